@@ -142,6 +142,7 @@ def _reading(files: FileFlags, points: PointFlags, each_file: bool) -> Reading:
         decimal=files.decimal,
         by_position=files.by_position,
         each_file=each_file,
+        flatten=files.flatten,
     )
 
 

@@ -96,6 +96,9 @@ class FileFlags:
         Texts, _files("--encoding NAME", "For text that is not UTF-8: utf-16, cp1252, gbk, ...")
     ] = None
     sheet: Annotated[Texts, _files("--sheet NAME", "The sheet of a workbook.")] = None
+    flatten: Annotated[
+        bool, _files("--flatten", "Read label images in .npy files with a row for each pixel.")
+    ] = False
     decimal: Annotated[Text, _files("--decimal .|,", "The decimal mark, where unclear.")] = None
     missing_values: Annotated[
         Texts, _files("--missing-values A,B", "What counts as missing, besides an empty cell.")

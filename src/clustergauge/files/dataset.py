@@ -52,6 +52,7 @@ def read(
     sheet: _Names = (),
     missing_values: _Names | None = None,
     decimal: str | None = None,
+    flatten: bool = False,
 ) -> Dataset:
     """Read labelings, each named as `FILE:COLUMN`, `FILE:PATTERN` or `FILE`, and points.
 
@@ -74,6 +75,7 @@ def read(
         missing_values=None if missing_values is None else _as_list(missing_values),
         decimal=decimal,
         by_position=by_position,
+        flatten=flatten,
     )
     with open_database() as database:
         job = open_job(database, named, reading)

@@ -32,6 +32,7 @@ class Reading:
     decimal: str | None = None
     by_position: bool = False
     each_file: bool = False
+    flatten: bool = False
 
 
 @dataclass(frozen=True)
@@ -138,7 +139,8 @@ def _read_tables(
         columns = [source.column for role, source in uses if source.column and role != "points"]
         points = [source for role, source in uses if role == "points"]
         columns += [name for source in points for name in _features(source, reading)]
-        table = read_table(database, Request(file, tuple(columns), for_points=bool(points)))
+        request = Request(file, tuple(columns), for_points=bool(points), flatten=reading.flatten)
+        table = read_table(database, request)
         if reading.missing_values is not None:
             table.missing = ("", *reading.missing_values)
         tables[file] = table

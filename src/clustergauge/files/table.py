@@ -62,6 +62,7 @@ class Request:
     file: File
     columns: tuple[str, ...] = ()
     for_points: bool = False
+    flatten: bool = False  # an array of any shape is one labeling, with a row for each element
 
     @property
     def names(self) -> tuple[str, ...]:
