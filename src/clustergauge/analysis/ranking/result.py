@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from clustergauge.analysis.context import coverage_of
 from clustergauge.analysis.plain import plain
 from clustergauge.analysis.ranking.wording import summarise_ranking
 from clustergauge.analysis.read_only import protect_mappings
@@ -116,6 +117,11 @@ class Ranking(Result, Mapping[Hashable, Candidate]):
         """The first candidate; None if none of them has a score on the ranking measure."""
         return self[self.winners[self.by]] if self.by in self.winners else None
 
+    @property
+    def coverage(self) -> float:
+        """The share of the input rows that were scored. Each candidate's own `coverage` differs."""
+        return coverage_of(self.n, self.left_out)
+
     def to_dict(self) -> dict[str, Any]:
         """Plain data that is strict JSON: an undefined score is None."""
         always = ("by", "better", "against", "n", "left_out", "confidence", "winners", "variants")
@@ -123,6 +129,7 @@ class Ranking(Result, Mapping[Hashable, Candidate]):
         data = {
             "schema": 1,
             **{key: getattr(self, key) for key in always},
+            "coverage": self.coverage,
             "candidates": [each._to_dict() for each in self.candidates],
             **{key: value for key, value in optional.items() if value},
             "notes": self.notes,
