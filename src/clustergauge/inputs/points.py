@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from clustergauge.errors import InputError
+from clustergauge.inputs.distance_matrix import resembles_distances
 from clustergauge.inputs.labels import library_of
 from clustergauge.inputs.places import in_memory
 from clustergauge.kernels import Array, sizes
@@ -22,6 +23,8 @@ class Points:
     incomplete: Array | None = None  # a mask of the rows that hold a NaN
     precomputed: bool = False
     origin: Array | None = None  # taken off integers that float64 could not hold
+    names: tuple[str, ...] | None = None  # of the columns
+    like_distances: bool = False  # whether it resembled distances before rows were left out
 
     def __len__(self) -> int:
         return int(self.values.shape[0])
@@ -30,7 +33,13 @@ class Points:
         if rows is None:
             return self
         values = self.values[rows][:, rows] if self.precomputed else self.values[rows]
-        return replace(self, values=values, magnitude=magnitude(values, 1), incomplete=None)
+        return replace(
+            self,
+            values=values,
+            magnitude=magnitude(values, 1),
+            incomplete=None,
+            like_distances=self.like_distances or resembles_distances(self.values),
+        )
 
     def as_given(self) -> Matrix:
         """The coordinates, for metrics that depend on where the origin is."""
@@ -70,7 +79,14 @@ def read_points(X: Any, precomputed: bool = False, threads: int | None = None) -
         incomplete[_find(values, np.isnan)[0]] = True
     if precomputed:
         _check_distances(values)
-    return Points(values, largest, incomplete, precomputed, origin)
+    return Points(values, largest, incomplete, precomputed, origin, _column_names(X))
+
+
+def _column_names(X: Any) -> tuple[str, ...] | None:
+    library = library_of(X)
+    if library not in ("pandas", "polars", "pyarrow") or len(getattr(X, "shape", ())) != 2:
+        return None
+    return tuple(map(str, X.column_names if library == "pyarrow" else X.columns))
 
 
 def _from_sparse(X: Any) -> Matrix:

@@ -30,6 +30,14 @@ def row_spans(matrix: Matrix, results_per_row: int = 0) -> list[slice]:
     return spans(matrix.shape[0], sizes.TASK_COORDINATES // cost)
 
 
+def spaced_rows(n: int, count: int) -> Array:
+    """Up to `count` of n row numbers, one from each stretch, at places that follow no cycle."""
+    if n <= count:
+        return np.arange(n)
+    steps = np.arange(count)
+    return steps * n // count + (steps * 0.618034 % 1 * (n // count)).astype(np.int64)
+
+
 def squared_norms(matrix: Matrix) -> Array:
     norms: Array = (
         matrix.multiply(matrix).sum(axis=1)

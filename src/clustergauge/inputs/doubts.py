@@ -1,0 +1,78 @@
+"""Points that can be scored, but that are probably not what was meant."""
+
+import numpy as np
+
+from clustergauge.inputs.distance_matrix import resembles_distances
+from clustergauge.inputs.metric import Metric
+from clustergauge.inputs.points import Points
+from clustergauge.kernels import Array
+from clustergauge.kernels.matrices import Matrix, dense, is_sparse, row_width, spaced_rows
+
+SCALE_ADVICE = "scale the features first"
+PRECOMPUTED_ADVICE = 'pass metric="precomputed"'
+
+# The entries that a first look reads, and a second look if the first finds something.
+_SAMPLE_ENTRIES = (1 << 11, 1 << 19)
+
+
+def point_doubts(points: Points, metric: Metric) -> list[str]:
+    """Sentences about the scored rows, which hold no NaN. It reads a bounded number of them.
+
+    Advice comes word for word as `SCALE_ADVICE` ("scale the features first") or
+    `PRECOMPUTED_ADVICE`, so that the command can put its flags in their place.
+    """
+    if points.precomputed or len(points) < 3:
+        return []
+    if points.like_distances or resembles_distances(points.values):
+        return [
+            "X is square and symmetric with a diagonal of zeros, like a distance matrix, but its "
+            f"rows were scored as features. If it holds distances, {PRECOMPUTED_ADVICE}."
+        ]
+    if metric.degree is None or "w" in metric.options:  # these scale the features themselves
+        return []
+    column = None
+    for entries in _SAMPLE_ENTRIES:
+        if (column := _dominant_column(points, metric, entries)) is None:
+            return []
+    name = f"Column {column} of X"
+    if points.names is not None and column is not None:
+        name = f'The feature "{points.names[column]}"'
+    return [
+        f"{name} makes up nearly all of the distances, so the others hardly count. "
+        f"If that comes from its units, {SCALE_ADVICE}."
+    ]
+
+
+def _dominant_column(points: Points, metric: Metric, entries: int) -> int | None:
+    sample, columns = _sample(points.values, entries)
+    if len(columns) < 2 or not points.magnitude:
+        return None
+    sample = sample / np.float64(points.magnitude)
+    sample -= sample.mean(axis=0)
+    variances = np.einsum("ij,ij->j", sample, sample) / len(sample)
+    largest = variances.argmax()
+    if variances[largest] < 0.95 * variances.sum():
+        return None
+    others = np.sqrt(variances[np.ptp(sample, axis=0) > 0])
+    if len(others) < 2:
+        return None
+    others = np.delete(others, others.argmax())
+    rest = others.sum() if metric.name == "manhattan" else np.linalg.norm(others)
+    # Clusters that lie far apart along one axis are no fault of its units. The gaps between
+    # neighbouring values leave that out: for a normal variable, this is about its deviation.
+    distinct = np.unique(sample[:, largest])
+    spread = np.median(np.diff(distinct)) * len(distinct) / 2.5
+    # A few rows, or a plane, are often long and thin.
+    margin = 6 if len(others) > 1 and len(points) >= 20 else 30
+    return int(columns[largest]) if spread > margin * rest else None
+
+
+def _sample(values: Matrix, entries: int) -> tuple[Array, Array]:
+    """Some rows, and the numbers of the columns that they are given in."""
+    count = max(entries // row_width(values), 16)
+    if not is_sparse(values):
+        return values[spaced_rows(len(values), count)], np.arange(values.shape[1])
+    # Filled in, m rows have up to m times as many columns as one.
+    sample = values[spaced_rows(values.shape[0], max(int(count**0.5), 16))]
+    columns = np.unique(sample.indices)
+    return dense(sample[:, columns]), columns
