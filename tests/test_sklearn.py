@@ -1,11 +1,15 @@
 import math
 import pickle
+from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
-from sklearn import metrics
+from sklearn import clone, config_context, metrics
 from sklearn.cluster import DBSCAN, KMeans
 from sklearn.datasets import make_blobs
+from sklearn.exceptions import UnsetMetadataPassedError
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -126,3 +130,103 @@ def test_an_external_measure_asks_for_y():
 def test_bad_options_are_refused_before_any_search(measure, options, message):
     with pytest.raises(InputError, match=message):
         scorer(measure, **options)
+
+
+WEIGHTS = 1 + 9 * (np.arange(120) % 7 == 0)
+NOISY = np.where(np.arange(120) % 7 == 0, 0, TRUTH)
+
+
+def weighted_ari(model):
+    return metrics.adjusted_rand_score(NOISY.repeat(WEIGHTS), model.labels_.repeat(WEIGHTS))
+
+
+def search_with(scoring, model=None, refit=True, **params):
+    model = model or KMeans(random_state=0)
+    search = GridSearchCV(
+        model, {"n_clusters": [3]}, scoring=scoring, refit=refit, cv=ALL_ROWS, error_score="raise"
+    )
+    return clone(search).fit(X, NOISY, **params)
+
+
+def test_weights_reach_each_scorer_in_a_dict():
+    scoring = {"ari": scorer("ari"), "rand": scorer("rand")}
+    search = search_with(scoring, refit="ari", sample_weight=WEIGHTS)
+    assert search.best_score_ == pytest.approx(weighted_ari(search.best_estimator_))
+
+
+@pytest.fixture
+def routing():
+    with config_context(enable_metadata_routing=True):
+        yield
+
+
+@pytest.mark.parametrize(("request_", "name"), [(True, "sample_weight"), ("counts", "counts")])
+def test_routed_weights_reach_the_scorers_that_ask_for_them(routing, request_, name):
+    model = KMeans(random_state=0).set_fit_request(sample_weight=False)
+    asking = scorer("ari").set_score_request(sample_weight=request_)
+    declining = scorer("ari").set_score_request(sample_weight=False)
+    search = search_with({"ari": asking, "plain": declining}, model, "ari", **{name: WEIGHTS})
+    best = search.best_estimator_
+    assert search.best_score_ == pytest.approx(weighted_ari(best))
+    plain = metrics.adjusted_rand_score(NOISY, best.labels_)
+    assert search.cv_results_["mean_test_plain"][0] == pytest.approx(plain)
+    together = scorers(["ari", "rand"]).set_score_request(sample_weight=request_)
+    assert search_with(together, model, "ari", **{name: WEIGHTS}).best_score_ == search.best_score_
+
+
+def test_routed_weights_are_never_ignored_in_silence(routing):
+    model = KMeans(random_state=0).set_fit_request(sample_weight=True)
+    with pytest.raises(UnsetMetadataPassedError, match=r"scorer\('ari'\)\.set_score_request"):
+        search_with(scorer("ari"), model, sample_weight=WEIGHTS)
+
+
+def test_a_request_needs_routing_to_be_on():
+    with pytest.raises(RuntimeError, match="enable_metadata_routing=True"):
+        scorer("ari").set_score_request(sample_weight=True)
+
+
+def test_a_scorer_is_named_as_scikit_learn_names_its_own():
+    assert [scorer(name).__name__ for name in ("ari", "vi")] == ["ari", "neg_vi"]
+    assert repr(scorer("ari", noise=-1)) == "scorer('ari', noise=-1)"
+
+
+@pytest.mark.parametrize("last", [KMeans(3, random_state=0), DBSCAN()])
+@pytest.mark.parametrize("wrapper", ["search", "search within", "frozen"])
+def test_a_wrapped_pipeline_is_scored_on_what_its_last_step_sees(wrapper, last):
+    points, scoring = X * [1, 100], scorer("silhouette")
+    pipeline, search = partial(make_pipeline, StandardScaler()), partial(GridSearchCV, cv=ALL_ROWS)
+    model = {
+        "search": lambda: search(pipeline(last), {}, scoring=scoring).fit(points),
+        "search within": lambda: pipeline(search(last, {}, scoring=scoring)).fit(points),
+        "frozen": lambda: FrozenEstimator(pipeline(last).fit(points)),
+    }[wrapper]()
+    scaled = StandardScaler().fit_transform(points)
+    expected = metrics.silhouette_score(scaled, clone(last).fit_predict(scaled))
+    assert scoring(model, points) == pytest.approx(expected)
+
+
+def test_a_search_that_kept_no_estimator_is_refused():
+    with pytest.raises(InputError, match="refit=True"):
+        scorer("ari")(search_with(scorer("ari"), refit=False), X, TRUTH)
+
+
+def test_an_estimator_that_is_fitted_again_gets_the_weights_unless_it_declines_them(routing):
+    points, truth, weights = np.array([[0.0], [0.1], [5], [5.1]]), [0, 0, 1, 1], [3, 3, 3, 3]
+    assert scorer("ari")(DBSCAN(), points, truth, sample_weight=weights) == 1
+    declining = DBSCAN().set_fit_request(sample_weight=False)  # too few rows: all are noise
+    assert scorer("ari")(declining, points, truth, sample_weight=weights) == 0
+
+
+def test_distances_from_test_rows_to_training_rows_are_refused():
+    model, distances = DBSCAN(eps=2, metric="precomputed"), metrics.pairwise_distances(X)
+    score = partial(cross_val_score, model, distances, TRUTH, scoring=scorer("ari"))
+    with pytest.raises(InputError, match=r"cv=\[\(rows, rows\)\]"):
+        score(cv=2, error_score="raise")
+    expected = metrics.adjusted_rand_score(TRUTH, DBSCAN(eps=2).fit_predict(X))
+    assert score(cv=ALL_ROWS) == pytest.approx([expected])
+
+
+def test_pandas_inputs_go_by_position_as_in_scikit_learn():
+    y, weights = pd.Series(NOISY), pd.Series(WEIGHTS, index=np.arange(120)[::-1])
+    model = KMeans(3, random_state=0).fit(X)
+    assert scorer("ari")(model, X, y, sample_weight=weights) == pytest.approx(weighted_ari(model))

@@ -1,16 +1,19 @@
 """Scorers for scikit-learn's searches and cross-validation. Higher is always better."""
 
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from inspect import signature
-from typing import Any
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
 
 from clustergauge.analysis.assess import assess
 from clustergauge.analysis.compare import compare
 from clustergauge.analysis.sweeping.fitting import fit_labels, fresh_copy
 from clustergauge.errors import InputError, did_you_mean
+from clustergauge.inputs.alignment import index_of
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.selection import Policy
+from clustergauge.kernels.matrices import is_sparse
 from clustergauge.measures.options import check_options
 from clustergauge.measures.registry import choose_measures, find_measure
 
@@ -19,12 +22,15 @@ __all__ = ["scorer", "scorers"]
 _ROW_OPTIONS = ("noise", "noise_as", "truth_noise", "missing")
 _OPTIONS = (*_ROW_OPTIONS, "average", "beta", "base", "metric", "metric_options", "threads")
 
+Result = TypeVar("Result")
 
-def scorer(measure: str, *, transformed: bool = True, **options: Any) -> Callable[..., float]:
+
+def scorer(measure: str, *, transformed: bool = True, **options: Any) -> "_Scorer[float]":
     """A `scoring=` for one measure. Where lower is better, the score is negated.
 
     The clusters come from the estimator's `predict`. One without it, such as DBSCAN, is fitted
     again, as a copy, on the rows to be scored. An undefined score is NaN, which ranks last.
+    Under metadata routing, ask for weights with `.set_score_request(sample_weight=True)`.
 
     Args:
         measure: A name from `list_measures`. External measures need `y`; internal ones ignore it.
@@ -33,73 +39,157 @@ def scorer(measure: str, *, transformed: bool = True, **options: Any) -> Callabl
         **options: Any of `noise`, `noise_as`, `truth_noise`, `missing`, `average`, `beta`,
             `base`, `metric`, `metric_options` and `threads`, as in `compare` and `assess`.
     """
-    return _Scorer(_Scorers((find_measure(measure).name,), transformed, options))
+    return _Scorer(find_measure(measure).name, transformed, options)
 
 
 def scorers(
     measures: Iterable[str], *, transformed: bool = True, **options: Any
-) -> Callable[..., dict[str, float]]:
+) -> "_Scorer[dict[str, float]]":
     """A `scoring=` for several measures, which finds the clusters once for all of them.
 
     It takes the options of `scorer`. Name the measure that chooses the best with `refit=`.
     """
     names = tuple(measure.name for measure in choose_measures(measures, None, ()))
-    return _Scorers(names, transformed, options)
+    return _Scorer(names, transformed, options)
 
 
-@dataclass(frozen=True)
-class _Scorers:
-    measures: tuple[str, ...]
-    transformed: bool
-    options: Mapping[str, Any]
+class _Scorer(Generic[Result]):
+    """Gives a number for one measure's name, and a dict for a tuple of names."""
 
-    def __post_init__(self) -> None:
-        """A search turns errors into NaN, so bad options must be caught before it starts."""
-        for name in self.options.keys() - _OPTIONS:
-            raise InputError(
-                f"A scorer has no option {name}.{did_you_mean(name, _OPTIONS)} "
-                f"Its options: {', '.join(_OPTIONS)}."
-            )
-        check_options(self.options)
-        Policy(**{name: self.options[name] for name in _ROW_OPTIONS if name in self.options})
-        Metric.parse(self.options.get("metric", "euclidean"), self.options.get("metric_options"))
+    def __init__(
+        self, measures: str | tuple[str, ...], transformed: bool, options: Mapping[str, Any]
+    ) -> None:
+        _check_scorer_options(options)
+        self._single = isinstance(measures, str)
+        self._measures = (measures,) if isinstance(measures, str) else measures
+        self._transformed, self._options = transformed, options
+        self._weights_request: bool | str | None = None
+        # scikit-learn's plots name an axis after this, and read "neg_" as a flipped sign.
+        self.__name__ = "_and_".join(
+            f"neg_{name}" if _is_negated(name) else name for name in self._measures
+        )
 
-    def __call__(
-        self, estimator: Any, X: Any, y: Any = None, sample_weight: Any = None
-    ) -> dict[str, float]:
-        external = [name for name in self.measures if find_measure(name).kind == "external"]
-        internal = [name for name in self.measures if name not in external]
+    def __call__(self, estimator: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Result:
+        external = [name for name in self._measures if find_measure(name).kind == "external"]
+        internal = [name for name in self._measures if name not in external]
         if external and y is None:
             raise InputError(f"{external[0]} needs reference labels. Pass them as y: fit(X, y).")
+        weights = _by_position(sample_weight)
         model, inputs = _last_step(estimator, X)
-        has_predict = hasattr(model, "predict")
-        labels = model.predict(inputs) if has_predict else fit_labels(fresh_copy(model), inputs)
-        points = inputs if self.transformed else X
+        labels = _by_position(_labels_from(model, inputs, weights))
+        points = inputs if self._transformed else X
         scores: dict[str, float] = {}
         for function, against, names in (compare, y, external), (assess, points, internal):
             if names:
                 accepted = signature(function).parameters
-                own = {key: value for key, value in self.options.items() if key in accepted}
-                scores |= function(against, labels, measures=names, weights=sample_weight, **own)
-        return {name: _signed(name, scores[name]) for name in self.measures}
+                own = {key: value for key, value in self._options.items() if key in accepted}
+                scores |= function(against, labels, measures=names, weights=weights, **own)
+        signed: Any = {
+            name: 0.0 - scores[name] if _is_negated(name) else scores[name]
+            for name in self._measures
+        }
+        result: Result = signed[self._measures[0]] if self._single else signed
+        return result
+
+    def __repr__(self) -> str:
+        call = f"scorer({self._measures[0]!r}" if self._single else f"scorers({[*self._measures]}"
+        keywords = {**({} if self._transformed else {"transformed": False}), **self._options}
+        return call + "".join(f", {key}={value!r}" for key, value in keywords.items()) + ")"
+
+    def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
+        """Under metadata routing: True to get the weights, False not to, or their other name."""
+        from sklearn import get_config
+
+        if not get_config()["enable_metadata_routing"]:
+            raise RuntimeError(
+                "set_score_request has no effect without metadata routing. "
+                "Call sklearn.set_config(enable_metadata_routing=True) first."
+            )
+        self._routing(sample_weight)  # refuses what is no request
+        self._weights_request = sample_weight
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        """What scikit-learn is to pass to this scorer."""
+        return self._routing(self._weights_request)
+
+    def _routing(self, weights_request: bool | str | None) -> Any:
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        request = MetadataRequest(owner=repr(self))
+        request.score.add_request(param="sample_weight", alias=weights_request)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        """Without routing, scikit-learn asks this of every scorer in a dict."""
+        return True
 
 
-@dataclass(frozen=True)
-class _Scorer:
-    single: _Scorers
-
-    def __call__(self, estimator: Any, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        (score,) = self.single(estimator, X, y, sample_weight).values()
-        return score
+def _check_scorer_options(options: Mapping[str, Any]) -> None:
+    """A search turns errors into NaN, so bad options must be caught before it starts."""
+    for name in options.keys() - _OPTIONS:
+        raise InputError(
+            f"A scorer has no option {name}.{did_you_mean(name, _OPTIONS)} "
+            f"Its options: {', '.join(_OPTIONS)}."
+        )
+    check_options(options)
+    Policy(**{name: options[name] for name in _ROW_OPTIONS if name in options})
+    Metric.parse(options.get("metric", "euclidean"), options.get("metric_options"))
 
 
 def _last_step(estimator: Any, X: Any) -> tuple[Any, Any]:
-    """The estimator that clusters, and X as it reaches that estimator."""
-    while hasattr(estimator, "steps"):
+    """The estimator that clusters, out of its wrappers, and X as it reaches that estimator."""
+    if type(estimator).__name__ == "FrozenEstimator":
+        return _last_step(estimator.estimator, X)
+    if hasattr(estimator, "best_estimator_"):
+        return _last_step(estimator.best_estimator_, X)
+    if hasattr(estimator, "steps"):
         X = estimator[:-1].transform(X) if len(estimator.steps) > 1 else X
-        estimator = estimator[-1]
+        return _last_step(estimator[-1], X)
+    if hasattr(estimator, "cv_results_"):
+        raise InputError("This search kept no estimator to score. Fit it with refit=True.")
     return estimator, X
 
 
-def _signed(name: str, score: float) -> float:
-    return 0.0 - score if find_measure(name).better == "lower" else score
+def _labels_from(model: Any, X: Any, weights: Any) -> Any:
+    if hasattr(model, "predict"):
+        return model.predict(X)
+    if _takes_pairs(model) and not _relates_rows_to_themselves(X):
+        raise InputError(
+            f"{type(model).__name__} must be fitted again on the rows to be scored, but this "
+            "precomputed matrix relates them to other rows. Score all the rows: "
+            "pass cv=[(rows, rows)], where rows = np.arange(len(X))."
+        )
+    if weights is not None and _takes_weights(model):
+        return fresh_copy(model).fit_predict(X, sample_weight=weights)
+    return fit_labels(fresh_copy(model), X)
+
+
+def _takes_pairs(model: Any) -> bool:
+    settings = (str(getattr(model, name, "")) for name in ("metric", "affinity"))
+    return any(setting.startswith("precomputed") for setting in settings)
+
+
+def _relates_rows_to_themselves(matrix: Any) -> bool:
+    """Cross-validation hands over test rows by training rows, which two equal folds make square."""
+    matrix = matrix if is_sparse(matrix) else np.asarray(matrix)
+    if matrix.shape != matrix.shape[::-1]:
+        return False
+    diagonal = matrix.diagonal()
+    return bool(np.allclose(diagonal, diagonal[0]) or abs(matrix - matrix.T).max() < 1e-8)
+
+
+def _takes_weights(model: Any) -> bool:
+    if not hasattr(model, "fit_predict") or "sample_weight" not in signature(model.fit).parameters:
+        return False
+    routing: Any = model.get_metadata_routing() if hasattr(model, "get_metadata_routing") else None
+    return not hasattr(routing, "fit") or routing.fit.requests.get("sample_weight") is not False
+
+
+def _by_position(column: Any) -> Any:
+    """scikit-learn ignores a pandas index."""
+    return column if index_of(column) is None else column.to_numpy()
+
+
+def _is_negated(name: str) -> bool:
+    return find_measure(name).better == "lower"
