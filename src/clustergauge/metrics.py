@@ -106,12 +106,12 @@ def mutual_info_score(
     """Mutual information in nats. Given `contingency`, dense or sparse, the labels are ignored."""
     if contingency is None:
         return information.mi(_table(labels_true, labels_pred))
-    return information.mi(Contingency(contingency))
+    return information.mi(_given_table(contingency))
 
 
 def expected_mutual_information(contingency: Any, n_samples: int) -> float:
     """The mean mutual information of tables with these margins. `n_samples` is the total."""
-    table = Contingency(contingency)
+    table = _given_table(contingency)
     if table.total != n_samples:
         raise InputError(f"n_samples is {n_samples}, but the table adds up to {table.total}.")
     return information.expected_mi(table) if n_samples else 0.0
@@ -242,6 +242,10 @@ def _table(labels_true: Labels, labels_pred: Labels) -> Contingency:
     style.check_discrete(table._classes, "labels_true")
     style.check_discrete(table._clusters, "labels_pred")
     return table
+
+
+def _given_table(contingency: Any) -> Contingency:
+    return Contingency(*style.fetch({"contingency": contingency}))
 
 
 def _clustering(

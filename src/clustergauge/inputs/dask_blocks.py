@@ -8,10 +8,14 @@ from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 import dask
+import numpy as np
 from dask import delayed
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import check_lengths, index_of
+from clustergauge.inputs.columns import as_column
+from clustergauge.inputs.dask_order import must_go_by_id, unordered
+from clustergauge.inputs.device_arrays import fetched
 from clustergauge.inputs.places import in_block, is_lazy
 from clustergauge.kernels.task_graph import Key, TaskGraph
 
@@ -22,6 +26,7 @@ class Cut(NamedTuple):
     role: str
     length: int  # of the partition
     rows: slice
+    by_id: bool  # whether nothing but its index says which row is which
 
     def out_of(self, partition: Any) -> Any:
         if (length := _length(partition)) != self.length:
@@ -29,6 +34,8 @@ class Cut(NamedTuple):
                 f"A partition of {self.role} has {length:,} rows where {self.length:,} were "
                 "expected. Correct its declared chunks or, if it changes as it is read, persist it."
             )
+        if self.by_id and not partition.index.is_unique:
+            raise unordered(f"{self.role}, whose index repeats, and the other inputs")
         return _take(partition, self.rows)
 
 
@@ -45,8 +52,9 @@ class Block(NamedTuple):
 
 def cut_into_blocks(inputs: Mapping[str, Any]) -> list[Block]:
     """Cut every input wherever any of them has a boundary, so that no pieces need joining."""
-    given = {role: value for role, value in inputs.items() if value is not None}
+    given = {role: _shaped(role, value) for role, value in inputs.items() if value is not None}
     partitions = _partitions({role: value for role, value in given.items() if is_lazy(value)})
+    by_id = must_go_by_id(given, partitions)
     (lengths,) = dask.compute({role: _lengths(role, given[role], partitions) for role in given})
     starts = {role: [0, *accumulate(each)] for role, each in lengths.items()}
     check_lengths({role: range(each[-1]) for role, each in starts.items()})
@@ -55,11 +63,11 @@ def cut_into_blocks(inputs: Mapping[str, Any]) -> list[Block]:
         if role not in partitions:
             length = rows.stop - rows.start
             part = delayed(_take(given[role], rows), traverse=False)
-            return Cut(role, length, slice(0, length)), part
+            return Cut(role, length, slice(0, length), by_id), part
         edges = starts[role]
         place = min(bisect_right(edges, rows.start), len(edges) - 1) - 1
         within = slice(rows.start - edges[place], rows.stop - edges[place])
-        return Cut(role, lengths[role][place], within), partitions[role][place]
+        return Cut(role, lengths[role][place], within, by_id), partitions[role][place]
 
     def block(rows: slice) -> Block:
         found = {role: find(role, rows) for role in given}
@@ -82,6 +90,40 @@ def map_reduce(
     inputs: Mapping[str, Any], work: Callable[..., Any], combine: Callable[[list[Any]], Any]
 ) -> Any:
     return reduce_blocks(cut_into_blocks(inputs), work, combine)
+
+
+def fetch_together(inputs: Mapping[str, Any]) -> list[Any]:
+    """The inputs in memory, from one run of the tasks that they share, to be read by position."""
+    lazy = {
+        role: value
+        for role, value in inputs.items()
+        if is_lazy(value) and (hasattr(value, "divisions") or hasattr(value, "rechunk"))
+    }
+    partitions = _partitions(lazy)
+    by_id = must_go_by_id(inputs, partitions)
+    (parts,) = dask.compute(partitions)
+    if by_id:
+        indexes = ([part.index for part in parts.get(role, [inputs[role]])] for role in inputs)
+        first, *others = (each[0].append(each[1:]) for each in indexes)
+        if not first.is_unique or not all(map(first.equals, others)):
+            raise unordered(" and ".join(inputs))
+    return [_joined(parts[role]) if role in parts else value for role, value in inputs.items()]
+
+
+def _joined(partitions: list[Any]) -> Any:
+    filled = [part for part in partitions if _length(part)] or partitions  # no rows, no true type
+    return np.concatenate([np.asarray(fetched(part)) for part in filled])
+
+
+def _shaped(role: str, value: Any) -> Any:
+    """Labels and weights as a single column."""
+    if role == "X" or getattr(value, "ndim", 1) < 2:
+        return value
+    if not hasattr(value, "iloc"):
+        return as_column(value, role)
+    if len(value.columns) != 1:
+        raise InputError(f"{role} must be a single column, but has {len(value.columns)}.")
+    return value.iloc[:, 0]
 
 
 def _on_block(

@@ -7,6 +7,7 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import align, check_lengths
+from clustergauge.inputs.columns import as_column
 from clustergauge.inputs.labels import MISSING, Labeling, encode
 from clustergauge.inputs.places import in_block, is_on_device
 from clustergauge.inputs.selection import Policy, check_present
@@ -54,7 +55,7 @@ def map_reduce(
 def encode_on(device: Device, labels: Any, role: str, policy: Policy) -> DeviceLabels:
     xp = device.xp
     if is_on_device(labels):
-        _check_column(labels, role)
+        labels = _column(labels, role)
         if xp.isdtype(labels.dtype, "real floating"):
             gaps = xp.isnan(labels)
             names, codes = xp.unique_inverse(xp.where(gaps, 0.0, _widened(device, labels)))
@@ -82,7 +83,7 @@ def weights_on(device: Device, weights: Any) -> DeviceArray:
     device.require_float64()
     if not is_on_device(weights):
         return device.send(check_amounts(weights, "weights"))
-    _check_column(weights, "weights")
+    weights = _column(weights, "weights")
     floats = xp.astype(weights, xp.float64)
     total = xp.sum(floats)
     if not xp.isfinite(total) or xp.any(floats < 0):
@@ -92,11 +93,12 @@ def weights_on(device: Device, weights: Any) -> DeviceArray:
 
 
 def fetched(value: Any) -> Any:
-    """Labels or weights in memory, wherever they were."""
+    """The value in memory, if it was on a device."""
     if not is_on_device(value):
         return value
     device = Device(value)
-    return device.fetch(_widened(device, _detached(value)))
+    with device.active():
+        return device.fetch(_widened(device, _detached(value)))
 
 
 def check_points_on(device: Device, X: DeviceArray) -> tuple[DeviceArray, Array | None]:
@@ -145,21 +147,15 @@ def _check_real(device: Device, values: DeviceArray, role: str) -> None:
         raise InputError(f"{role} must hold real numbers, but its type is {values.dtype}.")
 
 
-def _check_column(values: DeviceArray, role: str) -> None:
+def _column(values: DeviceArray, role: str) -> DeviceArray:
     _check_real(Device(values), values, role)
-    if values.ndim != 1:
-        raise InputError(
-            f"{role} must be one-dimensional, but its shape is {tuple(values.shape)}. "
-            "Pass a single column."
-        )
+    return as_column(_detached(values), role)
 
 
 def _sliceable(role: str, value: Any) -> Any:
     if not is_on_device(value):
         return check_amounts(value, role) if role == "weights" else encode(value, role)
-    if not value.ndim:
-        raise InputError(f"{role} must have one entry for each row, but is a single value.")
-    return _detached(value)
+    return _column(value, role)
 
 
 def _detached(value: DeviceArray) -> DeviceArray:

@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+from collections.abc import Mapping
 from functools import partial
 from numbers import Integral
 from pathlib import Path
@@ -11,9 +12,10 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import check_lengths
+from clustergauge.inputs.device_arrays import fetched
 from clustergauge.inputs.labels import Labeling, Labels, encode, library_of
 from clustergauge.inputs.metric import BOOLEAN_METRICS, Metric, MetricName
-from clustergauge.inputs.places import place_of
+from clustergauge.inputs.places import in_memory, is_lazy, place_of
 from clustergauge.inputs.points import Points, read_points
 from clustergauge.inputs.selection import Selection
 from clustergauge.kernels import Array
@@ -26,8 +28,22 @@ _KEEP_FLOAT32 = ("euclidean", "l2", "nan_euclidean", "cosine", "precomputed")
 _FLOATS = (float, np.floating)
 
 
+def fetch(inputs: Mapping[str, Any]) -> list[Any]:
+    """The inputs in memory, wherever they were."""
+    values = list(inputs.values())
+    if not (place := place_of(*values)):
+        return values
+    if place == "dask":
+        from clustergauge.inputs.dask_blocks import fetch_together
+
+        values = fetch_together(inputs)
+    return [np.asarray(value) if is_lazy(value) else fetched(value) for value in values]
+
+
 def read_labels(labels: Labels, role: str, threads: int | None = None) -> Labeling:
-    labeling = encode(_fetched(labels), role, threads)
+    (labels,) = fetch({role: labels})
+    _refuse_ids(labels, role)
+    labeling = encode(labels, role, threads)
     if (missing := labeling.missing_rows()) is not None:
         raise InputError(
             f"{role} has no label at row {missing.argmax()}. Leave such rows out, or give them one."
@@ -36,7 +52,11 @@ def read_labels(labels: Labels, role: str, threads: int | None = None) -> Labeli
 
 
 def read_pair(labels_true: Labels, labels_pred: Labels) -> Selection:
+    labels_true, labels_pred = fetch({"labels_true": labels_true, "labels_pred": labels_pred})
     truth, pred = read_labels(labels_true, "labels_true"), read_labels(labels_pred, "labels_pred")
+    for role, one, other in ("labels_true", truth, pred), ("labels_pred", pred, truth):
+        if _may_be_groups(one) and (len(one) != len(other) or _may_be_groups(other)):
+            raise _groups_error(role)
     if len(truth) != len(pred):
         check_lengths({"labels_true": truth, "labels_pred": pred})
     return Selection(pred, truth, None)
@@ -54,7 +74,8 @@ def check_discrete(names: Array, role: str) -> None:
 def read_labelled_points(
     X: Any, labels: Labels, metric: Metric, threads: int | None
 ) -> tuple[Points, Labeling]:
-    X = np.asarray(X) if _is_untidy_frame(X) else _fetched(X)
+    X, labels = fetch({"X": X, "labels": labels})
+    X = np.asarray(X) if _is_untidy_frame(X) else X
     points = read_points(X, metric.name == "precomputed", threads)
     if points.incomplete is not None:
         raise InputError(
@@ -65,6 +86,8 @@ def read_labelled_points(
     labeling = read_labels(_flattened(labels), "labels", threads)
     if labeling.names.dtype.kind in "fO":
         _finite_floats(labeling.compact().names, "labels")
+    if len(points) != len(labeling) and _may_be_groups(labeling):
+        raise _groups_error("labels")
     check_lengths({"X": points, "labels": labeling})
     return points, labeling
 
@@ -109,7 +132,7 @@ def sample_rows(n: int, sample_size: Any, random_state: Any) -> Array | None:
 
 
 def read_biclusters(biclusters: Any, role: str) -> tuple[Array, Array]:
-    parts = [np.asarray(part) for part in biclusters] if isinstance(biclusters, tuple) else []
+    parts = [np.asarray(fetched(p)) for p in biclusters] if isinstance(biclusters, tuple) else []
     if (
         len(parts) != 2
         or not all(part.ndim == 2 and part.size and part.dtype.kind in "biuf" for part in parts)
@@ -140,8 +163,32 @@ def _euclidean_with_gaps(u: Array, v: Array, *, gap: float, squared: bool = Fals
     return square if squared else float(np.sqrt(square))
 
 
-def _fetched(value: Any) -> Any:
-    return np.asarray(value) if place_of(value) else value
+def _refuse_ids(labels: Labels, role: str) -> None:
+    """Here rows go by position, so shapes that go by id have no reading."""
+    if isinstance(labels, Mapping):
+        raise InputError(
+            f"{role} is a dict, but clustergauge.metrics matches rows by position. "
+            "clustergauge.compare, assess and single measures such as clustergauge.ari go by key."
+        )
+    if isinstance(labels, list | tuple) and labels and isinstance(labels[0], set):
+        raise _groups_error(role)
+
+
+def _may_be_groups(labeling: Labeling) -> bool:
+    """Whether these are frozensets with none repeated, as lists of communities are."""
+    names = labeling.names
+    return (
+        names.dtype.kind == "O"
+        and 0 < len(names) == len(labeling)
+        and all(isinstance(name, frozenset) for name in names)
+    )
+
+
+def _groups_error(role: str) -> InputError:
+    return InputError(
+        f"{role} lists groups of ids, but clustergauge.metrics takes one label for each row. "
+        "clustergauge.compare, assess and single measures such as clustergauge.ari take groups."
+    )
 
 
 def _is_untidy_frame(X: Any) -> bool:
@@ -153,11 +200,12 @@ def _is_untidy_frame(X: Any) -> bool:
 def _flattened(labels: Labels) -> Labels:
     """A single column of labels, as a plain sequence."""
     nested = isinstance(labels, list) and labels and isinstance(labels[0], list | np.ndarray)
-    column = np.asarray(labels, object) if nested else labels
+    single = nested and all(np.shape(entry) == (1,) for entry in labels)
+    column = np.asarray(labels, object) if single else labels
     if getattr(column, "shape", ())[1:] != (1,):
         return labels
     warn("labels is a column-vector, of shape (n, 1). It was flattened, as by ravel().")
-    return np.asarray(column).ravel()
+    return np.asarray(in_memory(column, "labels")).ravel()
 
 
 def _finite_floats(names: Array, role: str) -> Array | None:

@@ -1,5 +1,6 @@
 """Building blocks in the array API standard alone, so that they run on any library's device."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -24,6 +25,12 @@ class Device:
         if any(place != places[0] for place in places):
             found = ", ".join(f"{type(a).__name__} on {compat.device(a)}" for a in arrays)
             raise InputError(f"The inputs must share one library and one device, but are {found}.")
+
+    def active(self) -> AbstractContextManager[Any]:
+        """All work goes inside this: CuPy runs on its current device, wherever the arrays are."""
+        import array_api_compat as compat
+
+        return self._device if compat.is_cupy_namespace(self.xp) else nullcontext()  # type: ignore[return-value]
 
     def require_float64(self) -> None:
         if "float64" not in self.xp.__array_namespace_info__().dtypes(device=self._device):

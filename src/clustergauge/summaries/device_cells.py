@@ -16,6 +16,13 @@ from clustergauge.kernels.device import Device, DeviceArray
 def select_cells(truth: Any, pred: Any, weights: Any, policy: Policy, apart: Hashable) -> Selection:
     """As `select_pair`, with one entry for each cell, and for each row in the cluster `apart`."""
     device = device_of(truth, pred, weights)
+    with device.active():
+        return _select(device, truth, pred, weights, policy, apart)
+
+
+def _select(
+    device: Device, truth: Any, pred: Any, weights: Any, policy: Policy, apart: Hashable
+) -> Selection:
     truth, pred = encode_on(device, truth, "truth", policy), encode_on(device, pred, "pred", policy)
     columns, shape = [truth.codes, pred.codes], [len(truth.names), len(pred.names)]
     if apart is not None and (code := position_of(pred.names, apart)) is not None:

@@ -41,7 +41,8 @@ def summarise_on_device(
             f"For {metric.title}, move X to memory."
         )
     device = Device(X)
-    X, incomplete = check_points_on(device, X)
+    with device.active():
+        X, incomplete = check_points_on(device, X)
     labels, weights = align({"labels": labels, "weights": weights})
     labels, weights = encode(labels, "labels", threads), check_weights(weights)
     check_lengths({"X": range(X.shape[0]), "labels": labels, "weights": weights})
@@ -53,7 +54,8 @@ def summarise_on_device(
     amounts = np.ones(n, np.int64) if weights is None else weights.values
     codes = labels.codes.astype(np.int64)
     cluster_sizes = group_sums(codes, amounts, len(labels.names))
-    units = Units.spanning(extremes_on(device, X, positions))
+    with device.active():
+        units = Units.spanning(extremes_on(device, X, positions))
     pieces = _DevicePieces(device, X, positions, codes, amounts, cluster_sizes, units, metric)
     return Clustering(
         PieceRows(pieces, units, metric),
@@ -83,7 +85,8 @@ class _DevicePieces:
         step = sizes.DEVICE_ENTRIES // self.X.shape[1]
         results: list[Any] = []
         for rows in spans(len(self.codes), step):
-            results.append(work(self._piece(rows)))
+            with self.device.active():
+                results.append(work(self._piece(rows)))
             if len(results) * step > len(self.sizes):  # so that neither time nor memory runs away
                 results = [combine(results)]
         return combine(results)
@@ -92,11 +95,14 @@ class _DevicePieces:
         return self._pass(None)[0]
 
     def all_pairs(self) -> tuple[Array, DistanceProfile]:
-        return self._pass(typical_distance(self._tiles, len(self.codes), self.weights))
+        with self.device.active():
+            shift = typical_distance(self._tiles, len(self.codes), self.weights)
+        return self._pass(shift)
 
     def _pass(self, shift: float | None) -> tuple[Array, DistanceProfile]:
         layout = passes.Layout(self.codes, self.sizes)
-        nearness, profile = passes.all_pairs(self._tiles, layout, 1, shift)
+        with self.device.active():  # which holds for this thread alone
+            nearness, profile = passes.all_pairs(self._tiles, layout, 1, shift)
         return sum_silhouettes(nearness, self.codes, self.weights, self.sizes), profile
 
     @property
