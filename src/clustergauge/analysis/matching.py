@@ -1,25 +1,30 @@
-"""The best one-to-one matching of clusters with classes."""
+"""Names clusters after classes: one to one, or each by its majority."""
 
 import math
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 from numbers import Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from clustergauge.analysis.context import coverage_of
 from clustergauge.analysis.plain import plain
+from clustergauge.analysis.scoring import noise_notes
 from clustergauge.analysis.summary import Result, Summary, Table, make_frame
-from clustergauge.analysis.wording import row_facts
+from clustergauge.analysis.weak_matches import commonest_cells, weak_cells, weak_match_notes
+from clustergauge.analysis.wording import headline, row_facts
+from clustergauge.errors import check_choice
 from clustergauge.inputs.labels import Labels, as_objects, encode
 from clustergauge.inputs.selection import Missing, Policy
 from clustergauge.kernels import Array
-from clustergauge.measures.matching import accuracy, matched_cells
+from clustergauge.measures.matching import accuracy, matched_cells, purity
 from clustergauge.summaries.contingency import Contingency
 from clustergauge.summaries.tabulation import tabulate
+
+MatchBy = Literal["one_to_one", "majority"]
 
 _PAIRS_SHOWN = 20
 
@@ -32,6 +37,8 @@ class Matching(Result, Mapping[Any, Any]):
         accuracy: The share of rows whose cluster is matched with their class.
         n: The number of rows scored.
         left_out: The number of rows that were not scored, by reason.
+        by: The rule: "one_to_one" or "majority".
+        notes: What a reader should know, such as which matches are weak.
     """
 
     _table: Contingency
@@ -39,6 +46,8 @@ class Matching(Result, Mapping[Any, Any]):
     accuracy: float
     n: int
     left_out: Mapping[str, int]
+    by: MatchBy = "one_to_one"
+    notes: Sequence[str] = ()
 
     def __getitem__(self, cluster: Hashable) -> Any:
         return self._classes[cluster]
@@ -48,6 +57,17 @@ class Matching(Result, Mapping[Any, Any]):
 
     def __len__(self) -> int:
         return len(self._cells)
+
+    @property
+    def coverage(self) -> float:
+        """The share of all input rows that were scored."""
+        return coverage_of(self.n, self.left_out)
+
+    @property
+    def weak_clusters(self) -> list[Any]:
+        """The clusters in which the matched class has half of the rows or fewer, weakest first."""
+        table = self._table
+        return _listed(table.clusters[table._cells.cluster_of[weak_cells(table, self._cells)]])
 
     @property
     def unmatched_clusters(self) -> list[Any]:
@@ -62,8 +82,8 @@ class Matching(Result, Mapping[Any, Any]):
     def rename(self, pred: Labels) -> Array:
         """The prediction, as a NumPy array in its own row order, under the classes' names.
 
-        The partition stays the same, because a label without a class never takes a class's
-        name. Among numbers, it keeps its own if that is free, and else gets the next free
+        Only clusters with the same class merge, because a label without a class never takes a
+        class's name. Among numbers, it keeps its own if that is free, and else gets the next free
         one. Among other names, it becomes text such as "unmatched 3". A missing label is None.
         """
         labeling, classes = encode(pred, "pred"), self._table.classes
@@ -83,11 +103,15 @@ class Matching(Result, Mapping[Any, Any]):
         return {
             "schema": 1,
             "n": self.n,
+            "by": self.by,
             "accuracy": self.accuracy,
             "pairs": plain(pairs),
             "unmatched_clusters": plain(self.unmatched_clusters),
             "unmatched_classes": plain(self.unmatched_classes),
+            "weak_clusters": plain(self.weak_clusters),
+            "coverage": self.coverage,
             "left_out": dict(self.left_out),
+            "notes": list(self.notes),
         }
 
     def to_frame(self, *, backend: str | None = None) -> Any:
@@ -118,16 +142,27 @@ class Matching(Result, Mapping[Any, Any]):
         columns = self._columns(_PAIRS_SHOWN)
         rows = [(str(a), str(b), *sizes) for a, b, *sizes in zip(*columns.values(), strict=True)]
         classes, clusters = self._table.shape
+        named = len(np.unique(self._table._cells.class_of[self._cells]))
         shown = f"; the largest {_PAIRS_SHOWN} are shown" if len(self) > _PAIRS_SHOWN else ""
         facts = [
-            *row_facts(self.n, self.left_out, coverage_of(self.n, self.left_out)),
-            ("Matched", f"{len(self):,} of {clusters:,} clusters and {classes:,} classes{shown}"),
+            *row_facts(self.n, self.left_out, self.coverage),
+            (
+                "Matched",
+                f"{len(self):,} of {clusters:,} clusters, {named:,} of {classes:,} classes{shown}",
+            ),
         ]
+        rule = (
+            "With each cluster named after its commonest class"
+            if self.by == "majority"
+            else "Under the best one-to-one matching"
+        )
+        reading = f"{rule}, accuracy is {self.accuracy:.3f}."
         return Summary(
             "Clusters matched with classes",
-            f"Under the best one-to-one matching, accuracy is {self.accuracy:.3f}.",
+            headline(reading, n=self.n, left_out=self.left_out),
             [Table("Matched pairs", [title.replace("_", " ") for title in columns], rows)],
             facts,
+            self.notes,
         )
 
 
@@ -135,22 +170,31 @@ def match(
     truth: Labels | Contingency,
     pred: Labels = None,
     *,
+    by: MatchBy = "one_to_one",
     noise: Hashable = None,
     truth_noise: Hashable = None,
     missing: Missing = "raise",
     weights: Any = None,
     threads: int | None = None,
 ) -> Matching:
-    """Match clusters with classes, one to one, so that the most rows agree.
+    """Match clusters with classes. `rename` then gives the prediction under the classes' names.
 
-    This is the matching behind `accuracy`. A cluster is only matched with a class that it shares
-    a row with. `match(truth, pred).rename(pred)` gives the prediction under the classes' names.
-    Noise is left out, and never matched. The arguments are those of `compare`.
+    A cluster is only matched with a class that it shares a row with. Noise is left out, and never
+    matched. Options that are not listed here are those of `compare`.
+
+    Args:
+        by: "one_to_one" gives a class to one cluster at most, so that the most rows agree: it is
+            the matching behind `accuracy`. "majority" names each cluster after its commonest
+            class, as `purity` does, and of classes that tie takes the first in sorted order.
     """
-    table = tabulate(truth, pred, weights, Policy(noise, "drop", truth_noise, missing), threads)
-    cells = matched_cells(table)
+    check_choice("by", by, ("one_to_one", "majority"))
+    policy = Policy(noise, "drop", truth_noise, missing)
+    table = tabulate(truth, pred, weights, policy, threads)
+    choose, score = (commonest_cells, purity) if by == "majority" else (matched_cells, accuracy)
+    cells = choose(table)
     cells = cells[np.argsort(-table._cells.counts[cells], kind="stable")]
-    return Matching(table, cells, accuracy(table, threads=threads), table.n, table.left_out)
+    notes = [*noise_notes(table, policy), *weak_match_notes(table, cells)]
+    return Matching(table, cells, score(table, threads=threads), table.n, table.left_out, by, notes)
 
 
 def _listed(names: Array) -> list[Any]:

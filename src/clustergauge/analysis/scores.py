@@ -8,7 +8,14 @@ from typing import Any, NamedTuple
 from clustergauge.analysis.context import coverage_of
 from clustergauge.analysis.read_only import protect_mappings
 from clustergauge.analysis.summary import Result, Summary, Table, json_number, make_frame
-from clustergauge.analysis.wording import describe_range, feature_fact, read_scores, row_facts
+from clustergauge.analysis.wording import (
+    describe_range,
+    feature_fact,
+    headline,
+    read_agreement,
+    read_silhouette,
+    row_facts,
+)
 from clustergauge.measures.registry import find_measure
 
 
@@ -49,6 +56,8 @@ class Scores(Result, Mapping[str, float]):
     classes: int | None = None
     total_weight: float | None = None
     _singleton_noise: int = 0
+    _identical: bool = False
+    _misplaced: float | None = None  # the share of rows with a negative silhouette
     left_out: Mapping[str, int] = field(default_factory=dict)
     variants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     undefined: Mapping[str, str] = field(default_factory=dict)
@@ -158,7 +167,14 @@ class Scores(Result, Mapping[str, float]):
             if self.classes is None
             else "Clusters against a reference"
         )
-        return Summary(title, read_scores(self), [table], facts, self.notes)
+        reading = headline(
+            read_agreement(self, self._identical, not self.left_out),
+            read_silhouette(self.get("silhouette", math.nan), self._misplaced),
+            n=self.n,
+            left_out=self.left_out,
+            unclustered=self._singleton_noise,
+        )
+        return Summary(title, reading, [table], facts, self.notes)
 
 
 def _json_numbers(values: Mapping[str, float]) -> dict[str, float | None]:

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from clustergauge.analysis.scores import Interval, Scores
 from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.inputs.labels import position_of
@@ -14,6 +16,7 @@ from clustergauge.measures.distance import NEED_ALL_PAIRS
 from clustergauge.measures.registry import Measure, evaluate
 from clustergauge.summaries.clustering import Clustering
 from clustergauge.summaries.contingency import Contingency
+from clustergauge.summaries.memory import MemoryRows
 
 _NOT_ZERO_BY_CHANCE = ("rand", "mi", "nmi", "v_measure", "fmi")
 
@@ -68,6 +71,8 @@ def score_summary(
         clusters=len(_cluster_names(summary)),
         total_weight=None if summary.total == summary.n else summary.total,
         _singleton_noise=summary._noise_rows if policy.splits_noise else 0,
+        _identical=isinstance(summary, Contingency) and summary._identical,
+        _misplaced=misplaced_share(summary) if any(m.name == "silhouette" for m in exact) else None,
         left_out=summary.left_out,
         variants=_variants(measures, summary, options),
         undefined=undefined,
@@ -75,6 +80,13 @@ def score_summary(
         notes=notes,
         **levels,
     )
+
+
+def misplaced_share(summary: Contingency | Clustering) -> float | None:
+    """The share of rows nearer to another cluster, where the silhouette left each row's value."""
+    if isinstance(summary, Contingency) or not isinstance(rows := summary.rows, MemoryRows):
+        return None
+    return float(np.average(rows.silhouettes.values < 0, weights=rows.weights))
 
 
 def _intervals(

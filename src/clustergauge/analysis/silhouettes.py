@@ -1,6 +1,6 @@
 """The silhouette of each row and of each cluster."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,8 +8,9 @@ import numpy as np
 
 from clustergauge.analysis.context import coverage_of
 from clustergauge.analysis.read_only import ReadOnly
+from clustergauge.analysis.scoring import misplaced_share, noise_notes
 from clustergauge.analysis.summary import Result, Summary, Table, make_frame
-from clustergauge.analysis.wording import read_scores, row_facts
+from clustergauge.analysis.wording import headline, read_silhouette, row_facts
 from clustergauge.inputs.labels import Labels, as_objects
 from clustergauge.inputs.metric import Metric, MetricName
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy
@@ -34,6 +35,7 @@ class Silhouettes(Result):
         mean: The silhouette of the whole clustering.
         by_cluster: The mean silhouette under each label.
         left_out: The number of rows that were not scored, by reason.
+        notes: What a reader should know.
     """
 
     values: Array
@@ -45,9 +47,18 @@ class Silhouettes(Result):
     mean: float
     by_cluster: Mapping[Any, float]
     left_out: Mapping[str, int]
+    notes: Sequence[str] = ()
+    _n: int
+    _singleton_noise: int
+    _misplaced: float | None
+
+    @property
+    def coverage(self) -> float:
+        """The share of all input rows that were scored as members of a cluster."""
+        return coverage_of(self._n, self.left_out, self._singleton_noise)
 
     @classmethod
-    def _of(cls, clustering: Clustering) -> "Silhouettes":
+    def _of(cls, clustering: Clustering, policy: Policy) -> "Silhouettes":
         memory = clustering.in_memory("Each row's silhouette")
         mean = evaluate(find_measure("silhouette"), clustering, {})
         found, names = memory.silhouettes, clustering.names
@@ -62,6 +73,10 @@ class Silhouettes(Result):
             mean=mean,
             by_cluster=ReadOnly(zip(as_objects(names), means, strict=True)),
             left_out=ReadOnly(clustering.left_out),
+            notes=noise_notes(clustering, policy),
+            _n=clustering.n,
+            _singleton_noise=clustering._noise_rows if policy.splits_noise else 0,
+            _misplaced=misplaced_share(clustering),
         )
 
     def to_frame(self, *, backend: str | None = None) -> Any:
@@ -81,10 +96,15 @@ class Silhouettes(Result):
         table = Table(
             "Clusters", ("cluster", "silhouette"), [(str(k), mean) for k, mean in weakest]
         )
-        n = len(self.values)
-        facts = row_facts(n, self.left_out, coverage_of(n, self.left_out))
+        facts = row_facts(self._n, self.left_out, self.coverage)
         facts.append(("Clusters", f"{len(weakest):,} of {len(self.by_cluster):,}, weakest first"))
-        return Summary("Silhouettes", read_scores({"silhouette": self.mean}), [table], facts)
+        reading = headline(
+            read_silhouette(self.mean, self._misplaced),
+            n=self._n,
+            left_out=self.left_out,
+            unclustered=self._singleton_noise,
+        )
+        return Summary("Silhouettes", reading, [table], facts, self.notes)
 
 
 def silhouettes(
@@ -101,4 +121,4 @@ def silhouettes(
 ) -> Silhouettes:
     """The exact silhouette of each row and each cluster. The arguments are those of `assess`."""
     policy, parsed = Policy(noise, noise_as, None, missing), Metric.parse(metric, metric_options)
-    return Silhouettes._of(summarise(X, labels, weights, parsed, policy, threads))
+    return Silhouettes._of(summarise(X, labels, weights, parsed, policy, threads), policy)

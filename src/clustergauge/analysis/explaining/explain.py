@@ -28,6 +28,7 @@ from clustergauge.analysis.explaining.of_points import (
 )
 from clustergauge.analysis.explaining.records import Records
 from clustergauge.analysis.scoring import noise_notes
+from clustergauge.analysis.weak_matches import weak_match_notes
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import align, check_lengths, index_of
 from clustergauge.inputs.labels import Labels, encode
@@ -37,6 +38,7 @@ from clustergauge.inputs.selection import Missing, NoiseAs, Policy, Selection
 from clustergauge.inputs.weights import Weights
 from clustergauge.kernels import Array
 from clustergauge.kernels.pool import check_threads
+from clustergauge.measures.matching import matched_cells
 from clustergauge.summaries.clustering import summarise
 from clustergauge.summaries.contingency import Contingency, select_pair
 from clustergauge.summaries.tabulation import no_rows, tabulate
@@ -151,7 +153,7 @@ def _from_labels(
         n_moved=count_moved(table) if moved is None else len(moved),
         disputed=disputed,
         left_out=table.left_out,
-        notes=noise_notes(table, policy),
+        notes=[*noise_notes(table, policy), *weak_match_notes(table, matched_cells(table))],
         _top=top,
         _singleton_noise=table._noise_rows if policy.splits_noise else 0,
     )
@@ -202,7 +204,7 @@ def _from_points(
     return PointsExplanation(
         clusters=clusters,
         misplaced=misplaced,
-        silhouettes=Silhouettes._of(clustering),
+        silhouettes=Silhouettes._of(clustering, policy),
         n=clustering.n,
         metric=metric.title,
         left_out=clustering.left_out,

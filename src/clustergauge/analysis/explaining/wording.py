@@ -8,7 +8,14 @@ import numpy as np
 from clustergauge.analysis.explaining.matches import UNMATCHED, partners_of
 from clustergauge.analysis.explaining.records import Records
 from clustergauge.analysis.summary import Summary, Table
-from clustergauge.analysis.wording import feature_fact, read_scores, row_facts
+from clustergauge.analysis.wording import (
+    amount,
+    feature_fact,
+    headline,
+    read_silhouette,
+    row_facts,
+    same_partition,
+)
 from clustergauge.summaries.contingency import Contingency
 
 if TYPE_CHECKING:
@@ -38,7 +45,8 @@ def summarise_labels(found: "Explanation") -> Summary:
         counts = f"{pairs.tp:,} kept together, {pairs.fn:,} split (FN), {pairs.fp:,} merged (FP)"
         facts.append(("Pairs", counts))
     shown = [table for table in tables if table.rows]
-    return Summary("How the clusters differ", _read_labels(found), shown, facts, found.notes)
+    reading = _headline(found, _read_labels(found))
+    return Summary("How the clusters differ", reading, shown, facts, found.notes)
 
 
 def summarise_points(found: "PointsExplanation") -> Summary:
@@ -46,11 +54,12 @@ def summarise_points(found: "PointsExplanation") -> Summary:
         _first("Clusters, weakest first", found.clusters, found._top, label="cluster"),
         _first("Rows with a negative silhouette", found.misplaced, found._top, label="cluster"),
     ]
-    weakest, strays = found.clusters[0], _counted(len(found.misplaced), "row lies", "rows lie")
-    reading = (
-        f"{read_scores({'silhouette': found.silhouettes.mean})} Cluster {weakest.label} is the "
-        f"weakest, at {weakest.silhouette:.3f}, and cluster {weakest.neighbour} is its nearest. "
-        f"In all, {strays} closer to another cluster."
+    weakest = found.clusters[0]
+    reading = _headline(
+        found,
+        read_silhouette(found.silhouettes.mean, found.silhouettes._misplaced),
+        f"Cluster {weakest.label} is the weakest, at {weakest.silhouette:.3f}, and cluster "
+        f"{weakest.neighbour} is its nearest.",
     )
     facts = row_facts(found.n, found.left_out, found.coverage)
     facts += [("Clusters", _how_many(len(found.clusters), found._top, "weakest"))]
@@ -61,9 +70,14 @@ def summarise_points(found: "PointsExplanation") -> Summary:
     return Summary("Where the clusters are weak", reading, shown, facts, found.notes)
 
 
+def _headline(found: "Explanation | PointsExplanation", *sentences: str) -> str:
+    unclustered = found._singleton_noise
+    return headline(*sentences, n=found.n, left_out=found.left_out, unclustered=unclustered)
+
+
 def _read_labels(found: "Explanation") -> str:
     if not found.n_moved:
-        return "The two labelings are the same partition: nothing is split and nothing is merged."
+        return f"{same_partition(not found.left_out)}: nothing is split and nothing is merged."
     split = _counted(len(found.splits), "class is", "classes are")
     merging = _counted(len(found.merges), "cluster merges", "clusters merge")
     faults = [(each, f"the split of {each.label}") for each in found.splits[:1]]
@@ -81,11 +95,7 @@ def _how_many(total: int, top: int, first: str) -> str:
 
 
 def _counted(count: float, one: str, many: str) -> str:
-    return f"{_amount(count)} {one if count == 1 else many}"
-
-
-def _amount(amount: float) -> str:
-    return f"{amount:,}" if isinstance(amount, int) else f"{amount:,.6g}"
+    return f"{amount(count)} {one if count == 1 else many}"
 
 
 def _first(title: str, records: Records[Any] | None, top: int, **headings: str) -> Table:
@@ -108,7 +118,7 @@ def _name(label: Any) -> str:
 
 
 def _parts(parts: Sequence[tuple[Any, float]]) -> str:
-    words = [f"{label} ({_amount(size)})" for label, size in parts[:_MOST_PARTS]]
+    words = [f"{label} ({amount(size)})" for label, size in parts[:_MOST_PARTS]]
     more = len(parts) - len(words)
     return ", ".join(words) + (f" and {more:,} more" if more else "")
 
