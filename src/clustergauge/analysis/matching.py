@@ -142,13 +142,16 @@ class Matching(Result, Mapping[Any, Any]):
         columns = self._columns(_PAIRS_SHOWN)
         rows = [(str(a), str(b), *sizes) for a, b, *sizes in zip(*columns.values(), strict=True)]
         classes, clusters = self._table.shape
-        named = len(np.unique(self._table._cells.class_of[self._cells]))
+        matched = f"{len(self):,} of {clusters:,} clusters and {classes:,} classes"
+        if self.by == "majority":
+            named = classes - len(self.unmatched_classes)
+            matched = f"all {clusters:,} clusters, with {named:,} of {classes:,} classes"
         shown = f"; the largest {_PAIRS_SHOWN} are shown" if len(self) > _PAIRS_SHOWN else ""
         facts = [
             *row_facts(self.n, self.left_out, self.coverage),
             (
                 "Matched",
-                f"{len(self):,} of {clusters:,} clusters, {named:,} of {classes:,} classes{shown}",
+                matched + shown,
             ),
         ]
         rule = (

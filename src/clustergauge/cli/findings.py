@@ -23,13 +23,13 @@ class Findings:
     off_page: Sequence[str] = ()  # plots that are drawn only if --plot names them
 
 
-def of_labels(pair: Sequence[Any], options: Mapping[str, Any]) -> Findings:
-    """`pair` holds two labelings, or one table."""
+def of_labels(pair: Sequence[Any], options: Mapping[str, Any], ids: Any = None) -> Findings:
+    """`pair` holds two labelings, whose rows `ids` name, or one table."""
     plots = {
         "contingency": lambda: report.plot_contingency(*pair, **options),
         "flow": lambda: report.plot_flow(*pair, **options),
     }
-    return Findings(plots, lambda: notes_as_flags(explain(*pair, **options)))
+    return Findings(plots, lambda: notes_as_flags(explain(*pair, ids=ids, **options)))
 
 
 def point_plots(metric: str, sampled: bool = False) -> list[str]:

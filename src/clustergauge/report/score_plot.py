@@ -81,7 +81,8 @@ def _plot_candidates(ranking: Ranking, measures: str | Iterable[str] | None) -> 
         notes.append(f"Shown: the best {len(shown)} of {len(ranking):,} candidates.")
     if len(names) < len(scored):
         notes.append(f"Shown: {len(names)} of {len(scored)} measures.")
-    return canvas.finish(figure, f"The candidates, best first by {ranking.by}", notes)
+    order = "" if ranking.best is None else f", best first by {ranking.by}"
+    return canvas.finish(figure, f"The candidates{order}", notes)
 
 
 def _plot_one(scores: Scores, names: list[str]) -> "Figure":

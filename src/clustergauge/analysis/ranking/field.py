@@ -1,7 +1,8 @@
 """The candidates, lined up on the rows that all of them are scored on."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,6 +41,7 @@ class Field:
     points: Points | None
     noise: Hashable
     notes: list[str]
+    pickers: Sequence[int]  # candidates that lack rows which another has, and so chose `rows`
 
     @property
     def n(self) -> int:
@@ -96,9 +98,10 @@ def line_up(
     notes = []
     if patchy:
         notes.append(f"Rows without a label in {listing(patchy)} were left out for all candidates.")
+    pickers = pickers_of(range(len(whole)), lambda at: whole[at].codes < 0) if patchy else []
     if policy.truth_noise is not None and "truth_noise" not in rows.left_out:
         notes.append(f"No row has the reference's noise label {policy.truth_noise!r}.")
-    return Field(list(candidates), kept, shapes, rows, points, policy.noise, notes)
+    return Field(list(candidates), kept, shapes, rows, points, policy.noise, notes, pickers)
 
 
 def by_name(candidates: Any) -> dict[Hashable, Labels]:
@@ -132,6 +135,12 @@ def noise_in_any(labelings: Sequence[Labeling], noise: Hashable) -> Array:
         if (rows := labeling.rows_named(noise)) is not None:
             mask |= rows
     return mask
+
+
+def pickers_of(places: Sequence[int], withheld: Callable[[int], Array]) -> list[int]:
+    """The candidates that withhold a row which some other candidate does not."""
+    by_all = reduce(np.logical_and, map(withheld, places))
+    return [place for place in places if (withheld(place) & ~by_all).any()]
 
 
 def split_noise(

@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from clustergauge.analysis.ranking.field import MOSTLY_NOISE, Field, noise_in_any, split_noise
+from clustergauge.analysis.ranking.field import Field, split_noise
+from clustergauge.analysis.ranking.noise import settle_noise
 from clustergauge.analysis.scores import Scores
 from clustergauge.analysis.scoring import check_uncertainty, score_summary
 from clustergauge.inputs.labels import Labeling
@@ -43,6 +44,11 @@ class Settings:
         check_uncertainty(self.confidence, self.seed)
         check_threads(self.threads)
 
+    @property
+    def noise_among_labels(self) -> NoiseAs:
+        """Singletons are to two labelings what the penalty is to points: no row goes free."""
+        return "singletons" if self.noise_as in (None, "penalize") else self.noise_as
+
     def score(self, summary: Contingency | Clustering, measures: Sequence[Measure]) -> Scores:
         return score_summary(
             summary,
@@ -68,11 +74,14 @@ class Verdict:
     test: PairedTest | None = None  # on the ranking measure
     picks: Mapping[str, int] = field(default_factory=dict)  # winners not simply the top score
     agreement: Mapping[Hashable, Mapping[Hashable, float]] = field(default_factory=dict)
+    pickers: Sequence[int] = ()  # candidates whose noise decided which rows all were scored on
+    unranked: Sequence[str] = ()  # measures that were taken on different rows for each candidate
+    own_rows: Mapping[int, int] = field(default_factory=dict)  # in place of `n`, for those measures
 
 
 def against_reference(entered: Field, measures: Sequence[Measure], settings: Settings) -> Verdict:
-    noise_as = settings.noise_as or "singletons"
-    shared, players, notes = _settle_noise(entered, noise_as, "the reference")
+    noise_as = settings.noise_among_labels
+    shared, players, notes, pickers = settle_noise(entered, noise_as, "the reference")
     rows, policy = shared.rows, Policy(shared.noise, noise_as)
     scores = {
         place: settings.score(
@@ -94,12 +103,14 @@ def against_reference(entered: Field, measures: Sequence[Measure], settings: Set
             measure, cells.truth, pair[0], pair[1], cells.weights, settings.options
         )
 
-    return Verdict("reference", _names(measures), scores, shared.n, rows.left_out, notes, test)
+    return Verdict(
+        "reference", _names(measures), scores, shared.n, rows.left_out, notes, test, pickers=pickers
+    )
 
 
 def against_points(entered: Field, measures: Sequence[Measure], settings: Settings) -> Verdict:
     noise_as = settings.noise_as or "drop"
-    shared, players, notes = _settle_noise(entered, noise_as, "the points")
+    shared, players, notes, pickers = settle_noise(entered, noise_as, "the points")
     labelings, rows = [shared.labelings[place] for place in players], shared.rows
     if players and noise_as == "singletons":
         labelings, rows = split_noise(labelings, rows, shared.noise)
@@ -111,9 +122,7 @@ def against_points(entered: Field, measures: Sequence[Measure], settings: Settin
         )
         for place, labels in zip(players, labelings, strict=True)
     }
-    names = set(_names(measures))
-    if names & {"silhouette", "macro_silhouette"} and names.isdisjoint(NEED_ALL_PAIRS):
-        share_distances(list(clusterings.values()))
+    share_if_useful(list(clusterings.values()), measures)
     scores = {place: settings.score(each, measures) for place, each in clusterings.items()}
 
     def test(first: int, second: int) -> float:
@@ -122,12 +131,20 @@ def against_points(entered: Field, measures: Sequence[Measure], settings: Settin
         pair = clusterings[first], clusterings[second]
         return paired_p_value_of_points(find_measure(settings.by), *pair, settings.seed)
 
-    return Verdict("points", _names(measures), scores, shared.n, rows.left_out, notes, test)
+    return Verdict(
+        "points", _names(measures), scores, shared.n, rows.left_out, notes, test, pickers=pickers
+    )
+
+
+def share_if_useful(clusterings: list[Clustering], measures: Sequence[Measure]) -> None:
+    names = set(_names(measures))
+    if names & {"silhouette", "macro_silhouette"} and names.isdisjoint(NEED_ALL_PAIRS):
+        share_distances(clusterings)
 
 
 def by_density(entered: Field, measures: Sequence[Measure], settings: Settings) -> Verdict:
     """dbcv counts noise as 0, just as it does a singleton, so it keeps every row."""
-    if settings.noise_as not in (None, "drop"):
+    if settings.noise_as not in (None, "drop", "penalize"):
         return against_points(entered, measures, settings)
     verdict = against_points(entered, measures, replace(settings, noise_as="singletons"))
     notes = ["dbcv keeps every row, and counts noise as 0."] if verdict.notes else []
@@ -136,8 +153,8 @@ def by_density(entered: Field, measures: Sequence[Measure], settings: Settings) 
 
 def against_each_other(entered: Field, measures: Sequence[Measure], settings: Settings) -> Verdict:
     """A candidate's score is its mean over the others, each taken in turn as the reference."""
-    noise_as = settings.noise_as or "singletons"
-    shared, players, notes = _settle_noise(entered, noise_as, "each other")
+    noise_as = settings.noise_among_labels
+    shared, players, notes, pickers = settle_noise(entered, noise_as, "each other")
     if settings.confidence is not None or settings.baseline:
         notes.append("Intervals and chance levels need a reference or the points.")
     settings = replace(settings, confidence=None, baseline=False)
@@ -160,29 +177,15 @@ def against_each_other(entered: Field, measures: Sequence[Measure], settings: Se
     }
     left_out = shared.rows.left_out
     return Verdict(
-        "each other", _names(measures), scores, shared.n, left_out, notes, agreement=agreement
+        "each other",
+        _names(measures),
+        scores,
+        shared.n,
+        left_out,
+        notes,
+        agreement=agreement,
+        pickers=pickers,
     )
-
-
-def _settle_noise(
-    entered: Field, noise_as: NoiseAs, opponent: str
-) -> tuple[Field, list[int], list[str]]:
-    """The rows to score, the places of the candidates to score on them, and what to tell."""
-    everyone = list(range(len(entered.names)))
-    if not noise_in_any(entered.labelings, entered.noise).any():
-        return entered, everyone, []
-    if noise_as != "drop":
-        treatment = "singletons" if noise_as == "singletons" else "one cluster"
-        return entered, everyone, [f"Against {opponent}, noise was scored as {treatment}."]
-    players = [place for place in everyone if MOSTLY_NOISE not in entered.shapes[place].flags]
-    shared = entered.without_noise(players) if players else entered
-    if shared is entered:
-        return entered, players, []
-    note = (
-        f"Against {opponent}, {entered.n - shared.n:,} rows that some candidate calls noise were "
-        f"left out for all of them, which leaves {shared.n:,}."
-    )
-    return shared, players if shared.n else [], [note]
 
 
 def _grouped(

@@ -29,11 +29,14 @@ def put_in_order(
         for place in range(len(field.names))
     ]
     picks = {name: place for verdict in verdicts for name, place in verdict.picks.items()}
-    order = _best_first(everyone, range(len(everyone)), by, better, picks)
+    unranked = [name for verdict in verdicts for name in verdict.unranked]
+    order = list(range(len(everyone)))
+    if by not in unranked:
+        order = _best_first(everyone, order, by, better, picks)
     leaders = {
         name: everyone[_best_first(everyone, order, name, direction, picks)[0]]
         for name, direction in directions.items()
-        if direction is not None
+        if direction is not None and name not in unranked
     }
     winners = {
         name: each.name for name, each in leaders.items() if not math.isnan(each.scores[name])
@@ -42,8 +45,11 @@ def put_in_order(
     confidence = settings.confidence or 0.95
     contenders = [place for place in order if not math.isnan(everyone[place].scores[by])]
     p_values, test_notes = _p_values(deciding.test, contenders, field, by)
+    # The test takes the rows as given, so it proves no lead for a candidate that chose them.
+    picked_rows = order[0] in (*field.pickers, *deciding.pickers)
     for place, p_value in p_values.items():
-        everyone[place] = replace(everyone[place], p_value=p_value, tied=p_value > 1 - confidence)
+        tied = True if p_value > 1 - confidence else None if picked_rows else False
+        everyone[place] = replace(everyone[place], p_value=p_value, tied=tied)
     if p_values:
         everyone[order[0]] = replace(everyone[order[0]], tied=True)
 
@@ -64,6 +70,8 @@ def put_in_order(
             for name, options in scores.variants.items()
         },
         agreement=dict(deciding.agreement),
+        _best_picked_rows=picked_rows,
+        _same_rows=not deciding.own_rows,
         notes=[
             *disagreement_notes(winners),
             *field.notes,
@@ -93,7 +101,7 @@ def _candidate(
         else:
             reason = _SET_ASIDE if MOSTLY_NOISE in shape.flags else _LEFT_ALONE
             extras["undefined"].update(dict.fromkeys(verdict.measures, reason))
-    n = deciding.n if place in deciding.scores else 0
+    n = deciding.own_rows.get(place, deciding.n) if place in deciding.scores else 0
     return Candidate(name=field.names[place], scores=scores, n=n, **shape._asdict(), **extras)
 
 

@@ -25,7 +25,8 @@ class Candidate:
         clusters: Its number of clusters, without noise.
         coverage: The share of the input rows that it puts in a cluster.
         flags: Any of "one cluster", "nearly all singletons" and "mostly noise".
-        tied: Whether a paired test cannot tell it from the best. None if there is no test.
+        tied: Whether a paired test cannot tell it from the best. None if there is no test, or if
+            the best is ahead only on rows that it picked itself.
         p_value: That test's p-value, multiplied by the number of pairs of candidates.
         undefined: The reason for each NaN.
         intervals: Confidence intervals, if asked for.
@@ -75,7 +76,7 @@ class Ranking(Result, Mapping[Hashable, Candidate]):
         by: The measure that orders them.
         better: Whether "higher" or "lower" is better on that measure.
         against: What it compares them with: "reference", "points" or "each other".
-        winners: The name of the candidate that each measure picks.
+        winners: The name of the candidate that each measure picks, if it picks one.
         n: The number of rows behind the ranking measure, the same for every candidate.
         left_out: The number of other rows, by reason.
         confidence: The level of the paired tests and of any intervals.
@@ -97,6 +98,8 @@ class Ranking(Result, Mapping[Hashable, Candidate]):
     agreement: Mapping[Any, Mapping[Any, float]] = field(default_factory=dict)
     features: Sequence[str] = ()
     notes: Sequence[str] = ()
+    _best_picked_rows: bool = False
+    _same_rows: bool = True
     _by_name: Mapping[Hashable, Candidate] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -114,7 +117,7 @@ class Ranking(Result, Mapping[Hashable, Candidate]):
 
     @property
     def best(self) -> Candidate | None:
-        """The first candidate; None if none of them has a score on the ranking measure."""
+        """The first candidate; None if the ranking measure names no winner."""
         return self[self.winners[self.by]] if self.by in self.winners else None
 
     @property

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from clustergauge.analysis.summary import PValue, Summary, Table
-from clustergauge.analysis.wording import feature_fact, row_facts
+from clustergauge.analysis.wording import feature_fact, headline, percent, row_facts
 
 if TYPE_CHECKING:
     from clustergauge.analysis.ranking.result import Candidate, Ranking
@@ -54,7 +54,15 @@ def summarise_ranking(ranking: "Ranking") -> Summary:
     everyone = ranking.candidates
     _, *reasons = row_facts(ranking.n, ranking.left_out, 1.0)
     left_out = sum(ranking.left_out.values())
-    facts = [("Rows", f"the same {ranking.n:,} for all, {left_out:,} left out"), *reasons]
+    scored = f"the same {ranking.n:,} for all"
+    if not ranking._same_rows:
+        scored = f"those of {ranking.n:,} that each candidate clusters"
+    facts = [("Rows", f"{scored}, {left_out:,} left out"), *reasons]
+    coverage = (
+        f"{percent(ranking.coverage)} of the input rows were scored. The column shows another "
+        "share: that of its rows which each candidate puts in a cluster"
+    )
+    facts.append(("Coverage", coverage))
     facts.append(("Order", f"by {ranking.by}, where {ranking.better} is better"))
     level = f"{100 * ranking.confidence:g}%"
     if any(each.p_value is not None for each in everyone):
@@ -69,7 +77,8 @@ def summarise_ranking(ranking: "Ranking") -> Summary:
     tables = [_main_table(ranking), *_agreement_tables(ranking), *_jaccard_tables(ranking)]
     opponent = ranking.against if ranking.against == "each other" else f"the {ranking.against}"
     title = f"Candidates against {opponent}"
-    return Summary(title, _reading(ranking), tables, facts, ranking.notes)
+    reading = headline(_reading(ranking), n=ranking.n, left_out=ranking.left_out)
+    return Summary(title, reading, tables, facts, ranking.notes)
 
 
 def _variants(variants: Mapping[str, Mapping[str, Any]]) -> str:
@@ -83,26 +92,36 @@ def _variants(variants: Mapping[str, Mapping[str, Any]]) -> str:
 
 def _reading(ranking: "Ranking") -> str:
     best, by, others = ranking.best, ranking.by, ranking.candidates[1:]
-    if best is None:
+    known = [each.scores[by] for each in ranking.candidates if not math.isnan(each.scores[by])]
+    if not known:
         return f"No candidate has a value of {by}, so there is no best. The notes say why."
+    if best is None:
+        return f"{by} names no best, because each candidate was scored on different rows."
     score = best.scores[by]
     if by == "gap" and best.clusters == 1:
         return (
-            "There is no sign of clusters: no candidate fits clearly better than on uniform data."
+            "The gap finds no sign of clusters: no candidate's is clearly greater than that of "
+            "a single cluster."
         )
+    having = "" if len(known) == len(ranking) else " with a score"
     if ranking.against == "each other":
-        scores = [each.scores[by] for each in ranking.candidates]
-        known = [each for each in scores if not math.isnan(each)]
         return (
-            f"The {len(ranking):,} candidates agree with each other at a mean {by} of "
+            f"The {len(known):,} candidates{having} agree with each other at a mean {by} of "
             f"{sum(known) / len(known):.3f}. {best.name} is the most typical, at {score:.3f}; "
             "that does not make it right."
         )
-    sentences = [f"{best.name} is the best of {len(ranking):,} by {by}, at {score:.3f}."]
+    sentences = [f"{best.name} is the best of {len(known):,}{having} by {by}, at {score:.3f}."]
     if best.flags:
         sentences.append(f"But it is {listing(best.flags)}, which can flatter a score.")
+    if ranking._best_picked_rows:
+        sentences.append(
+            "It has no clear lead, because rows that it left without a cluster were left out "
+            "for all."
+        )
     if tied := [each.name for each in others if each.tied]:
         sentences.append(f"A paired test cannot tell it from {listing(tied)}.")
+    elif equal := [each.name for each in others if math.isclose(each.scores[by], score)]:
+        sentences.append(f"It shares that score with {listing(equal)}.")
     elif any(each.tied is False for each in others):
         sentences.append("It is clearly ahead of every other that could be tested.")
     return " ".join(sentences)
