@@ -4,18 +4,21 @@ import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from numbers import Integral
 from typing import Any, TypeVar
 
 from clustergauge.errors import InputError
+from clustergauge.kernels.forking import unlock_cached_properties, wait_for_loading
 from clustergauge.kernels.progress import Progress, report
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "NUMBA_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_worker = threading.local()
 
 
 def check_threads(threads: int | None) -> None:
@@ -63,10 +66,9 @@ def in_order(
 def _on_threads(
     work: Callable[[Task], Result], tasks: Sequence[Task], workers: int
 ) -> Iterator[Result]:
-    from concurrent.futures import Future, ThreadPoolExecutor
-
+    abandoned = threading.Event()
     # A pool per pass leaves no threads behind for a forked child to wait on.
-    pool = ThreadPoolExecutor(workers)
+    pool = ThreadPoolExecutor(workers, initializer=lambda: setattr(_worker, "abandoned", abandoned))
     pending: deque[Future[Result]] = deque()
     try:
         for task in tasks:
@@ -76,7 +78,13 @@ def _on_threads(
         while pending:
             yield pending.popleft().result()
     finally:
+        abandoned.set()
         pool.shutdown(cancel_futures=True)
+
+
+def pass_was_abandoned() -> bool:
+    """Whether this thread works on a pass whose results nobody waits for any more."""
+    return hasattr(_worker, "abandoned") and _worker.abandoned.is_set()
 
 
 @cache
@@ -90,11 +98,15 @@ class _BlasLimit:
     """BLAS has one thread limit for the whole process, so overlapping passes must share it."""
 
     def __init__(self) -> None:
-        self.reset()
-
-    def reset(self) -> None:
         self._lock = threading.Lock()
         self._passes = 0
+        self._limit: Any = None
+
+    def lift_in_child(self) -> None:
+        """The passes of the parent's other threads will never end here."""
+        if self._passes:
+            self._limit.restore_original_limits()
+        self._lock, self._passes = threading.Lock(), 0
 
     @contextmanager
     def on_one_thread(self) -> Iterator[None]:
@@ -114,4 +126,5 @@ class _BlasLimit:
 _blas = _BlasLimit()
 blas_on_one_thread = _blas.on_one_thread
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_blas.reset)
+    os.register_at_fork(before=wait_for_loading, after_in_child=unlock_cached_properties)
+    os.register_at_fork(after_in_child=_blas.lift_in_child)

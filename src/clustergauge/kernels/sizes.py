@@ -4,12 +4,20 @@ They depend on the input alone, never on the number of threads, so the order of 
 fixed. Tests shrink them to send small input down each path.
 """
 
+import os
+import sys
+
 # From these sizes on, compiled code repays the time that it takes to load Numba.
 COMPILED_ROWS = 500_000
 COMPILED_SIZE_PAIRS = 2_500
 COMPILED_CELLS = 5_000
 COMPILED_COORDINATES = 4_000_000
 COMPILED_POINTS = 3_000
+
+# With Numba's compiler switched off, NumPy is far quicker than the same kernels run as Python.
+if os.environ.get("NUMBA_DISABLE_JIT", "").strip("0 "):
+    COMPILED_ROWS = COMPILED_SIZE_PAIRS = COMPILED_CELLS = sys.maxsize
+    COMPILED_COORDINATES = COMPILED_POINTS = sys.maxsize
 
 # One task's share of a pass over rows, and of a pass over coordinates.
 TASK_ROWS = 1 << 19

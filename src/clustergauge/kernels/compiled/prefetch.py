@@ -8,7 +8,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from clustergauge.kernels import Array
-from clustergauge.kernels.compiled.jit import kernel
+from clustergauge.kernels.compiled.jit import INTERPRETED, kernel
 
 _LINE = 64  # bytes
 _AHEAD = 4096
@@ -34,4 +34,4 @@ def _typed_prefetch(typing: Any, values: Any, offset: Any) -> Any:
     return types.void(values, types.intp), generate
 
 
-_prefetch = intrinsic(_typed_prefetch)
+_prefetch = (lambda values, offset: None) if INTERPRETED else intrinsic(_typed_prefetch)

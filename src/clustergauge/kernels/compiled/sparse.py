@@ -16,7 +16,7 @@ def manhattan_block(
         for across in range(len(targets)):
             i, i_end = starts[sources[down]], starts[sources[down] + 1]
             j, j_end = starts[targets[across]], starts[targets[across] + 1]
-            total = 0.0
+            total = np.float64(0)
             while i < i_end and j < j_end:
                 left, right = columns[i] <= columns[j], columns[j] <= columns[i]
                 total += abs(left * data[i] - right * data[j])

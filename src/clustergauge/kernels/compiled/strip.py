@@ -5,10 +5,13 @@ Left to itself, the compiler keeps the running sums in memory. Here they stay in
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
+
+from clustergauge.kernels.compiled.jit import INTERPRETED
 
 SOURCES = 4
 LANES = 32
@@ -33,7 +36,12 @@ def _patch(manhattan: bool) -> Any:
 
         return types.void(values, rows, packed, group, strip), generate
 
-    return intrinsic(patch)
+    def in_numpy(values: Any, rows: Any, packed: Any, group: int, strip: Any) -> None:
+        gaps = np.subtract(packed[group], values[list(rows), :, None], dtype=np.float64)
+        distances = np.linalg.norm(gaps, 1 if manhattan else 2, axis=1)
+        strip[:, group * LANES : (group + 1) * LANES] = distances
+
+    return in_numpy if INTERPRETED else intrinsic(patch)
 
 
 def _emit(
