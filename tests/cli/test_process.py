@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from clustergauge.cli import progress
+from clustergauge.cli.signals import stopping_cleanly
 from clustergauge.kernels.progress import Progress, report
 
 PAIR = ["compare", "p.csv:species", "p.csv:kmeans_3"]
@@ -35,8 +36,9 @@ def test_comparing_two_small_files_loads_no_heavy_library():
 
 
 @posix
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_a_terminal_shows_progress_and_a_signal_stops_the_database_cleanly(folder, stop):
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+def test_a_terminal_shows_progress_and_a_signal_stops_the_database_cleanly(folder, name):
+    stop = getattr(signal, name)
     screen, terminal = os.openpty()
     (scratch := folder / "scratch").mkdir()
     process = subprocess.Popen(
@@ -44,7 +46,7 @@ def test_a_terminal_shows_progress_and_a_signal_stops_the_database_cleanly(folde
         stdout=subprocess.PIPE,
         stderr=terminal,
         env=os.environ | {"TMPDIR": str(scratch), "TERM": "xterm"},
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL),
     )
     os.close(terminal)
     try:
@@ -59,6 +61,40 @@ def test_a_terminal_shows_progress_and_a_signal_stops_the_database_cleanly(folde
         process.stdout.close()
         os.close(screen)
     assert list(scratch.iterdir()) == []
+
+
+@pytest.fixture
+def own_signals():
+    before = {number: signal.getsignal(number) for number in signal.valid_signals()}
+    yield
+    for number, handler in before.items():
+        if signal.getsignal(number) != handler:
+            signal.signal(number, handler)
+
+
+@posix
+@pytest.mark.usefixtures("own_signals")
+def test_under_nohup_a_closed_terminal_does_not_stop_the_command():
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    with stopping_cleanly():
+        signal.raise_signal(signal.SIGHUP)
+
+
+@pytest.mark.usefixtures("own_signals")
+def test_a_second_signal_lets_the_cleaning_finish_and_no_library_hides_the_first():
+    cleaned = []
+
+    def work():
+        try:
+            signal.raise_signal(signal.SIGTERM)
+        except SystemExit as stop:
+            signal.raise_signal(signal.SIGTERM)
+            cleaned.append(True)
+            raise ImportError("initialization failed") from stop
+
+    with pytest.raises(SystemExit) as stopped, stopping_cleanly():
+        work()
+    assert (stopped.value.code, cleaned) == (128 + signal.SIGTERM, [True])
 
 
 @posix

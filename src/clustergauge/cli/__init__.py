@@ -1,11 +1,12 @@
 """The `clustergauge` command: parse arguments, call the library, print."""
 
-import io
-import signal
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from clustergauge.cli.messages import complain
+from clustergauge.cli.signals import stopping_cleanly
+from clustergauge.cli.streams import standard_streams
 from clustergauge.errors import ClustergaugeError
 
 __all__ = ["main"]
@@ -16,21 +17,20 @@ _INTERRUPTED = 130
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run the command. Exits with 0, 1 for a failed threshold, or 2 for bad input."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # a console may lack a label's letters
-    if arguments is None:  # a scheduler's kill must still remove drafts and spilled gigabytes
-        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    try:
-        from clustergauge.cli.app import run
+    with standard_streams():
+        try:
+            # A program that passes arguments keeps its own handling of signals.
+            with stopping_cleanly() if arguments is None else nullcontext():
+                from clustergauge.cli.app import run
 
-        run(list(sys.argv[1:] if arguments is None else arguments))
-    except KeyboardInterrupt:
-        sys.exit(_INTERRUPTED)
-    except Exception as error:
-        if sys.flags.dev_mode:
-            raise
-        complain(f"Error: {_describe(error)}")
-        sys.exit(_BAD_INPUT)
+                run(list(sys.argv[1:] if arguments is None else arguments))
+        except KeyboardInterrupt:
+            sys.exit(_INTERRUPTED)
+        except Exception as error:
+            if sys.flags.dev_mode:
+                raise
+            complain(f"Error: {_describe(error)}")
+            sys.exit(_BAD_INPUT)
 
 
 def _describe(error: Exception) -> str:

@@ -1,7 +1,6 @@
 """Where a result goes: standard output in one of five forms, and files."""
 
 import json
-import os
 import shlex
 import sys
 from collections.abc import Callable, Mapping, Sequence
@@ -121,7 +120,4 @@ def _tell_the_rest(result: Any) -> None:
 
 
 def emit(text: str) -> None:
-    try:
-        print(text, flush=True)
-    except BrokenPipeError:  # the reader, such as head, has all that it wants
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    print(text, flush=True)

@@ -1,13 +1,13 @@
 """Write output files: never over an input, and either whole or not at all."""
 
 import os
-import shutil
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from clustergauge.errors import InputError
+from clustergauge.summaries.drafts import replacing
+
+__all__ = ["check_outputs", "replacing"]
 
 
 def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
@@ -22,18 +22,3 @@ def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:
             raise InputError(f"{path} cannot be written: its folder is missing or read-only.")
         if any(path.resolve() == other.resolve() for other in outputs[:place]):
             raise InputError(f"{path} is named for two outputs. Give each its own file.")
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A draft to write to, which takes the place of `path` only if the block ends well."""
-    target = path.resolve()
-    try:
-        with tempfile.TemporaryDirectory(prefix=".clustergauge-", dir=target.parent) as folder:
-            draft = Path(folder, target.name)
-            yield draft
-            if target.exists():
-                shutil.copymode(target, draft)
-            draft.replace(target)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror or error}.") from error

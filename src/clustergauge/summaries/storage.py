@@ -2,7 +2,6 @@
 
 import glob
 import json
-import tempfile
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,6 +14,7 @@ from clustergauge.inputs.labels import Labeling, as_objects
 from clustergauge.inputs.selection import Selection
 from clustergauge.inputs.weights import Weights, check_weights
 from clustergauge.kernels import Array
+from clustergauge.summaries.drafts import replacing
 from clustergauge.summaries.label_text import from_texts, to_texts
 
 VERSION = 1
@@ -35,31 +35,21 @@ def save_table(cells: Selection, path: str | PathLike[str]) -> None:
     numbers |= {
         f"{side}_index": labeling.codes.astype(np.int64) for side, labeling in sides.items()
     }
-    target = Path(path).resolve()
-    if target.exists() and not target.is_file():
+    if Path(path).exists() and not Path(path).is_file():
         raise InputError(f"{path} is a folder or a device. Name a file to write.")
-    try:
-        with (
-            tempfile.TemporaryDirectory(prefix=".clustergauge-", dir=target.parent) as folder,
-            _connect() as database,
-        ):
-            database.register("cells", numbers)
-            for side, labeling in sides.items():
-                _offer_names(database, side, labeling.names, Path(folder, side))
-            draft = Path(folder, "table.parquet")
-            database.execute(f"""
-                COPY (
-                    SELECT class_names.label AS class, cluster_names.label AS cluster, cells.*
-                    FROM cells JOIN class_names ON class_names.place = class_index
-                               JOIN cluster_names ON cluster_names.place = cluster_index
-                    ORDER BY class_index, cluster_index
-                ) TO {_text(str(draft))}
-                (FORMAT parquet, KV_METADATA {{{METADATA_KEY}: {_text(json.dumps(header))}}})
-            """)
-            draft.replace(target)
-    except (OSError, duckdb.IOException) as error:
-        cause = getattr(error, "strerror", None) or error
-        raise InputError(f"{path} cannot be written: {cause}.") from error
+    with replacing(path) as draft, _connect() as database:
+        database.register("cells", numbers)
+        for side, labeling in sides.items():
+            _offer_names(database, side, labeling.names, Path(f"{draft}.{side}"))
+        database.execute(f"""
+            COPY (
+                SELECT class_names.label AS class, cluster_names.label AS cluster, cells.*
+                FROM cells JOIN class_names ON class_names.place = class_index
+                           JOIN cluster_names ON cluster_names.place = cluster_index
+                ORDER BY class_index, cluster_index
+            ) TO {_text(str(draft))}
+            (FORMAT parquet, KV_METADATA {{{METADATA_KEY}: {_text(json.dumps(header))}}})
+        """)
 
 
 def load_table(path: str | PathLike[str]) -> Selection:

@@ -1,0 +1,67 @@
+"""Writes a file whole or not at all, and says why if it cannot."""
+
+import errno
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+import duckdb
+
+from clustergauge.errors import InputError
+
+_FULL = "No space left on device. The disk is full"
+# DuckDB gives no error number, only the system's words or its own.
+_LACK_OF_ROOM = {
+    os.strerror(errno.ENOSPC): _FULL,
+    "not enough space on the disk": _FULL,  # Windows
+    "max_temp_directory_size": _FULL,  # DuckDB stops spilling just short of a full disk
+    "Disk quota exceeded": "Disk quota exceeded. Your share of the disk is full",
+    os.strerror(errno.EFBIG): "File too large, for this disk or for your limit on file size",
+}
+
+
+class WriteError(InputError):
+    """A file, a folder or a stream cannot be written."""
+
+
+def lack_of_room(error: BaseException | None) -> str | None:
+    """Words for a full disk, if one is behind `error`, whatever it was then reported as."""
+    while error is not None:
+        if isinstance(error, OSError | duckdb.IOException | duckdb.OutOfMemoryException):
+            text = getattr(error, "strerror", None) or str(error)
+            for sign, words in _LACK_OF_ROOM.items():
+                if sign in text:
+                    return words
+        error = error.__cause__
+    return None
+
+
+def cannot_write(name: object, error: Exception) -> WriteError:
+    cause = getattr(error, "strerror", None) or str(error).rstrip(".")
+    if words := lack_of_room(error):
+        return WriteError(
+            f"{name} cannot be written: {words}. Free some space, or write to another disk."
+        )
+    return WriteError(f"{name} cannot be written: {cause}.")
+
+
+@contextmanager
+def replacing(path: str | PathLike[str]) -> Iterator[Path]:
+    """A draft in a folder of its own. It takes the place of `path` if the block ends well."""
+    target = Path(path).resolve()
+    try:
+        with tempfile.TemporaryDirectory(prefix=".clustergauge-", dir=target.parent) as folder:
+            draft = Path(folder, target.name)
+            try:
+                yield draft
+            except WriteError as error:  # a writer may draft the draft, whose name nobody knows
+                raise WriteError(str(error).replace(str(draft), str(path))) from error.__cause__
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+    except (OSError, duckdb.IOException) as error:
+        raise cannot_write(path, error) from error
