@@ -11,9 +11,11 @@ from clustergauge.analysis.sweeping import sweep
 from clustergauge.errors import (
     ClustergaugeError,
     InputError,
+    InputWarning,
     MissingExtraError,
     UndefinedMeasureError,
 )
+from clustergauge.inputs.groups import Groups
 from clustergauge.measures.centroid import (
     between_ss,
     calinski_harabasz,
@@ -77,7 +79,9 @@ __all__ = [
     "ClustergaugeError",
     "Contingency",
     "Explanation",
+    "Groups",
     "InputError",
+    "InputWarning",
     "Interval",
     "Matching",
     "Measure",

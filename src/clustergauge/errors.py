@@ -19,6 +19,10 @@ class MissingExtraError(ClustergaugeError, ImportError):
     """An optional package is needed. The message has the command that installs it."""
 
 
+class InputWarning(UserWarning):
+    """The input was scored, but may not be what was meant. A result holds this as a note."""
+
+
 def missing_extra(task: str, package: str, extra: str) -> MissingExtraError:
     return MissingExtraError(
         f"{task} needs the package {package}. Install it with: pip install {package} "

@@ -245,10 +245,10 @@ def test_labels_are_never_written_to():
     [
         np.eye(2),
         [[0, 1], [1, 0]],
-        pd.DataFrame({"a": [0, 1]}),
-        pa.table({"a": [0, 1]}),
+        pd.DataFrame({"a": [0, 1], "b": [2, 3]}),
+        pa.table({"a": [0, 1], "b": [2, 3]}),
         np.array(3),
-        pl.Series([[0], [1]]),
+        pl.Series([[0, 1], [1]]),
         pa.array([{"a": 0}, {"a": 1}]),
     ],
 )
@@ -257,7 +257,7 @@ def test_labels_must_be_one_dimensional(labels):
         cg.ari(labels, [0, 1])
 
 
-@pytest.mark.parametrize("labels", ["ab", {0, 1}, {"a": 0, "b": 1}, 3])
+@pytest.mark.parametrize("labels", ["ab", {0, 1}, 3])
 def test_what_has_no_rows_in_order_is_refused(labels):
     with pytest.raises(cg.InputError, match="one label for each row"):
         cg.ari(labels, [0, 1])

@@ -1,51 +1,175 @@
-"""Makes sure that row i of one input is row i of the others."""
+"""Reads the inputs of a job, so that row i of one is row i of the others."""
 
-from collections.abc import Mapping, Sized
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.labels import library_of
+from clustergauge.inputs.groups import Groups
+from clustergauge.inputs.ids import ABSENT, Keyed, as_ids, positions_in
+from clustergauge.inputs.joining import Join, Unmatched, check_lengths, index_of, join, keys_of
+from clustergauge.inputs.labels import Labeling, Labels, UnmatchedLabel, as_objects, encode
+from clustergauge.inputs.points import Points, read_points
+from clustergauge.inputs.selection import Policy, Selection, add_counts, select
+from clustergauge.inputs.shapes import keyed, read_shapes
+from clustergauge.inputs.weights import Weights, check_weights
+from clustergauge.kernels import Array
+
+__all__ = ["Aligned", "align", "check_lengths", "index_of", "line_up", "refuse_ids_elsewhere"]
+
+
+@dataclass(slots=True, eq=False)
+class Aligned:
+    """Checked inputs with the same entries, in the order of the first input."""
+
+    predictions: dict[str, Labeling]
+    truth: Labeling | None
+    points: Points | None
+    weights: Weights | None
+    ids: Any = None  # of all input rows, as an array or a pandas index; None if they have none
+    positions: Array | None = None  # of each entry among the input rows; None if nothing moved
+    left_out: dict[str, int] = field(default_factory=dict)
+
+    def select(self, labels: Labeling, policy: Policy) -> tuple[Selection, Points | None]:
+        """The entries that a policy keeps of one prediction, and their points."""
+        incomplete = None if self.points is None else self.points.incomplete
+        chosen = select(labels, self.truth, self.weights, policy, incomplete)
+        points = None if self.points is None else self.points.take(chosen.positions)
+        if self.positions is not None:
+            entries = slice(None) if chosen.positions is None else chosen.positions
+            chosen.positions = self.positions[entries]
+            chosen.left_out = add_counts(self.left_out, chosen.left_out)
+        return chosen, points
+
+
+def line_up(
+    predictions: Mapping[str, Labels],
+    *,
+    truth: Labels = None,
+    X: Any = None,
+    weights: Any = None,
+    unmatched: Unmatched = "raise",
+    precomputed: bool = False,
+    threads: int | None = None,
+) -> Aligned:
+    """Read labelings of any shape, with their points and weights, and join them.
+
+    The keys of `predictions` name them in errors.
+    """
+    given: dict[str, Any] = {"truth": truth, "X": X, **predictions, "weights": weights}
+    given = {role: v for role, v in given.items() if v is not None or role in predictions}
+    read: dict[str, Any] = {}
+    if X is not None:
+        X = given["X"] = keyed(X, "X") if isinstance(X, Mapping) else X
+        values = _columns_in_row_order(X) if precomputed else _without_ids(X)
+        read["X"] = read_points(values, precomputed, threads)
+    if weights is not None:
+        given["weights"] = keyed(weights, "weights") if isinstance(weights, Mapping) else weights
+        read["weights"] = check_weights(_without_ids(given["weights"]))
+    labelings = {role: value for role, value in given.items() if role not in read}
+    if not all(_is_numeric_array(value) for value in labelings.values()):
+        given |= read_shapes(labelings, None if X is None else len(read["X"]))
+    read |= {role: encode(_without_ids(given[role]), role, threads) for role in labelings}
+
+    keys = {role: key for role, value in given.items() if (key := keys_of(value)) is not None}
+    joined = join({role: read[role] for role in given}, keys, unmatched, predictions)
+    aligned = Aligned(
+        {role: read[role] for role in predictions},
+        read.get("truth"),
+        read.get("X"),
+        read.get("weights"),
+        next(iter(keys.values()), None),
+    )
+    return aligned if joined is None else _rearranged(aligned, joined)
 
 
 def align(inputs: Mapping[str, Any]) -> list[Any]:
-    """The inputs, with each pandas object put in the row order of the first such object."""
-    aligned = dict(inputs)
-    indexed = [role for role, value in inputs.items() if index_of(value) is not None]
-    for role in indexed[1:]:
-        wanted, given = inputs[indexed[0]].index, inputs[role].index
-        if given.equals(wanted):
-            continue
-        comparable = len(given) == len(wanted) and given.is_unique and wanted.is_unique
-        if not comparable or ((order := given.get_indexer(wanted)) < 0).any():
-            raise InputError(
-                f"{indexed[0]} ({len(wanted):,} rows) and {role} ({len(given):,} rows) have "
-                "different pandas indexes, which are not the same unique ids in another order. "
-                "To go by position, pass .to_numpy() of each; to go by id, join them first."
-            )
-        if len(indexed) < sum(value is not None for value in inputs.values()):
-            plain = next(r for r, v in inputs.items() if v is not None and r not in indexed)
-            raise InputError(
-                f"{indexed[0]} and {role} hold their rows in different orders, and {plain} has no "
-                "index to say which it follows. Make it a pandas Series with the same ids."
-            )
-        aligned[role] = inputs[role].iloc[order]
-    return list(aligned.values())
+    """The inputs unread, with each pandas object put in the row order of the first such object."""
+    given = {role: value for role, value in inputs.items() if value is not None}
+    keys = {role: index for role, value in given.items() if (index := index_of(value)) is not None}
+    first = next(iter(keys.values()), None)
+    if all(index.equals(first) for index in keys.values()) or not (joined := join(given, keys)):
+        return list(inputs.values())
+    return [None if v is None else v.iloc[joined.rows[role]] for role, v in inputs.items()]
 
 
-def index_of(value: Any) -> Any:
-    """The index of a pandas Series or DataFrame; None for anything else."""
-    if type(value) is np.ndarray or value is None:
-        return None
-    return value.index if library_of(value) == "pandas" and hasattr(value, "iloc") else None
+def refuse_ids_elsewhere(unmatched: Unmatched, *inputs: Any) -> None:
+    """Rows in Dask or on a device go by position alone."""
+    if unmatched != "raise" or any(isinstance(value, Mapping | Groups) for value in inputs):
+        raise InputError(
+            "Rows in Dask or on a device go by position, so they cannot meet a dict or groups, and "
+            "none can be unmatched. Join the inputs first, or fetch them into memory."
+        )
 
 
-def check_lengths(inputs: Mapping[str, Sized | None]) -> None:
-    (first, rows), *others = ((r, len(value)) for r, value in inputs.items() if value is not None)
-    for role, length in others:
-        if length != rows:
-            raise InputError(
-                f"{first} has {rows:,} rows but {role} has {length:,}. "
-                "They must describe the same rows, in the same order."
-            )
+def _is_numeric_array(value: Any) -> bool:
+    return type(value) is np.ndarray and value.ndim == 1 and value.dtype != object
+
+
+def _without_ids(value: Any) -> Any:
+    return value.values if isinstance(value, Keyed) else value
+
+
+def _columns_in_row_order(distances: Any) -> Any:
+    """A frame of distances whose rows were sorted or shuffled, with its columns following them."""
+    if isinstance(distances, Keyed):
+        raise InputError(
+            "A dict does not say which column of distances is which row. Pass a pandas DataFrame "
+            "with the ids on both axes, such as pd.DataFrame(X) for a dict of dicts."
+        )
+    if index_of(distances) is None or distances.shape != (len(distances),) * 2:
+        return distances
+    # A CSV file gives its header back as text, whatever the index is.
+    rows, columns = (as_ids(map(str, axis)) for axis in (distances.index, distances.columns))
+    order = positions_in(columns, rows)
+    if not np.array_equal(np.sort(order), np.arange(len(order))):
+        return distances
+    # Columns that were never named are numbered too, so the diagonal decides.
+    entries, each = distances.to_numpy(), np.arange(len(order))
+    is_better = np.count_nonzero(entries[each, order] == 0) > np.count_nonzero(
+        entries[each, each] == 0
+    )
+    return distances.iloc[:, order] if is_better else distances
+
+
+def _rearranged(aligned: Aligned, joined: Join) -> Aligned:
+    positions, rows = joined.kept, joined.rows
+    weights = aligned.weights and aligned.weights.take(rows["weights"])
+    lacking = [rows[role] == ABSENT for role in aligned.predictions]
+    if weights is not None and weights.whole and np.any(lacking):
+        source, weights = weights.copied(np.any(lacking, axis=0) & (weights.values > 0))
+        positions, rows = positions[source], {role: own[source] for role, own in rows.items()}
+    return Aligned(
+        {
+            role: _with_singletons(labeling, rows[role], joined.ids[positions])
+            for role, labeling in aligned.predictions.items()
+        },
+        None if aligned.truth is None else aligned.truth.take(rows["truth"]),
+        None if aligned.points is None else _points_at(aligned.points, rows["X"]),
+        weights,
+        joined.ids,
+        positions,
+        add_counts({"unmatched_id": len(joined.ids) - len(joined.kept)}),
+    )
+
+
+def _with_singletons(labeling: Labeling, rows: Array, ids: Array) -> Labeling:
+    """The labels of some rows. Each that is absent gets a cluster of its own."""
+    absent = np.flatnonzero(rows == ABSENT)
+    if not len(absent):
+        return labeling.take(rows)
+    codes = np.append(labeling.codes, ABSENT).astype(np.int64, copy=False)[rows]
+    codes[absent] = len(labeling.names) + np.arange(len(absent))
+    own = (UnmatchedLabel(f"unmatched {each}") for each in ids[absent].tolist())
+    names = np.concatenate([as_objects(labeling.names), np.fromiter(own, object, len(absent))])
+    return Labeling(codes, names, labeling.complete)
+
+
+def _points_at(points: Points, rows: Array) -> Points:
+    if np.array_equal(rows, np.arange(len(points))):
+        return points
+    if points.incomplete is None or not points.incomplete[rows].any():
+        return points.take(rows)
+    return replace(points.take(rows), incomplete=points.incomplete[rows])

@@ -4,20 +4,27 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import count
+from operator import is_not
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from clustergauge.errors import InputError
+from clustergauge.inputs import label_advice
 from clustergauge.inputs.places import in_memory
+from clustergauge.inputs.scalars import PLAIN_TYPES, by_value, is_array
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting import some_members
 from clustergauge.kernels.factorize import extent, factorize, shared_objects, shifted
 
 Labels: TypeAlias = Any
-"""A list, a NumPy array, or a pandas, Polars or Arrow column of hashable values."""
+"""A list, array or column of hashable values; a dict from id to label; or groups of ids."""
 
 MISSING = -1
+
+
+class UnmatchedLabel(str):
+    """The name of the cluster that a row gets for itself when the prediction lacks it."""
 
 
 @dataclass(slots=True, eq=False)
@@ -49,6 +56,15 @@ class Labeling:
         rows: Array | None = None if code is None else self.codes == code
         return rows if rows is not None and rows.any() else None
 
+    def unmatched_rows(self) -> Array | None:
+        """A mask of the rows that the prediction lacked; None if there are none."""
+        if self.names.dtype != object or UnmatchedLabel not in set(map(type, self.names)):
+            return None
+        rows: Array = np.array([*(type(n) is UnmatchedLabel for n in self.names), False])[
+            self.codes
+        ]
+        return rows
+
     def compact(self) -> "Labeling":
         """The same labels, none of them missing, without unused names."""
         used = some_members(self.codes, len(self.names)) >= 0
@@ -61,11 +77,15 @@ def encode(labels: Labels, role: str = "labels", threads: int | None = None) -> 
     """Encode without loss. Names are sorted if they can be; `role` names the input in errors."""
     if isinstance(labels, Labeling):
         return labels
-    if type(labels) is np.ndarray:
+    if type(labels) is np.ndarray and labels.ndim == 1:
         return _from_array(labels, role, threads)
-    labels = in_memory(labels, role)
-    if len(shape := getattr(labels, "shape", (0,))) != 1:
-        raise _not_one_dimensional(role, shape)
+    if hasattr(type(labels), "obsm") or hasattr(type(labels), "collect") or is_graph(labels):
+        raise label_advice.not_a_labeling(labels, role)
+    if (
+        is_array(labels := in_memory(labels, role))
+        and len((labels := as_column(labels)).shape) != 1
+    ):
+        raise label_advice.too_many_axes(labels, role)
     if isinstance(labels, np.ma.MaskedArray):
         present = ~np.ma.getmaskarray(labels)
         return _spread(_from_array(labels.data[present], role, threads), present)
@@ -77,13 +97,32 @@ def encode(labels: Labels, role: str = "labels", threads: int | None = None) -> 
         case "pyarrow":
             return _from_arrow(labels, role, threads)
     if hasattr(labels, "__array__"):
-        return _from_array(np.asarray(labels), role, threads)
+        return encode(np.asarray(labels), role, threads)
     if isinstance(labels, str | bytes | Mapping | Set) or not isinstance(labels, Iterable):
-        raise InputError(
-            f"{role} must hold one label for each row, as a list, array or series does. "
-            f"It is a {type(labels).__name__}."
-        )
+        raise label_advice.not_a_labeling(labels, role)
     return _from_objects(labels if isinstance(labels, Sequence) else list(labels), role)
+
+
+def as_column(array: Any) -> Any:
+    """A single row or column without its other axes. Any other array stays as it is."""
+    shape = tuple(array.shape)
+    if len(shape) < 2 or shape.count(1) < len(shape) - 1 or hasattr(type(array), "obsm"):
+        return array
+    match library_of(array), shape[1] == 1:
+        case "pandas", is_column:
+            return array.iloc[:, 0] if is_column else array.iloc[0]
+        case "polars", is_column:
+            return array.to_series() if is_column else np.fromiter(array.row(0), object)
+        case "pyarrow", is_column:
+            row = (column[0] for column in array.columns)
+            return array.column(0) if is_column else np.fromiter(row, object)
+    array = array.toarray() if hasattr(array, "toarray") else in_memory(array, "A labeling")
+    return (array if np.ma.isMA(array) else np.asarray(array)).reshape(-1)
+
+
+def is_graph(value: Any) -> bool:
+    """Iterating over a graph gives its nodes, which would pass for labels."""
+    return hasattr(type(value), "is_directed")
 
 
 def library_of(value: object) -> str:
@@ -113,16 +152,7 @@ def as_objects(names: Array) -> Array:
     return names.astype(object, copy=False)
 
 
-def _not_one_dimensional(role: str, shape: tuple[int, ...]) -> InputError:
-    return InputError(
-        f"{role} must be one-dimensional, but its shape is {shape}. Pass a single column; "
-        "for one-hot rows or probabilities, take argmax(axis=1)."
-    )
-
-
 def _from_array(values: Array, role: str, threads: int | None) -> Labeling:
-    if values.ndim != 1:
-        raise _not_one_dimensional(role, values.shape)
     kind = values.dtype.kind
     if kind == "O" and (shared := shared_objects(values)):
         return _rename(shared[0], _from_objects(shared[1].tolist(), role))
@@ -144,21 +174,47 @@ def _from_close_integers(values: Array, low: int, high: int, threads: int | None
 
 
 def _from_objects(items: Sequence[Any], role: str) -> Labeling:
-    numbering: dict[Any, int] = defaultdict(count().__next__)
     try:
-        codes = np.fromiter(map(numbering.__getitem__, items), np.int64, len(items))
-    except TypeError as error:
-        raise InputError(
-            f"{role} must be one-dimensional, with a hashable label for each row ({error}). "
-            "For a label made of several parts, use a tuple."
-        ) from None
-    return _tidy(codes, np.fromiter(numbering, object, len(numbering)))
+        codes, names = _number(items)
+    except TypeError:
+        return _from_unhashable(items, role)
+    if not set(map(type, names)) <= PLAIN_TYPES:
+        values = list(map(by_value, names))
+        if any(map(is_array, values)):
+            return _from_unhashable(items, role)
+        if any(map(is_not, values, names)):
+            return _rename(codes, _from_objects(values, role))
+    return _tidy(codes, np.fromiter(names, object, len(names)))
+
+
+def _number(items: Sequence[Any]) -> tuple[Array, list[Any]]:
+    numbering: dict[Any, int] = defaultdict(count().__next__)
+    return np.fromiter(map(numbering.__getitem__, items), np.int64, len(items)), list(numbering)
+
+
+def _from_unhashable(items: Sequence[Any], role: str) -> Labeling:
+    """Arrays of one value each, or nested lists that make a single row or column."""
+    if len(items) == 1 and is_array(items[0]) and len(items[0].shape):
+        return encode(items[0], role)
+    if len(items) == 1 and isinstance(items[0], list):
+        row = encode(items[0], role)
+        if len(row.names) < len(row) or len(row) == 1:  # without repeats, it may be a group of ids
+            return row
+    values = [by_value(x[0] if isinstance(x, list) and len(x) == 1 else x) for x in items]
+    if any(map(is_array, values)) or not any(map(is_not, values, items)):
+        raise label_advice.nested(list(items), role)
+    try:
+        return _from_objects(values, role)
+    except InputError:
+        raise label_advice.nested(list(items), role) from None
 
 
 def _from_pandas(column: Any, role: str, threads: int | None) -> Labeling:
     if isinstance(column.dtype, np.dtype):
         return _from_array(column.to_numpy(), role, threads)
     values = getattr(column, "array", column)
+    if hasattr(column.dtype, "pyarrow_dtype") and column.dtype.kind == "O":
+        return _from_arrow(values.__arrow_array__(), role, threads)
     if column.dtype.name == "category":
         return _tidy(values.codes, np.asarray(values.categories))
     if getattr(column.dtype, "storage", None) == "python":  # pandas ends such strings at a NUL
@@ -194,6 +250,10 @@ def _from_arrow(column: Any, role: str, threads: int | None) -> Labeling:
         return _from_objects(column.to_pylist(), role)
     if pa.types.is_integer(column.type) and not column.null_count:
         return _from_array(column.to_numpy(), role, threads)
+    if pa.types.is_dictionary(column.type) and isinstance(column, pa.ChunkedArray):
+        # Arrow cannot unite dictionaries that hold nulls.
+        values = [chunk.dictionary_decode() for chunk in column.chunks]
+        column = pa.chunked_array(values, column.type.value_type)
     coded = column.dictionary_encode()
     if isinstance(coded, pa.ChunkedArray):
         coded = coded.unify_dictionaries().combine_chunks()

@@ -2,19 +2,19 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from clustergauge.errors import InputError, check_choice
+from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labeling
+from clustergauge.inputs.scalars import by_value, is_array
 from clustergauge.inputs.weights import Weights
 from clustergauge.kernels import Array
 
-NoiseAs: TypeAlias = Literal["drop", "singletons", "cluster"]
+NoiseAs: TypeAlias = Literal["drop", "singletons", "cluster", "penalize"]
 Missing: TypeAlias = Literal["raise", "drop"]
-
-MOST_SINGLETONS = 200_000_000
 
 
 @dataclass(slots=True)
@@ -23,16 +23,23 @@ class Policy:
     noise_as: NoiseAs = "drop"
     truth_noise: Hashable = None
     missing: Missing = "raise"
+    unmatched: Unmatched = "raise"
 
     def __post_init__(self) -> None:
-        check_choice("noise_as", self.noise_as, ("drop", "singletons", "cluster"))
+        check_choice("noise_as", self.noise_as, ("drop", "singletons", "cluster", "penalize"))
         check_choice("missing", self.missing, ("raise", "drop"))
-        if isinstance(self.noise, list | set) or isinstance(self.truth_noise, list | set):
-            raise InputError("noise and truth_noise each name one label, not several.")
+        check_choice("unmatched", self.unmatched, ("raise", "drop", "singletons"))
+        self.noise, self.truth_noise = _one_label(self.noise), _one_label(self.truth_noise)
 
     @property
     def splits_noise(self) -> bool:
         return self.noise is not None and self.noise_as == "singletons"
+
+
+def _one_label(label: Any) -> Hashable:
+    if label is not None and (is_array(label := by_value(label)) or isinstance(label, list | set)):
+        raise InputError("noise and truth_noise each name one label, not several.")
+    return label  # type: ignore[no-any-return]
 
 
 @dataclass(slots=True, eq=False)
@@ -45,6 +52,7 @@ class Selection:
     positions: Array | None = None  # of each entry in the input; None if nothing moved
     left_out: dict[str, int] = field(default_factory=dict)  # rows, by reason
     noise_rows: int = 0  # rows that had the noise label, whatever became of them
+    penalized: float = 0  # the weight of the noise that was left out, but counts as silhouette 0
 
     def take(self, entries: Array) -> "Selection":
         return replace(
@@ -58,6 +66,11 @@ class Selection:
     def count_rows(self, mask: Array) -> int:
         rows = None if self.weights is None else self.weights.rows
         return int(np.count_nonzero(mask) if rows is None else rows[mask].sum())
+
+    def count_unmatched(self) -> int:
+        """The rows that are clusters of their own because the prediction lacks them."""
+        mask = self.labels.unmatched_rows()
+        return 0 if mask is None else self.count_rows(mask)
 
     def without(self, mask: Array | None, reason: str) -> "Selection":
         if mask is None or not mask.any():
@@ -100,7 +113,10 @@ def select(
     if policy.noise is None or (noise := chosen.labels.rows_named(policy.noise)) is None:
         return chosen
     chosen.noise_rows = chosen.count_rows(noise)
-    if policy.noise_as == "drop":
+    if policy.noise_as == "penalize":
+        amounts = noise if chosen.weights is None else chosen.weights.values[noise]
+        chosen.penalized = amounts.sum().item()
+    if policy.noise_as in ("drop", "penalize"):
         return chosen.without(noise, "noise")
     return _split_noise(chosen, noise) if policy.splits_noise else chosen
 
@@ -120,7 +136,8 @@ def _split_noise(chosen: Selection, noise: Array) -> Selection:
     """Give each noise row a cluster of its own, under the noise label's name."""
     weights = chosen.weights
     if weights is not None and weights.whole:
-        chosen, noise = _copy_by_weight(chosen, weights, noise)
+        source, copies = weights.copied(noise)  # each copy of a noise row stands alone
+        chosen, noise = replace(chosen.take(source), weights=copies), noise[source]
     elif weights is not None and weights.rows is not None and (weights.rows[noise] > 1).any():
         raise InputError(
             'noise_as="singletons" needs each noise row\'s own weight, and a table of fractional '
@@ -130,21 +147,3 @@ def _split_noise(chosen: Selection, noise: Array) -> Selection:
     names_of_noise = names[codes[noise]]
     codes[noise] = len(names) + np.arange(len(names_of_noise))
     return replace(chosen, labels=Labeling(codes, np.concatenate([names, names_of_noise]), True))
-
-
-def _copy_by_weight(chosen: Selection, weights: Weights, noise: Array) -> tuple[Selection, Array]:
-    """A whole weight means that many copies of the row, and each copy of noise stands alone."""
-    if (singletons := int(weights.values[noise].sum())) > MOST_SINGLETONS:
-        raise InputError(
-            f'noise_as="singletons" would make {singletons:,} clusters, and the limit is '
-            f'{MOST_SINGLETONS:,}. Use "drop" or "cluster".'
-        )
-    copies = np.where(noise, weights.values, 1)
-    source = np.repeat(np.arange(len(copies)), copies)
-    copy_number = np.arange(len(source)) - (np.cumsum(copies) - copies)[source]
-    rows = np.ones(len(source), np.int64) if weights.rows is None else weights.rows[source]
-    noise = noise[source]
-    copied = Weights(
-        np.where(noise, 1, weights.values[source]), np.where(noise, copy_number < rows, rows)
-    )
-    return replace(chosen.take(source), weights=copied), noise

@@ -9,6 +9,8 @@ from clustergauge.errors import InputError
 from clustergauge.inputs.places import in_memory
 from clustergauge.kernels import Array
 
+MOST_SINGLETONS = 200_000_000
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Weights:
@@ -29,6 +31,21 @@ class Weights:
 
     def take(self, entries: Array) -> "Weights":
         return Weights(self.values[entries], None if self.rows is None else self.rows[entries])
+
+    def copied(self, mask: Array) -> tuple[Array, "Weights"]:
+        """Spell out the whole weights of some entries as copies: each one's source, and weights."""
+        if (count := int(self.values[mask].sum())) > MOST_SINGLETONS:
+            raise InputError(
+                f"With these weights there would be {count:,} singletons, and the limit is "
+                f'{MOST_SINGLETONS:,}. Use "drop" in place of "singletons".'
+            )
+        copies = np.where(mask, self.values, 1)
+        source = np.repeat(np.arange(len(copies)), copies)
+        copy_number = np.arange(len(source)) - (np.cumsum(copies) - copies)[source]
+        rows = np.ones(len(source), np.int64) if self.rows is None else self.rows[source]
+        is_copy = mask[source]
+        values = np.where(is_copy, 1, self.values[source])
+        return source, Weights(values, np.where(is_copy, copy_number < rows, rows))
 
 
 def check_weights(weights: Any) -> Weights | None:

@@ -1,10 +1,12 @@
 """Turns a formula over a summary into a registered, public function of users' input."""
 
 import inspect
+import warnings
 from collections.abc import Callable, Hashable, Mapping
 from typing import Any, Concatenate, Literal, ParamSpec, Protocol
 
-from clustergauge.errors import InputError
+from clustergauge.errors import InputError, InputWarning
+from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric, MetricName
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy
@@ -29,6 +31,7 @@ class ExternalFunction(Protocol[Options]):
         noise_as: NoiseAs = "drop",
         truth_noise: Hashable = None,
         missing: Missing = "raise",
+        unmatched: Unmatched = "raise",
         weights: Any = None,
         threads: int | None = None,
         *args: Options.args,
@@ -47,6 +50,7 @@ class InternalFunction(Protocol):
         noise: Hashable = None,
         noise_as: NoiseAs = "drop",
         missing: Missing = "raise",
+        unmatched: Unmatched = "raise",
         weights: Any = None,
         threads: int | None = None,
     ) -> float: ...
@@ -78,6 +82,7 @@ def external(
             noise_as: NoiseAs = "drop",
             truth_noise: Hashable = None,
             missing: Missing = "raise",
+            unmatched: Unmatched = "raise",
             weights: Any = None,
             threads: int | None = None,
             **options: Any,
@@ -85,10 +90,13 @@ def external(
             for name in options.keys() - defaults.keys():
                 raise TypeError(f"{measure.name}() got an unexpected keyword argument {name!r}")
             check_options(options)
-            policy = Policy(noise, noise_as, truth_noise, missing)
+            policy = Policy(noise, noise_as, truth_noise, missing, unmatched)
             if not needs_pred and pred is None and not isinstance(truth, Contingency):
-                return evaluate(measure, tabulate_alone(truth, weights, policy, threads), options)
-            return evaluate(measure, tabulate(truth, pred, weights, policy, threads), options)
+                table = tabulate_alone(truth, weights, policy, threads)
+            else:
+                table = tabulate(truth, pred, weights, policy, threads)
+            _warn_of(table._doubts)
+            return evaluate(measure, table, options)
 
         signature = inspect.signature(function)
         first, second, *common, _ = signature.parameters.values()
@@ -123,18 +131,26 @@ def internal(
             noise: Hashable = None,
             noise_as: NoiseAs = "drop",
             missing: Missing = "raise",
+            unmatched: Unmatched = "raise",
             weights: Any = None,
             threads: int | None = None,
         ) -> float:
             chosen = Metric.parse(metric, metric_options)
             if not any_metric and chosen.name not in ("euclidean", "precomputed"):
                 raise InputError(f"{measure.name} is defined for Euclidean distances only.")
-            policy = Policy(noise, noise_as, None, missing)
-            return evaluate(measure, summarise(X, labels, weights, chosen, policy, threads), {})
+            policy = Policy(noise, noise_as, None, missing, unmatched)
+            clustering = summarise(X, labels, weights, chosen, policy, threads)
+            _warn_of(clustering._doubts)
+            return evaluate(measure, clustering, {})
 
         return _named_after(formula, function)
 
     return decorate
+
+
+def _warn_of(doubts: list[str]) -> None:
+    for doubt in doubts:
+        warnings.warn(doubt, InputWarning, stacklevel=3)
 
 
 def _named_after(formula: Callable[..., float], function: Callable[..., float]) -> Any:

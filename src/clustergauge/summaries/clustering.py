@@ -4,14 +4,15 @@ from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
 
 from clustergauge.errors import InputError, UndefinedMeasureError
-from clustergauge.inputs.alignment import align, check_lengths
+from clustergauge.inputs.alignment import line_up, refuse_ids_elsewhere
 from clustergauge.inputs.device_arrays import fetched
-from clustergauge.inputs.labels import Labels, encode
+from clustergauge.inputs.doubts import point_doubts
+from clustergauge.inputs.label_doubts import label_doubts
+from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.places import place_of
-from clustergauge.inputs.points import Points, read_points
-from clustergauge.inputs.selection import Policy, Selection, select
-from clustergauge.inputs.weights import check_weights
+from clustergauge.inputs.points import Points
+from clustergauge.inputs.selection import Policy, Selection
 from clustergauge.kernels import Array
 from clustergauge.kernels.centroids import Centroids
 from clustergauge.kernels.pool import check_threads
@@ -53,6 +54,8 @@ class Clustering:
         weighted: bool,
         left_out: dict[str, int],
         noise_rows: int,
+        unmatched_rows: int = 0,
+        penalized: float = 0,
         threads: int | None = None,
     ) -> None:
         self.rows = rows
@@ -70,7 +73,9 @@ class Clustering:
         self.weighted = weighted
         self.left_out = left_out
         self.threads = threads
+        self.penalized = penalized  # the weight of noise that counts as silhouette 0
         self._noise_rows = noise_rows
+        self._unmatched_rows = unmatched_rows
         self._whole = sizes.dtype.kind == "i"
         self._shared: dict[Any, Any] = {}
 
@@ -92,6 +97,8 @@ class Clustering:
             weighted=weights is not None,
             left_out=chosen.left_out,
             noise_rows=chosen.noise_rows,
+            unmatched_rows=chosen.count_unmatched(),
+            penalized=chosen.penalized,
             threads=threads,
         )
 
@@ -114,6 +121,14 @@ class Clustering:
     def profile(self) -> DistanceProfile:
         return self._once("profile", self.rows.profile)
 
+    @property
+    def _doubts(self) -> list[str]:
+        """Notes on input that may not be what it was taken for."""
+        doubts = label_doubts(self.names, self.n, "the clustering")
+        if isinstance(self.rows, MemoryRows):
+            doubts += point_doubts(self.rows.points, self.metric)
+        return doubts
+
     def in_memory(self, task: str) -> MemoryRows:
         if not isinstance(self.rows, MemoryRows):
             raise UndefinedMeasureError(f"{task} needs the points in memory, as a NumPy array.")
@@ -134,6 +149,10 @@ def summarise(
 ) -> Clustering:
     """Line up and check what an internal measure is given, and choose the rows to score."""
     check_threads(threads)
+    if X is None:
+        raise InputError("X is None. It must hold the points, a row for each.")
+    if place_of(X) or place_of(labels, weights) == "dask":
+        refuse_ids_elsewhere(policy.unmatched, X, labels, weights)
     if place_of(X, labels, weights) == "dask":
         from clustergauge.summaries.dask_points import summarise_in_dask
 
@@ -143,12 +162,17 @@ def summarise(
         from clustergauge.summaries.device_points import summarise_on_device
 
         return summarise_on_device(X, labels, weights, metric, policy, threads)
-    X, labels, weights = align({"X": X, "labels": labels, "weights": weights})
-    points = read_points(X, metric.name == "precomputed", threads)
-    labels, weights = encode(labels, "labels", threads), check_weights(weights)
-    check_lengths({"X": points, "labels": labels, "weights": weights})
-    chosen = select(labels, None, weights, policy, points.incomplete)
-    return Clustering.of(points.take(chosen.positions), chosen, metric, threads)
+    aligned = line_up(
+        {"labels": labels},
+        X=X,
+        weights=weights,
+        unmatched=policy.unmatched,
+        precomputed=metric.name == "precomputed",
+        threads=threads,
+    )
+    chosen, points = aligned.select(aligned.predictions["labels"], policy)
+    assert points is not None
+    return Clustering.of(points, chosen, metric, threads)
 
 
 def share_distances(clusterings: list[Clustering]) -> None:

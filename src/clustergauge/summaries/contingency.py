@@ -7,13 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clustergauge.errors import InputError, UndefinedMeasureError
-from clustergauge.inputs.alignment import align, check_lengths
+from clustergauge.inputs.alignment import line_up, refuse_ids_elsewhere
 from clustergauge.inputs.concatenation import concatenate
 from clustergauge.inputs.count_matrix import read_counts
-from clustergauge.inputs.labels import Labeling, Labels, as_objects, encode
+from clustergauge.inputs.joining import Unmatched
+from clustergauge.inputs.label_doubts import label_doubts
+from clustergauge.inputs.labels import Labeling, Labels, as_objects
 from clustergauge.inputs.places import place_of
-from clustergauge.inputs.selection import Missing, Policy, Selection, select
-from clustergauge.inputs.weights import Weights, check_weights
+from clustergauge.inputs.selection import Missing, Policy, Selection
+from clustergauge.inputs.weights import Weights
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.counting import close_gaps, count_cells
 from clustergauge.kernels.pool import check_threads
@@ -77,15 +79,18 @@ class Contingency:
         *,
         weights: Any = None,
         missing: Missing = "raise",
+        unmatched: Unmatched = "raise",
         threads: int | None = None,
     ) -> "Contingency":
         """Count two labelings of the same rows. Noise is dealt with when the table is scored."""
         check_threads(threads)
+        policy = Policy(missing=missing, unmatched=unmatched)
         if place_of(truth, pred, weights):
+            refuse_ids_elsewhere(unmatched, truth, pred, weights)
             from clustergauge.summaries.blockwise import count_blocks
 
             return count_blocks(truth, pred, weights, missing, threads)
-        return cls._of(select_pair(truth, pred, weights, Policy(missing=missing), threads), threads)
+        return cls._of(select_pair(truth, pred, weights, policy, threads), threads)
 
     @classmethod
     def merge(cls, tables: Iterable["Contingency"]) -> "Contingency":
@@ -220,6 +225,17 @@ class Contingency:
         """Whether the two labelings are the same partition."""
         return len(self._cells.counts) == len(self._classes) == len(self._clusters)
 
+    @property
+    def _unmatched_rows(self) -> int:
+        return self._as_selection().count_unmatched()
+
+    @property
+    def _doubts(self) -> list[str]:
+        """Notes on input that may not be what it was taken for."""
+        return label_doubts(self._classes, self.n, "truth") + label_doubts(
+            self._clusters, self.n, "pred"
+        )
+
     @classmethod
     def _of(cls, chosen: Selection, threads: int | None) -> "Contingency":
         table = cls.__new__(cls)
@@ -266,11 +282,12 @@ def select_pair(
     truth: Labels, pred: Labels, weights: Any, policy: Policy, threads: int | None
 ) -> Selection:
     """Line up, encode and check two labelings, and choose the rows to score."""
-    truth, pred, weights = align({"truth": truth, "pred": pred, "weights": weights})
-    truth, pred = encode(truth, "truth", threads), encode(pred, "pred", threads)
-    weights = check_weights(weights)
-    check_lengths({"truth": truth, "pred": pred, "weights": weights})
-    return select(pred, truth, weights, policy)
+    aligned = line_up(
+        {"pred": pred}, truth=truth, weights=weights, unmatched=policy.unmatched, threads=threads
+    )
+    if aligned.truth is None:
+        raise InputError("truth is None. It must hold the reference label of each row.")
+    return aligned.select(aligned.predictions["pred"], policy)[0]
 
 
 def _pairs_within(group_sizes: Array, n: int) -> int:

@@ -11,6 +11,7 @@ from uuid import UUID
 import numpy as np
 
 from clustergauge.errors import InputError
+from clustergauge.inputs.labels import UnmatchedLabel
 
 # What JSON lacks is written as {tag: value}. Tags are part of the saved format: only add to them.
 _TAGS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
@@ -45,7 +46,7 @@ def from_texts(texts: list[str]) -> list[Any]:
 def _to_json(label: Any) -> Any:
     if isinstance(label, np.generic) and label.dtype.kind not in "mM":
         label = label.item()
-    kind = type(label)
+    kind = str if isinstance(label, UnmatchedLabel) else type(label)
     if (
         kind in (str, bool, type(None))
         or (kind is int and label.bit_length() <= 128)  # Python limits the digits of a decimal

@@ -1,10 +1,11 @@
 """From what an external measure is given to the table that it scores."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from clustergauge.errors import InputError
+from clustergauge.inputs.alignment import refuse_ids_elsewhere
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.places import place_of
 from clustergauge.inputs.selection import Policy, add_counts, select
@@ -19,6 +20,11 @@ def tabulate(
 ) -> Contingency:
     """The table of two labelings, or the table given, with the policy applied."""
     check_threads(threads)
+    if policy.noise_as == "penalize":
+        raise InputError(
+            'noise_as="penalize" is a rule for silhouettes, so it needs the points. Against '
+            'reference labels, noise_as="singletons" keeps every row.'
+        )
     if isinstance(truth, Contingency):
         if pred is not None or weights is not None:
             raise InputError(
@@ -33,7 +39,12 @@ def tabulate(
         table = Contingency._of(select_pair(truth, pred, weights, policy, threads), threads)
     else:
         counted = Contingency.from_labels(
-            truth, pred, weights=weights, missing=policy.missing, threads=threads
+            truth,
+            pred,
+            weights=weights,
+            missing=policy.missing,
+            unmatched=policy.unmatched,
+            threads=threads,
         )
         table = _apply(policy, counted, threads)
     if not len(table._cells.counts):
@@ -57,13 +68,14 @@ def no_rows(left_out: dict[str, int]) -> InputError:
 
 
 def _fractional(weights: Any) -> bool:
-    checked = check_weights(weights)
+    checked = check_weights(list(weights.values()) if isinstance(weights, Mapping) else weights)
     return checked is not None and not checked.whole
 
 
 def _split_noise_of_blocks(
     truth: Labels, pred: Labels, weights: Any, policy: Policy, threads: int | None
 ) -> Contingency:
+    refuse_ids_elsewhere(policy.unmatched, truth, pred, weights)
     table = count_blocks(truth, pred, weights, policy.missing, threads)
     if table._whole:
         return _apply(policy, table, threads)

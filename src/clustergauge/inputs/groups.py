@@ -1,0 +1,116 @@
+"""A clustering that is held as collections of ids."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from clustergauge.errors import InputError
+from clustergauge.inputs.ids import ABSENT, Keyed, as_ids, example, positions_in, repeated
+from clustergauge.inputs.labels import Labeling, as_objects, encode
+from clustergauge.inputs.places import in_memory
+from clustergauge.inputs.scalars import is_array
+from clustergauge.kernels import Array
+
+
+class Groups:
+    """A clustering given by its members: a collection of ids for each cluster.
+
+    Groups stand wherever a labeling can, and are joined with the other input by id. Beside a list
+    or an array, the ids are its row numbers, from 0.
+
+    Args:
+        groups: Sets, lists or arrays of ids, as NetworkX and igraph give them. They are numbered
+            from 0, unless they come in a mapping from each group's name to its ids.
+        ids: Every row, if some are in no group. Each of those is a cluster of its own.
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> cg.ari(["a", "a", "b", "b"], cg.Groups([[2, 3], [0, 1]]))
+        1.0
+    """
+
+    def __init__(
+        self,
+        groups: Iterable[Iterable[Hashable]] | Mapping[Any, Iterable[Hashable]],
+        ids: Iterable[Hashable] | None = None,
+    ) -> None:
+        self._names, collections = _named(groups)
+        self._group_of = np.repeat(np.arange(len(collections)), [len(c) for c in collections])
+        self._ids, self._row_of = _number_members(_end_to_end(collections), ids)
+
+    def __repr__(self) -> str:
+        return f"Groups: {len(self._ids):,} ids in {len(self._names):,} groups"
+
+    def _as_labels(self, role: str) -> Keyed:
+        codes = np.full(len(self._ids), ABSENT)
+        codes[self._row_of] = self._group_of
+        if len(shared := np.unique(self._row_of[codes[self._row_of] != self._group_of])):
+            raise InputError(
+                f"The groups of {role} overlap: {len(shared):,} of the ids, such as "
+                f"{example(self._ids[shared])}, are in more than one. These measures need each "
+                "row in one cluster, so keep each id in just one group."
+            )
+        names, alone = self._names, np.flatnonzero(codes == ABSENT)
+        if len(alone):
+            codes[alone] = len(names) + np.arange(len(alone))
+            own = [f"only {each}" for each in self._ids[alone].tolist()]
+            names = np.concatenate([as_objects(names), np.array(own, object)])
+        return Keyed(self._ids, Labeling(codes, names, complete=True))
+
+
+def _named(groups: Any) -> tuple[Array, list[Any]]:
+    groups = in_memory(groups, "groups")
+    if hasattr(type(groups), "columns") or not _holds_items(groups):
+        raise InputError(
+            f"Groups takes a collection of ids for each group, not a {type(groups).__name__}."
+        )
+    if hasattr(groups, "items"):  # a mapping, or a pandas Series
+        names, members = as_ids(groups.keys()), [each for _, each in groups.items()]
+        if len(again := repeated(names)):
+            raise InputError(f"Two groups have the name {example(again)}. Give each its own.")
+    else:
+        members = groups.to_pylist() if hasattr(groups, "to_pylist") else list(groups)
+        names = np.arange(len(members))
+    for each in members:
+        if not _holds_items(each) or (is_array(each) and len(each.shape) != 1):
+            raise InputError(
+                f"Each group must be a collection of ids, but one is a {type(each).__name__}. "
+                "One label for each row, or a dict from id to label, needs no Groups."
+            )
+    return names, [each if type(each) in (np.ndarray, set) else list(each) for each in members]
+
+
+def _holds_items(value: Any) -> bool:
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes)
+
+
+def _end_to_end(collections: list[Any]) -> Array:
+    if len({getattr(each, "dtype", None) for each in collections}) == 1 and is_array(
+        collections[0]
+    ):
+        return as_ids(np.concatenate(collections))
+    return as_ids(chain.from_iterable(collections))
+
+
+def _number_members(members: Array, ids: Iterable[Hashable] | None) -> tuple[Array, Array]:
+    """The id of each row, and the row of each member."""
+    try:
+        coded = encode(members)
+    except InputError:
+        raise InputError("The ids in a group must be hashable, as numbers and text are.") from None
+    if coded.missing_rows() is not None:
+        raise InputError("A group holds a missing id, such as None or NaN. Leave it out.")
+    coded = coded.compact()
+    if ids is None:
+        return coded.names, coded.codes
+    if not _holds_items(ids):
+        raise InputError(f"ids must list every row, as range(n) does. It is {ids!r}.")
+    known = as_ids(ids)
+    if len(again := repeated(known)):
+        raise InputError(f"ids holds {example(again)} more than once. List each row once.")
+    rows = positions_in(known, coded.names)
+    if len(strays := coded.names[rows == ABSENT]):
+        raise InputError(f"A group holds {example(strays)}, which ids lacks. Add it to ids.")
+    return known, rows[coded.codes]

@@ -1,0 +1,92 @@
+"""Errors for values that are no labeling. Each says what to pass for what the value may be."""
+
+from collections.abc import Mapping, Sequence, Set, Sized
+from typing import Any
+
+import numpy as np
+
+from clustergauge.errors import InputError
+from clustergauge.inputs.scalars import is_array
+
+_ROWS_EXAMINED = 1000
+
+
+def not_a_labeling(value: Any, role: str) -> InputError:
+    problem = (
+        f"{role} must hold one label for each row, as a list, array or series does. "
+        f"It is a {type(value).__name__}."
+    )
+    if hasattr(type(value), "obsm"):
+        return InputError(f'{problem} Pass a column of it, such as adata.obs["leiden"].')
+    if hasattr(value, "labels_"):
+        return InputError(f"{problem} Pass its .labels_.")
+    if hasattr(value, "collect"):
+        return InputError(f"{problem} Pass a column of its .collect().")
+    return InputError(problem)
+
+
+def too_many_axes(value: Any, role: str) -> InputError:
+    shape = tuple(value.shape)
+    problem = f"{role} must be one-dimensional, but its shape is {shape}."
+    if not shape:
+        return InputError(f"{problem} Pass a label for each row.")
+    if hasattr(value, "columns"):
+        advice = "Pass the one column that holds the labels."
+        if hasattr(value, "idxmax") and _are_shares(value.iloc[:_ROWS_EXAMINED].to_numpy()):
+            advice = "For the likeliest column of each row, pass .idxmax(axis=1)."
+        return InputError(f"{problem} {advice}")
+    if hasattr(value, "tocsr"):
+        return InputError(f"{problem} For one-hot rows, pass .argmax(axis=1).")
+    return InputError(f"{problem} {_array_advice(np.asarray(value))}")
+
+
+def nested(items: Sequence[Any], role: str) -> InputError:
+    """For entries that are collections themselves."""
+    inner = next((item for item in items if _is_collection(item)), None)
+    problem = f"{role} must be one-dimensional, with a hashable label for each row."
+    if inner is None or isinstance(inner, Mapping):
+        return InputError(f"{problem} Pass the one field of each entry that is its label.")
+    advice = [f"Each entry is a {type(inner).__name__}. If it is a group of ids, pass Groups(...)."]
+    if isinstance(inner, Set):
+        advice.append("If each set is one row's label, make it a frozenset.")
+        return InputError(" ".join([problem, *advice]))
+    join = "torch.cat" if hasattr(inner, "detach") else "np.concatenate"
+    advice.append(
+        f"If it is a batch of labels, or a line of an image, concatenate them with {join}(...)."
+    )
+    if not hasattr(inner, "detach") and _are_shares(_as_matrix(items[:_ROWS_EXAMINED])):
+        advice.append("If it is one-hot, or holds probabilities, pass np.argmax(..., axis=1).")
+    return InputError(" ".join([problem, *advice]))
+
+
+def _array_advice(values: Any) -> str:
+    if values.ndim == 2 and _are_shares(values[:_ROWS_EXAMINED]):
+        return "For one-hot rows or probabilities, pass .argmax(axis=1)."
+    if values.ndim == 2 and _are_shares(values.T[:_ROWS_EXAMINED]):
+        return "Its columns sum to 1: if each is one row's probabilities, pass .argmax(axis=0)."
+    head = values.flat[: 100 * _ROWS_EXAMINED]
+    if values.dtype.kind == "f" and (head % 1 > 0).any():
+        return "It holds no whole labels. If its last axis scores the clusters, pass .argmax(-1)."
+    return (
+        "If it is a label image, flatten it with .ravel(). "
+        "If each column is a labeling, pass one, such as [:, 0]."
+    )
+
+
+def _are_shares(rows: Any) -> bool:
+    if rows.ndim != 2 or rows.dtype.kind not in "biuf" or not rows.size:
+        return False
+    return bool(rows.min() >= 0 and np.allclose(rows.sum(axis=1), 1, atol=0.01))
+
+
+def _as_matrix(items: Sequence[Any]) -> Any:
+    try:
+        return np.array(items, float)
+    except (TypeError, ValueError):
+        return np.empty(0)
+
+
+def _is_collection(item: Any) -> bool:
+    if is_array(item):
+        return len(item.shape) > 0
+    return isinstance(item, Sized) and not isinstance(item, str | bytes | tuple | frozenset)

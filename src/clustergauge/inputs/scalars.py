@@ -1,0 +1,34 @@
+"""Single labels and ids, as values that compare by what they hold."""
+
+from typing import Any
+
+import numpy as np
+
+PLAIN_TYPES = frozenset({int, str, float, bool, bytes, type(None)})
+
+
+def by_value(item: Any) -> Any:
+    """A tensor or array that holds one value, as that value: two equal tensors hash apart."""
+    if type(item) in PLAIN_TYPES or isinstance(item, np.generic):
+        return item
+    if isinstance(item, tuple | frozenset):
+        parts = [by_value(part) for part in item]
+        changed = any(new is not old for new, old in zip(parts, item, strict=True))
+        return (tuple if isinstance(item, tuple) else frozenset)(parts) if changed else item
+    if hasattr(item, "as_py"):  # an Arrow scalar
+        return item.as_py()
+    if not is_array(item) or any(length != 1 for length in item.shape):
+        return item
+    if isinstance(item, np.ndarray):
+        return None if np.ma.is_masked(item) else by_value(np.asarray(item).flat[0])
+    return item.item() if hasattr(item, "item") else _only_value(item)
+
+
+def is_array(value: Any) -> bool:
+    if not hasattr(value, "shape") or isinstance(value, np.generic):
+        return False
+    return any(hasattr(type(value), way) for way in ("__array__", "__dlpack__", "toarray"))
+
+
+def _only_value(array: Any) -> Any:
+    return np.asarray(array).flat[0] if hasattr(array, "__array__") else float(array)

@@ -1,0 +1,101 @@
+"""Tells apart the shapes in which people hold a clustering: by position, by key, or as groups."""
+
+from collections.abc import Iterable, Mapping, Sequence, Set
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from clustergauge.errors import InputError
+from clustergauge.inputs.groups import Groups
+from clustergauge.inputs.ids import Keyed, as_ids, example, repeated
+from clustergauge.inputs.labels import Labeling, as_column, encode, is_graph
+from clustergauge.inputs.scalars import PLAIN_TYPES, by_value, is_array
+
+
+def read_shapes(labelings: Mapping[str, Any], rows: int | None = None) -> dict[str, Any]:
+    """Each labeling as a column or as `Keyed` labels. `rows` counts any points beside them."""
+    held = {role: _held(value) for role, value in labelings.items()}
+    unsure = [role for role, value in held.items() if _are_distinct(value, frozenset)]
+    if unsure:
+        plain = (v for role, v in held.items() if role not in unsure and _is_plain(v))
+        lengths = {rows, *map(len, plain)}
+        held |= {role: Groups(held[role]) for role in unsure if len(held[role]) not in lengths}
+    _refuse_tuples_of_members(held)
+    return {role: _read(value, role) for role, value in held.items()}
+
+
+def keyed(mapping: Mapping[Any, Any], role: str) -> Keyed:
+    ids = as_ids(mapping)
+    if not set(map(type, mapping)) <= PLAIN_TYPES and len(again := repeated(ids)):
+        raise InputError(f"{role} holds the id {example(again)} more than once. Keep one of them.")
+    return Keyed(ids, list(mapping.values()))
+
+
+def _held(value: Any) -> Any:
+    """The value in a form that can be read twice, with sets of ids as groups."""
+    if isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype == object:
+        return Groups(value) if _all_are(value, set) else value
+    if is_array(value):
+        return as_column(value)
+    if isinstance(value, Mapping | str | bytes) or not isinstance(value, Iterable):
+        return value
+    if isinstance(value, Set):
+        return Groups(value) if _all_are(value, frozenset) else value
+    if is_graph(value) or hasattr(value, "__array__"):
+        return value
+    items = value if isinstance(value, Sequence) else list(value)
+    is_grouped = _all_are(items, Set) and not _all_are(items, frozenset)
+    return Groups(items) if is_grouped else items
+
+
+def _read(value: Any, role: str) -> Any:
+    if isinstance(value, Groups):
+        return value._as_labels(role)
+    if not isinstance(value, Mapping):
+        return value
+    ids, labels = keyed(value, role)
+    first = by_value(labels[0]) if labels else None
+    if isinstance(first, list | set) or is_array(first) or _are_disjoint(labels):
+        raise InputError(
+            f"{role} maps each key to a {type(first).__name__}. If the keys name groups of ids, "
+            "pass Groups(...). If they are ids, give each one label, such as a number or text."
+        )
+    return Keyed(ids, encode(labels, role))
+
+
+def _refuse_tuples_of_members(held: Mapping[str, Any]) -> None:
+    """A tuple can be a label. But these would be all singletons, and score as a perfect match."""
+    suspects = [role for role, value in held.items() if _are_disjoint(value)]
+    if len(suspects) > 1:
+        first, second = (set(chain.from_iterable(held[role])) for role in suspects[:2])
+        if first == second:
+            raise InputError(
+                f"{suspects[0]} and {suspects[1]} divide the same values among their entries. "
+                "If those are groups of ids, pass Groups(...) of each. If they are labels, pass "
+                "them as text."
+            )
+
+
+def _is_plain(value: Any) -> bool:
+    return isinstance(value, Sequence | Labeling) or is_array(value)
+
+
+def _all_are(items: Iterable[Any], kind: Any) -> bool:
+    return isinstance(next(iter(items), None), kind) and all(isinstance(x, kind) for x in items)
+
+
+def _are_distinct(value: Any, kind: Any) -> bool:
+    """Whether this is a list of such collections, with none repeated."""
+    is_list = isinstance(value, Sequence) or (type(value) is np.ndarray and value.dtype == object)
+    try:
+        return is_list and _all_are(value, kind) and len(set(value)) == len(value)
+    except TypeError:  # tuples that hold lists
+        return False
+
+
+def _are_disjoint(value: Any) -> bool:
+    """Whether this is a list of hashable collections, not all single, that share no member."""
+    if not _are_distinct(value, tuple | range | frozenset):
+        return False
+    return len(value) < sum(map(len, value)) == len(set(chain.from_iterable(value)))
