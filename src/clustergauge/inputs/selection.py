@@ -39,7 +39,7 @@ class Policy:
 def _one_label(label: Any) -> Hashable:
     if label is not None and (is_array(label := by_value(label)) or isinstance(label, list | set)):
         raise InputError("noise and truth_noise each name one label, not several.")
-    return label  # type: ignore[no-any-return]
+    return label
 
 
 @dataclass(slots=True, eq=False)

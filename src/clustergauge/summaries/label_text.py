@@ -46,7 +46,7 @@ def from_texts(texts: list[str]) -> list[Any]:
 def _to_json(label: Any) -> Any:
     if isinstance(label, np.generic) and label.dtype.kind not in "mM":
         label = label.item()
-    kind = str if isinstance(label, UnmatchedLabel) else type(label)
+    kind: type = str if isinstance(label, UnmatchedLabel) else type(label)
     if (
         kind in (str, bool, type(None))
         or (kind is int and label.bit_length() <= 128)  # Python limits the digits of a decimal
