@@ -1,7 +1,7 @@
 """Check that files can be matched row by row, where no id is named."""
 
 from collections.abc import Collection, Sequence
-from itertools import combinations, product
+from itertools import product
 
 from clustergauge.errors import InputError
 from clustergauge.files.database import Database
@@ -10,6 +10,7 @@ from clustergauge.files.table import Column, Table, fold, listing
 
 _MOST_ID_COLUMNS = 3
 _MOST_COLUMNS_SEEN = 200
+_MOST_FILES_COMPARED = 6
 
 
 def settle_empty_rows(database: Database, tables: Sequence[Table]) -> None:
@@ -59,34 +60,51 @@ def check_order(
         for table in tables
     }
     notes = []
-    for a, b in combinations(tables, 2):
-        pairs = list(product(ids[a], ids[b]))
-        agreeing = [(x, y) for x, y in pairs if _agree(database, a, x, b, y)]
-        for x, y in pairs:
-            if any(x == same_x or y == same_y for same_x, same_y in agreeing):
-                continue
-            if _overlap(database, a, x, b, y):
-                flags = f'--id "{x.name}"' + f' --id "{y.name}"' * (fold(x.name) != fold(y.name))
-                raise InputError(
-                    f'"{x.name}" in {a.name} and "{y.name}" in {b.name} look like the same ids in '
-                    f"different orders, so matching rows by position would be wrong. Pass {flags}, "
-                    "or --by-position if the rows do line up."
+    # Files that agree on all their ids are checked as one, so that the work stays linear.
+    distinct: list[Table] = []
+    for b in filter(ids.get, tables):
+        for a in distinct[:_MOST_FILES_COMPARED]:
+            pairs = [(x, y) for x, y in product(ids[a], ids[b]) if _are_comparable(x, y)]
+            agreeing = [(x, y) for x, y in pairs if _agree(database, a, x, b, y)]
+            for x, y in pairs:
+                if not any(x == same_x or y == same_y for same_x, same_y in agreeing):
+                    _refuse_overlap(database, a, x, b, y)
+            differing = [pair for pair in pairs if pair not in agreeing]
+            named = [x.name for x, y in differing if fold(x.name) == fold(y.name)]
+            if named and all(x.is_row_number or y.is_row_number for x, y in agreeing):
+                notes.append(
+                    f"Rows were matched by position, though {a.name} and {b.name} hold different "
+                    f"values in {listing(named)}."
                 )
-        named = [x.name for x, y in pairs if fold(x.name) == fold(y.name)]
-        if named and not agreeing:
-            notes.append(
-                f"Rows were matched by position, though {a.name} and {b.name} hold different "
-                f"values in {listing(named)}."
-            )
-    return notes
+            if {y for x, y in agreeing if y.is_row_number or not x.is_row_number} == set(ids[b]):
+                break
+        else:
+            distinct.append(b)
+    return notes[:_MOST_FILES_COMPARED]
+
+
+def _are_comparable(x: Column, y: Column) -> bool:
+    """The default index of pandas says something only beside another index."""
+    return (x.is_index and y.is_index) or not (x.is_row_number or y.is_row_number)
+
+
+def _refuse_overlap(database: Database, a: Table, x: Column, b: Table, y: Column) -> None:
+    if _overlap(database, a, x, b, y):
+        flags = f'--id "{x.name}"' + f' --id "{y.name}"' * (fold(x.name) != fold(y.name))
+        raise InputError(
+            f'"{x.name}" in {a.name} and "{y.name}" in {b.name} look like the same ids in '
+            f"different orders, so matching rows by position would be wrong. Pass {flags}, "
+            "or --by-position if the rows do line up."
+        )
 
 
 def _id_columns(database: Database, table: Table, unused: list[Column]) -> list[Column]:
     """Columns whose first values are names or whole numbers, all different or nearly so."""
     unused = sorted(unused, key=lambda column: not column.is_named_like_id)[:_MOST_COLUMNS_SEEN]
-    columns = [column for column in unused if not column.is_list]
+    columns = [column for column in unused if not (column.is_list or column.is_row_number)]
+    row_numbers = [column for column in unused if column.is_row_number]
     if not columns:
-        return []
+        return row_numbers
     texts = ", ".join(f"{table.value(column)}::VARCHAR" for column in columns)
     sample = database.rows(f"SELECT {texts} FROM {table.body} LIMIT {SAMPLE_ROWS}")
     found = []
@@ -96,7 +114,7 @@ def _id_columns(database: Database, table: Table, unused: list[Column]) -> list[
         least = 0.7 if column.is_named_like_id else 0.99
         if len(distinct) >= least * len(values) and not is_measured:
             found.append(column)
-    return found[:_MOST_ID_COLUMNS]
+    return found[:_MOST_ID_COLUMNS] + row_numbers
 
 
 def _values(table: Table, column: Column) -> str:
@@ -118,6 +136,8 @@ def _agree(database: Database, a: Table, x: Column, b: Table, y: Column) -> bool
 
 def counts_rows(database: Database, table: Table, column: Column) -> bool:
     """Whether a column is 0, 1, 2, ... or 1, 2, 3, ..."""
+    if column.is_row_number:
+        return True
     offsets = database.rows(
         f"SELECT DISTINCT row_number() OVER () - try_cast({column.sql} AS DOUBLE) "
         f"FROM {table.body} LIMIT 2"

@@ -24,6 +24,7 @@ class Column:
     type: str = "VARCHAR"
     is_index: bool = False
     is_cell: bool = False  # a cell of a text file or a sheet
+    is_row_number: bool = False  # the index 0, 1, 2, ... that pandas gives a frame without ids
 
     @property
     def sql(self) -> str:
@@ -108,6 +109,11 @@ class Table:
         if not found and fold(asked) in _INDEX_NAMES:
             found = [column for column in self.columns if column.is_index]
         if len(found) > 1 and not is_pattern(asked):
+            if len(spellings := dict.fromkeys(column.name for column in found)) > 1:
+                raise InputError(
+                    f'"{asked}" could be any of these columns of {self.name}: '
+                    f"{listing(spellings)}. Write the name exactly as the file does."
+                )
             raise InputError(
                 f'{self.name} has {len(found)} columns named "{asked}". Rename all but one.'
             )
@@ -168,16 +174,24 @@ def check_width(name: str, width: int) -> None:
         )
 
 
-def typed_table(database: Database, name: str, relation: str) -> Table:
-    """A table for a relation whose columns have types of their own."""
+def typed_table(
+    database: Database, name: str, relation: str, headings: Sequence[str] | None = None
+) -> Table:
+    """A table for a relation whose columns have types of their own.
+
+    DuckDB cannot keep names apart that differ only in case, so `headings` gives them by position.
+    """
     types = database.types(relation)
     check_width(name, len(types))
-    columns = [_typed_column(heading, type) for heading, type in types.items()]
+    columns = [
+        _typed_column(heading, identifier(stored), types[stored])
+        for heading, stored in zip(headings or types, types, strict=True)
+    ]
     return Table(name, relation, columns, database.row(f"SELECT count(*) FROM {relation}")[0])
 
 
-def _typed_column(heading: str, type: str) -> Column:
-    column = named_column(heading, identifier(heading), type)
+def _typed_column(heading: str, raw: str, type: str) -> Column:
+    column = named_column(heading, raw, type)
     if column.is_number or column.is_list or type in ("VARCHAR", "BOOLEAN"):
         return column
     return named_column(heading, f"{column.sql}::VARCHAR")

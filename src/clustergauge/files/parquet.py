@@ -1,0 +1,187 @@
+"""Parquet files and folders, with the columns that lie outside the data: partitions and indexes."""
+
+import json
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby, pairwise, takewhile
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import duckdb
+
+from clustergauge.errors import InputError
+from clustergauge.files.database import Database, literal, local_file, reason
+from clustergauge.files.delta import check_current
+from clustergauge.files.source import is_pattern
+from clustergauge.files.table import INDEX, Table, check_width, typed_table
+
+_UNNAMED_INDEX = "__index_level_0__"
+_NO_PARTITION = ("__HIVE_DEFAULT_PARTITION__", "NULL", "NaN", "nan")
+
+_Heading = tuple[str, int]  # a column's name, and how many before it in its file have that name
+
+
+@dataclass(frozen=True)
+class _Part:
+    path: Path
+    headings: list[_Heading]
+    partition: dict[str, str]  # from the key=value folders on its path
+    index_columns: list[str]  # the stored columns that were a pandas index
+    ranges: dict[str, range]  # the pandas index that only the metadata holds, by its name
+
+
+def read_parquet(database: Database, paths: Sequence[Path], name: str) -> Table:
+    """The parts behind `name`, which is the file, folder or glob as the user gave it."""
+    root = _root(name)
+    if root.is_dir():
+        check_current(database, root, paths, name)
+    try:
+        return _stack(database, _describe(database, paths, root), name)
+    except duckdb.OutOfMemoryException:
+        raise
+    except duckdb.Error as error:
+        raise InputError(
+            f"{name} is not a whole Parquet file, and may be cut short: {reason(error)}."
+        ) from error
+
+
+def _root(name: str) -> Path:
+    """What the user named, up to its first wildcard. Only folders below it are partitions."""
+    path = Path(os.path.expanduser(name))  # noqa: PTH111
+    if not path.exists():
+        path = Path(*takewhile(lambda step: not is_pattern(step), path.parts))
+    return path.absolute()
+
+
+def _describe(database: Database, paths: Sequence[Path], root: Path) -> list[_Part]:
+    def by_file(columns: str, function: str, condition: str = "true") -> dict[Path, list[Any]]:
+        found = defaultdict(list)
+        for file, *values in database.rows(
+            f"SELECT file_name, {columns} FROM {function}({_files(paths)}) WHERE {condition}"
+        ):
+            found[file].append(values)
+        return {Path(file): rows for file, rows in found.items()}
+
+    schemas = by_file("name, num_children", "parquet_schema")
+    lengths = by_file("num_rows", "parquet_file_metadata")
+    pandas = by_file("value", "parquet_kv_metadata", "key = 'pandas'::BLOB")
+    parts = []
+    for path in map(Path.absolute, paths):
+        headings = list(_headings(schemas[path]))
+        folders = path.relative_to(root).parts[:-1] if path.is_relative_to(root) else ()
+        pairs = (folder.split("=", 1) for folder in folders if "=" in folder)
+        partition = {unquote(key): unquote(value) for key, value in pairs}
+        stored, ranges = _pandas_index(pandas[path][0][0]) if path in pandas else ([], {})
+        # Arrow copies a frame's metadata into each slice of it, where the range no longer fits.
+        ranges = {
+            key: span
+            for key, span in ranges.items()
+            if len(span) == lengths[path][0][0] and (key, 0) not in headings
+        }
+        parts.append(_Part(path, headings, partition, stored, ranges))
+    return parts
+
+
+def _files(paths: Sequence[Path]) -> str:
+    return f"[{', '.join(map(local_file, paths))}]"
+
+
+def _headings(schema: Sequence[Any]) -> Iterator[_Heading]:
+    """The top-level fields of a schema that is listed depth first, from its root."""
+    seen: Counter[str] = Counter()
+    nested = 0
+    for name, children in schema[1:]:
+        if nested:
+            nested -= 1
+        else:
+            yield name, seen[name]
+            seen[name] += 1
+        nested += children or 0
+
+
+def _pandas_index(metadata: bytes) -> tuple[list[str], dict[str, range]]:
+    try:
+        levels = json.loads(metadata)["index_columns"]
+        return [level for level in levels if isinstance(level, str)], {
+            _UNNAMED_INDEX if level["name"] is None else str(level["name"]): range(
+                level["start"], level["stop"], level["step"]
+            )
+            for level in levels
+            if isinstance(level, dict)
+        }
+    except (KeyError, TypeError, ValueError):  # the data stand without it
+        return [], {}
+
+
+def _stack(database: Database, parts: list[_Part], name: str) -> Table:
+    stored = _all_headings(parts)
+    check_width(name, len(stored))
+    indexes = _whole_ranges(parts, stored)
+    keys = [key for part in parts for key in part.partition]
+    headings = list(dict.fromkeys([*stored, *((key, 0) for key in [*keys, *indexes])]))
+    # DuckDB matches the parts' columns in any letter case, so it may only see parts that agree.
+    is_ambiguous = len({heading.lower() for heading, _ in stored}) < len(stored)
+    runs = groupby(parts, lambda part: part.headings if is_ambiguous else None)
+    relation = " UNION ALL ".join(_select(list(run), headings, indexes) for _, run in runs)
+    table = typed_table(database, name, f"({relation})", [heading for heading, _ in headings])
+    in_index = {*indexes, *(heading for part in parts for heading in part.index_columns)}
+    for place, (heading, _) in enumerate(headings):
+        if heading in in_index:
+            is_default = heading == _UNNAMED_INDEX and parts[0].ranges == {
+                heading: range(table.rows)
+            }
+            table.columns[place] = replace(
+                table.columns[place], is_index=True, is_row_number=is_default
+            )
+    return table
+
+
+def _all_headings(parts: Sequence[_Part]) -> list[_Heading]:
+    return list(dict.fromkeys(heading for part in parts for heading in part.headings))
+
+
+def _whole_ranges(parts: Sequence[_Part], stored: Sequence[_Heading]) -> list[str]:
+    """The range indexes that, with those stored as columns, cover every part."""
+    names = [
+        name
+        for name in dict.fromkeys(name for part in parts for name in part.ranges)
+        if all(name in part.ranges or (name, 0) in part.headings for part in parts)
+    ]
+    if _UNNAMED_INDEX in names:
+        spans = [span for part in parts if (span := part.ranges.get(_UNNAMED_INDEX))]
+        starts = sorted(span.start for span in spans)
+        # Parts that each count from 0 have no ids, and a column named "index" keeps its name.
+        if any(a == b for a, b in pairwise(starts)) or (INDEX, 0) in stored:
+            names.remove(_UNNAMED_INDEX)
+    return names
+
+
+def _select(parts: Sequence[_Part], headings: Sequence[_Heading], indexes: Sequence[str]) -> str:
+    """SQL for these parts' rows, in the columns c0, c1, ..."""
+    stored = {heading: f"stored{place}" for place, heading in enumerate(_all_headings(parts))}
+
+    def by_part(values: Iterator[object]) -> str:
+        return f"[{', '.join(map(str, values))}][file_index::BIGINT + 1]"
+
+    columns = []
+    for heading in headings:
+        name = heading[0]
+        value = stored.get(heading, "NULL")
+        if name in indexes:
+            start = by_part(p.ranges[name].start if name in p.ranges else "NULL" for p in parts)
+            step = by_part(p.ranges[name].step if name in p.ranges else "NULL" for p in parts)
+            value = f"coalesce({value}, {start}::BIGINT + {step}::BIGINT * file_row_number)"
+        elif heading not in stored and any(name in part.partition for part in parts):
+            texts = (part.partition.get(name, "NULL") for part in parts)
+            value = by_part("NULL" if text in _NO_PARTITION else literal(text) for text in texts)
+            value += "::VARCHAR"
+        columns.append(f"{value} AS c{len(columns)}")
+    # Parquet's statistics leave NaN out, and without can_have_nan DuckDB infers that there is none.
+    return (
+        f"SELECT {', '.join(columns)} FROM read_parquet({_files([part.path for part in parts])}, "
+        "union_by_name = true, hive_partitioning = false, can_have_nan = true) "
+        f"parts({', '.join(stored.values())})"
+    )
