@@ -198,3 +198,68 @@ def test_a_list_of_members_is_never_matched_by_position(save):
 def test_a_member_of_two_clusters_is_named(save, content):
     with pytest.raises(InputError, match='more than once: "3"'):
         read(save("clusters.txt", content))
+
+
+def write_h5ad(frame, path):
+    anndata = pytest.importorskip("anndata")
+    anndata.AnnData(np.ones((2, 3)), obs=frame.set_axis(["a", "b"])).write_h5ad(path)
+
+
+def write_arff(frame, path):
+    head = "".join(f"@attribute {name} real\n" for name in frame)
+    Path(path).write_text(f"{head}@data\n" + frame.to_csv(header=False, index=False))
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("t.csv", pd.DataFrame.to_csv),
+        ("t.xlsx", pd.DataFrame.to_excel),
+        ("t.jsonl", lambda frame, path: frame.to_json(path, orient="records", lines=True)),
+        ("t.npy", lambda frame, path: np.save(path, frame.to_records(index=False))),
+        ("t.arff", write_arff),
+        ("t.h5ad", write_h5ad),
+    ],
+)
+def test_columns_that_differ_only_in_case_are_kept_apart(name, write):
+    write(pd.DataFrame({"Kind": [1, 2], "kind": [3, 4], "x": [0.5, 1.5]}), name)
+    data = read(f"{name}:kind", f"{name}:Kind", points=f"{name}:x")
+    assert [list(map(int, x)) for x in data.labels.values()] == [[3, 4], [1, 2]]
+    assert data.points.tolist() == [[0.5], [1.5]]
+    with pytest.raises(InputError, match="2 columns"):
+        read(f"{name}:KIND")
+
+
+def workbook(*sheets):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for number, rows in enumerate(sheets):
+        sheet = book.create_sheet() if number else book.active
+        for row in rows:
+            sheet.append(row)
+    return book
+
+
+def test_a_hidden_sheet_is_read_only_by_name():
+    book = workbook([["c"], ["old"]], [["c"], ["new"]])
+    book.worksheets[0].sheet_state, book.active = "hidden", 1
+    book.save("t.xlsx")
+    data = read("t.xlsx:c")
+    assert data.labels["c"].tolist() == ["new"]
+    assert data.notes == ("Hidden sheets of t.xlsx are read only with --sheet: Sheet.",)
+    assert read("t.xlsx:c", sheet="Sheet").labels["c"].tolist() == ["old"]
+
+
+def test_a_merged_cell_labels_all_of_its_rows():
+    rows = [["Title"], ["id", "c", "x"], ["", "", "mm"], [1, "a", 5], [2, "", 6], [3, "b", 7]]
+    book = workbook([[], *([None, *row] for row in [*rows, [4, "", 8]])])
+    for cells in ("B2:D2", "B3:B4", "C3:C4", "C5:C6"):
+        book.active.merge_cells(cells)
+    book.save("t.xlsx")
+    assert by_id(read("t.xlsx:c", id="id")) == {"1": "a", "2": "a", "3": "b", "4": None}
+
+
+def test_error_cells_are_missing_and_named():
+    workbook([[], *([None, c] for c in ["c", "a", "#DIV/0!", "b", "#REF!"])]).save("t.xlsx")
+    data = read("t.xlsx:c")
+    assert data.labels["c"].tolist() == ["a", None, "b", None]
+    assert '"#DIV/0!", "#REF!" counts as missing' in data.notes[0]

@@ -1,8 +1,9 @@
-"""Formats whose columns have types of their own: Parquet, NumPy's .npy and AnnData's .h5ad."""
+"""Arrays as tables: a labeling, a table of numbered columns, a label image, or named arrays."""
 
+import math
 import os
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,29 @@ import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
-from clustergauge.errors import InputError, missing_extra
+from clustergauge.errors import InputError, did_you_mean
 from clustergauge.files.database import Database, local_file, reason
-from clustergauge.files.table import INDEX, Request, Table, check_width, typed_table
+from clustergauge.files.source import is_pattern
+from clustergauge.files.table import (
+    Request,
+    Table,
+    check_width,
+    fold,
+    listing,
+    matching,
+    named_column,
+    typed_table,
+)
 
 WHOLE_FILE = ""  # the name of the matrix that a file gives when no column is asked for
+
+
+@dataclass(eq=False)
+class Image(Table):
+    """A table with a row for each element of an array, the last axis changing fastest."""
+
+    shape: tuple[int, ...] = ()
+    is_column_major: bool = False
 
 
 def read_parquet(database: Database, paths: Sequence[Path], name: str) -> Table:
@@ -34,32 +53,196 @@ def read_parquet(database: Database, paths: Sequence[Path], name: str) -> Table:
         ) from error
 
 
-def read_npy(database: Database, path: Path, request: Request) -> Table:
-    name = request.file.name
-    try:
-        array = np.lib.format.open_memmap(path, mode="r")  # mapped, so never unpickled
-    except (ValueError, EOFError, OSError) as error:
-        raise InputError(
-            f"{name} is not a whole .npy file of numbers or strings: {reason(error)}. Arrays of "
-            "Python objects are never loaded; save them with .astype(str)."
-        ) from error
-    if array.ndim not in ((1,) if array.dtype.names else (1, 2)) or not array.size:
-        raise InputError(f"{name} has the shape {array.shape}; it must be a column or a table.")
+def array_table(database: Database, array: Any, request: Request) -> Table:
+    """The table of a file that holds one array."""
+    name, shape = request.file.name, array.shape
+    if not shape or 0 in shape or (array.dtype.names and array.ndim > 1):
+        raise InputError(f"{name} has the shape {shape}; it must be a column or a table.")
     if array.dtype.names:
-        return _from_arrays(database, name, {key: array[key] for key in array.dtype.names})
-    matrix = array.reshape(len(array), -1)
-    if request.for_points and not request.columns and request.file.id is None:
-        return Table(
-            name, f"range({len(matrix)})", [], len(matrix), matrices={WHOLE_FILE: lambda: matrix}
+        return columns_table(database, name, {key: array[key] for key in array.dtype.names})
+    is_whole = not request.columns and request.file.id is None
+    if request.for_points and is_whole and (array.ndim < 3 or request.flatten):
+        matrix = _as_matrix(array)
+        table = Table(name, f"range({matrix.shape[0]})", [], matrix.shape[0])
+        table.matrices[WHOLE_FILE] = lambda: matrix
+        return _as_image(table, array[..., 0]) if array.ndim > 2 else table
+    if not request.for_points and request.file.id is None:
+        if len(_extent(shape)) == 1 or (request.flatten and is_whole):
+            return _as_image(columns_table(database, name, {"1": array}), array)
+        if is_whole and array.ndim == 2:
+            raise InputError(
+                f"{name} has the shape {shape}, so the labels could be any of its columns. Name "
+                f"one, as in {name}:1. If it is a label image, pass --flatten."
+            )
+    if array.ndim > 2:
+        raise InputError(
+            f"{name} has the shape {shape}, which is no column and no table. If it is an image, "
+            "pass --flatten, with no column and no --id."
         )
-    check_width(name, matrix.shape[1])
-    return _from_arrays(database, name, {str(n + 1): column for n, column in enumerate(matrix.T)})
+    check_width(name, math.prod(shape[1:]))
+    matrix = _dense(array).reshape(shape[0], -1)
+    return columns_table(database, name, {str(n + 1): column for n, column in enumerate(matrix.T)})
 
 
-def _from_arrays(database: Database, name: str, arrays: dict[str, NDArray[Any]]) -> Table:
+def named_arrays_table(
+    database: Database, arrays: Mapping[str, Any], unreadable: Mapping[str, str], request: Request
+) -> Table:
+    """The table of a file of named arrays. `unreadable` says what to do about the other entries.
+
+    The arrays asked for set the number of rows. Vectors of that length are the columns, and
+    matrices of that height can be the points.
+    """
+    name = request.file.name
+    names = [*arrays, *unreadable]
+    if len(names) == len(arrays) == 1 and not any(matching(a, names) for a in request.columns):
+        (array,) = arrays.values()
+        if not request.names or array.dtype.names:
+            return array_table(database, array, request)
+    asked = {key: arrays[key] for key in _asked_arrays(arrays, unreadable, request)}
+    deepest = max(asked, key=lambda key: len(_extent(asked[key].shape)))
+    has_points = request.for_points and len(_extent(asked[deepest].shape)) > 1
+    labels = {key: array for key, array in asked.items() if not (has_points and key == deepest)}
+    for key, array in labels.items():
+        if len(_extent(array.shape)) > 1 and not request.flatten:
+            raise InputError(
+                f'"{key}" in {name} has the shape {array.shape}, and a labeling is one row or one '
+                "column. If it is a label image, pass --flatten."
+            )
+    model = next(iter(labels.values())) if labels else _first_feature(asked[deepest])
+    extent = _extent(model.shape)
+    columns = {key: array for key, array in arrays.items() if _extent(array.shape) == extent}
+    matrices = {
+        key: partial(_as_matrix, array)
+        for key, array in arrays.items()
+        if key not in columns
+        and (array.ndim == 2 or (request.flatten and array.ndim > 2))
+        and _extent(array.shape[:-1]) == extent
+    }
+    if not all(key in (columns if key in labels else matrices) for key in asked):
+        raise InputError(
+            f"These arrays of {name} do not line up: {_shapes(asked)}. Labelings need one shape, "
+            "and points a row for each label; transpose points that have a column for each."
+        )
+    rows = math.prod(extent)
+    table = (
+        columns_table(database, name, columns)
+        if columns
+        else Table(name, f"range({rows})", [], rows)
+    )
+    offer_matrices(table, matrices, request)
+    return _as_image(table, model)
+
+
+def _asked_arrays(
+    arrays: Mapping[str, Any], unreadable: Mapping[str, str], request: Request
+) -> list[str]:
+    name, id = request.file.name, request.file.id
+    names = [*arrays, *unreadable]
+    if not names:
+        raise InputError(f"{name} is empty: it has no arrays.")
+    contents = f"Its arrays: {listing([_shapes({k: a}) for k, a in arrays.items()], 30) or 'none'}."
+    ids = [names[place] for place in matching(id, names)] if id else []
+    found = [] if request.columns else [key for key in names if key not in ids]
+    if len(found) > 1:
+        raise InputError(f"Say which array of {name} is meant, as in {name}:{found[0]}. {contents}")
+    for asked in request.columns:
+        keys = [names[place] for place in matching(asked, names)]
+        if not keys:
+            advice = "".join(f" {text}" for text in unreadable.values())
+            raise InputError(
+                f'{name} has no array "{asked}".{did_you_mean(asked, names)} {contents}{advice}'
+            )
+        if is_pattern(asked) and not request.flatten:  # it passes over matrices and settings
+            keys = [k for k in keys if k in unreadable or _is_vector(arrays[k])] or keys
+        found += keys
+    for key in found + ids:
+        if key in unreadable:
+            raise InputError(unreadable[key])
+        if 0 in arrays[key].shape:
+            raise InputError(f'"{key}" in {name} is empty: it has no rows.')
+    return found + ids
+
+
+def _shapes(arrays: Mapping[str, Any]) -> str:
+    return listing(f"{key} {array.shape}" for key, array in arrays.items())
+
+
+def _extent(shape: tuple[int, ...]) -> tuple[int, ...]:
+    """A shape without its axes of length one, so that a single row or column is a vector."""
+    return tuple(length for length in shape if length != 1) or (1,)
+
+
+def _is_vector(array: Any) -> bool:
+    return len(_extent(array.shape)) == 1 and math.prod(array.shape) > 1
+
+
+def _dense(array: Any) -> NDArray[Any]:
+    return np.asarray(array.toarray() if hasattr(array, "toarray") else array)
+
+
+def _first_feature(points: Any) -> NDArray[Any]:
+    return np.asarray(points[..., 0]) if points.ndim > 2 else np.empty(points.shape[0], bool)
+
+
+def _as_matrix(array: Any) -> Any:
+    """Points with their features on the last axis."""
+    if hasattr(array, "tocsr"):
+        return array.tocsr()
+    return array.reshape(-1, array.shape[-1] if array.ndim > 1 else 1)
+
+
+def _as_image(table: Table, array: Any) -> Table:
+    if len(shape := _extent(array.shape)) == 1:
+        return table
+    strides = np.squeeze(_dense(array)).strides
+    return Image(**vars(table), shape=shape, is_column_major=strides[0] < strides[-1])
+
+
+def check_shapes(tables: Sequence[Table]) -> None:
+    """Refuse to match the elements of images that do not cover the same places."""
+    images = [table for table in tables if isinstance(table, Image)]
+    flat = next((table for table in tables if not isinstance(table, Image)), None)
+    for image in images:
+        if image.shape != images[0].shape:
+            raise InputError(
+                f"{images[0].name} has the shape {images[0].shape} and {image.name} has "
+                f"{image.shape}, so their elements do not line up. Save them in one shape."
+            )
+        if flat and image.is_column_major:
+            raise InputError(
+                f"{image.name} is an image stored column by column, so {flat.name} could follow "
+                f"either its rows or its columns. Save both in the shape {image.shape}."
+            )
+    if images and flat:
+        flat.notes.append(f"{flat.name} was taken to follow {images[0].name} row by row.")
+
+
+def offer_matrices(
+    table: Table, matrices: Mapping[str, Callable[[], Any]], request: Request
+) -> None:
+    """Give a table its matrices. Asking for the column `x` must not bring the matrix `X`."""
+    taken = {fold(column.name) for column in table.columns if column.name in request.columns}
+    table.matrices = {
+        key: load
+        for key, load in matrices.items()
+        if key in request.columns or fold(key) not in taken
+    }
+
+
+def columns_table(database: Database, name: str, arrays: Mapping[str, Any]) -> Table:
+    check_width(name, len(arrays))
     relation = database.new_name()
-    database.connection.register(relation, {key: _plain(array) for key, array in arrays.items()})
-    return typed_table(database, name, relation)
+    # DuckDB's names ignore case, so it sees only numbers.
+    plain = {f"c{n}": _plain(_dense(array).reshape(-1)) for n, array in enumerate(arrays.values())}
+    database.connection.register(relation, plain)
+    table = typed_table(database, name, relation)
+    table.columns = [
+        named_column(key, column.raw, column.type)
+        for key, column in zip(arrays, table.columns, strict=True)
+    ]
+    if any(array.dtype.kind in "SU" for array in arrays.values()):
+        table.missing = ("nan",)  # what NaN becomes in an array of strings
+    return table
 
 
 def _plain(array: NDArray[Any]) -> NDArray[Any]:
@@ -68,50 +251,11 @@ def _plain(array: NDArray[Any]) -> NDArray[Any]:
         return np.ascontiguousarray(array, array.dtype.newbyteorder("="))
     if array.dtype.kind == "f":
         return np.ascontiguousarray(array, np.float32 if array.itemsize <= 4 else np.float64)
+    if array.dtype == object:
+        return array
     if array.dtype.kind == "S":
         array = np.strings.decode(array, "utf-8", "backslashreplace")
-    return array if array.dtype == object else array.astype(str).astype(object)
-
-
-def read_h5ad(database: Database, path: Path, request: Request) -> Table:
-    """The columns of `obs`, with its index as the id; `obsm` entries and `X` are the matrices."""
-    name = request.file.name
-    obs, embeddings = _read_element(path, name, "obs", "obsm")
-    index = str(obs.index.name or INDEX)
-    arrays = {str(key): _series_array(series) for key, series in obs.items()}
-    while index in arrays:
-        index = f"_{index}"
-    table = _from_arrays(database, name, {index: obs.index.to_numpy(object), **arrays})
-    table.key = table.columns[0] = replace(table.columns[0], is_index=True)
-    places = {key: f"obsm/{key}" for key in embeddings} | {"X": "X"}
-    table.matrices = {key: partial(_read_matrix, path, name, at) for key, at in places.items()}
-    return table
-
-
-def _read_matrix(path: Path, name: str, place: str) -> Any:
-    matrix, _ = _read_element(path, name, place)
-    return matrix.tocsr() if hasattr(matrix, "tocsr") else np.asarray(matrix)
-
-
-def _read_element(path: Path, name: str, place: str, group: str = "obsm") -> tuple[Any, list[str]]:
-    """One element of the file, and the keys of one group. The expression matrix stays on disk."""
-    try:
-        import h5py
-        from anndata.io import read_elem
-    except ImportError:
-        raise missing_extra("Reading an .h5ad file", "anndata", "anndata") from None
-    try:
-        with h5py.File(path, "r") as store:
-            if place == "obs" and not isinstance(store[place], h5py.Group):
-                raise ValueError("it predates anndata 0.7, so save it again")
-            return read_elem(store[place]), list(store.get(group, ()))
-    except (OSError, KeyError, ValueError) as error:
-        raise InputError(f"{name} is not a whole AnnData file: {reason(error)}.") from error
-
-
-def _series_array(series: Any) -> NDArray[Any]:
-    if isinstance(series.dtype, np.dtype) and series.dtype.kind in "biuf":
-        return np.asarray(series)
-    values: NDArray[Any] = series.astype(object).astype(str).to_numpy(object, copy=True)
-    values[series.isna().to_numpy()] = None
-    return values
+    texts = array.astype(str).astype(object)
+    if array.dtype.kind in "cmM":
+        texts[np.isnan(array)] = None
+    return texts

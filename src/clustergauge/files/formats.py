@@ -7,36 +7,52 @@ import re
 import shutil
 import sys
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from clustergauge.errors import InputError
-from clustergauge.files.arrays import read_h5ad, read_npy, read_parquet
+from clustergauge.files.arff import read_arff
+from clustergauge.files.arrays import Image, read_parquet
 from clustergauge.files.database import Database, reason
 from clustergauge.files.delimited import read_text
-from clustergauge.files.documents import read_arff, read_excel, read_json_lines
+from clustergauge.files.excel import read_excel
+from clustergauge.files.h5ad import read_h5ad
+from clustergauge.files.json import read_json, read_json_lines
+from clustergauge.files.matlab import read_mat
+from clustergauge.files.members import read_clstr, read_cluster_lines
+from clustergauge.files.npy import read_npy, read_npz
 from clustergauge.files.source import STANDARD_INPUT, File, parts
 from clustergauge.files.table import Request, Table, listing
 
 _READERS = {
+    "clusters": read_cluster_lines,
+    "named-clusters": read_cluster_lines,
+    "clstr": read_clstr,
     "excel": read_excel,
     "arff": read_arff,
+    "json": read_json,
     "jsonl": read_json_lines,
     "npy": read_npy,
+    "npz": read_npz,
+    "mat": read_mat,
     "h5ad": read_h5ad,
 }
 _SIGNATURES = {
     "parquet": rb"PAR1[\x00-\x08\x15-\x19]",
     "npy": rb"\x93NUMPY",
+    "npz": rb"(?s)PK\x03\x04.{26}[^\x00]+\.npy",  # a zip file whose first entry is an array
+    "mat": rb"MATLAB \d\.\d MAT-file|# Created by Octave",
     "h5ad": rb"\x89HDF",
     "excel": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
-    "jsonl": rb'\s*\{\s*"',
-    "arff": rb"(?i)\s*@relation\s",
+    "json": rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"',
+    "arff": rb"(?i)(\xef\xbb\xbf)?(\s|%.*\n)*@relation\s",
+    "clstr": rb"(\xef\xbb\xbf)?\s*>Cluster\s",
 }
-_SUFFIXES = {".parquet": "parquet", ".npy": "npy", ".h5ad": "h5ad", ".xlsx": "excel"}
-_SUFFIXES |= {".arff": "arff", ".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl"}
+_SUFFIXES = {f".{format}": format for format in ("parquet", "npy", "npz", "h5ad", "arff", "clstr")}
+_SUFFIXES |= {".xlsx": "excel", ".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 _UNPACKERS: dict[bytes, Callable[[Path], Any]] = {
     rb"\x1f\x8b": gzip.open,
     rb"BZh\d1AY": bz2.open,
@@ -51,12 +67,15 @@ def read_table(database: Database, request: Request) -> Table:
         paths = [Path(STANDARD_INPUT)] if file.path == STANDARD_INPUT else parts(file.path)
         copies = [_plain_file(database, path, file) for path in paths]
         formats = [_format(*pair, file) for pair in zip(paths, copies, strict=True)]
-        if set(formats) == {"parquet"}:
-            table = read_parquet(database, copies, file.name)
-        elif len(paths) == 1:
-            table = _READERS.get(formats[0], read_text)(database, copies[0], request)
-        else:
+        if len(paths) > 1 and set(formats) != {"parquet"}:
             table = _read_parts(database, request, paths)
+        else:
+            with _naming_a_better_format(copies[0], formats[0], file) as notes:
+                if formats[0] == "parquet":
+                    table = read_parquet(database, copies, file.name)
+                else:
+                    table = _READERS.get(formats[0], read_text)(database, copies[0], request)
+            table.notes += notes
     except OSError as error:
         raise InputError(f"{file.name} cannot be read: {error.strerror or error}.") from error
     if not table.rows:
@@ -70,7 +89,7 @@ def is_parquet(path: Path) -> bool:
 
 def _start(path: Path) -> bytes:
     with path.open("rb") as stream:
-        return stream.read(64)
+        return stream.read(4096)
 
 
 def _plain_file(database: Database, path: Path, file: File) -> Path:
@@ -108,11 +127,32 @@ def _format(path: Path, copy: Path, file: File) -> str:
         raise InputError(f"{file.name} is empty: it has no rows.")
     if file.format != "auto":
         return file.format
-    for format, signature in _SIGNATURES.items():
-        if re.match(signature, start):
-            return format
     suffix = Path(re.sub(r"\.(gz|bz2|xz)$", "", path.name.lower())).suffix
-    return _SUFFIXES.get(suffix, "auto")
+    return _signed_format(start) or _SUFFIXES.get(suffix, "auto")
+
+
+def _signed_format(start: bytes) -> str | None:
+    return next((name for name, sign in _SIGNATURES.items() if re.match(sign, start)), None)
+
+
+@contextmanager
+def _naming_a_better_format(path: Path, format: str, file: File) -> Iterator[list[str]]:
+    """If the file looks like another format, say so in any refusal, or else in a note."""
+    start = _start(path)
+    better = signed = _signed_format(start)
+    is_text = re.match(rb"[^\x00-\x08{\[%@]{2}[^\x00]*\Z", start) and b"\n" in start
+    if not signed and is_text and format in (*_SIGNATURES, "jsonl"):
+        lines = [line for line in start.splitlines() if not line.startswith(b"#")] or [b""]
+        signs = {b"\t": "tsv", b",": "csv", b";": "csv", b" ": "whitespace", b"": "lines"}
+        better = next(name for sign, name in signs.items() if all(sign in x for x in lines[:2]))
+    advice = f"{file.name} looks like another format: pass --format {better}."
+    if better in (None, format):
+        yield []
+        return
+    try:
+        yield [advice] if signed and format != "jsonl" else []
+    except InputError as error:
+        raise InputError(f"{error} {advice}") from error
 
 
 def _read_parts(database: Database, request: Request, paths: list[Path]) -> Table:
@@ -122,7 +162,7 @@ def _read_parts(database: Database, request: Request, paths: list[Path]) -> Tabl
         for path in paths
     ]
     for table in tables:
-        if table.columns != first.columns or table.matrices:
+        if table.columns != first.columns or table.matrices or isinstance(table, Image):
             raise InputError(
                 f"{request.file.name} matches files that cannot be stacked as parts of one table: "
                 f"{listing([first.name, others[0].name if table is first else table.name])}. "
@@ -134,5 +174,6 @@ def _read_parts(database: Database, request: Request, paths: list[Path]) -> Tabl
         relation="(" + " UNION ALL ".join(f"FROM {table.body}" for table in tables) + ")",
         rows=sum(table.rows for table in tables),
         notes=[note for table in tables for note in table.notes],
+        missing=tuple(dict.fromkeys(text for table in tables for text in table.missing)),
         filled=None,
     )

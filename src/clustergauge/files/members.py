@@ -1,16 +1,22 @@
-"""Clusterings saved as lists of members: in pairs with a representative, or a cluster to a line."""
+"""Clusterings saved as lists of members: in pairs, a cluster to a line, or as CD-HIT does."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 from pathlib import Path
 
+from clustergauge.errors import InputError
 from clustergauge.files.database import Database
-from clustergauge.files.header import Rows, is_number
-from clustergauge.files.source import File
-from clustergauge.files.table import Table
-from clustergauge.files.text import read_lines, stage, text_table
+from clustergauge.files.header import SAMPLE_ROWS, Rows, is_number
+from clustergauge.files.table import Request, Table
+from clustergauge.files.text import Row, open_lines, stage, text_table
 
 PAIR_NAMES = ["representative", "member"]
+_WORD = r"(?i:c|cl|cluster|circle|class|comm|community|component|group|module|og)[ _#-]?"
+_NAMED = re.compile(
+    rf"(?P<name>[^\t,;:]+(?=:?\t|:\s)|{_WORD}\d+\b|[^\s,;:]+)"
+    r"(?P<gap>\s*[:,;]\s*|\s+|$)(?P<members>.*)"
+)
 
 
 def are_pairs(rows: Rows) -> bool:
@@ -31,6 +37,13 @@ def _members(line: str) -> list[str]:
 
 def are_cluster_lines(lines: Sequence[str]) -> bool:
     """Whether lines of unequal length list ids, rather than hold labels or a table's rows."""
+    if _starts_with_names(filled := [line.strip() for line in lines if line.strip()]):
+        listed = [member for line in filled for member in _named(line)[1]]
+        # Unless its lines differ in length, or hold lists, it is a table with numbered rows.
+        sizes = [len(_named(line)[1]) for line in filled]
+        has_lists = all(re.fullmatch(r"[^\t]+\t[^\t ]+|[^\t]+:\s.+", line) for line in filled)
+        if len(set(listed)) == len(listed) > len(filled) and (len(set(sizes)) > 1 or has_lists):
+            return True
     clusters = [members for line in lines if (members := _members(line))]
     sizes = [len(members) for members in clusters]
     everyone = [member for members in clusters for member in members]
@@ -43,17 +56,138 @@ def are_cluster_lines(lines: Sequence[str]) -> bool:
     return len(set(everyone)) == len(everyone)
 
 
-def read_cluster_lines(database: Database, path: Path, file: File) -> Table:
-    """Each line is a cluster, named by its line number."""
-    rows = (
-        (number, [str(number), member])
-        for number, line in enumerate(read_lines(path, file), start=1)
-        if not line.startswith("#")
-        for member in _members(line)
+def _named(line: str) -> tuple[str, list[str]]:
+    """A line's first cell, and the members that follow, bare or in brackets."""
+    found = _NAMED.match(line)
+    if found is None:
+        return "", _members(line)
+    listed = found["members"].strip('"')
+    if bracketed := re.fullmatch(r"[\[{(](.*)[\]})]", listed):
+        members = [member.strip("'\"") for member in _members(bracketed[1])]
+    else:
+        members = _members(listed)
+    return found["name"].strip(), members
+
+
+def _count_up(names: Sequence[str]) -> bool:
+    """Whether names such as 0, 1, 2 or "Cluster 1", "Cluster 2" number the lines."""
+    found = [re.fullmatch(rf"(?:{_WORD})?(\d{{1,18}})", name) for name in names]
+    numbers = [int(match[1]) for match in found if match]
+    counts = (list(range(start, start + len(names))) for start in (0, 1))
+    return len(names) > 1 and numbers in counts
+
+
+def _has_two_signs(lines: Sequence[str]) -> bool:
+    """Whether one sign follows the first cell of each line, and another is within the rest."""
+    found = [match for line in lines if (match := _NAMED.match(line)) and match["gap"]]
+    gaps = {match["gap"].strip(" ")[:1] or " " for match in found}
+    if len(gaps) != 1 or len(found) < len(lines):
+        return False
+    (gap,) = gaps
+    if gap in " :" and any(re.search(rf"\w{gap}\w", match["members"]) for match in found):
+        return False  # the sign is a part of the ids, as in chr1:500
+    others = set(",;\t" + " " * (gap == ":")) - {gap}
+    return any(others.intersection(match["members"]) for match in found)
+
+
+def _starts_with_names(lines: Sequence[str]) -> bool:
+    """Whether each line plainly starts with its cluster's number, which is no member."""
+    named = [_named(line) for line in lines]
+    names = [name for name, _ in named]
+    if not _count_up(names):
+        return False
+    stem = names[0].rstrip("0123456789")
+    alike = re.compile(rf"{re.escape(stem)}\d+")
+    is_spaced = all(line.count("\t") == 1 for line in lines) and any(" " in x for x in lines)
+    listed = [member for _, members in named for member in members]
+    return bool(listed) and (
+        is_spaced or _has_two_signs(lines) or not any(map(alike.fullmatch, listed))
     )
-    relation = stage(database, file.name, rows, 2)
-    table = text_table(database, file.name, relation, ["cluster", "member"], has_header=False)
-    return keyed(table, "cluster")
+
+
+def _may_start_with_names(lines: Sequence[str], everyone: Iterable[str]) -> bool:
+    """Whether the first cells could be names. They are members if they complete 0, 1, 2, ..."""
+    if _has_two_signs(lines) or (len(lines) > 2 and _has_two_signs(lines[1:])):
+        return True
+    names = [_named(line)[0] for line in lines]
+    if not _count_up(names) or not any(_named(line)[1] for line in lines):
+        return False
+    stem = names[0].rstrip("0123456789")
+    ids = [member.removeprefix(stem) for member in everyone]
+    first = int(names[0].removeprefix(stem))
+    numbers = sorted(int(id) for id in ids if re.fullmatch(r"\d{1,18}", id))
+    return numbers != list(range(first, first + len(ids)))
+
+
+def _filled(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(lines, start=1):
+        if line.strip() and not line.startswith("#"):
+            yield number, line.strip()
+
+
+def read_cluster_lines(database: Database, path: Path, request: Request) -> Table:
+    """Each line is a cluster, named by its first cell or else by its line number."""
+    file = request.file
+    is_named = file.format == "named-clusters"
+    if not is_named and not (file.format == "clusters" and file.header == "no"):
+        with open_lines(path, file) as lines:
+            head = [line for _, line in islice(_filled(lines), SAMPLE_ROWS)]
+        is_named = _starts_with_names(head)
+        with open_lines(path, file) as lines:
+            everyone = (member for _, line in _filled(lines) for member in _members(line))
+            if not is_named and _may_start_with_names(head, everyone):
+                raise InputError(
+                    f'Each line of {file.name}, such as "{" ".join(head[-1][:40].split())}", could '
+                    "start with the name of its cluster or with a member. Pass --format "
+                    "named-clusters for a name (and --header yes if the file has a header), or "
+                    "--format clusters --header no for a member."
+                )
+    has_header = file.format == "named-clusters" and file.header == "yes"
+    with open_lines(path, file) as lines:
+        rows = _member_rows(islice(_filled(lines), has_header, None), is_named)
+        table = _members_table(database, file.name, rows)
+    return keyed(table, "cluster, after its name," if is_named else "cluster")
+
+
+def _member_rows(lines: Iterable[tuple[int, str]], is_named: bool) -> Iterator[Row]:
+    for number, line in lines:
+        name, members = _named(line) if is_named else ("", _members(line))
+        for member in members:
+            yield number, [name or str(number), member]
+
+
+def _members_table(database: Database, name: str, rows: Iterable[Row]) -> Table:
+    relation = stage(database, name, rows, 2)
+    return text_table(database, name, relation, ["cluster", "member"], has_header=False)
+
+
+def read_clstr(database: Database, path: Path, request: Request) -> Table:
+    """CD-HIT's output: a line `>Cluster N`, then a line for each of its sequences."""
+    name = request.file.name
+    with open_lines(path, request.file) as lines:
+        table = _members_table(database, name, _clstr_rows(lines, name))
+    if cut := database.row(
+        f"SELECT c1 FROM {table.relation} GROUP BY c1 HAVING count(*) > 1 ORDER BY c1"
+    ):
+        raise InputError(
+            f'{name} lists "{cut[0]}" more than once. CD-HIT cuts long names short; run it with '
+            "-d 0 to keep each name up to its first space."
+        )
+    return keyed(table, "sequence")
+
+
+def _clstr_rows(lines: Iterable[str], name: str) -> Iterator[Row]:
+    cluster = None
+    for number, line in _filled(lines):
+        if heading := re.fullmatch(r">Cluster\s+(\S+)", line):
+            cluster = heading[1]
+        elif cluster and (member := re.match(r"\d+\s[^>]*>(.+)\.\.\.\s*(\*|at\s)", line)):
+            yield number, [cluster, member[1]]
+        else:
+            raise InputError(
+                f'Line {number:,} of {name} is neither ">Cluster N" nor a sequence of a cluster, '
+                "as CD-HIT writes them. The file may be cut short."
+            )
 
 
 def keyed(table: Table, line_holds: str) -> Table:

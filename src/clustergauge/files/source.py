@@ -3,6 +3,7 @@
 import glob
 import os
 import re
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,8 +12,8 @@ from clustergauge.errors import InputError, check_choice, did_you_mean
 
 STANDARD_INPUT = "-"
 FORMATS = (
-    *("csv", "tsv", "whitespace", "lines", "members", "clusters"),
-    *("parquet", "jsonl", "excel", "npy", "arff", "h5ad"),
+    *("csv", "tsv", "whitespace", "lines", "members", "clusters", "named-clusters", "clstr"),
+    *("parquet", "jsonl", "json", "excel", "npy", "npz", "mat", "arff", "h5ad"),
 )
 _CHOICES = {"format": ("auto", *FORMATS), "header": ("auto", "yes", "no")}
 
@@ -42,16 +43,24 @@ class Source:
 def parse_source(text: str) -> Source:
     """Split `FILE:COLUMN` after the longest start that names a file: both may hold colons."""
     text = text.lstrip() if text.startswith(f" {STANDARD_INPUT}:") else text
-    colons = [match.start() for match in re.finditer(":", text)]
+    colons = [match.start() for match in re.compile(":").finditer(text, _drive_length(text))]
     for end in [len(text), *reversed(colons)]:
         path = text[:end]
         if path == STANDARD_INPUT or _matches(path):
             return Source(File(path), text[end + 1 :] or None)
-    if "://" in text:
+    if "://" in text[_drive_length(text) :]:
         raise InputError(f"{text} is not a local file. Download it first.")
     path = text[: colons[-1]] if colons else text
     neighbours = glob.glob(os.path.join(glob.escape(os.path.dirname(path)), "*"))  # noqa: PTH118, PTH120, PTH207
     raise InputError(f"There is no file {path}.{did_you_mean(path, neighbours)}")
+
+
+def _drive_length(text: str) -> int:
+    """The length of a leading `C:`. Away from Windows, `t:c` is the column c of the file t."""
+    drive = re.match(r"([\\/]{2}[?.][\\/])?[A-Za-z]:", text)
+    if drive and (sys.platform == "win32" or text.startswith(("\\", "/"), drive.end())):
+        return drive.end()
+    return 0
 
 
 def _matches(path: str) -> list[str]:

@@ -2,7 +2,8 @@
 
 import codecs
 import csv
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
 
 from clustergauge.errors import InputError
@@ -13,6 +14,10 @@ from clustergauge.files.table import MISSING_VALUES, Table, check_width, named_c
 MAX_LINE = 32_000_000  # characters
 _USUAL_LINE = 2_000_000  # bytes; DuckDB sizes its buffers by the longest line that it must accept
 _TOTALS = ("Total", "TOTAL", "total", "Grand Total", "合计", "总计")
+SHEET_ERRORS = (
+    *("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
+    *("#SPILL!", "#CALC!", "#ERROR!"),
+)
 
 Row = tuple[int, list[str]]  # a line number and the cells on it
 
@@ -27,8 +32,15 @@ def is_utf8(file: File) -> bool:
     return codecs.lookup(file.encoding).name in ("utf-8", "utf-8-sig")
 
 
-def read_lines(path: Path, file: File) -> Iterator[str]:
-    """The lines of a text file, whatever they end in, without their ends."""
+def open_lines(path: Path, file: File, any_length: bool = False) -> "closing[Generator[str]]":
+    """The lines of a text file, whatever they end in, without their ends.
+
+    Use it in a `with` block: Windows cannot remove a scratch file that an error left open.
+    """
+    return closing(_lines(path, file, any_length))
+
+
+def _lines(path: Path, file: File, any_length: bool) -> Generator[str]:
     encoding = "utf-8-sig" if is_utf8(file) else file.encoding
     unreadable = InputError(
         f"{file.name} is not {file.encoding} text. If it is text, name its encoding, such as "
@@ -38,10 +50,10 @@ def read_lines(path: Path, file: File) -> Iterator[str]:
     with path.open(encoding=encoding, newline="") as stream:
         previous = ""
         try:
-            while line := stream.readline(MAX_LINE + 1):
+            while line := stream.readline(-1 if any_length else MAX_LINE + 1):
                 if not previous and "\0" in line:
                     raise unreadable
-                if len(line) > MAX_LINE:
+                if len(line) > MAX_LINE and not any_length:
                     raise InputError(
                         f"{file.name} has a line of more than {MAX_LINE:,} characters, which is "
                         "the limit. Save it with one row on each line, or as Parquet."
@@ -64,8 +76,11 @@ def csv_relation(path: Path, width: int, options: str) -> str:
     )
 
 
-def stage(database: Database, name: str, rows: Iterable[Row], width: int) -> str:
-    """Write rows to a tidy scratch file, and return the SQL that reads it."""
+def stage(database: Database, name: str, rows: Iterable[Row], width: int, hint: str = "") -> str:
+    """Write rows to a tidy scratch file, and return the SQL that reads it.
+
+    `hint` ends the message about a row of another width.
+    """
     path = database.new_file()
     longest = 0
     with path.open("w", encoding="utf-8", newline="") as stream:
@@ -77,7 +92,7 @@ def stage(database: Database, name: str, rows: Iterable[Row], width: int) -> str
                         continue
                     cells = [""]  # in a single column, this may be a missing label
                 elif len(cells) < width or "".join(cells[width:]).strip():
-                    raise InputError(_ragged_row(name, line, cells, width))
+                    raise InputError(_ragged_row(name, line, cells, width) + hint)
             longest = max(longest, write(cells[:width]))
     limit = max(4 * longest, _USUAL_LINE)
     return csv_relation(path, width, f"new_line = '\\n', max_line_size = {limit}")
