@@ -11,8 +11,8 @@ from clustergauge.errors import InputError
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric, MetricName
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy
-from clustergauge.measures.distance import NEED_ALL_PAIRS
-from clustergauge.measures.registry import choose_measures
+from clustergauge.measures.distance import NEED_ALL_PAIRS, unpenalized_share
+from clustergauge.measures.registry import choose_measures, evaluate, find_measure
 from clustergauge.summaries.clustering import Clustering, summarise
 from clustergauge.summaries.memory import MemoryRows
 
@@ -47,7 +47,8 @@ def assess(
         metric_options: Keyword arguments for the metric, such as `{"p": 3}` for "minkowski".
         noise: The label of rows that are in no cluster, such as -1.
         noise_as: "drop" leaves those rows out, "singletons" gives each a cluster of its own,
-            and "cluster" keeps them together.
+            and "cluster" keeps them together. "penalize" leaves them out of all distances, but
+            counts each as 0 in the silhouette's mean.
         missing: "drop" leaves out rows that lack a label or a feature; by default they are an
             error.
         weights: A weight for each row. A whole weight equals that many copies of the row.
@@ -102,9 +103,11 @@ def _to_tolerance(
     if "macro_silhouette" not in names and (
         found := sample_silhouette(rows, tolerance, confidence, seed)
     ):
-        estimate, interval, drawn = found
+        mean, (low, high, _), drawn = found
+        share = unpenalized_share(clustering)
+        estimate, interval = share * mean, Interval(share * low, share * high, confidence)
         note = f"The silhouette is estimated from {drawn:,} sampled rows."
         return (estimate, interval), f"{note} Its interval is for the exact value."
-    exact = min(max(float(clustering.silhouette_sums.sum() / clustering.total), -1.0), 1.0)
+    exact = evaluate(find_measure("silhouette"), clustering, {})
     note = "The silhouette is exact: a sample would have saved no time."
     return (exact, Interval(exact, exact, confidence)), note

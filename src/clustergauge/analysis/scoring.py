@@ -12,7 +12,7 @@ from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.inputs.labels import position_of
 from clustergauge.inputs.selection import Policy
 from clustergauge.kernels import Array
-from clustergauge.measures.distance import NEED_ALL_PAIRS
+from clustergauge.measures.distance import COUNT_NOISE_AS_ZERO, NEED_ALL_PAIRS
 from clustergauge.measures.registry import Measure, evaluate
 from clustergauge.summaries.clustering import Clustering
 from clustergauge.summaries.contingency import Contingency
@@ -166,6 +166,12 @@ def noise_notes(summary: Contingency | Clustering, policy: Policy) -> list[str]:
             )
     elif not summary._noise_rows:
         notes.append(f"No row has the noise label {policy.noise!r}.")
+    elif policy.noise_as == "penalize":
+        notes.append(
+            f"Noise, in {summary._noise_rows:,} of the rows, counts as 0 in "
+            f"{' and '.join(COUNT_NOISE_AS_ZERO)}. Other measures, and the values by row and by "
+            "cluster, leave it out."
+        )
     elif policy.noise_as != "drop":
         treatment = "singletons" if policy.splits_noise else "one cluster"
         notes.append(f"Noise, in {summary._noise_rows:,} of the rows, was scored as {treatment}.")

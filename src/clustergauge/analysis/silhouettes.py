@@ -32,7 +32,7 @@ class Silhouettes(Result):
         neighbours: The label of that other cluster.
         labels: Its own label.
         rows: Its position in the input.
-        mean: The silhouette of the whole clustering.
+        mean: The silhouette of the whole clustering, in which penalized noise counts as 0.
         by_cluster: The mean silhouette under each label.
         left_out: The number of rows that were not scored, by reason.
         notes: What a reader should know.

@@ -8,6 +8,7 @@ from clustergauge.measures.registry import UNBOUNDED
 from clustergauge.summaries.clustering import Clustering
 
 NEED_ALL_PAIRS = ("dunn", "point_biserial")
+COUNT_NOISE_AS_ZERO = ("silhouette", "dbcv")  # under noise_as="penalize"
 
 _SILHOUETTE_COST = "n² d at most; n k d for cosine and sqeuclidean"
 
@@ -19,9 +20,15 @@ def silhouette(clustering: Clustering) -> float:
     It is the mean of (b - a) / max(a, b), where a is a row's mean distance to the rest of its
     cluster and b its least mean distance to another. Near 1 is well placed, near 0 on a
     boundary, near -1 probably in the wrong cluster. It favours round clusters, and depends on
-    how features are scaled. `silhouettes` has each row's value. Rousseeuw (1987).
+    how features are scaled. `silhouettes` has each row's value. Under `noise_as="penalize"`, a
+    noise row counts as 0, and is in no other row's a or b. Rousseeuw (1987).
     """
-    return float(clustering.silhouette_sums.sum() / clustering.total)
+    return float(clustering.silhouette_sums.sum() / (clustering.total + clustering.penalized))
+
+
+def unpenalized_share(clustering: Clustering) -> float:
+    """What turns the mean silhouette of the clustered rows into that of all rows."""
+    return clustering.total / (clustering.total + clustering.penalized)
 
 
 @internal(bounds=(-1.0, 1.0), cost=_SILHOUETTE_COST, weights="whole", any_metric=True)

@@ -15,6 +15,7 @@ from clustergauge.analysis.ranking.judges import (
     by_density,
 )
 from clustergauge.analysis.ranking.order import put_in_order
+from clustergauge.analysis.ranking.penalty import with_penalty
 from clustergauge.analysis.ranking.result import Ranking
 from clustergauge.errors import InputError
 from clustergauge.inputs.labels import Labels
@@ -61,6 +62,8 @@ def rank(
         noise: The candidates' label for rows that are in no cluster, such as -1.
         noise_as: By default "singletons", but "drop" against the points. Here "drop" sets
             aside the candidates that are mostly noise, and keeps the rows that all others cluster.
+            "penalize" scores each against the points on its own clustered rows, with its noise
+            at silhouette 0, and against a reference means "singletons".
         confidence: The level of the paired tests, 0.95 by default. Giving it adds intervals.
     """
     named = by_name(candidates)
@@ -69,6 +72,11 @@ def rank(
     chosen, by = plan_measures(measures, by, truth is not None, X is not None, distance)
     if truth is None and X is None and len(named) < 2:
         raise InputError("One candidate has nothing to be ranked against. Pass truth or X.")
+    if X is None and noise_as == "penalize":
+        raise InputError(
+            'noise_as="penalize" is for scores against the points. Without them, set noise_as to '
+            '"singletons".'
+        )
     settings = Settings(
         by=by,
         options={"average": average, "beta": beta, "base": base},
@@ -128,9 +136,10 @@ def usable_measures(
 
 def judge(field: Field, measures: Sequence[Measure], settings: Settings) -> list[Verdict]:
     by_labels = against_each_other if field.rows.truth is None else against_reference
+    by_distance = with_penalty if settings.noise_as == "penalize" else against_points
     shares: dict[Callable[[Field, Sequence[Measure], Settings], Verdict], list[Measure]] = {}
     for measure in measures:
-        by_points = by_density if measure.family == "density" else against_points
+        by_points = by_density if measure.family == "density" else by_distance
         shares.setdefault(by_labels if measure.kind == "external" else by_points, []).append(
             measure
         )

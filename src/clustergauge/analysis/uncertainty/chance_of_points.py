@@ -16,6 +16,7 @@ from clustergauge.analysis.uncertainty.shuffles import (
 from clustergauge.inputs.labels import Labeling
 from clustergauge.inputs.selection import Selection
 from clustergauge.kernels.matrices import row_width
+from clustergauge.measures.distance import unpenalized_share
 from clustergauge.measures.registry import Measure, evaluate, find_measure
 from clustergauge.summaries.clustering import Clustering
 from clustergauge.summaries.memory import MemoryRows
@@ -78,9 +79,13 @@ def _shuffle_tests(
     samplers = {measure: np.random.default_rng(seed).spawn(1)[0] for measure in measures}
 
     def score(measure: Measure, shuffled: Clustering) -> float:
+        # Penalized noise stays noise in every shuffle, and so stays at 0.
+        share = unpenalized_share(clustering) if measure.name == "silhouette" else 1.0
+        if measure.name == "dbcv":  # which counts all noise as 0
+            share = clustering.n / (clustering.n + clustering.left_out.get("noise", 0))
         if measure.name in _SILHOUETTES and shuffled.n > SILHOUETTE_ROWS:
-            return _sampled_silhouette(measure, shuffled, samplers[measure])
-        return score_or_nan(measure, shuffled, {})
+            return share * _sampled_silhouette(measure, shuffled, samplers[measure])
+        return share * score_or_nan(measure, shuffled, {})
 
     costs = {measure: _cost(measure, rows) for measure in measures}
     return shuffle_tests(costs, clustering, {}, _shuffled(rows, seed), score)

@@ -48,10 +48,30 @@ def paired_p_value_of_points(
     def test(rough: bool) -> float:
         one, other = (point_effects(measure, c, clusters, seed, rough) for c in (first, second))
         difference = evaluate(measure, first, {}) - evaluate(measure, second, {})
+        if first.penalized or second.penalized:
+            return _p_value(difference, *_on_all_rows(first, one.falls, second, other.falls))
         return _p_value(difference, one.falls - other.falls, copies_of(first))
 
     glance = test(rough=True)
     return glance if glance < _BEYOND_DOUBT else test(rough=False)
+
+
+def _on_all_rows(
+    first: Clustering, first_falls: Array, second: Clustering, second_falls: Array
+) -> tuple[Array, Array]:
+    """Each row's effect on the difference, and its copies, where each side has its own noise.
+
+    The last entry stands for the rows that both call noise.
+    """
+    both = [each.in_memory("A paired test") for each in (first, second)]
+    places = [np.arange(len(r.codes)) if r.positions is None else r.positions for r in both]
+    entries = max(each.max() for each in places) + 2
+    effects, copies = np.zeros(entries), np.zeros(entries, np.int64)
+    effects[places[0]] = first_falls
+    effects[places[1]] -= second_falls
+    copies[places[0]], copies[places[1]] = copies_of(first), copies_of(second)
+    copies[-1] = first.total + first.penalized - copies.sum()
+    return effects, copies
 
 
 def _score_and_effects(

@@ -17,6 +17,7 @@ from clustergauge.kernels.neighbours import contrast
 from clustergauge.kernels.passes import Panel
 from clustergauge.kernels.pool import in_order, spans
 from clustergauge.kernels.tiles import Runs, Tile
+from clustergauge.measures.distance import unpenalized_share
 from clustergauge.measures.registry import Measure
 from clustergauge.summaries.clustering import Clustering
 from clustergauge.summaries.memory import MemoryRows
@@ -30,13 +31,16 @@ _TINY = np.finfo(float).tiny
 
 
 class RowEffects(NamedTuple):
-    falls: Array  # of the silhouette, when each row is deleted, up to a constant
+    # Of the silhouette, when each row is deleted, less its fall when a penalized noise row is.
+    falls: Array
     of_pairs: float  # the part of their sum of squares that is owed to single viewers
 
 
 def point_spread(measure: Measure, clustering: Clustering, seed: int | None) -> Spread:
     falls, of_pairs = point_effects(measure, clustering, clustering.k, seed)
     copies = copies_of(clustering)
+    if clustering.penalized:
+        falls, copies = np.append(falls, 0.0), np.append(copies, clustering.penalized)
     deviations = centred(falls, copies)
     squares, cubes = (float((copies * deviations**power).sum()) for power in (2, 3))
     return Spread(squares, of_pairs, trend=cubes, loss=_loss(clustering), gain=0.0)
@@ -52,7 +56,7 @@ def _loss(clustering: Clustering) -> float:
     alone = np.count_nonzero(sizes == 1) / n
     losses = np.append(sums, 3 * sums.sum() / n).clip(0) / n
     weights = losses * np.append(alone * sizes / n, 1 - alone)
-    return float((weights * losses).sum() / (weights.sum() or 1.0))
+    return unpenalized_share(clustering) * float((weights * losses).sum() / (weights.sum() or 1.0))
 
 
 def copies_of(clustering: Clustering) -> Array:
@@ -81,11 +85,13 @@ def point_effects(
     count //= 8 if rough and count < len(copies) else 1
     if (key := ("silhouette effects", count, seed)) not in clustering._shared:
         rows = clustering.in_memory("The silhouette")
-        clustering._shared[key] = _jackknife(rows, copies, count, seed)
+        clustering._shared[key] = _jackknife(rows, copies, clustering.penalized, count, seed)
     return clustering._shared[key]  # type: ignore[no-any-return]
 
 
-def _jackknife(rows: MemoryRows, copies: Array, count: int, seed: int | None) -> RowEffects:
+def _jackknife(
+    rows: MemoryRows, copies: Array, penalized: float, count: int, seed: int | None
+) -> RowEffects:
     total = int(copies.sum())
     viewers, weights, scale = np.arange(len(copies)), copies, 1.0
     if count < len(copies):
@@ -119,8 +125,9 @@ def _jackknife(rows: MemoryRows, copies: Array, count: int, seed: int | None) ->
 
     at_once = min(max(_SUMS_AT_ONCE // len(rows.sizes), 32), FEWEST_VIEWERS)
     squares = sum(in_order(view, spans(count, at_once), 1, "Sampling error"))
-    falls = (rows.silhouettes.values + scale * on_viewers) / (total - 1)
-    return RowEffects(falls, max(squares, 0.0) * (scale / (total - 1)) ** 2 / 2)
+    remaining = total + penalized - 1
+    falls = (rows.silhouettes.values + scale * on_viewers) / remaining
+    return RowEffects(falls, max(squares, 0.0) * (scale / remaining) ** 2 / 2)
 
 
 class _Viewers:
