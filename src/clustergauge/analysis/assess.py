@@ -8,6 +8,7 @@ from clustergauge.analysis.sampling import check_tolerance, sample_silhouette
 from clustergauge.analysis.scores import Interval, Scores
 from clustergauge.analysis.scoring import check_uncertainty, score_summary
 from clustergauge.errors import InputError
+from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric, MetricName
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy
@@ -29,6 +30,7 @@ def assess(
     noise: Hashable = None,
     noise_as: NoiseAs = "drop",
     missing: Missing = "raise",
+    unmatched: Unmatched = "raise",
     weights: Any = None,
     tolerance: float | None = None,
     confidence: float | None = None,
@@ -40,7 +42,8 @@ def assess(
 
     Args:
         X: The points, as a dense or sparse matrix or a data frame of numbers.
-        labels: Each row's cluster. pandas objects are matched by index, all else by position.
+        labels: Each row's cluster. pandas objects, dicts and groups are matched by id, and all
+            else by position.
         measures: Names from `list_measures`, or "all". By default, a short list.
         metric: A metric's name, a function of two rows, or "precomputed" if `X` holds
             distances. Measures of centroids are always Euclidean.
@@ -51,6 +54,8 @@ def assess(
             counts each as 0 in the silhouette's mean.
         missing: "drop" leaves out rows that lack a label or a feature; by default they are an
             error.
+        unmatched: For an id that one side lacks. "drop" leaves the row out. "singletons" gives a
+            point without a label a cluster of its own, and leaves out a label without a point.
         weights: A weight for each row. A whole weight equals that many copies of the row.
         tolerance: Estimate the silhouette from a sample of rows, until its interval for the
             exact value reaches no further than this on each side. By default it is exact.
@@ -65,7 +70,7 @@ def assess(
     check_tolerance(tolerance)
     if tolerance is not None and "silhouette" not in names:
         raise InputError("tolerance applies to the silhouette alone. Add it to the measures.")
-    policy = Policy(noise, noise_as, None, missing)
+    policy = Policy(noise, noise_as, None, missing, unmatched)
     clustering = summarise(
         X, labels, weights, Metric.parse(metric, metric_options), policy, threads
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 from clustergauge.analysis.scores import Scores
 from clustergauge.analysis.scoring import check_uncertainty, score_summary
+from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy
 from clustergauge.measures.options import Average, check_options
@@ -28,6 +29,7 @@ def compare(
     noise_as: NoiseAs = "drop",
     truth_noise: Hashable = None,
     missing: Missing = "raise",
+    unmatched: Unmatched = "raise",
     weights: Any = None,
     confidence: float | None = None,
     baseline: bool = False,
@@ -38,7 +40,8 @@ def compare(
 
     Args:
         truth: The reference labels, or a `Contingency` that stands for both labelings.
-        pred: The predicted labels. pandas Series are matched by index, all else by position.
+        pred: The predicted labels. pandas Series, dicts and groups are matched by id, and all
+            else by position.
         measures: Names from `list_measures`, or "all". By default, a short list.
         average: The mean of the two entropies that `nmi` and `ami` divide by.
         beta: The weight of completeness in `v_measure`.
@@ -48,6 +51,8 @@ def compare(
             and "cluster" keeps them together.
         truth_noise: The reference's noise label. Those rows are left out.
         missing: "drop" leaves out rows without a label; by default they are an error.
+        unmatched: For an id that one side lacks. "drop" leaves the row out. "singletons" gives a
+            reference row that the prediction lacks a cluster of its own, and leaves out the rest.
         weights: A weight for each row. A whole weight equals that many copies of the row.
         confidence: The level of the `intervals` to add, such as 0.95.
         baseline: Whether to add what shuffled and trivial labelings score, with p-values.
@@ -58,7 +63,7 @@ def compare(
     options = {"average": average, "beta": beta, "base": base}
     check_options(options)
     check_uncertainty(confidence, seed)
-    policy = Policy(noise, noise_as, truth_noise, missing)
+    policy = Policy(noise, noise_as, truth_noise, missing, unmatched)
     table = tabulate(truth, pred, weights, policy, threads)
     return score_summary(
         table, chosen, options, policy, confidence=confidence, baseline=baseline, seed=seed

@@ -9,9 +9,9 @@ from clustergauge.inputs.selection import add_counts
 Reported = TypeVar("Reported")
 
 
-def coverage_of(n: int, left_out: Mapping[str, int], singleton_noise: int = 0) -> float:
+def coverage_of(n: int, left_out: Mapping[str, int], unclustered: int = 0) -> float:
     """The share of all input rows that were scored as members of a cluster."""
-    return (n - singleton_noise) / (n + sum(left_out.values()))
+    return (n - unclustered) / (n + sum(left_out.values()))
 
 
 def with_context(

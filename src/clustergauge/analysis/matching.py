@@ -12,15 +12,19 @@ import numpy as np
 
 from clustergauge.analysis.context import coverage_of
 from clustergauge.analysis.plain import plain
-from clustergauge.analysis.scoring import noise_notes
+from clustergauge.analysis.scoring import input_notes, unclustered_rows
 from clustergauge.analysis.summary import Result, Summary, Table, make_frame
 from clustergauge.analysis.weak_matches import commonest_cells, weak_cells, weak_match_notes
 from clustergauge.analysis.wording import headline, row_facts
 from clustergauge.errors import check_choice
+from clustergauge.inputs.ids import Keyed
+from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels, as_objects, encode
 from clustergauge.inputs.selection import Missing, Policy
+from clustergauge.inputs.shapes import keyed, read_shapes
 from clustergauge.kernels import Array
-from clustergauge.measures.matching import accuracy, matched_cells, purity
+from clustergauge.measures.matching import matched_cells
+from clustergauge.measures.registry import evaluate, find_measure
 from clustergauge.summaries.contingency import Contingency
 from clustergauge.summaries.tabulation import tabulate
 
@@ -48,6 +52,7 @@ class Matching(Result, Mapping[Any, Any]):
     left_out: Mapping[str, int]
     by: MatchBy = "one_to_one"
     notes: Sequence[str] = ()
+    _unclustered: int = 0
 
     def __getitem__(self, cluster: Hashable) -> Any:
         return self._classes[cluster]
@@ -60,8 +65,8 @@ class Matching(Result, Mapping[Any, Any]):
 
     @property
     def coverage(self) -> float:
-        """The share of all input rows that were scored."""
-        return coverage_of(self.n, self.left_out)
+        """The share of all input rows that were scored as members of a cluster."""
+        return coverage_of(self.n, self.left_out, self._unclustered)
 
     @property
     def weak_clusters(self) -> list[Any]:
@@ -79,13 +84,24 @@ class Matching(Result, Mapping[Any, Any]):
         """The classes that got no cluster."""
         return _listed(np.delete(self._table.classes, self._table._cells.class_of[self._cells]))
 
-    def rename(self, pred: Labels) -> Array:
-        """The prediction, as a NumPy array in its own row order, under the classes' names.
+    def rename(self, pred: Labels) -> Any:
+        """The prediction under the classes' names, as a NumPy array in its own row order.
+
+        A dict or groups, whose rows have no order, come back as a dict from id to name.
 
         Only clusters with the same class merge, because a label without a class never takes a
         class's name. Among numbers, it keeps its own if that is free, and else gets the next free
         one. Among other names, it becomes text such as "unmatched 3". A missing label is None.
         """
+        if not any(isinstance(label, frozenset) for label in self._table.clusters[:1]):
+            pred = read_shapes({"pred": pred}, None)["pred"]
+        elif isinstance(pred, Mapping):
+            pred = keyed(pred, "pred")
+        if isinstance(pred, Keyed):
+            return dict(zip(_listed(pred.ids), self._renamed(pred.values).tolist(), strict=True))
+        return self._renamed(pred)
+
+    def _renamed(self, pred: Labels) -> Array:
         labeling, classes = encode(pred, "pred"), self._table.classes
         used = np.zeros(len(labeling.names) + 1, bool)  # the last place is for a missing label
         used[labeling.codes] = True
@@ -162,7 +178,7 @@ class Matching(Result, Mapping[Any, Any]):
         reading = f"{rule}, accuracy is {self.accuracy:.3f}."
         return Summary(
             "Clusters matched with classes",
-            headline(reading, n=self.n, left_out=self.left_out),
+            headline(reading, n=self.n, left_out=self.left_out, unclustered=self._unclustered),
             [Table("Matched pairs", [title.replace("_", " ") for title in columns], rows)],
             facts,
             self.notes,
@@ -177,6 +193,7 @@ def match(
     noise: Hashable = None,
     truth_noise: Hashable = None,
     missing: Missing = "raise",
+    unmatched: Unmatched = "raise",
     weights: Any = None,
     threads: int | None = None,
 ) -> Matching:
@@ -191,13 +208,15 @@ def match(
             class, as `purity` does, and of classes that tie takes the first in sorted order.
     """
     check_choice("by", by, ("one_to_one", "majority"))
-    policy = Policy(noise, "drop", truth_noise, missing)
+    policy = Policy(noise, "drop", truth_noise, missing, unmatched)
     table = tabulate(truth, pred, weights, policy, threads)
-    choose, score = (commonest_cells, purity) if by == "majority" else (matched_cells, accuracy)
+    choose, score = (commonest_cells, "purity") if by == "majority" else (matched_cells, "accuracy")
     cells = choose(table)
     cells = cells[np.argsort(-table._cells.counts[cells], kind="stable")]
-    notes = [*noise_notes(table, policy), *weak_match_notes(table, cells)]
-    return Matching(table, cells, score(table, threads=threads), table.n, table.left_out, by, notes)
+    notes = [*input_notes(table, policy), *weak_match_notes(table, cells)]
+    share = evaluate(find_measure(score), table, {})
+    unclustered = unclustered_rows(table, policy)
+    return Matching(table, cells, share, table.n, table.left_out, by, notes, unclustered)
 
 
 def _listed(names: Array) -> list[Any]:

@@ -34,7 +34,7 @@ class Scores(Result, Mapping[str, float]):
     Attributes:
         n: The number of rows scored.
         coverage: The share of all input rows that were scored as members of a cluster.
-            Rows left out do not count, and nor does noise scored as singletons.
+            Rows left out do not count, nor do noise and unmatched rows scored as singletons.
         left_out: The number of rows that were not scored, by reason.
         classes: The number of reference classes; None for `assess`.
         clusters: The number of predicted clusters.
@@ -55,7 +55,7 @@ class Scores(Result, Mapping[str, float]):
     clusters: int
     classes: int | None = None
     total_weight: float | None = None
-    _singleton_noise: int = 0
+    _unclustered: int = 0
     _identical: bool = False
     _misplaced: float | None = None  # the share of rows with a negative silhouette
     left_out: Mapping[str, int] = field(default_factory=dict)
@@ -83,7 +83,7 @@ class Scores(Result, Mapping[str, float]):
 
     @property
     def coverage(self) -> float:
-        return coverage_of(self.n, self.left_out, self._singleton_noise)
+        return coverage_of(self.n, self.left_out, self._unclustered)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that is strict JSON: an undefined score is None."""
@@ -172,7 +172,7 @@ class Scores(Result, Mapping[str, float]):
             read_silhouette(self.get("silhouette", math.nan), self._misplaced),
             n=self.n,
             left_out=self.left_out,
-            unclustered=self._singleton_noise,
+            unclustered=self._unclustered,
         )
         return Summary(title, reading, [table], facts, self.notes)
 

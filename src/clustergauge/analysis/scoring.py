@@ -52,7 +52,7 @@ def score_summary(
             )
         except UndefinedMeasureError as error:
             undefined[measure.name] = str(error)
-    notes = [*noise_notes(summary, policy), *_grouped("No value for", undefined)]
+    notes = [*input_notes(summary, policy), *_grouped("No value for", undefined)]
     if isinstance(summary, Contingency) and not baseline:
         notes += _chance_notes(summary, values)
 
@@ -70,7 +70,7 @@ def score_summary(
         classes=summary.shape[0] if isinstance(summary, Contingency) else None,
         clusters=len(_cluster_names(summary)),
         total_weight=None if summary.total == summary.n else summary.total,
-        _singleton_noise=summary._noise_rows if policy.splits_noise else 0,
+        _unclustered=unclustered_rows(summary, policy),
         _identical=isinstance(summary, Contingency) and summary._identical,
         _misplaced=misplaced_share(summary) if any(m.name == "silhouette" for m in exact) else None,
         left_out=summary.left_out,
@@ -155,8 +155,19 @@ def _grouped(opening: str, reasons: Mapping[str, str]) -> list[str]:
     return [f"{opening} {', '.join(group)}. {reason}" for reason, group in names.items()]
 
 
-def noise_notes(summary: Contingency | Clustering, policy: Policy) -> list[str]:
-    notes = []
+def unclustered_rows(summary: Contingency | Clustering, policy: Policy) -> int:
+    """The rows that were scored as singletons for want of a cluster."""
+    unmatched = summary._unmatched_rows if policy.unmatched == "singletons" else 0
+    return unmatched + (summary._noise_rows if policy.splits_noise else 0)
+
+
+def input_notes(summary: Contingency | Clustering, policy: Policy) -> list[str]:
+    """On input that is suspicious, and on the rows that are in no cluster."""
+    notes = list(summary._doubts)
+    if policy.unmatched == "singletons" and (lacking := summary._unmatched_rows):
+        notes.append(
+            f"The clustering lacks {lacking:,} of the rows. Each was scored as a singleton."
+        )
     if policy.truth_noise is not None and "truth_noise" not in summary.left_out:
         notes.append(f"No row has the reference's noise label {policy.truth_noise!r}.")
     if policy.noise is None:

@@ -8,9 +8,10 @@ import numpy as np
 
 from clustergauge.analysis.context import coverage_of
 from clustergauge.analysis.read_only import ReadOnly
-from clustergauge.analysis.scoring import misplaced_share, noise_notes
+from clustergauge.analysis.scoring import input_notes, misplaced_share, unclustered_rows
 from clustergauge.analysis.summary import Result, Summary, Table, make_frame
 from clustergauge.analysis.wording import headline, read_silhouette, row_facts
+from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels, as_objects
 from clustergauge.inputs.metric import Metric, MetricName
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy
@@ -49,13 +50,13 @@ class Silhouettes(Result):
     left_out: Mapping[str, int]
     notes: Sequence[str] = ()
     _n: int
-    _singleton_noise: int
+    _unclustered: int
     _misplaced: float | None
 
     @property
     def coverage(self) -> float:
         """The share of all input rows that were scored as members of a cluster."""
-        return coverage_of(self._n, self.left_out, self._singleton_noise)
+        return coverage_of(self._n, self.left_out, self._unclustered)
 
     @classmethod
     def _of(cls, clustering: Clustering, policy: Policy) -> "Silhouettes":
@@ -73,9 +74,9 @@ class Silhouettes(Result):
             mean=mean,
             by_cluster=ReadOnly(zip(as_objects(names), means, strict=True)),
             left_out=ReadOnly(clustering.left_out),
-            notes=noise_notes(clustering, policy),
+            notes=input_notes(clustering, policy),
             _n=clustering.n,
-            _singleton_noise=clustering._noise_rows if policy.splits_noise else 0,
+            _unclustered=unclustered_rows(clustering, policy),
             _misplaced=misplaced_share(clustering),
         )
 
@@ -102,7 +103,7 @@ class Silhouettes(Result):
             read_silhouette(self.mean, self._misplaced),
             n=self._n,
             left_out=self.left_out,
-            unclustered=self._singleton_noise,
+            unclustered=self._unclustered,
         )
         return Summary("Silhouettes", reading, [table], facts, self.notes)
 
@@ -116,9 +117,13 @@ def silhouettes(
     noise: Hashable = None,
     noise_as: NoiseAs = "drop",
     missing: Missing = "raise",
+    unmatched: Unmatched = "raise",
     weights: Any = None,
     threads: int | None = None,
 ) -> Silhouettes:
     """The exact silhouette of each row and each cluster. The arguments are those of `assess`."""
-    policy, parsed = Policy(noise, noise_as, None, missing), Metric.parse(metric, metric_options)
+    policy, parsed = (
+        Policy(noise, noise_as, None, missing, unmatched),
+        Metric.parse(metric, metric_options),
+    )
     return Silhouettes._of(summarise(X, labels, weights, parsed, policy, threads), policy)

@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from clustergauge.analysis.context import coverage_of
+from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy
 from clustergauge.kernels import Array
 from clustergauge.report import canvas
 from clustergauge.report.arrangement import Arrangement, Side, arrange
-from clustergauge.report.lettering import short_count, width
+from clustergauge.report.lettering import low_coverage, short_count, width
 from clustergauge.summaries.tabulation import tabulate
 
 if TYPE_CHECKING:
@@ -30,6 +32,7 @@ def plot_contingency(
     noise_as: NoiseAs = "drop",
     truth_noise: Hashable = None,
     missing: Missing = "raise",
+    unmatched: Unmatched = "raise",
     threads: int | None = None,
 ) -> "Figure":
     """Draw the contingency table as a heat map, with each cluster under the class it matches.
@@ -37,7 +40,9 @@ def plot_contingency(
     Takes two labelings or one `Contingency`, and the options of `compare`. Past 30 classes or
     clusters, the smaller ones are pooled, and the figure says so.
     """
-    table = tabulate(truth, pred, weights, Policy(noise, noise_as, truth_noise, missing), threads)
+    table = tabulate(
+        truth, pred, weights, Policy(noise, noise_as, truth_noise, missing, unmatched), threads
+    )
     grid = arrange(table, MOST_IN_HEAT_MAP)
     rows, columns = grid.counts.shape
     longest_class, longest_cluster = (
@@ -61,7 +66,8 @@ def plot_contingency(
     axes.spines[:].set_visible(False)
     key = "Shade: the cell's share of its class. Outline: the best one-to-one matching."
     title = f"{_share(grid.accuracy)} of rows lie in the cluster that matches their class"
-    return canvas.finish(figure, title, [key, *grid.notes])
+    title += low_coverage(coverage_of(table.n, table.left_out, table._unmatched_rows))
+    return canvas.finish(figure, title, [key, *grid.notes, *table._doubts])
 
 
 def plot_flow(
@@ -73,6 +79,7 @@ def plot_flow(
     noise_as: NoiseAs = "drop",
     truth_noise: Hashable = None,
     missing: Missing = "raise",
+    unmatched: Unmatched = "raise",
     threads: int | None = None,
 ) -> "Figure":
     """Draw where each class's rows go, as ribbons from the reference to the clusters.
@@ -80,13 +87,17 @@ def plot_flow(
     Takes two labelings or one `Contingency`, and the options of `compare`. Past 20 classes or
     clusters, the smaller ones are pooled, and the figure says so.
     """
-    table = tabulate(truth, pred, weights, Policy(noise, noise_as, truth_noise, missing), threads)
+    table = tabulate(
+        truth, pred, weights, Policy(noise, noise_as, truth_noise, missing, unmatched), threads
+    )
     grid = arrange(table, MOST_IN_FLOW)
     names = sum(max(map(width, side.names)) for side in (grid.classes, grid.clusters))
     figure, (axes,) = canvas.new_figure(2.4 + 0.2 * max(grid.counts.shape), 3.5 + 0.08 * names)
     not_drawn = _draw_flow(axes, grid)
     key = "A ribbon's thickness shows the rows that a class and a cluster share."
-    return canvas.finish(figure, "Where the rows of each class go", [key, *grid.notes, not_drawn])
+    return canvas.finish(
+        figure, "Where the rows of each class go", [key, *grid.notes, not_drawn, *table._doubts]
+    )
 
 
 def _draw_flow(axes: "Axes", grid: Arrangement) -> str:

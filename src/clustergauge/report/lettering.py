@@ -59,6 +59,11 @@ def others(count: int) -> str:
     return f"{count:,} other{'s' if count > 1 else ''}"
 
 
+def low_coverage(coverage: float) -> str:
+    """A second line for a title that speaks for too few of the rows."""
+    return f"\nCoverage is only {percent(coverage)}" if coverage < LOW_COVERAGE else ""
+
+
 def left_out_note(left_out: Mapping[str, int]) -> str:
     reasons = ", ".join(f"{rows:,} ({why.replace('_', ' ')})" for why, rows in left_out.items())
     return f"Rows left out: {reasons}." if left_out else ""

@@ -7,10 +7,11 @@ import numpy as np
 
 from clustergauge.analysis.scoring import check_uncertainty
 from clustergauge.errors import InputError
-from clustergauge.inputs.alignment import align, check_lengths
-from clustergauge.inputs.labels import Labeling, Labels, encode, position_of
-from clustergauge.inputs.points import read_points
-from clustergauge.inputs.selection import Missing, Policy, select
+from clustergauge.inputs.alignment import line_up
+from clustergauge.inputs.joining import Unmatched
+from clustergauge.inputs.label_doubts import label_doubts
+from clustergauge.inputs.labels import Labeling, Labels, position_of
+from clustergauge.inputs.selection import Missing, Policy, add_counts, select
 from clustergauge.kernels import Array
 from clustergauge.kernels.matrices import Matrix, is_sparse
 from clustergauge.report import canvas
@@ -44,6 +45,7 @@ def plot_points(
     features: Sequence[str] | None = None,
     noise: Hashable = None,
     missing: Missing = "raise",
+    unmatched: Unmatched = "raise",
     seed: int | None = 0,
 ) -> "Figure":
     """Draw the points by cluster: as they are, or on their first two principal components.
@@ -57,19 +59,24 @@ def plot_points(
         features: The names of the columns, for the axes. By default, those of a data frame.
         noise: The label for rows that are in no cluster. They are drawn as crosses.
         missing: "drop" leaves out rows with a gap; by default they are an error.
+        unmatched: What becomes of an id that one side lacks, as in `assess`.
         seed: The seed of the sample.
     """
     check_uncertainty(None, seed)
-    X, labels = align({"X": X, "labels": labels})
-    points, labeling = read_points(X), encode(labels, "labels")
-    check_lengths({"X": points, "labels": labeling})
+    policy = Policy(noise, "cluster", None, missing, unmatched)
+    aligned = line_up({"labels": labels}, X=X, unmatched=unmatched)
+    points, labeling = aligned.points, aligned.predictions["labels"]
+    if points is None:
+        raise InputError("X is None. It must hold the points, a row for each.")
     names = _feature_names(X, features, points.values.shape[1])
-    chosen = select(labeling, None, None, Policy(missing=missing), points.incomplete)
+    chosen = select(labeling, None, None, policy, points.incomplete)
+    chosen.left_out = add_counts(aligned.left_out, chosen.left_out)
     if not (n := len(chosen.labels)):
         raise no_rows(chosen.left_out)
 
     random = np.random.default_rng(seed)
-    groups, pooling_note = _groups(chosen.labels.compact(), noise)
+    labeling = chosen.labels.compact()
+    groups, pooling_note = _groups(labeling, policy.noise)
     samples = [_sample(group.rows, n, random) for group in groups]
     rows = np.concatenate(samples)
     values = points.values[rows if chosen.positions is None else chosen.positions[rows]]
@@ -80,6 +87,7 @@ def plot_points(
     plane, view_note = _lay_flat(axes, values, names, random)
     _scatter(axes, groups, np.split(plane, np.cumsum([len(each) for each in samples])[:-1]))
     notes = [view_note, pooling_note, left_out_note(chosen.left_out)]
+    notes += label_doubts(labeling.names, n, "the clustering")
     if len(rows) < n:
         notes.append(
             f"Drawn: a random sample of {len(rows):,} of {n:,} rows (seed {seed}), with at least "

@@ -9,7 +9,13 @@ from clustergauge.errors import InputError
 from clustergauge.inputs.labels import as_objects, encode
 from clustergauge.kernels import Array
 from clustergauge.report import canvas
-from clustergauge.report.lettering import left_out_note, others, short_count, short_name
+from clustergauge.report.lettering import (
+    left_out_note,
+    low_coverage,
+    others,
+    short_count,
+    short_name,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -62,7 +68,8 @@ def plot_silhouettes(result: Silhouettes) -> "Figure":
     ]
     if max(len(band.values) for band in bands) > MOST_STEPS:
         notes.append(f"A longer band is traced through {MOST_STEPS} quantiles of all its rows.")
-    return canvas.finish(figure, f"The mean silhouette is {result.mean:.3f}", notes)
+    title = f"The mean silhouette is {result.mean:.3f}{low_coverage(result.coverage)}"
+    return canvas.finish(figure, title, [*notes, *result.notes])
 
 
 def _bands(result: Silhouettes) -> tuple[list[_Band], str]:

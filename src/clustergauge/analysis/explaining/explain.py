@@ -1,6 +1,6 @@
 """Finds what went wrong in a clustering."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from numbers import Integral
 from typing import Any, overload
 
@@ -27,11 +27,13 @@ from clustergauge.analysis.explaining.of_points import (
     misplaced_entries,
 )
 from clustergauge.analysis.explaining.records import Records
-from clustergauge.analysis.scoring import noise_notes
+from clustergauge.analysis.explaining.row_names import row_names
+from clustergauge.analysis.scoring import input_notes, unclustered_rows
 from clustergauge.analysis.weak_matches import weak_match_notes
 from clustergauge.errors import InputError
-from clustergauge.inputs.alignment import align, check_lengths, index_of
-from clustergauge.inputs.labels import Labels, encode
+from clustergauge.inputs.alignment import line_up
+from clustergauge.inputs.joining import Unmatched
+from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric, MetricName
 from clustergauge.inputs.places import in_memory, place_of
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy, Selection
@@ -39,8 +41,8 @@ from clustergauge.inputs.weights import Weights
 from clustergauge.kernels import Array
 from clustergauge.kernels.pool import check_threads
 from clustergauge.measures.matching import matched_cells
-from clustergauge.summaries.clustering import summarise
-from clustergauge.summaries.contingency import Contingency, select_pair
+from clustergauge.summaries.clustering import Clustering
+from clustergauge.summaries.contingency import Contingency
 from clustergauge.summaries.tabulation import no_rows, tabulate
 
 MOST_DISPUTED_PAIRS = 100_000
@@ -57,6 +59,7 @@ def explain(
     noise_as: NoiseAs = "drop",
     truth_noise: Hashable = None,
     missing: Missing = "raise",
+    unmatched: Unmatched = "raise",
     weights: Any = None,
     threads: int | None = None,
 ) -> Explanation: ...
@@ -72,6 +75,7 @@ def explain(
     noise: Hashable = None,
     noise_as: NoiseAs = "drop",
     missing: Missing = "raise",
+    unmatched: Unmatched = "raise",
     weights: Any = None,
     threads: int | None = None,
 ) -> PointsExplanation: ...
@@ -89,6 +93,7 @@ def explain(
     noise_as: NoiseAs = "drop",
     truth_noise: Hashable = None,
     missing: Missing = "raise",
+    unmatched: Unmatched = "raise",
     weights: Any = None,
     threads: int | None = None,
 ) -> Explanation | PointsExplanation:
@@ -101,10 +106,10 @@ def explain(
         pred: The predicted labels, or the later run.
         X: The points, if there is no reference.
         labels: The cluster of each point.
-        ids: A name for each row. By default its pandas index, or else its position from 0.
+        ids: A name for each row. By default its id in the inputs, or else its position from 0.
         top: How many entries of each list are printed.
     """
-    policy = Policy(noise, noise_as, truth_noise, missing)
+    policy = Policy(noise, noise_as, truth_noise, missing, unmatched)
     check_threads(threads)
     if not (isinstance(top, Integral) and top >= 1):
         raise InputError(f"top must be a whole number, 1 or more, not {top!r}.")
@@ -130,16 +135,21 @@ def _from_labels(
 ) -> Explanation:
     moved = disputed = None
     grouped = isinstance(weights, Weights) and weights.rows is not None
-    if isinstance(truth, Contingency) or pred is None or grouped or place_of(truth, pred, weights):
+    refused = pred is None or policy.noise_as == "penalize"  # tabulate says why
+    if isinstance(truth, Contingency) or refused or grouped or place_of(truth, pred, weights):
         table = tabulate(truth, pred, weights, policy, threads)
         if ids is not None:
             raise InputError("ids need both labelings in memory, with one label for each row.")
     else:
-        inputs = {"truth": truth, "pred": pred, "weights": weights}
-        (truth, pred, weights), ids = _with_ids(inputs, ids)
-        truth = encode(truth, "truth", threads)
-        check_lengths({"truth": truth, "ids": ids})
-        chosen = select_pair(truth, pred, weights, policy, threads)
+        aligned = line_up(
+            {"pred": pred},
+            truth=truth,
+            weights=weights,
+            unmatched=policy.unmatched,
+            threads=threads,
+        )
+        ids = row_names(ids, aligned, (truth, pred, weights))
+        chosen, _ = aligned.select(aligned.predictions["pred"], policy)
         if not len(chosen.labels):
             raise no_rows(chosen.left_out)
         table = Contingency._of(chosen, threads)
@@ -153,9 +163,9 @@ def _from_labels(
         n_moved=count_moved(table) if moved is None else len(moved),
         disputed=disputed,
         left_out=table.left_out,
-        notes=[*noise_notes(table, policy), *weak_match_notes(table, matched_cells(table))],
+        notes=[*input_notes(table, policy), *weak_match_notes(table, matched_cells(table))],
         _top=top,
-        _singleton_noise=table._noise_rows if policy.splits_noise else 0,
+        _unclustered=unclustered_rows(table, policy),
     )
 
 
@@ -188,10 +198,18 @@ def _from_points(
 ) -> PointsExplanation:
     from clustergauge.analysis.silhouettes import Silhouettes
 
-    (X, labels, weights), ids = _with_ids({"X": X, "labels": labels, "weights": weights}, ids)
-    labels = encode(labels, "labels", threads)
-    check_lengths({"labels": labels, "ids": ids})
-    clustering = summarise(in_memory(X, "X"), labels, weights, metric, policy, threads)
+    aligned = line_up(
+        {"labels": labels},
+        X=in_memory(X, "X"),
+        weights=weights,
+        unmatched=policy.unmatched,
+        precomputed=metric.name == "precomputed",
+        threads=threads,
+    )
+    ids = row_names(ids, aligned, (X, labels, weights))
+    chosen, points = aligned.select(aligned.predictions["labels"], policy)
+    assert points is not None
+    clustering = Clustering.of(points, chosen, metric, threads)
     clusters, worst = cluster_fits(clustering), misplaced_entries(clustering)
     rows, names = clustering.in_memory("explain"), clustering.names
     misplaced = Records(
@@ -208,24 +226,10 @@ def _from_points(
         n=clustering.n,
         metric=metric.title,
         left_out=clustering.left_out,
-        notes=noise_notes(clustering, policy),
+        notes=input_notes(clustering, policy),
         _top=top,
-        _singleton_noise=clustering._noise_rows if policy.splits_noise else 0,
+        _unclustered=unclustered_rows(clustering, policy),
     )
-
-
-def _with_ids(inputs: Mapping[str, Any], ids: Any) -> tuple[list[Any], Array | None]:
-    """The inputs in one row order, and the ids in that order."""
-    *aligned, ids = align({**inputs, "ids": ids})
-    if ids is None:
-        ids = next((index for index in map(index_of, aligned) if index is not None), None)
-    if ids is None:
-        return aligned, None
-    if isinstance(ids, Sequence) and not isinstance(ids, str | bytes):
-        return aligned, np.fromiter(ids, object, len(ids))
-    if (values := np.asarray(in_memory(ids, "ids"))).ndim != 1:
-        raise InputError("ids must hold one id for each row, as a list, array or series does.")
-    return aligned, values
 
 
 def _ids_of(entries: Array, positions: Array | None, ids: Array | None) -> Array:

@@ -41,7 +41,7 @@ class Explanation(Result):
     left_out: Mapping[str, int]
     notes: Sequence[str]
     _top: int
-    _singleton_noise: int
+    _unclustered: int
 
     @property
     def n(self) -> int:
@@ -51,7 +51,7 @@ class Explanation(Result):
     @property
     def coverage(self) -> float:
         """The share of all input rows that were scored as members of a cluster."""
-        return coverage_of(self.n, self.left_out, self._singleton_noise)
+        return coverage_of(self.n, self.left_out, self._unclustered)
 
     @property
     def pairs(self) -> PairCounts | None:

@@ -67,12 +67,12 @@ class PointsExplanation(Result):
     features: Sequence[str] = ()
     notes: Sequence[str]
     _top: int
-    _singleton_noise: int
+    _unclustered: int
 
     @property
     def coverage(self) -> float:
         """The share of all input rows that were scored as members of a cluster."""
-        return coverage_of(self.n, self.left_out, self._singleton_noise)
+        return coverage_of(self.n, self.left_out, self._unclustered)
 
     def to_dict(self, *, limit: int | None = 10_000) -> dict[str, Any]:
         """Strict JSON. Each list stops at `limit`, and "omitted" counts what is beyond it."""

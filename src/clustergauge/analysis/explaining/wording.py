@@ -71,7 +71,7 @@ def summarise_points(found: "PointsExplanation") -> Summary:
 
 
 def _headline(found: "Explanation | PointsExplanation", *sentences: str) -> str:
-    unclustered = found._singleton_noise
+    unclustered = found._unclustered
     return headline(*sentences, n=found.n, left_out=found.left_out, unclustered=unclustered)
 
 

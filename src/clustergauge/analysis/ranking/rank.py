@@ -5,7 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 from clustergauge.analysis.context import with_context
-from clustergauge.analysis.ranking.field import Field, by_name, line_up, noise_in_any
+from clustergauge.analysis.ranking.field import Field, by_name, enter, noise_in_any
 from clustergauge.analysis.ranking.judges import (
     Settings,
     Verdict,
@@ -18,6 +18,7 @@ from clustergauge.analysis.ranking.order import put_in_order
 from clustergauge.analysis.ranking.penalty import with_penalty
 from clustergauge.analysis.ranking.result import Ranking
 from clustergauge.errors import InputError
+from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric, MetricName
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy
@@ -41,6 +42,7 @@ def rank(
     noise_as: NoiseAs | None = None,
     truth_noise: Hashable = None,
     missing: Missing = "raise",
+    unmatched: Unmatched = "raise",
     weights: Any = None,
     confidence: float | None = None,
     baseline: bool = False,
@@ -67,7 +69,9 @@ def rank(
         confidence: The level of the paired tests, 0.95 by default. Giving it adds intervals.
     """
     named = by_name(candidates)
-    policy = Policy(noise, "drop" if noise_as is None else noise_as, truth_noise, missing)
+    policy = Policy(
+        noise, "drop" if noise_as is None else noise_as, truth_noise, missing, unmatched
+    )
     distance = Metric.parse(metric, metric_options)
     chosen, by = plan_measures(measures, by, truth is not None, X is not None, distance)
     if truth is None and X is None and len(named) < 2:
@@ -87,7 +91,7 @@ def rank(
         seed=seed,
         threads=threads,
     )
-    field = line_up(named, truth, X, weights, policy, distance.name == "precomputed", threads)
+    field = enter(named, truth, X, weights, policy, distance, threads)
     directions = {measure.name: measure.better for measure in chosen}
     ranking = put_in_order(field, judge(field, chosen, settings), directions, settings)
     return with_context(ranking, notes=_noise_notes(field))

@@ -60,7 +60,7 @@ def summarise_ranking(ranking: "Ranking") -> Summary:
     facts = [("Rows", f"{scored}, {left_out:,} left out"), *reasons]
     coverage = (
         f"{percent(ranking.coverage)} of the input rows were scored. The column shows another "
-        "share: that of its rows which each candidate puts in a cluster"
+        "share: the rows that each candidate puts in a cluster"
     )
     facts.append(("Coverage", coverage))
     facts.append(("Order", f"by {ranking.by}, where {ranking.better} is better"))

@@ -1,14 +1,14 @@
 """Fits an estimator with each setting of a grid, and ranks what it finds."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from clustergauge.analysis.ranking.field import line_up
+from clustergauge.analysis.ranking.field import enter
 from clustergauge.analysis.ranking.judges import Settings, Verdict
 from clustergauge.analysis.ranking.order import Better, put_in_order
 from clustergauge.analysis.ranking.rank import (
@@ -19,13 +19,15 @@ from clustergauge.analysis.ranking.rank import (
 )
 from clustergauge.analysis.ranking.result import Ranking
 from clustergauge.analysis.sweeping.fitting import Grid, recipes_of
+from clustergauge.analysis.sweeping.rows import fit_input, with_ids_of
 from clustergauge.analysis.sweeping.stability import TRIVIAL, Stability
 from clustergauge.analysis.sweeping.trials import Trials, gap_verdict, stability_verdict
 from clustergauge.errors import InputError, check_choice
-from clustergauge.inputs.alignment import align
+from clustergauge.inputs.alignment import line_up
+from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric, MetricName
-from clustergauge.inputs.points import Points, read_points
+from clustergauge.inputs.points import Points
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy
 from clustergauge.measures.options import Average
 from clustergauge.measures.registry import Measure, list_measures
@@ -53,6 +55,7 @@ def sweep(
     noise_as: NoiseAs | None = None,
     truth_noise: Hashable = None,
     missing: Missing = "raise",
+    unmatched: Unmatched = "raise",
     confidence: float | None = None,
     baseline: bool = False,
     seed: int | None = 0,
@@ -78,7 +81,9 @@ def sweep(
     """
     recipes = recipes_of(estimator, grid)
     _check_resampling(resamples, subsample)
-    policy = Policy(noise, "drop" if noise_as is None else noise_as, truth_noise, missing)
+    policy = Policy(
+        noise, "drop" if noise_as is None else noise_as, truth_noise, missing, unmatched
+    )
     distance = Metric.parse(metric, metric_options)
     precomputed = distance.name == "precomputed"
     chosen, refitted, by = _plan(measures, by, truth is not None, distance)
@@ -92,15 +97,21 @@ def sweep(
         seed=seed,
         threads=threads,
     )
-    X, truth = align({"X": X, "truth": truth})
     needs_points = "gap" in refitted or any(measure.kind == "internal" for measure in chosen)
-    points = read_points(X, precomputed, threads) if needs_points else None
+    points = None
+    if needs_points:
+        points = line_up({}, X=X, precomputed=precomputed, threads=threads).points
+    rows = fit_input(X, points)
+    truth = list(truth) if isinstance(truth, Iterator) else truth
+    if truth is not None:  # refuses a reference that does not fit before the first fit, not after
+        blank = np.zeros(rows.shape[0] if hasattr(rows, "shape") else len(rows), int)
+        line_up({"X's clustering": with_ids_of(X, blank)}, truth=truth, unmatched=unmatched)
 
     random_state = int(np.random.default_rng(seed).integers(2**31))
     trials = Trials(
-        X=X,
+        X=rows,
         recipes=recipes,
-        labelings=[recipe.labels(X, random_state) for recipe in recipes],
+        labelings=[recipe.labels(rows, random_state) for recipe in recipes],
         resamples=resamples,
         subsample=subsample,
         precomputed=precomputed,
@@ -109,8 +120,8 @@ def sweep(
         threads=threads,
     )
     verdicts, details = _refit(trials, refitted, points)
-    named = {name: own["labels"] for name, own in details.items()}
-    field = line_up(named, truth, points, None, policy, precomputed, threads)
+    named = {name: with_ids_of(X, own["labels"]) for name, own in details.items()}
+    field = enter(named, truth, X if needs_points else None, None, policy, distance, threads)
     verdicts += judge(field, chosen, settings)
     ranking = put_in_order(field, verdicts, _directions(chosen, refitted, by), settings)
     candidates = tuple(replace(each, **details[each.name]) for each in ranking.candidates)
