@@ -83,3 +83,32 @@ def test_a_matching_prints_and_becomes_json():
     assert data["left_out"] == {"missing": 1}
     assert "accuracy is 0.778" in repr(matching)
     assert "3 of 4 clusters and 3 classes" in repr(matching)
+
+
+CELLS, CLUSTERS = ["B"] * 70 + ["T"] * 2, [0] * 40 + [1] * 32
+
+
+def test_a_majority_matching_names_each_cluster_after_its_commonest_class():
+    matching = cg.match(CELLS, CLUSTERS, by="majority")
+    assert (dict(matching), matching.unmatched_classes) == ({0: "B", 1: "B"}, ["T"])
+    assert (matching.accuracy, matching.weak_clusters, matching.notes) == (70 / 72, [], [])
+    assert matching.rename([1, 0, 5]).tolist() == ["B", "B", "unmatched 5"]
+
+
+def test_a_majority_is_by_weight_and_a_tie_is_flagged():
+    assert dict(cg.match(["a", "a", "b"], [0, 0, 0], by="majority", weights=[1, 1, 3])) == {0: "b"}
+    tie = cg.match(["b", "a"], [0, 0], by="majority")
+    assert (dict(tie), tie.weak_clusters) == ({0: "a"}, [0])
+
+
+def test_a_match_that_rests_on_few_rows_is_flagged_in_match_and_explain():
+    matching = cg.match(CELLS, CLUSTERS)
+    assert (dict(matching), matching.to_dict()["weak_clusters"]) == ({0: "B", 1: "T"}, [1])
+    for result in matching, cg.explain(CELLS, CLUSTERS):
+        (note,) = result.notes
+        assert "cluster 1 is matched with T on only 2 of its 32 rows, while 30 are B" in note
+
+
+def test_an_unknown_rule_of_matching_is_refused():
+    with pytest.raises(cg.InputError, match="majority"):
+        cg.match(CELLS, CLUSTERS, by="majorty")

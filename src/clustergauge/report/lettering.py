@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from unicodedata import east_asian_width
 
 from clustergauge.analysis.summary import visible
+from clustergauge.analysis.wording import LOW_COVERAGE, percent
 
 if TYPE_CHECKING:
     from matplotlib.text import Text

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from clustergauge.inputs.alignment import index_of
-from clustergauge.inputs.ids import Keyed, as_ids
 from clustergauge.inputs.points import Points
 from clustergauge.kernels import Array
 
@@ -22,7 +21,7 @@ def fit_input(X: Any, points: Points | None) -> Any:
 
 def with_ids_of(X: Any, labels: Array) -> Any:
     if isinstance(X, Mapping):
-        return Keyed(as_ids(X), labels)
+        return dict(zip(X, labels.tolist(), strict=True))
     if (index := index_of(X)) is None:
         return labels
     import pandas as pd
