@@ -25,6 +25,8 @@ class Findings:
 
 def of_labels(pair: Sequence[Any], options: Mapping[str, Any], ids: Any = None) -> Findings:
     """`pair` holds two labelings, whose rows `ids` name, or one table."""
+    if options.get("noise_as") == "penalize":  # from a ranking that has the points too
+        options = {**options, "noise_as": "singletons"}
     plots = {
         "contingency": lambda: report.plot_contingency(*pair, **options),
         "flow": lambda: report.plot_flow(*pair, **options),

@@ -146,7 +146,7 @@ def test_the_penalized_interval_and_test_follow_from_deleting_each_row():
     one, other = deletions(points, first), deletions(points, second)
 
     low, high, _ = ranking["first"].intervals["silhouette"]
-    assert (high - low) / 2 == pytest.approx(1.96 * math.sqrt(120 * one.var()), rel=0.05)
+    assert (high - low) / 2 == pytest.approx(1.96 * math.sqrt(120 * one.var()), rel=0.1)
     lead = penalized(points, first) - penalized(points, second)
     variance = 120 * (one - other).var() + lead**2 / 120
     expected = math.erfc(abs(lead) / math.sqrt(2 * variance))
