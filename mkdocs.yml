@@ -13,6 +13,7 @@ exclude_docs: "*.py*"
 
 nav:
   - First steps: index.md
+  - Your data: data.md
   - Which measure?: choosing.md
   - Guides:
       - The command: command.md
