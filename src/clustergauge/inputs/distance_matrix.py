@@ -1,8 +1,57 @@
 """What a matrix of distances must be like."""
 
+import math
+from collections.abc import Callable
+
 import numpy as np
 
-from clustergauge.kernels.matrices import Matrix, dense, spaced_rows
+from clustergauge.errors import InputError
+from clustergauge.kernels import Array
+from clustergauge.kernels.matrices import Matrix, dense, find_entries, is_sparse, spaced_rows
+
+_SAMPLED_ROWS = 32
+
+
+def from_condensed(distances: Array) -> Array:
+    """The square matrix of a flat list of distances, in the order of SciPy's `pdist`."""
+    from scipy.spatial.distance import squareform
+
+    n = math.isqrt(2 * len(distances)) + 1
+    if n * (n - 1) // 2 != len(distances) or not len(distances):
+        raise InputError(
+            f'With metric="precomputed", X must be square, or list the n(n - 1)/2 pairs of n '
+            f"points as SciPy's pdist does, but its shape is {distances.shape}."
+        )
+    return np.asarray(squareform(distances))
+
+
+def check_distances(matrix: Matrix, largest: float) -> None:
+    """`largest` is the largest absolute entry, or NaN if one is missing."""
+    if matrix.shape[0] != matrix.shape[1]:
+        raise InputError(
+            f'With metric="precomputed", X must be square, but its shape is {matrix.shape}. '
+            "It needs the distances between all pairs of points, not only between neighbors."
+        )
+    if not matrix.shape[0]:
+        return
+    _check_both_triangles(matrix)
+    if math.isnan(largest):
+        refuse_entry(matrix, np.isnan, "Distances cannot be missing")
+    rounding = 100 * float(np.finfo(matrix.dtype).eps) if matrix.dtype.kind == "f" else 0
+    least = -min(rounding, 1e-3 * largest)  # 1 - similarity can round to just below 0
+    if matrix.min() < least:
+        refuse_entry(matrix, lambda entries: entries < least, "Distances cannot be negative")
+    if len(rows := np.flatnonzero(matrix.diagonal() > rounding)):
+        raise InputError(
+            f"A point's distance to itself must be 0, but X[{rows[0]}, {rows[0]}] is "
+            f"{matrix[rows[0], rows[0]]}. Is X a similarity matrix? If not, zero its diagonal."
+        )
+    if largest and _omits_far_pairs(matrix):
+        raise InputError(
+            "X looks like a graph of near neighbors: it holds 0 for pairs of points that its "
+            "other entries show to be apart, so they would be scored as the same point. Pass the "
+            "distances between all pairs, or the points themselves with their metric."
+        )
 
 
 def resembles_distances(matrix: Matrix) -> bool:
@@ -10,8 +59,8 @@ def resembles_distances(matrix: Matrix) -> bool:
     n = matrix.shape[0]
     if matrix.shape != (n, n) or n < 3:
         return False
-    rows = spaced_rows(n, 32)
-    part = dense(matrix[np.ix_(rows, rows)]).astype(np.float64)
+    rows = spaced_rows(n, _SAMPLED_ROWS)
+    part = _part(matrix, rows, rows)
     rounding = 1e-6 * float(part.max())
     apart = part[part > rounding]
     return bool(
@@ -20,4 +69,58 @@ def resembles_distances(matrix: Matrix) -> bool:
         and part.min() >= -rounding
         and part.diagonal().max() <= rounding
         and np.abs(part - part.T).max() <= rounding
+    )
+
+
+def refuse_entry(matrix: Matrix, is_wrong: Callable[[Array], Array], rule: str) -> None:
+    rows, columns = find_entries(matrix, is_wrong)
+    if len(rows):
+        row, column = rows[0], columns[0]
+        raise InputError(f"{rule}, but row {row}, column {column} holds {matrix[row, column]}.")
+
+
+def _part(matrix: Matrix, rows: Array, columns: Array) -> Array:
+    return dense(matrix[np.ix_(rows, columns)]).astype(np.float64)
+
+
+def _check_both_triangles(matrix: Matrix) -> None:
+    if is_sparse(matrix):
+        rows, columns = find_entries(matrix, lambda entries: np.abs(entries) > 0)
+        lower, upper = (rows > columns).any(), (rows < columns).any()
+    else:
+        # A full matrix ends each search at its first row.
+        lower, upper = (
+            any((np.abs(side[row + 1 :, row]) > 0).any() for row in range(len(side)))
+            for side in (matrix, matrix.T)
+        )
+    if lower != upper:
+        whole = "X + X.T"
+        if not is_sparse(matrix) and np.isnan(matrix).any():
+            whole = "np.nan_to_num(X) + np.nan_to_num(X).T"
+        raise InputError(
+            f"X holds only the {'lower' if lower else 'upper'} triangle of a distance matrix. "
+            f"Fill in the other: pass {whole}."
+        )
+
+
+def _omits_far_pairs(matrix: Matrix) -> bool:
+    """Two points at distance 0 should each be as far as the other from every third point."""
+    rows = spaced_rows(matrix.shape[0], _SAMPLED_ROWS)
+    if not matrix[rows].max() > 0:
+        rows = np.union1d(rows, dense(matrix.max(axis=1)).argmax())
+    zero = _part(matrix, rows, rows) <= 0
+    np.fill_diagonal(zero, False)
+    if not zero.any():
+        return False
+    part = _part(matrix, rows, np.union1d(rows, matrix[rows].argmax(axis=1)))
+    part /= part.max()
+    unlike, farthest = np.abs(part[:, None] - part), part.max(axis=1)
+    false_zero = zero & (unlike.max(axis=2) > 0.5 * np.maximum.outer(farthest, farthest))
+    listed = ~zero & ~np.eye(len(rows), dtype=bool)
+    if false_zero.sum() > 0.5 * listed.sum():
+        return True
+    # Dissimilarities that are no metric have a few such zeros too, but not at their far pairs.
+    return bool(
+        false_zero.sum() > 0.01 * listed.sum()
+        and unlike[false_zero].mean() > 1.25 * unlike[listed].mean()
     )

@@ -12,7 +12,7 @@ SCALE_ADVICE = "scale the features first"
 PRECOMPUTED_ADVICE = 'pass metric="precomputed"'
 
 # The entries that a first look reads, and a second look if the first finds something.
-_SAMPLE_ENTRIES = (1 << 11, 1 << 19)
+_FIRST_LOOK, _SECOND_LOOK = 1 << 11, 1 << 19
 
 
 def point_doubts(points: Points, metric: Metric) -> list[str]:
@@ -28,19 +28,28 @@ def point_doubts(points: Points, metric: Metric) -> list[str]:
             "X is square and symmetric with a diagonal of zeros, like a distance matrix, but its "
             f"rows were scored as features. If it holds distances, {PRECOMPUTED_ADVICE}."
         ]
-    if metric.degree is None or "w" in metric.options:  # these scale the features themselves
-        return []
-    column = None
-    for entries in _SAMPLE_ENTRIES:
-        if (column := _dominant_column(points, metric, entries)) is None:
-            return []
-    name = f"Column {column} of X"
-    if points.names is not None and column is not None:
-        name = f'The feature "{points.names[column]}"'
-    return [
-        f"{name} makes up nearly all of the distances, so the others hardly count. "
-        f"If that comes from its units, {SCALE_ADVICE}."
-    ]
+    doubts = []
+    if points.rounded_column is not None:
+        doubts.append(
+            f"{_title(points, points.rounded_column)} holds integers that span more than 2**53, "
+            "so floats rounded the small gaps between them. Scores that rest on those gaps are "
+            "inexact."
+        )
+    if (
+        metric.degree is not None
+        and "w" not in metric.options  # the features have been weighed already
+        and _dominant_column(points, metric, _FIRST_LOOK) is not None
+        and (column := _dominant_column(points, metric, _SECOND_LOOK)) is not None
+    ):
+        doubts.append(
+            f"{_title(points, column)} makes up nearly all of the distances, so the others hardly "
+            f"count. If that comes from its units, {SCALE_ADVICE}."
+        )
+    return doubts
+
+
+def _title(points: Points, column: int) -> str:
+    return f'The feature "{points.names[column]}"' if points.names else f"Column {column} of X"
 
 
 def _dominant_column(points: Points, metric: Metric, entries: int) -> int | None:

@@ -2,9 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from clustergauge.errors import InputError, check_choice
+from clustergauge.kernels import Array
 
 MetricName: TypeAlias = str | Callable[..., float]
 
@@ -24,6 +28,13 @@ METRICS = (
     *_ALIASES,
 )
 
+SCALE_OPTIONS = {"seuclidean": "V", "mahalanobis": "VI"}
+_ARRAY_OPTIONS = {
+    "w": "a weight for each feature, none below 0 and not all 0",
+    "V": "a variance above 0 for each feature",
+    "VI": "the inverse of the features' covariance, np.linalg.inv(np.cov(X, rowvar=False))",
+}
+
 
 @dataclass(frozen=True)
 class Metric:
@@ -40,6 +51,14 @@ class Metric:
             return cls("callable", options, metric)
         check_choice("metric", metric, METRICS)
         name = _ALIASES.get(metric, metric)
+        options = {
+            key: _read_option(key, value) for key, value in options.items() if value is not None
+        }
+        if name in SCALE_OPTIONS and (others := options.keys() - {SCALE_OPTIONS[name]}):
+            raise InputError(
+                f"The metric {name} takes only the option {SCALE_OPTIONS[name]}, "
+                f"but got {', '.join(sorted(others))}."
+            )
         if name == "euclidean" and options.pop("squared", False):
             name = "sqeuclidean"
         if name == "minkowski" and options in ({}, {"p": 2}, {"p": 1}):
@@ -61,3 +80,39 @@ class Metric:
 
     def is_plain(self, *names: str) -> bool:
         return self.name in names and not self.options
+
+    def check_width(self, features: int) -> None:
+        """SciPy would read an array of another shape as if it had the right one."""
+        for key in _ARRAY_OPTIONS.keys() & self.options.keys():
+            shape = (features, features) if key == "VI" else (features,)
+            if self.options[key].shape != shape:
+                raise InputError(
+                    f"X has {features} features, so the option {key} must have the shape {shape}, "
+                    f"not {self.options[key].shape}. Pass {_ARRAY_OPTIONS[key]}."
+                )
+
+
+def _read_option(key: str, value: Any) -> Any:
+    if key == "p" and not (isinstance(value, Real) and float(value) > 0):
+        raise InputError(f"The option p must be a number above 0, not {value!r}.")
+    if key not in _ARRAY_OPTIONS:
+        return value
+    try:
+        array = np.array(value, np.float64, ndmin=2 if key == "VI" else 1)
+    except (TypeError, ValueError):
+        array = np.array([np.nan])
+    if not (np.isfinite(array).all() and array.any() and _is_positive(key, array)):
+        raise InputError(
+            f"The option {key}, of shape {array.shape}, gives no distances. "
+            f"Pass {_ARRAY_OPTIONS[key]}."
+        )
+    return array
+
+
+def _is_positive(key: str, array: Array) -> bool:
+    if key != "VI":
+        return bool(array.min() > 0 if key == "V" else array.min() >= 0)
+    if array.shape != (len(array), len(array)):
+        return True  # `check_width` says what the shape should be
+    eigenvalues = np.linalg.eigvalsh(array / 2 + array.T / 2)
+    return bool(eigenvalues[0] >= -1e-6 * eigenvalues[-1])

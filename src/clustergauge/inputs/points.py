@@ -7,11 +7,18 @@ from typing import Any
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.distance_matrix import resembles_distances
-from clustergauge.inputs.labels import library_of
-from clustergauge.inputs.places import in_memory
-from clustergauge.kernels import Array, sizes
-from clustergauge.kernels.matrices import Matrix, is_sparse, magnitude
+from clustergauge.inputs.distance_matrix import (
+    check_distances,
+    from_condensed,
+    refuse_entry,
+    resembles_distances,
+)
+from clustergauge.inputs.huge_integers import HUGE, Shifted, shift_huge_columns
+from clustergauge.inputs.point_shapes import read_numbers
+from clustergauge.kernels import Array
+from clustergauge.kernels.double_double import plus
+from clustergauge.kernels.matrices import Matrix, find_entries, is_sparse, magnitude
+from clustergauge.kernels.squares import Split
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +32,7 @@ class Points:
     origin: Array | None = None  # taken off integers that float64 could not hold
     names: tuple[str, ...] | None = None  # of the columns
     like_distances: bool = False  # whether it resembled distances before rows were left out
+    rounded_column: int | None = None  # one whose integers lost digits that may matter
 
     def __len__(self) -> int:
         return int(self.values.shape[0])
@@ -45,6 +53,9 @@ class Points:
         """The coordinates, for metrics that depend on where the origin is."""
         return self.values if self.origin is None else self.values + self.origin
 
+    def exactly_as_given(self) -> Split:
+        return Split(self.values) if self.origin is None else plus(Split(self.values), self.origin)
+
     def in_safe_units(self) -> tuple[Matrix, int]:
         """The points, shifted and divided by 2**exponent if their squares would not fit a float."""
         if not self.magnitude or 2.0**-60 < self.magnitude < 2.0**60:
@@ -62,116 +73,35 @@ class Points:
 def read_points(X: Any, precomputed: bool = False, threads: int | None = None) -> Points:
     if isinstance(X, Points):
         return X
-    X = in_memory(X, "X")
-    values = _from_sparse(X) if is_sparse(X) else _from_dense(X)
+    values, exact_column, names = read_numbers(X)
+    if precomputed and values.ndim == 1:
+        values = from_condensed(values)
     if values.ndim != 2 or not values.shape[1]:
         raise InputError(
             f"X must have a row for each point and a column for each feature, but its shape is "
-            f"{values.shape}. For a single feature, pass X.reshape(-1, 1)."
+            f"{values.shape}. For a single feature, pass np.asarray(X).reshape(-1, 1). For the "
+            'distances from SciPy\'s pdist, pass metric="precomputed".'
         )
-    values, origin = (values, None) if precomputed else _as_floats(values)
-    largest, incomplete = magnitude(values, threads), None
+    if not precomputed and values.dtype not in (np.float32, np.float64):
+        values = values.astype(np.float64)
+    largest = magnitude(values, threads)
     if not math.isfinite(largest):
-        _refuse_entry(values, np.isinf, "X must be finite")
-        if precomputed:
-            _refuse_entry(values, np.isnan, "Distances cannot be missing")
-        incomplete = np.zeros(values.shape[0], bool)
-        incomplete[_find(values, np.isnan)[0]] = True
+        refuse_entry(values, np.isinf, "X must be finite")
     if precomputed:
-        _check_distances(values)
-    return Points(values, largest, incomplete, precomputed, origin, _column_names(X))
-
-
-def _column_names(X: Any) -> tuple[str, ...] | None:
-    library = library_of(X)
-    if library not in ("pandas", "polars", "pyarrow") or len(getattr(X, "shape", ())) != 2:
-        return None
-    return tuple(map(str, X.column_names if library == "pyarrow" else X.columns))
-
-
-def _from_sparse(X: Any) -> Matrix:
-    from scipy.sparse import csr_array
-
-    if X.ndim != 2 or math.prod(X.shape) <= max(sizes.DENSIFIED_ENTRIES, 2 * X.nnz):
-        return _from_dense(X.toarray())
-    _check_real(X.dtype)
-    matrix = csr_array(X, dtype=np.float64, copy=True)
-    matrix.sum_duplicates()
-    return matrix
-
-
-def _from_dense(X: Any) -> Array:
-    if library_of(X) in ("pandas", "polars", "pyarrow") and len(getattr(X, "shape", ())) == 2:
-        X = _from_frame(X)
-    try:
-        values = np.ma.filled(X.astype(float), np.nan) if np.ma.isMA(X) else np.asarray(X)
-        if values.dtype.kind == "O":
-            values = values.astype(np.float64)
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"X must be a matrix of numbers, with rows of equal length: {error}"
-        ) from None
-    _check_real(values.dtype)
-    return values
-
-
-def _from_frame(frame: Any) -> Any:
-    import narwhals as nw
-
-    if library_of(frame) == "pandas" and all(
-        isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in frame.dtypes
-    ):
-        return frame.to_numpy()
-    columns = []
-    for column in nw.from_native(frame, eager_only=True).iter_columns():
-        if not (column.dtype.is_numeric() or column.dtype == nw.Boolean):
-            raise InputError(
-                f'The column "{column.name}" of X holds {column.dtype}, not numbers. '
-                "Pass only the feature columns."
-            )
-        exact = column.dtype.is_numeric() and not column.null_count()
-        columns.append((column if exact else column.cast(nw.Float64)).to_numpy())
-    return np.column_stack(columns) if columns else np.empty((len(frame), 0))
-
-
-def _check_real(dtype: np.dtype[Any]) -> None:
-    if dtype.kind not in "biuf":
-        raise InputError(f"X must hold real numbers, but its type is {dtype}.")
-
-
-def _as_floats(values: Matrix) -> tuple[Matrix, Array | None]:
-    if values.dtype in (np.float32, np.float64):
-        return values, None
-    if values.dtype.kind in "iu" and magnitude(values, 1) >= 2**53:
-        origin = values.min(axis=0)
-        return (values - origin).astype(np.uint64).astype(np.float64), origin.astype(np.float64)
-    return values.astype(np.float64), None
-
-
-def _check_distances(matrix: Matrix) -> None:
-    if matrix.shape[0] != matrix.shape[1]:
-        raise InputError(
-            f'With metric="precomputed", X must be square, but its shape is {matrix.shape}.'
-        )
-    if matrix.size and matrix.min() < 0:
-        _refuse_entry(matrix, lambda entries: entries < 0, "Distances cannot be negative")
-    allowed = 100 * np.finfo(matrix.dtype).eps if matrix.dtype.kind == "f" else 0
-    if len(rows := np.flatnonzero(matrix.diagonal() > allowed)):
-        raise InputError(
-            f"A point's distance to itself must be 0, but X[{rows[0]}, {rows[0]}] is "
-            f"{matrix[rows[0], rows[0]]}. Is X a similarity matrix? If not, zero its diagonal."
-        )
-
-
-def _find(matrix: Matrix, test: Any) -> tuple[Array, ...]:
-    if not is_sparse(matrix):
-        return np.nonzero(test(matrix))
-    entries = matrix.tocoo()
-    return entries.row[test(entries.data)], entries.col[test(entries.data)]
-
-
-def _refuse_entry(matrix: Matrix, is_wrong: Any, rule: str) -> None:
-    rows, columns = _find(matrix, is_wrong)
-    if len(rows):
-        row, column = rows[0], columns[0]
-        raise InputError(f"{rule}, but row {row}, column {column} holds {matrix[row, column]}.")
+        check_distances(values, largest)
+        return Points(values, largest, precomputed=True, names=names)
+    incomplete, shifted = None, Shifted(values)
+    if math.isnan(largest):
+        incomplete = np.zeros(values.shape[0], bool)
+        incomplete[find_entries(values, np.isnan)[0]] = True
+    if exact_column is not None and not largest < HUGE:
+        shifted = shift_huge_columns(values, exact_column)
+        largest = magnitude(shifted.values, threads)
+    return Points(
+        shifted.values,
+        largest,
+        incomplete,
+        origin=shifted.origin,
+        names=names,
+        rounded_column=shifted.rounded_column,
+    )

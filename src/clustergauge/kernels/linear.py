@@ -10,14 +10,16 @@ import numpy as np
 
 from clustergauge.kernels import Array
 from clustergauge.kernels.centroids import Centroids, find_centroids
+from clustergauge.kernels.directions import directions
+from clustergauge.kernels.double_double import product_error as product_error
 from clustergauge.kernels.matrices import Matrix, is_sparse, row_spans, squared_norms
 from clustergauge.kernels.neighbours import Nearness
 from clustergauge.kernels.pool import in_order
 from clustergauge.kernels.squares import Split
 
-# Rounding unit vectors to float64 costs the ninth digit of distances below the first of these.
-# Rows that are exactly parallel come out below the second.
+# Rounding unit vectors to float64 costs the ninth digit of distances below this.
 _NEEDS_LOW_PARTS = 1e-10
+# Parallel rows come out below this, even if their unit vectors' lengths are rounded.
 PARALLEL = 1e-30
 
 
@@ -49,13 +51,16 @@ def squared_euclidean(
 
 
 def cosine(
-    values: Matrix, codes: Array, weights: Array | None, sizes: Array, threads: int | None
+    rows: Split, codes: Array, weights: Array | None, sizes: Array, threads: int | None
 ) -> Nearness:
-    found = _cosine(*unit_rows(values, False, threads), codes, weights, sizes, threads)
+    found = _cosine(*unit_rows(rows.high, False, threads), codes, weights, sizes, threads)
     if np.maximum(found.own / sizes[codes], found.other).min() < _NEEDS_LOW_PARTS:
-        found = _cosine(*unit_rows(values, True, threads), codes, weights, sizes, threads)
-        found.own[found.own < PARALLEL * sizes[codes]] = 0
-        found.other[found.other < PARALLEL] = 0
+        units, zero = directions(rows, threads)
+        found = _cosine(units, zero, codes, weights, sizes, threads)
+        # Centroids round the low parts in turn, and leave this much between parallel rows.
+        noise = 1e-12 * squared_norms(units.low).max()
+        found.own[found.own < noise * sizes[codes]] = 0
+        found.other[found.other < noise] = 0
     return found
 
 
@@ -82,17 +87,16 @@ def _cosine(
 
 def unit_rows(values: Matrix, with_low: bool, threads: int | None) -> tuple[Split, Array]:
     """The rows at length 1, with their rounding errors if asked, and a mask of the zero rows."""
+    if with_low:
+        return directions(Split(values), threads)
     if is_sparse(values):
         row_of = np.repeat(np.arange(values.shape[0]), np.diff(values.indptr))
         largest = abs(values).max(axis=1).toarray().ravel()
         entries = np.ldexp(values.data, -np.frexp(largest)[1][row_of])
-        factors = _inverse_roots(np.bincount(row_of, entries**2, len(largest)))[row_of]
-        parts = [entries * factors, *([product_error(entries, factors)] if with_low else [])]
-        pattern = values.indices, values.indptr
-        return Split(
-            *(type(values)((part, *pattern), values.shape) for part in parts)
-        ), largest == 0
-    units = Split(np.empty(values.shape), np.empty(values.shape) if with_low else None)
+        entries *= _inverse_roots(np.bincount(row_of, entries**2, len(largest)))[row_of]
+        matrix = type(values)((entries, values.indices, values.indptr), values.shape)
+        return Split(matrix), largest == 0
+    units = np.empty(values.shape)
 
     def fill(span: slice) -> Array:
         block = values[span].astype(np.float64, copy=False)
@@ -100,26 +104,11 @@ def unit_rows(values: Matrix, with_low: bool, threads: int | None) -> tuple[Spli
         if not 1e-200 < squares.min() <= squares.max() < 1e200:
             block = np.ldexp(block, -np.frexp(np.abs(block).max(axis=1, keepdims=True))[1])
             squares = squared_norms(block)
-        factors = _inverse_roots(squares)[:, None]
-        np.multiply(block, factors, out=units.high[span])
-        if units.low is not None:
-            units.low[span] = product_error(block, factors)
+        np.multiply(block, _inverse_roots(squares)[:, None], out=units[span])
         return squares == 0  # type: ignore[no-any-return]
 
-    return units, np.concatenate(list(in_order(fill, row_spans(values), threads)))
+    return Split(units), np.concatenate(list(in_order(fill, row_spans(values), threads)))
 
 
 def _inverse_roots(squares: Array) -> Array:
     return 1 / np.sqrt(np.where(squares > 0, squares, 1))
-
-
-def product_error(first: Array, second: Array) -> Array:
-    """What rounding takes from `first * second`, exactly. Dekker (1971)."""
-
-    def halves(value: Array) -> tuple[Array, Array]:
-        spread = value * (2**27 + 1)
-        high = spread - (spread - value)
-        return high, value - high
-
-    (a, b), (c, d) = halves(first), halves(second)
-    return (a * c - first * second) + a * d + b * c + b * d  # type: ignore[no-any-return]

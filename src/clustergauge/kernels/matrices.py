@@ -1,5 +1,6 @@
 """Small operations that work alike on dense and on sparse rows."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -36,6 +37,15 @@ def spaced_rows(n: int, count: int) -> Array:
         return np.arange(n)
     steps = np.arange(count)
     return steps * n // count + (steps * 0.618034 % 1 * (n // count)).astype(np.int64)
+
+
+def find_entries(matrix: Matrix, test: Callable[[Array], Array]) -> tuple[Array, ...]:
+    """The rows and columns of the stored entries that pass a test."""
+    if not is_sparse(matrix):
+        return np.nonzero(test(matrix))
+    entries = matrix.tocoo()
+    passed = test(entries.data)
+    return entries.row[passed], entries.col[passed]
 
 
 def squared_norms(matrix: Matrix) -> Array:

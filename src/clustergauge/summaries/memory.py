@@ -121,7 +121,7 @@ class MemoryRows:
     def _find_nearness(self) -> Nearness:
         if self.metric.is_plain("cosine"):
             return linear.cosine(
-                self.points.as_given(), self.codes, self.weights, self.sizes, self.threads
+                self.points.exactly_as_given(), self.codes, self.weights, self.sizes, self.threads
             )
         if self.metric.is_plain("sqeuclidean"):
             return linear.squared_euclidean(
