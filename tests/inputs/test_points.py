@@ -198,7 +198,7 @@ def test_one_triangle_is_refused_with_a_way_to_fill_the_other(half, form, path):
     [
         *(kneighbors_graph(X, k, mode="distance") for k in (1, 5, 30, 55)),
         kneighbors_graph(X, 5),
-        *(np.where(np.quantile(D, share) > D, D, 0) for share in (0.02, 0.1, 0.5, 0.9)),
+        *(np.where(np.quantile(D, share) > D, D, 0) for share in (0.02, 0.1, 0.5, 0.9, 0.97)),
     ],
 )
 def test_a_neighbor_graph_is_no_distance_matrix(graph, path):

@@ -64,9 +64,12 @@ def assert_exact(given, points, distance, metric, options=None):
     chosen = {"metric": metric, "metric_options": options}
     for name, value in expected.items():
         assert getattr(cg, name)(given, LABELS, **chosen) == pytest.approx(value, rel=1e-9, abs=0)
-    # dbcv takes no matrix, but it takes a function of rows that are their own numbers.
-    numbers = np.repeat(np.arange(15.0)[:, None], len(points[0]), axis=1)
-    looked_up = cg.dbcv(numbers, LABELS, metric=lambda x, y: matrix[int(x[0]), int(y[0])])
+    # dbcv takes no matrix, but a function can look it up. Ties go by the rows' coordinates.
+    order = sorted(range(15), key=lambda row: list(points[row]))
+    ranks = np.repeat(np.argsort(order)[:, None], len(points[0]), axis=1)
+    looked_up = cg.dbcv(
+        ranks, LABELS, metric=lambda x, y: matrix[order[int(x[0])], order[int(y[0])]]
+    )
     assert cg.dbcv(given, LABELS, **chosen) == pytest.approx(looked_up, abs=1e-9)
 
 

@@ -108,7 +108,8 @@ def _omits_far_pairs(matrix: Matrix) -> bool:
     rows = spaced_rows(matrix.shape[0], _SAMPLED_ROWS)
     if not matrix[rows].max() > 0:
         rows = np.union1d(rows, dense(matrix.max(axis=1)).argmax())
-    zero = _part(matrix, rows, rows) <= 0
+    pairs = _part(matrix, rows, rows)
+    zero = pairs <= 0
     np.fill_diagonal(zero, False)
     if not zero.any():
         return False
@@ -119,8 +120,8 @@ def _omits_far_pairs(matrix: Matrix) -> bool:
     listed = ~zero & ~np.eye(len(rows), dtype=bool)
     if false_zero.sum() > 0.5 * listed.sum():
         return True
-    # Dissimilarities that are no metric have a few such zeros too, but not at their far pairs.
-    return bool(
-        false_zero.sum() > 0.01 * listed.sum()
-        and unlike[false_zero].mean() > 1.25 * unlike[listed].mean()
-    )
+    if false_zero.sum() <= 0.01 * listed.sum():
+        return False
+    # Dissimilarities that are no metric have such zeros too, but their near pairs differ as much.
+    near = listed & (pairs <= np.quantile(pairs[listed], 0.25))
+    return bool(unlike[false_zero].mean() > 1.5 * unlike[near].mean())
