@@ -6,13 +6,13 @@ import subprocess
 import sys
 
 import pytest
+from platforms import posix
 
 from clustergauge.cli import progress
 from clustergauge.cli.signals import stopping_cleanly
 from clustergauge.kernels.progress import Progress, report
 
 PAIR = ["compare", "p.csv:species", "p.csv:kmeans_3"]
-posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and terminals")
 
 # A query that would run for hours stands in for the join of two huge files.
 ENDLESS = """
@@ -97,7 +97,6 @@ def test_a_second_signal_lets_the_cleaning_finish_and_no_library_hides_the_first
     assert (stopped.value.code, cleaned) == (128 + signal.SIGTERM, [True])
 
 
-@posix
 def test_a_reader_that_leaves_early_is_no_error():
     reader, writer = os.pipe()
     os.close(reader)

@@ -1,3 +1,4 @@
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,11 @@ from clustergauge.files.output import check_outputs, replacing
 
 @pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])
 def test_an_input_is_not_an_output_under_another_name(save, link):
-    link(Path("other.csv"), save("in.csv", "x"))
+    source = save("in.csv", "x")
+    with suppress(OSError):  # on Windows, a symbolic link takes a privilege
+        link(Path("other.csv"), source)
+    if not Path("other.csv").exists():
+        pytest.skip("this system makes no such links")
     with pytest.raises(InputError, match="is an input"):
         check_outputs([Path("other.csv")], [Path("in.csv")])
 

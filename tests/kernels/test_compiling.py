@@ -85,14 +85,13 @@ class StuckCompiler(event.Listener):
     def on_start(self, step):
         self.threads.append(threading.current_thread())
         if len(self.threads) == 1:
-            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            signal.raise_signal(signal.SIGINT)
             self.outlasted = not self.release.wait(30)
 
     def on_end(self, step):
         pass
 
 
-@pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
 @pytest.mark.parametrize("threads", [1, 2])
 def test_ctrl_c_does_not_wait_for_the_compiler_and_the_next_call_works(threads):
     add, compiler = fresh(), StuckCompiler()

@@ -67,6 +67,13 @@ def test_the_default_respects_affinity_and_thread_limits(monkeypatch):
     assert (thread_count(None), thread_count(9)) == (3, 9)
 
 
+def test_a_pass_goes_on_after_the_main_thread_has_ended(monkeypatch):
+    results = in_order(str, range(50), 2)
+    first = next(results)
+    monkeypatch.setattr("concurrent.futures.thread._shutdown", True)
+    assert [first, *results] == [str(task) for task in range(50)]
+
+
 def test_an_interrupt_abandons_the_tasks_not_yet_begun():
     begun = []
 

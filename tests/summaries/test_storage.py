@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from platforms import posix_name
 
 from clustergauge.errors import InputError
 from clustergauge.summaries.contingency import Contingency
@@ -114,7 +115,10 @@ def test_a_label_that_would_change_is_refused_and_the_old_file_stays(label, file
     assert (file.read_text(), list(file.parent.iterdir())) == ("old", [file])
 
 
-@pytest.mark.parametrize("name", ["a*.parquet", "a[1].parquet", "it's ü?/count=5/a.csv.gz"])
+@pytest.mark.parametrize(
+    "name",
+    ["a[1].parquet", "it's ü/count=5/a.csv.gz", *map(posix_name, ["a*.parquet", "a?.parquet"])],
+)
 def test_a_path_names_one_file_whatever_its_characters(name, tmp_path):
     Contingency([[9]]).save(tmp_path / "a1.parquet")
     (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)

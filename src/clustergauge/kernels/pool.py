@@ -72,7 +72,7 @@ def _on_threads(
     pending: deque[Future[Result]] = deque()
     try:
         for task in tasks:
-            pending.append(pool.submit(work, task))
+            pending.append(_submit(pool, work, task))
             if len(pending) > 4 * workers:  # a short queue bounds the results held in memory
                 yield pending.popleft().result()
         while pending:
@@ -80,6 +80,17 @@ def _on_threads(
     finally:
         abandoned.set()
         pool.shutdown(cancel_futures=True)
+
+
+def _submit(pool: ThreadPoolExecutor, work: Callable[[Task], Result], task: Task) -> Future[Result]:
+    try:
+        return pool.submit(work, task)
+    except RuntimeError as error:
+        if "shutdown" not in str(error):
+            raise
+    done_here: Future[Result] = Future()  # pools take no work once the main thread has ended
+    done_here.set_result(work(task))
+    return done_here
 
 
 def pass_was_abandoned() -> bool:

@@ -28,7 +28,10 @@ def compile_interruptibly(compile_for: Callable[[Any], Any], signature: Any) -> 
             compiled.set_exception(error)
 
     try:
-        threading.Thread(target=work, name="clustergauge-compiler").start()
+        try:
+            threading.Thread(target=work, name="clustergauge-compiler").start()
+        except RuntimeError:  # Python is about to exit, or has no thread to spare
+            work()
         while not pass_was_abandoned():
             try:
                 return compiled.result(timeout=0.05)
