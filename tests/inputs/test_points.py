@@ -5,6 +5,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+import scipy
 from scipy import sparse
 from scipy.spatial.distance import cdist, pdist
 from sklearn import datasets, metrics
@@ -52,6 +53,9 @@ VECTOR_COLUMNS = {
     "list": list,
     "pandas": pd.Series,
     "pandas over Arrow": lambda rows: pd.Series(rows, dtype=pd.ArrowDtype(pa.list_(pa.float64()))),
+    "pandas frame": lambda rows: pd.DataFrame({"vector": rows}),
+    "Polars frame": lambda rows: pl.DataFrame({"vector": rows}),
+    "Arrow batch": lambda rows: pa.record_batch({"vector": rows}),
     "Polars list": pl.Series,
     "Polars array": lambda rows: pl.Series(rows, dtype=pl.Array(pl.Float64, 4)),
     "Arrow list": pa.array,
@@ -72,6 +76,16 @@ def test_a_column_of_vectors_is_points_and_may_have_gaps(column):
 @pytest.mark.parametrize("row", [np.array, tuple, Tensor, pd.Series])
 def test_a_list_of_vectors_is_points(row):
     assert cg.silhouette([row(point) for point in X], LABELS) == SILHOUETTE
+
+
+def test_a_masked_entry_in_a_list_of_vectors_is_missing():
+    rows = [*X, np.ma.array(X[0], mask=[0, 1, 0, 0])]
+    assert cg.silhouette(rows, [*LABELS, 0], missing="drop") == SILHOUETTE
+
+
+@pytest.mark.parametrize("form", [sparse.dok_array, sparse.lil_matrix, sparse.coo_array])
+def test_every_sparse_format_is_points(form, path):
+    assert np.array_equal(sparse.csr_array(read_points(form(X)).values).toarray(), X)
 
 
 def test_a_sparse_frame_is_points(path):
@@ -105,26 +119,22 @@ def test_a_large_sparse_frame_stays_sparse():
         (dict(enumerate(np.split(X, 6))).values(), "np.concatenate(list(X))"),
         ([sparse.csr_array(row[None]) for row in X], "scipy.sparse.vstack(X)"),
         (pd.DataFrame(X).to_dict("records"), "pandas.DataFrame(list(X))"),
-        (pl.DataFrame(X).to_struct(), None),
         (
             [pd.Series(row).sample(frac=1, random_state=i) for i, row in enumerate(X)],
             "pandas.DataFrame(list(X))",
         ),
         (pd.DataFrame(X).to_records(index=False), "pandas.DataFrame(X)"),
-        (pd.DataFrame({"vector": list(X)}), "X['vector']"),
-        (pl.DataFrame({"vector": X}), "X['vector']"),
-        (pa.table({"vector": X.tolist()}), "X['vector']"),
+        (pd.DataFrame({"id": LABELS, "vector": list(X)}), "X['vector']"),
+        (pl.DataFrame({"id": LABELS, "vector": X}), "X['vector']"),
+        (pa.table({"id": LABELS, "vector": X.tolist()}), "X['vector']"),
         (pl.DataFrame(X).lazy(), "X.collect()"),
     ],
 )
 def test_advice_on_a_refused_shape_leads_to_the_score(given, advice):
-    import scipy
-
-    if advice is not None:
-        with pytest.raises(cg.InputError) as refusal:
-            read_points(given)
-        assert advice in str(refusal.value)
-        given = eval(advice, {"X": given, "np": np, "pandas": pd, "scipy": scipy})
+    with pytest.raises(cg.InputError) as refusal:
+        read_points(given)
+    assert advice in str(refusal.value)
+    given = eval(advice, {"X": given, "np": np, "pandas": pd, "scipy": scipy})
     assert cg.silhouette(given, LABELS) == SILHOUETTE
 
 

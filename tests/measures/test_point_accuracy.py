@@ -73,7 +73,7 @@ def assert_exact(given, points, distance, metric, options=None):
     assert cg.dbcv(given, LABELS, **chosen) == pytest.approx(looked_up, abs=1e-9)
 
 
-@pytest.mark.parametrize("p", [0.5, 3, 60, 400, 10**6])
+@pytest.mark.parametrize("p", [0.003, 0.5, 3, 60, 400, 10**6])
 @pytest.mark.parametrize("w", [None, W])
 def test_minkowski_is_exact_for_any_power(p, w, path):
     points = X + np.outer(LABELS == 2, [1e6, 0, 0, 0])
@@ -164,7 +164,7 @@ def test_huge_integers_keep_their_gaps_in_any_type_and_beside_missing_values():
     ],
 )
 def test_every_kind_of_metric_sees_the_gaps_between_huge_integers(metric, distance, path):
-    integers = (1000 * X).astype(np.int64) + np.array([4, 3, 7, 1]) * 2**58
+    integers = (30 * X).astype(np.int64) + np.array([4, 3, 7, 1]) * 2**58
     rows = integers.tolist()
     assert_exact(integers, rows, distance or standardised(rows, metric), metric)
 

@@ -86,7 +86,7 @@ def _part(matrix: Matrix, rows: Array, columns: Array) -> Array:
 def _check_both_triangles(matrix: Matrix) -> None:
     if is_sparse(matrix):
         rows, columns = find_entries(matrix, lambda entries: np.abs(entries) > 0)
-        lower, upper = (rows > columns).any(), (rows < columns).any()
+        lower, upper = bool((rows > columns).any()), bool((rows < columns).any())
     else:
         # A full matrix ends each search at its first row.
         lower, upper = (

@@ -28,9 +28,9 @@ def read_numbers(X: Any) -> Numbers:
     X = in_memory(X, "X")
     if library_of(X) in _FRAME_LIBRARIES and hasattr(X, "columns") and hasattr(X, "shape"):
         return _from_frame(X)
-    _check_container(X)
     if is_sparse(X):
         return _from_sparse(X)
+    _check_container(X)
     if np.ma.isMA(X) and X.dtype.kind in "biufO":
         return Numbers(
             _floats(X).filled(np.nan), lambda column: X[:, column].astype(object).filled(np.nan)
@@ -56,7 +56,7 @@ def _check_container(X: Any) -> None:
         advice = "Load the file first, or give it to the clustergauge command."
     elif hasattr(kind, "collect"):
         advice = "Pass X.collect()."
-    elif isinstance(X, Sequence) or _is_array(X) or is_sparse(X):
+    elif isinstance(X, Sequence) or _is_array(X):
         return
     elif isinstance(X, set | frozenset):
         advice = "Pass a list of the points, in the order of the labels."
@@ -95,6 +95,8 @@ def _from_rows(rows: Any) -> Numbers:
     if not hasattr(first, "__len__") or getattr(first, "ndim", 1) == 0:
         return _from_array(_stacked(rows))
     rows = [np.full(len(first), np.nan, np.float32) if _is_gap(row) else row for row in rows]
+    if any(map(np.ma.isMA, rows)):
+        rows = [_floats(row).filled(np.nan) if np.ma.isMA(row) else row for row in rows]
     if library_of(first) == "pandas":
         _check_same_features(rows)
     objects = cache(lambda: np.array(rows, object))
@@ -172,6 +174,14 @@ def _from_sparse(X: Any) -> Numbers:
 def _from_frame(frame: Any) -> Numbers:
     library = library_of(frame)
     names = tuple(map(str, frame.column_names if library == "pyarrow" else frame.columns))
+    if library == "pyarrow":
+        import pyarrow as pa
+
+        frame = pa.table(frame)  # Narwhals takes no record batch
+    if len(names) == 1:
+        column = frame.iloc[:, 0] if library == "pandas" else frame[names[0]]
+        if _holds_vectors(column):
+            return read_numbers(column)
     if library != "pandas":
         import narwhals as nw
 
@@ -235,7 +245,7 @@ def _numbers_in(column: Any) -> Array:
 
     if not (column.dtype.is_numeric() or column.dtype == nw.Boolean):
         advice = "Pass only the feature columns."
-        if column.dtype in (nw.List, nw.Array, nw.Object) and _holds_vectors(column):
+        if _holds_vectors(column.to_native()):
             advice = f"If its vectors are the points, pass X[{column.name!r}]."
         raise InputError(
             f'The column "{column.name}" of X holds {column.dtype}, not numbers. {advice}'
@@ -254,7 +264,9 @@ def _ends(column: Any) -> list[int]:
 
 
 def _holds_vectors(column: Any) -> bool:
-    return any(np.ndim(value) for value in column.drop_nulls().head(1).to_list())
+    start = column.iloc[:100] if library_of(column) == "pandas" else column[:100]
+    start = np.asarray(start)
+    return start.ndim > 1 or any(isinstance(row, list | tuple) or np.ndim(row) for row in start)
 
 
 def _check_real(dtype: np.dtype[Any], kinds: str = "biuf") -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from clustergauge.errors import UndefinedMeasureError
 from clustergauge.kernels import Array
-from clustergauge.kernels.double_double import plus, tidied, times
+from clustergauge.kernels.double_double import plus, product_error, tidied
 from clustergauge.kernels.matrices import row_spans
 from clustergauge.kernels.squares import Split
 
@@ -59,9 +59,9 @@ def _product(rows: Split, matrix: Array) -> Split:
     for span in row_spans(rows.high, 8 * len(matrix)):
         part = rows.take(span)
         total = Split(np.zeros(part.high.shape), part.low @ matrix)
-        for column, factors in zip(part.high.T, matrix, strict=True):
-            term = times(Split(column[:, None]), factors)
-            total = plus(Split(total.high, np.add(total.low, term.low)), term.high)
+        for column, factors in zip(part.high.T[:, :, None], matrix, strict=True):
+            total = Split(total.high, total.low + product_error(column, factors))
+            total = plus(total, column * factors)
         high[span], low[span] = tidied(total)
     return Split(high, low)
 

@@ -118,6 +118,8 @@ def _by_differences(points: Points, metric: Metric, degree: int) -> _Distances:
     if metric.name == "minkowski" and metric.options.keys() <= {"p", "w"}:
         span = math.frexp((values.max(axis=0) - values.min(axis=0)).max())[1]
         p, weights = metric.options.get("p", 2), metric.options.get("w")
+        if p < 1:  # a distance can be the width to the power 1/p, and its square must fit
+            span += int(min(math.log2(values.shape[1]) / p, 900))
         block = distances.minkowski(values * np.float64(2.0) ** -span, p, weights)
         return _Distances(block, exponent + span, 1e-8)
     name = "cityblock" if metric.name == "manhattan" else metric.name
