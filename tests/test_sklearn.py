@@ -124,6 +124,7 @@ def test_an_external_measure_asks_for_y():
         ("nmi", {"avrage": "max"}, 'Did you mean "average"'),
         ("nmi", {"average": "mean"}, "average cannot be"),
         ("ari", {"noise_as": "skip"}, "noise_as cannot be"),
+        ("ari", {"noise_as": "penalize"}, "rule for silhouettes"),
         ("silhouette", {"metric": "cosin"}, "metric cannot be"),
     ],
 )
@@ -230,3 +231,9 @@ def test_pandas_inputs_go_by_position_as_in_scikit_learn():
     y, weights = pd.Series(NOISY), pd.Series(WEIGHTS, index=np.arange(120)[::-1])
     model = KMeans(3, random_state=0).fit(X)
     assert scorer("ari")(model, X, y, sample_weight=weights) == pytest.approx(weighted_ari(model))
+
+
+def test_penalized_noise_counts_as_a_silhouette_of_zero():
+    labels = np.where(np.arange(120) < 30, -1, TRUTH)
+    found = scorer("silhouette", noise=-1, noise_as="penalize")(Fixed(labels), X)
+    assert found == pytest.approx(0.75 * metrics.silhouette_score(X[30:], TRUTH[30:]))

@@ -245,7 +245,7 @@ def _table(labels_true: Labels, labels_pred: Labels) -> Contingency:
 
 
 def _given_table(contingency: Any) -> Contingency:
-    return Contingency(*style.fetch({"contingency": contingency}))
+    return Contingency(style.fetch({"contingency": contingency})["contingency"])
 
 
 def _clustering(

@@ -59,9 +59,9 @@ class _Scorer(Generic[Result]):
     def __init__(
         self, measures: str | tuple[str, ...], transformed: bool, options: Mapping[str, Any]
     ) -> None:
-        _check_scorer_options(options)
         self._single = isinstance(measures, str)
         self._measures = (measures,) if isinstance(measures, str) else measures
+        _check_scorer_options(self._measures, options)
         self._transformed, self._options = transformed, options
         self._weights_request: bool | str | None = None
         # scikit-learn's plots name an axis after this, and read "neg_" as a flipped sign.
@@ -125,7 +125,7 @@ class _Scorer(Generic[Result]):
         return True
 
 
-def _check_scorer_options(options: Mapping[str, Any]) -> None:
+def _check_scorer_options(measures: tuple[str, ...], options: Mapping[str, Any]) -> None:
     """A search turns errors into NaN, so bad options must be caught before it starts."""
     for name in options.keys() - _OPTIONS:
         raise InputError(
@@ -134,6 +134,12 @@ def _check_scorer_options(options: Mapping[str, Any]) -> None:
         )
     check_options(options)
     Policy(**{name: options[name] for name in _ROW_OPTIONS if name in options})
+    kinds = {find_measure(name).kind for name in measures}
+    if options.get("noise_as") == "penalize" and "external" in kinds:
+        raise InputError(
+            'noise_as="penalize" is a rule for silhouettes. For measures against reference '
+            'labels, make another scorer with noise_as="singletons".'
+        )
     Metric.parse(options.get("metric", "euclidean"), options.get("metric_options"))
 
 

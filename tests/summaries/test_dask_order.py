@@ -57,6 +57,19 @@ def test_columns_of_a_shuffled_frame_and_arrays_of_a_persisted_one_line_up(ari, 
     assert ari(frame.truth.to_dask_array(), frame.pred.compute().to_numpy()) == 1
 
 
+def test_arrays_from_a_merge_with_one_partition_line_up_or_are_refused(tmp_path):
+    wide = ROWS.assign(**{f"copy{number}": ROWS.truth for number in range(12)})
+    dd.from_pandas(wide, npartitions=8).to_parquet(tmp_path)
+    many, one = dd.read_parquet(tmp_path), OTHER.repartition(npartitions=1)
+
+    def ari(frame):  # Dask reads few columns in fewer partitions than many
+        return cg.ari(frame[list(wide.columns[-12:])].values[:, 0], frame.pred.values)
+
+    with pytest.raises(cg.InputError, match="may not line up"):
+        ari(one.merge(many, on="id"))
+    assert ari(one.merge(many, on="id").persist()) == ari(many.merge(one, on="id")) == 1
+
+
 @either_ari
 def test_columns_of_one_array_from_a_shuffled_frame_line_up(ari):
     both = shuffled("merge")[0][["truth", "pred"]].to_dask_array()

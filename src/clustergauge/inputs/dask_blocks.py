@@ -13,7 +13,7 @@ from dask import delayed
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import check_lengths, index_of
-from clustergauge.inputs.columns import as_column
+from clustergauge.inputs.columns import column_view
 from clustergauge.inputs.dask_order import must_go_by_id, unordered
 from clustergauge.inputs.device_arrays import fetched
 from clustergauge.inputs.places import in_block, is_lazy
@@ -92,7 +92,7 @@ def map_reduce(
     return reduce_blocks(cut_into_blocks(inputs), work, combine)
 
 
-def fetch_together(inputs: Mapping[str, Any]) -> list[Any]:
+def fetch_together(inputs: Mapping[str, Any]) -> dict[str, Any]:
     """The inputs in memory, from one run of the tasks that they share, to be read by position."""
     lazy = {
         role: value
@@ -107,7 +107,7 @@ def fetch_together(inputs: Mapping[str, Any]) -> list[Any]:
         first, *others = (each[0].append(each[1:]) for each in indexes)
         if not first.is_unique or not all(map(first.equals, others)):
             raise unordered(" and ".join(inputs))
-    return [_joined(parts[role]) if role in parts else value for role, value in inputs.items()]
+    return {**inputs, **{role: _joined(each) for role, each in parts.items()}}
 
 
 def _joined(partitions: list[Any]) -> Any:
@@ -120,7 +120,7 @@ def _shaped(role: str, value: Any) -> Any:
     if role == "X" or getattr(value, "ndim", 1) < 2:
         return value
     if not hasattr(value, "iloc"):
-        return as_column(value, role)
+        return column_view(value, role)
     if len(value.columns) != 1:
         raise InputError(f"{role} must be a single column, but has {len(value.columns)}.")
     return value.iloc[:, 0]

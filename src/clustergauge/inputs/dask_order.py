@@ -5,7 +5,7 @@ from a frame a shuffle of its own, so two arrays from one joined frame may not l
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from clustergauge.errors import InputError
@@ -37,9 +37,28 @@ def unordered(subject: str) -> InputError:
 
 
 def _shuffles(partitions: list[Any]) -> set[str]:
-    keys = partitions[0].dask if partitions else ()  # they all share one graph
-    names = {str(key[0] if isinstance(key, tuple) else key) for key in keys}
-    return set(filter(_SHUFFLE_TASK.match, names))
+    """A mark for each step that decides the order of these rows."""
+    graph = partitions[0].dask if partitions else {}  # they all share one graph
+    keys = [key for key in graph if isinstance(key, tuple)]
+    numbered = [key for key in keys if len(key) == 2 and isinstance(key[1], int)]
+    last_tasks = dict(sorted(numbered, key=lambda key: key[1])).items()
+    merges = {merge for key in last_tasks for merge in _lookup_merges(graph[key])}
+    return merges | set(filter(_SHUFFLE_TASK.match, {str(key[0]) for key in keys}))
+
+
+def _lookup_merges(task: Any) -> Iterator[str]:
+    """Inner merges of one partition with many, among a step's last task and those fused into it.
+
+    They sort each of the many, whose number depends on which columns are read.
+    """
+    function = getattr(getattr(task, "func", None), "__name__", "")
+    if function == "_execute_subgraph":
+        for inner in task.args[0].values():
+            yield from _lookup_merges(inner)
+    elif function == "merge_chunk" and task.kwargs.get("how") == "inner":
+        left, own = task.args[0].key[-1], task.key[-1]
+        if left != own:
+            yield f"merge with {own + 1} partitions"
 
 
 def _has_ids(value: Any) -> bool:

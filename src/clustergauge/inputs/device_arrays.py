@@ -7,7 +7,7 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import align, check_lengths
-from clustergauge.inputs.columns import as_column
+from clustergauge.inputs.columns import column_view
 from clustergauge.inputs.labels import MISSING, Labeling, encode
 from clustergauge.inputs.places import in_block, is_on_device
 from clustergauge.inputs.selection import Policy, check_present
@@ -149,7 +149,7 @@ def _check_real(device: Device, values: DeviceArray, role: str) -> None:
 
 def _column(values: DeviceArray, role: str) -> DeviceArray:
     _check_real(Device(values), values, role)
-    return as_column(_detached(values), role)
+    return column_view(_detached(values), role)
 
 
 def _sliceable(role: str, value: Any) -> Any:

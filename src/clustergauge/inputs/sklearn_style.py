@@ -13,11 +13,13 @@ import numpy as np
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import check_lengths
 from clustergauge.inputs.device_arrays import fetched
+from clustergauge.inputs.ids import Keyed
 from clustergauge.inputs.labels import Labeling, Labels, encode, library_of
 from clustergauge.inputs.metric import BOOLEAN_METRICS, Metric, MetricName
 from clustergauge.inputs.places import in_memory, is_lazy, place_of
 from clustergauge.inputs.points import Points, read_points
 from clustergauge.inputs.selection import Selection
+from clustergauge.inputs.shapes import read_shapes
 from clustergauge.kernels import Array
 from clustergauge.kernels.matrices import is_sparse
 from clustergauge.kernels.pool import thread_count
@@ -28,35 +30,24 @@ _KEEP_FLOAT32 = ("euclidean", "l2", "nan_euclidean", "cosine", "precomputed")
 _FLOATS = (float, np.floating)
 
 
-def fetch(inputs: Mapping[str, Any]) -> list[Any]:
+def fetch(inputs: Mapping[str, Any]) -> Mapping[str, Any]:
     """The inputs in memory, wherever they were."""
-    values = list(inputs.values())
-    if not (place := place_of(*values)):
-        return values
+    if not (place := place_of(*inputs.values())):
+        return inputs
     if place == "dask":
         from clustergauge.inputs.dask_blocks import fetch_together
 
-        values = fetch_together(inputs)
-    return [np.asarray(value) if is_lazy(value) else fetched(value) for value in values]
+        inputs = fetch_together(inputs)
+    return {role: np.asarray(v) if is_lazy(v) else fetched(v) for role, v in inputs.items()}
 
 
-def read_labels(labels: Labels, role: str, threads: int | None = None) -> Labeling:
-    (labels,) = fetch({role: labels})
-    _refuse_ids(labels, role)
-    labeling = encode(labels, role, threads)
-    if (missing := labeling.missing_rows()) is not None:
-        raise InputError(
-            f"{role} has no label at row {missing.argmax()}. Leave such rows out, or give them one."
-        )
-    return labeling
+def read_labels(labels: Labels, role: str) -> Labeling:
+    return _complete(_by_position(fetch({role: labels}))[0], role)
 
 
 def read_pair(labels_true: Labels, labels_pred: Labels) -> Selection:
-    labels_true, labels_pred = fetch({"labels_true": labels_true, "labels_pred": labels_pred})
-    truth, pred = read_labels(labels_true, "labels_true"), read_labels(labels_pred, "labels_pred")
-    for role, one, other in ("labels_true", truth, pred), ("labels_pred", pred, truth):
-        if _may_be_groups(one) and (len(one) != len(other) or _may_be_groups(other)):
-            raise _groups_error(role)
+    first, second = _by_position(fetch({"labels_true": labels_true, "labels_pred": labels_pred}))
+    truth, pred = _complete(first, "labels_true"), _complete(second, "labels_pred")
     if len(truth) != len(pred):
         check_lengths({"labels_true": truth, "labels_pred": pred})
     return Selection(pred, truth, None)
@@ -74,7 +65,7 @@ def check_discrete(names: Array, role: str) -> None:
 def read_labelled_points(
     X: Any, labels: Labels, metric: Metric, threads: int | None
 ) -> tuple[Points, Labeling]:
-    X, labels = fetch({"X": X, "labels": labels})
+    X, labels = fetch({"X": X, "labels": labels}).values()
     X = np.asarray(X) if _is_untidy_frame(X) else X
     points = read_points(X, metric.name == "precomputed", threads)
     if points.incomplete is not None:
@@ -83,11 +74,10 @@ def read_labelled_points(
         )
     if metric.name in BOOLEAN_METRICS and (X if is_sparse(X) else np.asarray(X)).dtype != bool:
         warn(f"X was converted to boolean for the metric {metric.name}: all but 0 is True.")
-    labeling = read_labels(_flattened(labels), "labels", threads)
+    (labels,) = _by_position({"labels": _flattened(labels)}, len(points))
+    labeling = _complete(labels, "labels", threads)
     if labeling.names.dtype.kind in "fO":
         _finite_floats(labeling.compact().names, "labels")
-    if len(points) != len(labeling) and _may_be_groups(labeling):
-        raise _groups_error("labels")
     check_lengths({"X": points, "labels": labeling})
     return points, labeling
 
@@ -163,32 +153,28 @@ def _euclidean_with_gaps(u: Array, v: Array, *, gap: float, squared: bool = Fals
     return square if squared else float(np.sqrt(square))
 
 
-def _refuse_ids(labels: Labels, role: str) -> None:
-    """Here rows go by position, so shapes that go by id have no reading."""
-    if isinstance(labels, Mapping):
+def _by_position(labelings: Mapping[str, Labels], rows: int | None = None) -> list[Labels]:
+    """The labelings, if none is in a shape that goes by id."""
+    if all(type(each) is np.ndarray and each.dtype != object for each in labelings.values()):
+        return list(labelings.values())
+    shapes = read_shapes(labelings, rows)
+    for role, value in shapes.items():
+        if isinstance(value, Keyed):
+            raise InputError(
+                f"{role} goes by id, as a dict and groups do, but clustergauge.metrics takes a "
+                "label for each row, by position. Pass it to one of clustergauge's own functions, "
+                "such as clustergauge.ari or clustergauge.silhouette."
+            )
+    return list(shapes.values())
+
+
+def _complete(labels: Labels, role: str, threads: int | None = None) -> Labeling:
+    labeling = encode(labels, role, threads)
+    if (missing := labeling.missing_rows()) is not None:
         raise InputError(
-            f"{role} is a dict, but clustergauge.metrics matches rows by position. "
-            "clustergauge.compare, assess and single measures such as clustergauge.ari go by key."
+            f"{role} has no label at row {missing.argmax()}. Leave such rows out, or give them one."
         )
-    if isinstance(labels, list | tuple) and labels and isinstance(labels[0], set):
-        raise _groups_error(role)
-
-
-def _may_be_groups(labeling: Labeling) -> bool:
-    """Whether these are frozensets with none repeated, as lists of communities are."""
-    names = labeling.names
-    return (
-        names.dtype.kind == "O"
-        and 0 < len(names) == len(labeling)
-        and all(isinstance(name, frozenset) for name in names)
-    )
-
-
-def _groups_error(role: str) -> InputError:
-    return InputError(
-        f"{role} lists groups of ids, but clustergauge.metrics takes one label for each row. "
-        "clustergauge.compare, assess and single measures such as clustergauge.ari take groups."
-    )
+    return labeling
 
 
 def _is_untidy_frame(X: Any) -> bool:
@@ -198,7 +184,7 @@ def _is_untidy_frame(X: Any) -> bool:
 
 
 def _flattened(labels: Labels) -> Labels:
-    """A single column of labels, as a plain sequence."""
+    """A single column of labels, as a plain sequence, with scikit-learn's warning."""
     nested = isinstance(labels, list) and labels and isinstance(labels[0], list | np.ndarray)
     single = nested and all(np.shape(entry) == (1,) for entry in labels)
     column = np.asarray(labels, object) if single else labels

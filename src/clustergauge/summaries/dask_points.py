@@ -69,6 +69,7 @@ def summarise_in_dask(
         weighted=weights is not None,
         left_out=table.left_out,
         noise_rows=census.noise_rows,
+        penalized=census.penalized,
         threads=threads,
     )
 
@@ -108,6 +109,7 @@ def _choose(policy: Policy, X: Any, labels: Any, weights: Any) -> tuple[Array, S
 class _Census(NamedTuple):
     table: Contingency  # of the clusters against a single class
     noise_rows: int
+    penalized: float
     extremes: Array  # each column's least and greatest value
     rows: list[int]  # scored, in each block
     noise_weights: list[Array]  # of each block's singletons, sorted
@@ -119,13 +121,21 @@ def _count(policy: Policy, *block: Any) -> _Census:
     chosen.truth = Labeling(np.zeros(len(values), np.int64), np.zeros(1, np.int64), True)
     noise_weights = np.sort(chosen.weights.values[noise])
     table = Contingency._of(chosen, 1)
-    return _Census(table, chosen.noise_rows, _extremes(values), [len(values)], [noise_weights])
+    return _Census(
+        table,
+        chosen.noise_rows,
+        chosen.penalized,
+        _extremes(values),
+        [len(values)],
+        [noise_weights],
+    )
 
 
 def _add_censuses(parts: list[_Census]) -> _Census:
     return _Census(
         Contingency.merge(part.table for part in parts),
         sum(part.noise_rows for part in parts),
+        sum(part.penalized for part in parts),
         _extremes(np.concatenate([part.extremes for part in parts])),
         [rows for part in parts for rows in part.rows],
         [weights for part in parts for weights in part.noise_weights],

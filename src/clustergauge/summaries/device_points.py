@@ -66,6 +66,7 @@ def summarise_on_device(
         weighted=weights is not None,
         left_out=chosen.left_out,
         noise_rows=chosen.noise_rows,
+        penalized=chosen.penalized,
         threads=threads,
     )
 
