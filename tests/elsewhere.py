@@ -35,6 +35,21 @@ def _not_on_the_cpu(tensor_type):
     return type("Tensor", (tensor_type,), {"is_cpu": False})
 
 
+class Scalar:
+    """As a 0-d tensor on a GPU: it hashes by identity, and NumPy cannot convert it."""
+
+    shape = ()
+
+    def __init__(self, value):
+        self.value = int(value)
+
+    def item(self):
+        return self.value
+
+    def __array__(self, *_, **__):
+        raise TypeError("It is on a device.")
+
+
 def in_dask(values, cuts=(3,)):
     """A Dask array with its rows cut at these places. Equal cuts make empty chunks."""
     values = np.asarray(values)

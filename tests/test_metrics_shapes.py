@@ -2,8 +2,9 @@
 
 import anndata
 import numpy as np
+import pandas as pd
 import pytest
-from elsewhere import in_dask, on_device
+from elsewhere import Scalar, in_dask, on_device
 from sklearn import metrics as theirs
 
 import clustergauge as cg
@@ -15,18 +16,6 @@ TRUTH, PRED = np.array([0, 0, 0, 1, 1, 1]), np.array([0, 0, 1, 1, 1, 1])
 X = np.array([[0.0, 1], [1, 0], [2, 2], [6, 5], [7, 7], [5, 8]])
 ARI = pytest.approx(theirs.adjusted_rand_score(TRUTH, PRED))
 SILHOUETTE = pytest.approx(theirs.silhouette_score(X, PRED))
-
-
-class Scalar:
-    """As a 0-d tensor, which hashes by identity."""
-
-    shape, ndim = (), 0
-
-    def __init__(self, value):
-        self.value = int(value)
-
-    def item(self):
-        return self.value
 
 
 @pytest.mark.parametrize("scalar", [Scalar, np.array])
@@ -61,6 +50,19 @@ def test_what_goes_by_id_is_sent_to_the_functions_that_read_it(truth, pred):
 def test_tuples_of_members_are_not_a_perfect_match():
     with pytest.raises(ValueError, match="Groups"):
         metrics.adjusted_rand_score([(0, 1, 2), (3, 4, 5)], [(0, 1), (2, 3, 4, 5)])
+
+
+def test_a_series_of_groups_is_not_a_perfect_match():
+    truth, pred = (pd.Series(map(frozenset, each)) for each in (["abc", "def"], ["ab", "cdef"]))
+    with pytest.raises(ValueError, match="groups"):
+        metrics.adjusted_rand_score(truth, pred)
+
+
+def test_a_column_is_refused_as_in_scikit_learn():
+    column = pd.DataFrame({"cluster": PRED})
+    with pytest.raises(ValueError, match=r"np\.ravel"):
+        metrics.adjusted_rand_score(TRUTH, column)
+    assert metrics.adjusted_rand_score(TRUTH, np.ravel(column)) == ARI
 
 
 def test_repeated_frozensets_are_labels():

@@ -6,7 +6,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from elsewhere import in_dask, on_device
+from elsewhere import Scalar, in_dask, on_device
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score, silhouette_samples, silhouette_score
 
@@ -50,7 +50,7 @@ def test_a_matrix_in_chunks_of_one_row_is_no_labeling():
 
 
 @anywhere
-@pytest.mark.parametrize("scalar", [np.array, on_device])
+@pytest.mark.parametrize("scalar", [np.array, Scalar])
 def test_noise_may_be_an_array_of_one_value(put, scalar):
     found = cg.ari(put(TRUTH), put(PRED), noise=scalar(-1))
     assert found == pytest.approx(adjusted_rand_score(TRUTH[KEPT], PRED[KEPT]))

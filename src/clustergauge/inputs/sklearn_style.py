@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.alignment import check_lengths
+from clustergauge.inputs.alignment import check_lengths, index_of
 from clustergauge.inputs.device_arrays import fetched
 from clustergauge.inputs.ids import Keyed
 from clustergauge.inputs.labels import Labeling, Labels, encode, library_of
 from clustergauge.inputs.metric import BOOLEAN_METRICS, Metric, MetricName
 from clustergauge.inputs.places import in_memory, is_lazy, place_of
 from clustergauge.inputs.points import Points, read_points
+from clustergauge.inputs.scalars import is_array
 from clustergauge.inputs.selection import Selection
 from clustergauge.inputs.shapes import read_shapes
 from clustergauge.kernels import Array
@@ -66,7 +67,7 @@ def read_labelled_points(
     X: Any, labels: Labels, metric: Metric, threads: int | None
 ) -> tuple[Points, Labeling]:
     X, labels = fetch({"X": X, "labels": labels}).values()
-    X = np.asarray(X) if _is_untidy_frame(X) else X
+    X = np.asarray(X) if _is_untidy_frame(X) else in_memory(X, "X")
     points = read_points(X, metric.name == "precomputed", threads)
     if points.incomplete is not None:
         raise InputError(
@@ -155,9 +156,9 @@ def _euclidean_with_gaps(u: Array, v: Array, *, gap: float, squared: bool = Fals
 
 def _by_position(labelings: Mapping[str, Labels], rows: int | None = None) -> list[Labels]:
     """The labelings, if none is in a shape that goes by id."""
-    if all(type(each) is np.ndarray and each.dtype != object for each in labelings.values()):
+    if all(type(v) is np.ndarray and v.ndim == 1 and v.dtype != object for v in labelings.values()):
         return list(labelings.values())
-    shapes = read_shapes(labelings, rows)
+    shapes = read_shapes({role: _flat(value, role) for role, value in labelings.items()}, rows)
     for role, value in shapes.items():
         if isinstance(value, Keyed):
             raise InputError(
@@ -166,6 +167,16 @@ def _by_position(labelings: Mapping[str, Labels], rows: int | None = None) -> li
                 "such as clustergauge.ari or clustergauge.silhouette."
             )
     return list(shapes.values())
+
+
+def _flat(labels: Labels, role: str) -> Labels:
+    """Refuse a single row or column, as scikit-learn does, and take objects out of pandas."""
+    if is_array(labels) and len(shape := tuple(labels.shape)) > 1 and 1 in shape:
+        raise InputError(
+            f"{role} must be one-dimensional, but its shape is {shape}. Flatten it with np.ravel."
+        )
+    is_objects = index_of(labels) is not None and labels.ndim == 1 and labels.dtype == object
+    return labels.to_numpy() if is_objects else labels
 
 
 def _complete(labels: Labels, role: str, threads: int | None = None) -> Labeling:
