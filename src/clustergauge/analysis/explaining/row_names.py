@@ -18,7 +18,7 @@ def row_names(ids: Any, aligned: Aligned, inputs: Iterable[Any]) -> Array | None
         return None if aligned.ids is None else np.asarray(aligned.ids)
     names, joined = _as_array(ids), aligned.positions is not None
     rows = len(next(iter(aligned.predictions.values())))
-    keys = list(ids) if isinstance(ids, Mapping) else index_of(ids)
+    keys: Any = list(ids) if isinstance(ids, Mapping) else index_of(ids)
     if isinstance(ids, Mapping) or (keys is not None and aligned.ids is not None):
         if joined or isinstance(ids, Mapping) or not keys.equals(aligned.ids):
             own = np.arange(rows) if aligned.ids is None else as_ids(aligned.ids)

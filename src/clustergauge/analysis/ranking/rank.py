@@ -5,7 +5,8 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
 from clustergauge.analysis.context import with_context
-from clustergauge.analysis.ranking.field import Field, by_name, enter, noise_in_any
+from clustergauge.analysis.ranking.entry import by_name, enter
+from clustergauge.analysis.ranking.field import Field, noise_in_any
 from clustergauge.analysis.ranking.judges import (
     Settings,
     Verdict,

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from clustergauge.analysis.ranking.field import enter
+from clustergauge.analysis.ranking.entry import enter
 from clustergauge.analysis.ranking.judges import Settings, Verdict
 from clustergauge.analysis.ranking.order import Better, put_in_order
 from clustergauge.analysis.ranking.rank import (
