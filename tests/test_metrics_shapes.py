@@ -76,7 +76,7 @@ def test_batches_are_told_to_concatenate(cut, shape):
     for function, first in (metrics.adjusted_rand_score, batches), (metrics.silhouette_score, X):
         with pytest.raises(ValueError, match="concatenate"):
             function(first, batches)
-    assert metrics.adjusted_rand_score(TRUTH, np.concatenate(batches)) == ARI
+    assert metrics.adjusted_rand_score(TRUTH, np.concatenate(batches).ravel()) == ARI
 
 
 def test_anndata_is_told_which_part_to_pass():

@@ -30,7 +30,7 @@ class Device:
         """All work goes inside this: CuPy runs on its current device, wherever the arrays are."""
         import array_api_compat as compat
 
-        return self._device if compat.is_cupy_namespace(self.xp) else nullcontext()  # type: ignore[return-value]
+        return self._device if compat.is_cupy_namespace(self.xp) else nullcontext()
 
     def require_float64(self) -> None:
         if "float64" not in self.xp.__array_namespace_info__().dtypes(device=self._device):
