@@ -4,9 +4,11 @@ import gzip
 import json
 import re
 import sys
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from clustergauge.errors import InputError
@@ -87,6 +89,8 @@ def test_the_errors_that_a_spreadsheet_exports_are_missing(save):
         "1\t11 12\n2\t13 14 15\n",
         "Cluster 1: 11 12\nCluster 2: 13 14 15\n",
         "0: [11, 12]\n1: [13, 14, 15]\n",
+        '0,"11,12"\n1,"13,14,15"\n',
+        "0\t11,12\n1\t\n2\t13,14,15\n",
         "0 11,12\n1 13,14,15\n",
         "circle0\t11\t12\ncircle1\t13\t14\t15\n",
     ],
@@ -94,6 +98,10 @@ def test_the_errors_that_a_spreadsheet_exports_are_missing(save):
 @pytest.mark.parametrize("format", ["clusters", "named-clusters"])
 def test_the_number_of_a_line_is_no_member(save, content, format):
     assert groups(save("t.txt", content), format=format) == GROUPS
+
+
+def test_printed_lists_are_clusters(save):
+    assert groups(save("t.txt", "['11', '12']\n{13, 14, 15}\n"), format="clusters") == GROUPS
 
 
 def test_numbered_lists_need_no_flag(save):
@@ -161,13 +169,12 @@ def test_uneven_lines_are_pointed_to_the_formats_that_are_no_table(save):
 
 @pytest.mark.parametrize("id", [(), "id"])
 def test_points_in_parts_keep_their_own_labels(save, id):
-    ends = [0, 30_000, 30_010, 50_000, 50_005, 50_100]
-    for part in range(5):
-        rows = "".join(f"{n},{n}\n" for n in range(ends[part], ends[part + 1]))
-        save(f"part{part}.csv", "id,x\n" + rows)
-    order = range(ends[-1])[:: -1 if id else 1]
-    save("t.csv", "id,c\n" + "".join(f"{n},{n}\n" for n in order))
-    data = read("t.csv:c", points="part*.csv:x", id=id)
+    # The join reads uneven parts on several threads, and the short ones finish first.
+    ends = [0, 40_000, 40_010, 60_010, 60_020]
+    for part, (start, end) in enumerate(pairwise(ends)):
+        save(f"part{part}.csv", "id,x\n" + "".join(f"{n},{n}\n" for n in range(start, end)))
+    pd.DataFrame({"id": range(ends[-1]), "c": range(ends[-1])}).to_parquet("t.parquet")
+    data = read("t.parquet:c", points="part*.csv:x", id=id)
     np.testing.assert_array_equal(data.points[:, 0], data.labels["c"].astype(float))
 
 

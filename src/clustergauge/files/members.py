@@ -1,6 +1,7 @@
 """Clusterings saved as lists of members: in pairs, a cluster to a line, or as CD-HIT does."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -30,6 +31,8 @@ def are_pairs(rows: Rows) -> bool:
 
 
 def _members(line: str) -> list[str]:
+    if printed := re.fullmatch(r"[\[{]([^\[\]{}]*)[\]}]", line):  # a list or set of Python
+        return [member.strip("'\"") for member in _members(printed[1])]
     # Ids may hold spaces, so spaces set them apart only in a line with no other separator.
     separator = next((sign for sign in "\t,;" if sign in line), None)
     return [cell.strip() for cell in line.split(separator) if cell.strip()]
@@ -61,12 +64,7 @@ def _named(line: str) -> tuple[str, list[str]]:
     found = _NAMED.match(line)
     if found is None:
         return "", _members(line)
-    listed = found["members"].strip('"')
-    if bracketed := re.fullmatch(r"[\[{(](.*)[\]})]", listed):
-        members = [member.strip("'\"") for member in _members(bracketed[1])]
-    else:
-        members = _members(listed)
-    return found["name"].strip(), members
+    return found["name"].strip(' "'), _members(re.sub(r'^"([^"]*)"$', r"\1", found["members"]))
 
 
 def _count_up(names: Sequence[str]) -> bool:
@@ -78,16 +76,20 @@ def _count_up(names: Sequence[str]) -> bool:
 
 
 def _has_two_signs(lines: Sequence[str]) -> bool:
-    """Whether one sign follows the first cell of each line, and another is within the rest."""
-    found = [match for line in lines if (match := _NAMED.match(line)) and match["gap"]]
-    gaps = {match["gap"].strip(" ")[:1] or " " for match in found}
-    if len(gaps) != 1 or len(found) < len(lines):
+    """Whether one sign follows the first cell of most lines, and another is within the rest."""
+    rests = defaultdict(list)
+    for line in lines:
+        if (found := _NAMED.match(line)) and found["gap"]:
+            rests[found["gap"].strip(" ")[:1] or " "].append(found["members"])
+    gap, listed = max(rests.items(), key=lambda item: len(item[1]), default=("", []))
+    if 2 * len(listed) <= len(lines):
         return False
-    (gap,) = gaps
-    if gap in " :" and any(re.search(rf"\w{gap}\w", match["members"]) for match in found):
-        return False  # the sign is a part of the ids, as in chr1:500
+    if any(re.fullmatch(r'"[^"]*[,;][^"]*"', rest) for rest in listed):
+        return True  # a list in one cell of a table
+    if gap != "\t" and any(re.search(rf"\w{gap} ?\w", rest) for rest in listed):
+        return False  # the sign goes on between or within the ids, as in chr1:500
     others = set(",;\t" + " " * (gap == ":")) - {gap}
-    return any(others.intersection(match["members"]) for match in found)
+    return any(others.intersection(rest) for rest in listed)
 
 
 def _starts_with_names(lines: Sequence[str]) -> bool:
@@ -107,7 +109,7 @@ def _starts_with_names(lines: Sequence[str]) -> bool:
 
 def _may_start_with_names(lines: Sequence[str], everyone: Iterable[str]) -> bool:
     """Whether the first cells could be names. They are members if they complete 0, 1, 2, ..."""
-    if _has_two_signs(lines) or (len(lines) > 2 and _has_two_signs(lines[1:])):
+    if _has_two_signs(lines):
         return True
     names = [_named(line)[0] for line in lines]
     if not _count_up(names) or not any(_named(line)[1] for line in lines):
