@@ -1,19 +1,16 @@
 """Arrays as tables: a labeling, a table of numbered columns, a label image, or named arrays."""
 
 import math
-import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import Any
 
-import duckdb
 import numpy as np
 from numpy.typing import NDArray
 
 from clustergauge.errors import InputError, did_you_mean
-from clustergauge.files.database import Database, local_file, reason
+from clustergauge.files.database import Database
 from clustergauge.files.source import is_pattern
 from clustergauge.files.table import (
     Request,
@@ -35,22 +32,6 @@ class Image(Table):
 
     shape: tuple[int, ...] = ()
     is_column_major: bool = False
-
-
-def read_parquet(database: Database, paths: Sequence[Path], name: str) -> Table:
-    # Folders such as cluster=3/ are a column only below the folder that all parts share.
-    shared = os.path.commonpath([path.absolute() for path in paths])
-    partitioned = any("=" in str(path.absolute().parent)[len(shared) :] for path in paths)
-    relation = (
-        f"read_parquet([{', '.join(map(local_file, paths))}], union_by_name = true, "
-        f"hive_partitioning = {partitioned}{', hive_types_autocast = false' * partitioned})"
-    )
-    try:
-        return typed_table(database, name, relation)
-    except duckdb.Error as error:
-        raise InputError(
-            f"{name} is not a whole Parquet file, and may be cut short: {reason(error)}."
-        ) from error
 
 
 def array_table(database: Database, array: Any, request: Request) -> Table:

@@ -15,7 +15,7 @@ from typing import Any
 
 from clustergauge.errors import InputError
 from clustergauge.files.arff import read_arff
-from clustergauge.files.arrays import Image, read_parquet
+from clustergauge.files.arrays import Image
 from clustergauge.files.database import Database, reason
 from clustergauge.files.delimited import read_text
 from clustergauge.files.excel import read_excel
@@ -24,6 +24,7 @@ from clustergauge.files.json import read_json, read_json_lines
 from clustergauge.files.matlab import read_mat
 from clustergauge.files.members import read_clstr, read_cluster_lines
 from clustergauge.files.npy import read_npy, read_npz
+from clustergauge.files.parquet import read_parquet
 from clustergauge.files.source import STANDARD_INPUT, File, parts
 from clustergauge.files.table import Request, Table, listing
 
