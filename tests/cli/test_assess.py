@@ -71,3 +71,23 @@ def test_a_tolerance_gives_an_interval_that_narrow(run):
     interval = run("assess x.npy k.npy --tolerance 0.05 --json").json["intervals"]["silhouette"]
     assert interval["low"] <= metrics.silhouette_score(X, labels) <= interval["high"]
     assert 0 < interval["high"] - interval["low"] <= 0.1
+
+
+@pytest.mark.parametrize("line", ["assess s.csv s.csv:k", "rank s.csv:k --points s.csv"])
+def test_a_feature_that_swamps_the_rest_is_named_with_the_flag_that_cures_it(run, line):
+    rows = (f"{n % 3},{n * 7919 % 90_000},{n % 5},{n % 2}\n" for n in range(30))
+    Path("s.csv").write_text("x,postcode,y,k\n" + "".join(rows))
+    (note,) = (note for note in run(f"{line} --json").json["notes"] if "postcode" in note)
+    assert "pass --scale" in note
+    assert not any("postcode" in note for note in run(f"{line} --scale --json").json["notes"])
+
+
+@pytest.mark.parametrize("ids", [["id_a", "b", "cluster", "d", "e"], [4, 2, 0, 1, 3]])
+def test_the_columns_of_labelled_distances_follow_their_rows(run, ids):
+    x, labels = np.array([0, 1, 5, 7, 8.0]), [0, 0, 1, 1, 1]
+    distances = pd.DataFrame(abs(x[:, None] - x), ids, ids)
+    distances.iloc[[3, 0, 4, 1, 2]].to_csv("d.csv")
+    pd.Series(labels, ids, name="k").to_csv("k.csv")
+    found = run("assess d.csv k.csv --id index --header yes --metric precomputed --json").json
+    expected = metrics.silhouette_score(x[:, None], labels)
+    assert found["scores"]["silhouette"] == pytest.approx(expected)

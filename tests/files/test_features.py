@@ -94,3 +94,29 @@ def test_an_infinite_or_wordy_matrix_is_refused_with_its_place():
     np.save("x.npy", [["a", "b"]])
     with pytest.raises(InputError, match="not a matrix of real numbers"):
         read(points="x.npy")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("CUSTID", "custid", "IDNumber", "VISITID", "invoice_no", "AccountNumber", "GUID"),
+        *("客户编号", "用户ID", "顧客番号", "\uff29\uff24", "IDs"),
+        *("RNA_snn_res.0.8", "res.1.2", "CLUSTERID", "KMeans", "gmm_k3", "聚类结果"),
+    ],
+)
+def test_an_id_or_a_clustering_is_no_feature_however_it_is_named(save, name):
+    data = read(points=save("p.csv", f"x,{name}\n0.5,17\n1.5,12\n2.5,40\n"))
+    assert data.features == ("x",)
+    assert name in data.notes[0]
+
+
+@pytest.mark.parametrize(
+    "name", ["lipid", "LIPID", "malic_acid", "centroid", "amount_paid", "width", "copy_number"]
+)
+def test_a_name_that_only_looks_like_an_id_is_a_feature(save, name):
+    assert read(points=save("p.csv", f"x,{name}\n0.5,17\n1.5,12\n2.5,40\n")).features == ("x", name)
+
+
+def test_a_name_that_hints_at_an_id_is_a_feature_if_its_values_are_measured(save):
+    save("p.csv", "x,resid,resolution\n1,0.5,1.5\n2,0.25,2\n")
+    assert read(points="p.csv").features == ("x", "resid", "resolution")

@@ -6,7 +6,7 @@ import pytest
 
 from clustergauge.errors import InputError
 from clustergauge.files import join, read
-from clustergauge.files.database import open_database
+from clustergauge.files.database import Database, open_database
 from clustergauge.files.job import Reading, open_job
 from clustergauge.files.rows import fetch_rows
 
@@ -157,3 +157,49 @@ def test_a_pattern_takes_no_id_for_a_labeling_so_its_order_is_still_checked(save
 def test_a_row_of_totals_gets_a_note(save):
     data = read(save("a.csv", "id,c\nx,1\ny,2\nTotal,3\n"), id="id")
     assert "row of totals" in data.notes[0]
+
+
+@pytest.mark.parametrize("most_at_once", [1, 16])
+@pytest.mark.parametrize("id", [(), "id"])
+def test_points_in_several_parts_keep_their_labels_on_many_threads(
+    save, monkeypatch, id, most_at_once
+):
+    monkeypatch.setattr("os.cpu_count", lambda: 8)
+    monkeypatch.setattr(join, "_MOST_AT_ONCE", most_at_once)
+    edges = [0, 30_000, 30_010, 36_000, 36_005, 40_000]  # short parts finish first
+    for part, span in enumerate(map(range, edges, edges[1:])):
+        save(f"x{part}.csv", "id,x\n" + "".join(f"r{n},{n}\n" for n in span))
+    order = range(edges[-1])[:: -1 if id else 1]
+    save("k.csv", "id,k\n" + "".join(f"r{n},{n}\n" for n in order))
+    named = ("labels", "k.csv:k"), ("points", "x?.csv:x")
+    with open_database(threads=8) as database:
+        job = open_job(database, named, Reading(id=[id] if id else []))
+        rows = fetch_rows(job, counted=False)
+    labels = rows.labelings["k"]
+    np.testing.assert_array_equal(labels.names[labels.codes].astype(int), rows.points.ravel())
+
+
+@pytest.mark.parametrize("id", [(), "id"])
+def test_many_files_take_little_memory_and_a_fixed_number_of_queries_each(save, monkeypatch, id):
+    queries, execute = [], Database._execute
+    monkeypatch.setattr(Database, "_execute", lambda *it: queries.append(it[1]) or execute(*it))
+    counts = []
+    for files in (17, 34):
+        queries.clear()
+        for number in range(files):
+            rows = [f"r{row},{row % (number + 1)}\n" for row in range(40)]
+            save(f"run{number}.csv", "id,c\n" + "".join(rows[::-1] if id and number else rows))
+        with open_database("200MB") as database:
+            job = open_job(database, [("candidates", "run*.csv:c")], Reading(id=[id] if id else []))
+            found = fetch_rows(job, counted=True).labelings
+        for number, labeling in enumerate(found.values()):
+            assert labeling.codes.tolist() == [row % (number + 1) for row in range(40)]
+        counts.append(len(queries))
+    assert counts[1] <= 2.1 * counts[0]
+
+
+def test_one_file_in_another_order_is_noticed_among_many(save):
+    for number in range(10):
+        save(f"run{number}.csv", "name,c\n" + ("x,1\ny,1\n" if number < 9 else "y,1\nx,1\n"))
+    with pytest.raises(InputError, match=r"run9\.csv look like the same ids in different orders"):
+        read("run*.csv:c")

@@ -21,7 +21,7 @@ from clustergauge.cli.options import (
 )
 from clustergauge.cli.outputs import Outputs
 from clustergauge.cli.progress import showing_progress
-from clustergauge.cli.thresholds import enforce, plan_scores
+from clustergauge.cli.thresholds import COVERAGE, enforce, plan_scores
 from clustergauge.files.job import input_paths
 
 Tolerance = Annotated[
@@ -52,10 +52,11 @@ def assess(
     with showing_progress(advise_tolerance=tolerance is None):
         data = load(named, files, noise, threads, space)
         with errors_as_flags():
-            scores = data.told(assess_points(data.points, data.labels, **options, **data.options))
+            X = data.named_points(space.metric)
+            scores = data.told(assess_points(X, data.labels, **options, **data.options))
             found = findings.of_points(data, data.labels, scoring.seed, **space.distance)
             if tolerance is not None or not findings.has_silhouettes(scores):
                 found = findings.Findings(found.plots, off_page=["silhouettes"])
             outputs.write_files(scores, found)
     outputs.print(scores)
-    enforce(thresholds, scores)
+    enforce(thresholds, {**scores, COVERAGE: scores.coverage})

@@ -1,23 +1,20 @@
 """The `compare` and `merge` commands: a clustering against reference labels."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Context
 
 from clustergauge.analysis.compare import DEFAULT_MEASURES
 from clustergauge.analysis.compare import compare as compare_labels
+from clustergauge.analysis.context import with_context
 from clustergauge.cli import findings
-from clustergauge.cli.loading import (
-    Loaded,
-    check_noise,
-    load,
-    name_inputs,
-    noise_options,
-)
+from clustergauge.cli.loading import Loaded, load, name_inputs
 from clustergauge.cli.messages import errors_as_flags, notes_as_flags
+from clustergauge.cli.noise import check_noise, find_noise
 from clustergauge.cli.options import (
     Baseline,
     FileFlags,
@@ -30,10 +27,12 @@ from clustergauge.cli.options import (
 )
 from clustergauge.cli.outputs import Outputs
 from clustergauge.cli.progress import showing_progress
-from clustergauge.cli.thresholds import enforce, plan_scores
+from clustergauge.cli.thresholds import COVERAGE, enforce, plan_scores
 from clustergauge.errors import InputError
+from clustergauge.files.database import open_database
 from clustergauge.files.job import input_paths
 from clustergauge.files.source import parse_source, parts
+from clustergauge.files.spelling import respelled_among
 from clustergauge.inputs.selection import Policy, add_counts
 from clustergauge.summaries.contingency import Contingency, select_pair
 
@@ -72,7 +71,7 @@ def compare(
             found = findings.of_labels((data.truth, data.labels), data.options)
             outputs.write_files(scores, found, {save_table: partial(_save, data)})
     outputs.print(scores)
-    enforce(thresholds, scores)
+    enforce(thresholds, {**scores, COVERAGE: scores.coverage})
 
 
 def merge(
@@ -96,12 +95,13 @@ def merge(
     with showing_progress(), errors_as_flags():
         table = Contingency.merge(_load_each_once(paths))
         _check_label_types(table)
-        policy = noise_options(noise, table.classes, {"pred": table._as_selection().labels})
-        policy["threads"] = threads
-        scores = notes_as_flags(compare_labels(table, baseline=baseline, **options, **policy))
-        outputs.write_files(scores, findings.of_labels((table,), policy), {save_table: table.save})
+        scored, policy, notes = _find_noise_in(table, noise)
+        policy |= {"threads": threads, "unmatched": "singletons"}  # if a shard was saved so
+        scores = notes_as_flags(compare_labels(scored, baseline=baseline, **options, **policy))
+        scores = with_context(scores, notes=[*notes, *_spelling_notes(scored, threads)])
+        outputs.write_files(scores, findings.of_labels((scored,), policy), {save_table: table.save})
     outputs.print(scores)
-    enforce(thresholds, scores)
+    enforce(thresholds, {**scores, COVERAGE: scores.coverage})
 
 
 def _save(data: Loaded, path: Path) -> None:
@@ -119,6 +119,27 @@ def _load_each_once(paths: Sequence[Path]) -> Iterator[Contingency]:
             raise InputError(f"{path} is named twice, so its rows would count twice.")
         seen.add(path.resolve())
         yield Contingency.load(path)
+
+
+def _find_noise_in(
+    table: Contingency, flags: ReferenceNoiseFlags
+) -> tuple[Contingency, dict[str, Any], list[str]]:
+    cells = table._as_selection()
+    truth, candidates, options, notes = find_noise(flags, cells.truth, {"pred": cells.labels})
+    table = Contingency._of(replace(cells, truth=truth, labels=candidates["pred"]), None)
+    return table, options, notes
+
+
+def _spelling_notes(table: Contingency, threads: int | None) -> Iterator[str]:
+    for side, names in {"reference": table.classes, "clustering": table.clusters}.items():
+        if names.dtype.kind in "biuf":
+            continue
+        with open_database(threads=threads) as database:
+            if pair := respelled_among(database, names.tolist()):
+                yield (
+                    f'In the {side}, "{pair[0]}" and "{pair[1]}" differ only in spelling, and '
+                    "count as separate clusters. If they are one, write them alike in every shard."
+                )
 
 
 def _check_label_types(table: Contingency) -> None:

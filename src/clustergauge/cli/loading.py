@@ -1,6 +1,6 @@
 """From a command's file arguments and flags to the arguments of the library."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,12 +8,12 @@ import numpy as np
 
 from clustergauge.analysis.context import with_context
 from clustergauge.cli.messages import errors_as_flags, notes_as_flags
+from clustergauge.cli.noise import check_noise, find_noise, truth_noise_of
 from clustergauge.cli.options import (
     JOIN_MEMORY,
     FileFlags,
     NoiseFlags,
     PointFlags,
-    ReferenceNoiseFlags,
     comma_list,
 )
 from clustergauge.cli.scaling import standardised
@@ -21,10 +21,9 @@ from clustergauge.errors import InputError, check_choice
 from clustergauge.files.database import open_database
 from clustergauge.files.job import Named, Reading, open_job
 from clustergauge.files.rows import Rows, fetch_rows, refuse_missing
-from clustergauge.files.spelling import same_label
-from clustergauge.inputs.labels import Labeling, as_objects
+from clustergauge.inputs.labels import Labeling
 from clustergauge.inputs.metric import Metric
-from clustergauge.inputs.selection import Policy
+from clustergauge.inputs.points import read_points
 from clustergauge.kernels import Array
 
 
@@ -44,6 +43,15 @@ class Loaded:
         """The labeling to score, where there is just one."""
         (only,) = self.candidates.values()
         return only
+
+    def named_points(self, metric: str) -> Any:
+        """The points, if there are any, with the names by which notes call their columns."""
+        if self.points is None:
+            return None
+        points = read_points(self.points, metric == "precomputed", self.options["threads"])
+        width = self.points.shape[1]
+        names = self.features if len(self.features) == width else map(str, range(1, width + 1))
+        return replace(points, names=tuple(names))
 
     def told(self, result: Any) -> Any:
         """The result, with what happened to the rows on their way from the files."""
@@ -82,15 +90,16 @@ def load(
         rows = fetch_rows(
             job,
             counted=not job.points and max(table.rows for table in job.join.tables) > most_ids,
-            distances=points.metric == "precomputed",
-            apart=noise.noise if noise_as == "singletons" else None,
+            apart=noise.noise if noise_as in ("singletons", "penalize") else None,
         )
     _refuse_empty(rows)
     candidates = dict(rows.labelings)
     truth = candidates.pop(next(iter(candidates))) if "truth" in roles else None
-    options = noise_options(noise, None if truth is None else truth.names, candidates)
+    truth, candidates, options, noise_notes = find_noise(noise, truth, candidates)
     options |= {"missing": "drop", "weights": rows.weights, "threads": threads}
-    values, notes = rows.points, rows.notes
+    if files.unmatched == "singletons":  # the rows are joined, but must not count as covered
+        options["unmatched"] = "singletons"
+    values, notes = rows.points, [*rows.notes, *noise_notes]
     if points.scale:
         values = _scaled(rows, candidates, options)
         notes = [*notes, "Each feature was scaled to mean 0 and variance 1."]
@@ -110,7 +119,7 @@ def _check_flags(files: FileFlags, noise: NoiseFlags, points: PointFlags, roles:
         raise InputError(
             "--features, --scale and --metric are for points. Name them with --points."
         )
-    if "truth" not in roles and _truth_noise(noise) is not None:
+    if "truth" not in roles and truth_noise_of(noise) is not None:
         raise InputError("--truth-noise needs reference labels.")
 
 
@@ -120,14 +129,6 @@ def _refuse_empty(rows: Rows) -> None:
     for name, labeling in rows.labelings.items():
         if not len(labeling.names):
             raise InputError(f'There are no rows to score: every label of "{name}" is missing.')
-
-
-def check_noise(noise: NoiseFlags) -> None:
-    if noise.noise_as is not None:
-        with errors_as_flags():
-            Policy(noise_as=noise.noise_as)  # type: ignore[arg-type]
-        if noise.noise is None:
-            raise InputError("--noise-as needs the noise label too, as in --noise -1.")
 
 
 def _reading(files: FileFlags, points: PointFlags, each_file: bool) -> Reading:
@@ -143,49 +144,13 @@ def _reading(files: FileFlags, points: PointFlags, each_file: bool) -> Reading:
         by_position=files.by_position,
         each_file=each_file,
         flatten=files.flatten,
+        unmatched=files.unmatched,
+        distances=points.metric == "precomputed",
     )
 
 
-def noise_options(
-    flags: NoiseFlags, classes: Array | None, candidates: dict[str, Labeling]
-) -> dict[str, Any]:
-    """The noise flags, with each label as the files have it: as text, or as a number.
-
-    Where candidates write it differently, they are replaced by copies that agree.
-    """
-    options: dict[str, Any] = {} if flags.noise_as is None else {"noise_as": flags.noise_as}
-    if (typed := _truth_noise(flags)) is not None and classes is not None:
-        place = _place_of(typed, classes)
-        options["truth_noise"] = typed if place is None else _label(classes, place)
-    if flags.noise is None:
-        return options
-    for name, labeling in candidates.items():
-        if (place := _place_of(flags.noise, labeling.names)) is None:
-            continue
-        label = _label(labeling.names, place)
-        if options.setdefault("noise", label) != label:
-            names = as_objects(labeling.names).copy()
-            names[place] = options["noise"]
-            candidates[name] = replace(labeling, names=names)
-    return {"noise": flags.noise} | options
-
-
-def _truth_noise(flags: NoiseFlags) -> str | None:
-    return flags.truth_noise if isinstance(flags, ReferenceNoiseFlags) else None
-
-
-def _place_of(typed: str, names: Array) -> int | None:
-    texts = [str(name) for name in (names if names.dtype.kind == "f" else names.tolist())]
-    return next((texts.index(text) for text in same_label(typed) if text in texts), None)
-
-
-def _label(names: Array, place: int) -> Hashable:
-    label: Hashable = as_objects(names[place : place + 1])[0]
-    return label
-
-
 def _scaled(rows: Rows, candidates: dict[str, Labeling], options: dict[str, Any]) -> Array:
-    """Rows that are left out have no say in the scale."""
+    """Rows that are left out have no say in the scale. Penalized noise counts, so it has."""
     used = np.logical_and.reduce([labeling.codes >= 0 for labeling in rows.labelings.values()])
     weights = None if rows.weights is None else rows.weights.values
     if weights is not None:

@@ -9,9 +9,10 @@ from typing import Any
 
 from clustergauge.analysis.summary import visible
 from clustergauge.errors import InputError
+from clustergauge.inputs.doubts import SCALE_ADVICE
 
 _OPTION = "average|baseline|base|beta|by|confidence|measures|metric|missing|noise_as|noise|seed"
-_OPTION += "|threads|tolerance|truth_noise|truth|weights"
+_OPTION += "|threads|tolerance|truth_noise|truth|unmatched|weights"
 # Each pattern needs the words around the option, so that a label such as "seed=3" stays as it is.
 _PHRASES = (
     rf'(?<![^\s(])(?P<option>{_OPTION})="(?P<value>\w+)"',
@@ -26,6 +27,15 @@ _PLAIN_PHRASES = {
     "the points, and none were given": "the points. Name them with --points",
     "reference labels, and none were given": "reference labels. Name them with --truth",
     "ask for the baseline": "pass --baseline",
+    SCALE_ADVICE: "pass --scale",
+    "measurements use continuous_mi": "measurements use continuous_mi in Python",
+    "X is square and": "The table of points is square and",
+    "X must be square": "the points must be square",
+    "X looks like a graph": "The matrix looks like a graph",
+    "X holds only the": "The file holds only the",
+    ": pass X + X.T": " with the same distances, mirrored",
+    ": pass np.nan_to_num(X) + np.nan_to_num(X).T": " with the same distances, mirrored",
+    "Is X a similarity": "Is it a similarity",
 }
 
 

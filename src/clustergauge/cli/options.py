@@ -16,6 +16,7 @@ from clustergauge.errors import InputError
 from clustergauge.files.source import FORMATS
 
 JOIN_MEMORY = "1.2GB"  # keeps the whole process under 2 GB
+_GIVEN_ONCE = ("points", "truth", "weights", "noise", "truth_noise")
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -27,6 +28,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     @wraps(command)
     def run(**values: Any) -> None:
+        values |= {name: _sole_value(name, values[name]) for name in once}
         for name, group in groups.items():
             values[name] = group(**{f.name: values.pop(f.name) for f in dataclasses.fields(group)})
         command(**values)
@@ -38,9 +40,27 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
             inspect.signature(p.annotation).parameters.values() if p.name in groups else [p]
         )
     ]
+    # Typer keeps the last of a repeated flag's values, unless it is told to collect them all.
+    once = {each.name for each in flat if each.name in _GIVEN_ONCE and each.default is None}
+    flat = [_collecting(each) if each.name in once else each for each in flat]
     run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
     return run
+
+
+def _collecting(parameter: inspect.Parameter) -> inspect.Parameter:
+    (option,) = parameter.annotation.__metadata__
+    return parameter.replace(annotation=Annotated[Texts, option])
+
+
+def _sole_value(name: str, values: list[str] | None) -> str | None:
+    given = list(dict.fromkeys(values or ()))
+    if len(given) > 1:
+        raise InputError(
+            f"--{name.replace('_', '-')} takes one value, but is given {len(given)}: "
+            f"{', '.join(given)}. Keep one, and run the command again for each other."
+        )
+    return given[0] if given else None
 
 
 def comma_list(values: list[str] | None) -> list[str]:
@@ -109,6 +129,9 @@ class FileFlags:
     missing: Annotated[
         str, _rows("--missing drop|raise", "Leave rows with missing values out, or refuse them.")
     ] = "drop"
+    unmatched: Annotated[
+        str, _rows("--unmatched RULE", "For rows that a file lacks: drop, singletons or raise.")
+    ] = "drop"
     weights: Annotated[Text, _rows("--weights FILE:COLUMN", "A weight for each row.")] = None
 
 
@@ -116,7 +139,8 @@ class FileFlags:
 class NoiseFlags:
     noise: Annotated[Text, _rows("--noise LABEL", "The clustering's label for noise.")] = None
     noise_as: Annotated[
-        Text, _rows("--noise-as RULE", "What becomes of noise: drop, singletons or cluster.")
+        Text,
+        _rows("--noise-as RULE", "For noise: drop, singletons, cluster or penalize."),
     ] = None
 
 
@@ -161,7 +185,8 @@ class ScoreFlags:
     ] = None
     seed: Annotated[int, scoring("--seed N", "The seed for all that is random.", min=0)] = 0
     fail_under: Annotated[
-        Texts, scoring("--fail-under ari=0.8", "Exit with status 1 if a score is below this.")
+        Texts,
+        scoring("--fail-under ari=0.8", "Exit with status 1 if a score or coverage is lower."),
     ] = None
     fail_over: Annotated[
         Texts, scoring("--fail-over vi=0.5", "The same, for measures where lower is better.")

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Exit, Option
 
-from clustergauge.analysis.context import with_context
+from clustergauge.analysis.context import coverage_of, with_context
 from clustergauge.analysis.ranking.rank import default_measures, plan_measures
 from clustergauge.analysis.ranking.rank import rank as rank_labelings
 from clustergauge.cli import findings
@@ -26,9 +26,11 @@ from clustergauge.cli.options import (
 )
 from clustergauge.cli.outputs import Outputs
 from clustergauge.cli.progress import showing_progress
-from clustergauge.cli.thresholds import enforce, plan_scores
+from clustergauge.cli.thresholds import COVERAGE, enforce, plan_scores
 from clustergauge.files.job import input_paths
 from clustergauge.inputs.metric import Metric
+from clustergauge.inputs.selection import Policy, select
+from clustergauge.inputs.weights import check_weights
 
 Truth = Annotated[str | None, Option(metavar="FILE:COLUMN", help="The reference labels.")]
 By = Annotated[str | None, scoring("--by MEASURE", "The measure that orders the candidates.")]
@@ -65,17 +67,17 @@ def rank(
     default = default_measures(*against, space.metric == "precomputed")
     options, thresholds = plan_scores(scoring, None, default, variants)
     with errors_as_flags():
-        for measures in (options["measures"], *([each.measure] for each in thresholds)):
+        gated = ([each.measure] for each in thresholds if each.measure != COVERAGE)
+        for measures in (options["measures"], *gated):
             plan_measures(measures, by or default[0], *against, Metric.parse(space.metric))
     options |= {"by": by, "baseline": baseline, **space.distance}
     outputs = Outputs(context, output, input_paths(named), ["scores"])
     with showing_progress():
         data = load(named, files, noise, threads, space, each_file=each_file)
         with errors_as_flags():
+            X = data.named_points(space.metric)
             ranking = data.told(
-                rank_labelings(
-                    data.candidates, truth=data.truth, X=data.points, **options, **data.options
-                )
+                rank_labelings(data.candidates, truth=data.truth, X=X, **options, **data.options)
             )
             errors = partial(_errors_of_best, ranking, data, space)
             outputs.write_files(ranking, findings.Findings(errors=errors))
@@ -84,7 +86,15 @@ def rank(
         complain(f"Failed: no candidate has a value of {ranking.by}.")
         raise Exit(1)
     if ranking.best is not None:
-        enforce(thresholds, ranking.best.scores)
+        enforce(thresholds, {**ranking.best.scores, COVERAGE: _coverage_of_best(ranking, data)})
+
+
+def _coverage_of_best(ranking: Any, data: Loaded) -> float:
+    """The share of the input rows that were scored, less those that the best candidate lacks."""
+    policy = Policy(truth_noise=data.options.get("truth_noise"), missing="drop")
+    labels, weights = data.candidates[ranking.best.name], check_weights(data.options["weights"])
+    lacking = select(labels, data.truth, weights, policy).count_unmatched()
+    return coverage_of(ranking.n, ranking.left_out, min(lacking, ranking.n))
 
 
 def _errors_of_best(ranking: Any, data: Loaded, space: PointFlags) -> Any:

@@ -14,6 +14,8 @@ from clustergauge.errors import InputError
 from clustergauge.measures.options import check_options
 from clustergauge.measures.registry import Kind, choose_measures, find_measure
 
+COVERAGE = "coverage"  # no measure, but a threshold can name it
+
 
 class Threshold(NamedTuple):
     measure: str
@@ -34,7 +36,9 @@ def plan_scores(
     sides = {"under": flags.fail_under, "over": flags.fail_over}
     limits = [_parse(text, side, kind) for side in sides for text in comma_list(sides[side])]
     asked = comma_list(flags.measures)
-    needed = [each.measure for each in limits if each.measure not in (asked or default)]
+    needed = [
+        each.measure for each in limits if each.measure not in (*(asked or default), COVERAGE)
+    ]
     measures = [*(asked or default), *needed] if needed and asked != ["all"] else asked or None
     options = asdict(variants) if variants else {}
     with errors_as_flags():
@@ -47,6 +51,12 @@ def plan_scores(
 
 def _parse(text: str, side: str, kind: Kind | None) -> Threshold:
     name, limit = named_number(f"--fail-{side}", text)
+    if name.lower() == COVERAGE:
+        if side == "over" or not 0 <= limit <= 1:
+            raise InputError(
+                "Coverage is a share from 0 to 1, and higher is better: --fail-under coverage=0.99."
+            )
+        return Threshold(COVERAGE, side, limit)
     measure = find_measure(name, kind)
     if measure.better == ("lower" if side == "under" else "higher"):
         other = "over" if side == "under" else "under"

@@ -56,6 +56,12 @@ class Database:
     def run(self, sql: str) -> None:
         self._execute(sql, lambda _: None)
 
+    def store(self, query: str, name: str | None = None) -> str:
+        """Keep a query's rows as a table, in place of any other of that name. Returns the name."""
+        name = name or self.new_name()
+        self.run(f"CREATE OR REPLACE TABLE {name} AS {query}")
+        return name
+
     def rows(self, sql: str) -> list[tuple[Any, ...]]:
         return self._execute(sql, lambda result: result.fetchall())
 

@@ -13,6 +13,7 @@ from clustergauge.files.database import open_database
 from clustergauge.files.fields import Role
 from clustergauge.files.job import Reading, open_job
 from clustergauge.files.rows import fetch_rows
+from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labeling
 
 _Path = str | os.PathLike[str]
@@ -53,12 +54,14 @@ def read(
     missing_values: _Names | None = None,
     decimal: str | None = None,
     flatten: bool = False,
+    unmatched: Unmatched = "drop",
 ) -> Dataset:
     """Read labelings, each named as `FILE:COLUMN`, `FILE:PATTERN` or `FILE`, and points.
 
     The options are those of the command, and so are the checks. `id`, `format`, `header`,
     `encoding` and `sheet` take one value for every file, or a list with one for each file:
-    the labelings' in order, then the points'.
+    the labelings' in order, then the points'. With `unmatched="singletons"`, the rows are those
+    of the points, or else of the first labeling's file.
     """
     named: list[tuple[Role, str]] = [("candidates", os.fspath(text)) for text in labelings]
     if points is not None:
@@ -76,6 +79,8 @@ def read(
         decimal=decimal,
         by_position=by_position,
         flatten=flatten,
+        unmatched=unmatched,
+        first_is_reference=points is None,
     )
     with open_database() as database:
         job = open_job(database, named, reading)

@@ -2,20 +2,34 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from clustergauge.errors import InputError
 from clustergauge.files.arrays import WHOLE_FILE
 from clustergauge.files.database import Database
 from clustergauge.files.header import SAMPLE_ROWS, is_number
+from clustergauge.files.join import PLACE
 from clustergauge.files.numbers import read_matrix
 from clustergauge.files.position import counts_rows
-from clustergauge.files.table import Column, Table, has_word, listing, matching
+from clustergauge.files.table import Column, Table, fold, has_word, listing, matching
 
-_LABEL_WORDS = "cluster|clustering|label|class|leiden|louvain|k ?means|h?dbscan|truth|target|pred"
+_LABEL_WORDS = (
+    "cluster(ing|id)?|label|class|leiden|louvain|k ?me(ans|doids)|h?dbscan|phenograph|walktrap|"
+    "truth|target|pred|(snn|wsnn|nn) res|簇|聚类|类别|标签|クラスタ"
+)
+# Such a name, with any parameters, is a labeling only if its values are whole numbers.
+_LABEL_NAME = re.compile(
+    r"(res(olution)?|community|partition|segment|gmm|mclust|optics|ward|spectral|agglomerative|"
+    r"infomap|cell.?type|annotation|prediction|predicted)([\W\d_]|k(?=\W?\d))*"
+)
+_ORDINARY_ID = re.compile(
+    r"(lipid|acid|oid|luid|quid|grid|olid|valid|umid|rapid|brid|[pl]aid|rigid|plasmid|"
+    r"matid|covid|orchid|aphid|turbid|\b(aid|arid|bid|kid|lid|mid))$"
+)
 _DRESSED_NUMBER = re.compile(r"[-+−]?[$€£¥]?\d+(?:[.,]\d+|['\s]\d{3})*(\s?[%€]|\s[^\W\d]{1,3})?")
 
 
@@ -24,6 +38,15 @@ class Points:
     values: Any  # a dense or sparse matrix, with its rows in the file's order
     features: list[str]
     notes: list[str]
+    are_distances: bool = False
+
+    def take(self, rows: NDArray[Any]) -> Any:
+        """The values of these rows. A square matrix of distances keeps the same columns."""
+        height, width = self.values.shape
+        if np.array_equal(rows, np.arange(height)):
+            return self.values
+        taken = self.values[rows]
+        return taken[:, rows] if self.are_distances and height == width else taken
 
 
 def read_points(
@@ -32,9 +55,15 @@ def read_points(
     asked: Sequence[str],
     reserved: Collection[Column],
     decimal: str | None,
+    distances: bool = False,
 ) -> Points:
     """The features asked for, or else every column of numbers that is no id and no labeling."""
-    points = _choose_points(database, table, asked, reserved, decimal)
+    if distances and not asked and (columns := _columns_of_rows(database, table)):
+        points = Points(
+            read_matrix(database, table, columns, decimal), [c.name for c in columns], []
+        )
+    else:
+        points = _choose_points(database, table, asked, reserved, decimal)
     values = points.values
     if values.dtype.kind not in "biuf" or values.ndim != 2:
         raise InputError(f"The points in {table.name} are not a matrix of real numbers.")
@@ -45,7 +74,26 @@ def read_points(
             f'Row {row + 1:,} of {table.name} has {values[row, place]} in the column "{column}". '
             "Features must be finite."
         )
-    return points
+    return replace(points, are_distances=distances)
+
+
+def _columns_of_rows(database: Database, table: Table) -> list[Column]:
+    """If a matrix has the same ids on both axes, each row's own column."""
+    by_name = {column.name: column for column in table.columns}
+    if len(by_name) <= table.rows:
+        return []
+    for ids in (c for c in table.columns if c.is_index or c is table.columns[0]):
+        names = [name for (name,) in database.rows(f"SELECT {ids.sql}::VARCHAR FROM {table.body}")]
+        if len(set(names) & by_name.keys() - {ids.name}) == table.rows:
+            columns = [by_name[name] for name in names]
+            # Columns that were never named are numbered too, so the diagonal decides.
+            cells = ", ".join(f"try_cast({column.sql} AS DOUBLE)" for column in columns)
+            if not database.row(
+                f"SELECT 1 FROM (SELECT [{cells}] AS cells, {PLACE} AS place FROM {table.body}) "
+                "WHERE abs(cells[place + 1]) > 1e-6"
+            ):
+                return columns
+    return []
 
 
 def _choose_points(
@@ -97,10 +145,30 @@ def _likely_features(database: Database, table: Table, free: list[Column]) -> li
             filled = [v for value in values if value and (v := value.strip()) not in table.missing]
             if filled and 2 * sum(map(_is_amount, filled)) >= len(filled):
                 numeric.add(column)
+    numeric -= _ids_and_labels_by_value(database, table, numeric)
     features = [column for column in columns if column in numeric]
     first = table.columns[0]
     is_counter = features[:1] == [first] and len(features) > 1 and table.rows > 10
     return features[1:] if is_counter and counts_rows(database, table, first) else features
+
+
+def _ids_and_labels_by_value(
+    database: Database, table: Table, numeric: Collection[Column]
+) -> set[Column]:
+    """Columns whose names only hint at it, as `VISITID` does, and whose values bear it out."""
+    tests = {}
+    for column in numeric:
+        name = fold(column.name).replace("_", " ")
+        number = f"try_cast({table.value(column)} AS DOUBLE)"
+        is_whole = f"bool_and({number} = floor({number}))"
+        if column.is_list:
+            continue
+        if _LABEL_NAME.fullmatch(name):
+            tests[column] = is_whole
+        elif re.search(r"(id|\b(no|nr))\W*$", name) and not _ORDINARY_ID.search(name):
+            tests[column] = f"{is_whole} AND count(DISTINCT {column.sql}) = count(*)"
+    found = database.row(f"SELECT {', '.join(tests.values())} FROM {table.body}") if tests else ()
+    return {column for column, holds in zip(tests, found, strict=True) if holds}
 
 
 def _is_amount(text: str) -> bool:

@@ -87,9 +87,9 @@ def with_names(fields: list[Field]) -> list[Field]:
             return column.name
         return table.name if in_file[table] == 1 else f"{table.name}:{column.name}"
 
-    names: list[str] = []
-    for each in fields:
-        names.append(name(each))
-        if names[-1] in names[:-1]:  # one column twice, or one path read in two ways
-            names[-1] += f" ({len(names)})"
-    return [replace(field, name=name) for field, name in zip(fields, names, strict=True)]
+    named: dict[str, Field] = {}
+    for number, each in enumerate(fields, start=1):
+        if (own := name(each)) in named:  # one column twice, or one path read in two ways
+            own += f" ({number})"
+        named[own] = replace(each, name=own)
+    return list(named.values())

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from clustergauge.errors import InputError, check_choice
 from clustergauge.files import position
+from clustergauge.files.arrays import check_shapes
 from clustergauge.files.database import Database
 from clustergauge.files.features import Points, read_points
 from clustergauge.files.fields import Field, Role, find_fields, only, unnamed_ids, with_names
@@ -33,6 +34,9 @@ class Reading:
     by_position: bool = False
     each_file: bool = False
     flatten: bool = False
+    unmatched: str = "drop"
+    first_is_reference: bool = False  # whether the first file has the rows that others may lack
+    distances: bool = False  # whether the points are a square matrix of distances
 
 
 @dataclass(frozen=True)
@@ -42,16 +46,19 @@ class Job:
     weights: Field | None
     weight_sql: str
     points: tuple[Table, Points] | None
+    unmatched: str
     notes: list[str]
 
 
 def open_job(database: Database, named: Named, reading: Reading) -> Job:
     if reading.decimal is not None:
         check_choice("--decimal", reading.decimal, (".", ","))
+    check_choice("--unmatched", reading.unmatched, ("raise", "drop", "singletons"))
     sources = _sources(named, reading)
     tables = _read_tables(database, sources, reading)
     keys = _keys(tables, reading.by_position)
     everything = list(tables.values())
+    check_shapes(everything)
     if not keys and len(everything) > 1:
         position.settle_empty_rows(database, everything)
         position.check_lengths(everything)
@@ -59,10 +66,11 @@ def open_job(database: Database, named: Named, reading: Reading) -> Job:
     used = [Field(table, key) for table, key in keys.items()]
     found: dict[Role, list[Field]] = {"truth": [], "weights": [], "labels": [], "candidates": []}
     for role, fields in found.items():  # in this order, so that patterns skip the reference
-        taken = used[: len(keys) + len(found["truth"]) + len(found["weights"])]
+        taken = [*found["truth"], *found["weights"]]
         for source in (source for its_role, source in sources if its_role == role):
             table = tables[source.file]
             skip = {field.column for field in taken if field.table is table}
+            skip.update([keys[table]] if keys else [])
             if role == "candidates" and source.column == "*":
                 skip.update(_named_features(source.file, table, sources, reading))
                 skip.update([] if keys else unnamed_ids(database, table))
@@ -78,14 +86,22 @@ def open_job(database: Database, named: Named, reading: Reading) -> Job:
         table = tables[source.file]
         reserved = {field.column for field in used if field.table is table}
         asked = _features(source, reading)
-        points = table, read_points(database, table, asked, reserved, reading.decimal)
+        points = (
+            table,
+            read_points(database, table, asked, reserved, reading.decimal, reading.distances),
+        )
         notes += points[1].notes
     weights = next(iter(found["weights"]), None)
     weight = (
         weights_sql(database, weights.table, weights.column, reading.decimal) if weights else "1"
     )
-    join = Join(database, everything, keys)
-    return Job(join, with_names(labelings), weights, weight, points, notes)
+    optional = set()
+    if keys and reading.unmatched == "singletons":
+        references = {tables[s.file] for role, s in sources if role in ("truth", "points")}
+        references.update(everything[:1] if reading.first_is_reference else [])
+        optional = {field.table for field in labelings} - references
+    join = Join(database, everything, keys, optional)
+    return Job(join, with_names(labelings), weights, weight, points, reading.unmatched, notes)
 
 
 def input_paths(named: Named) -> list[Path]:
@@ -133,9 +149,11 @@ def _read_tables(
     database: Database, sources: Sequence[tuple[Role, Source]], reading: Reading
 ) -> dict[File, Table]:
     """Read each file once, knowing all that is wanted from it."""
+    uses_of: dict[File, list[tuple[Role, Source]]] = {}
+    for role, source in sources:
+        uses_of.setdefault(source.file, []).append((role, source))
     tables = {}
-    for file in dict.fromkeys(source.file for _, source in sources):
-        uses = [(role, source) for role, source in sources if source.file == file]
+    for file, uses in uses_of.items():
         columns = [source.column for role, source in uses if source.column and role != "points"]
         points = [source for role, source in uses if role == "points"]
         columns += [name for source in points for name in _features(source, reading)]
@@ -152,7 +170,8 @@ def _keys(tables: dict[File, Table], by_position: bool) -> dict[Table, Column]:
     if any(file.id is not None for file in tables):
         if by_position:
             raise InputError("Rows are matched by --id or --by-position. Pass only one of them.")
-        return {table: _key(table, file.id or INDEX, tables) for file, table in tables.items()}
+        order = listing(dict.fromkeys(file.name for file in tables)) if len(tables) > 1 else ""
+        return {table: _key(table, file.id or INDEX, order) for file, table in tables.items()}
     keys = {table: table.key for table in tables.values() if table.key}
     unordered = [table.name for table in keys if not table.ordered]
     if len(keys) == len(tables) and (unordered or not by_position):
@@ -166,12 +185,11 @@ def _keys(tables: dict[File, Table], by_position: bool) -> dict[Table, Column]:
     return {}
 
 
-def _key(table: Table, asked: str, tables: dict[File, Table]) -> Column:
+def _key(table: Table, asked: str, order: str) -> Column:
     if table.key and not (table.ordered and table.find(asked)):
         return table.key
     hint = ""
-    if len(tables) > 1:
-        order = listing(dict.fromkeys(file.name for file in tables))
+    if order:
         hint = f" If the id columns differ, give --id once for each file, in this order: {order}."
     if [column.name for column in table.columns] == ["1", "2"]:
         hint += " If its lines pair a representative with a member, pass --format members."

@@ -1,15 +1,15 @@
 """Line up the rows of several files inside the database, by id or by position."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from clustergauge.errors import InputError
 from clustergauge.files.database import Database
-from clustergauge.files.spelling import respelled
 from clustergauge.files.table import Column, Table, listing
 
 _FIRST_LOOK = 100_000  # rows in which to look for a repeated id before joining
+_MOST_AT_ONCE = 16  # files in one query; each holds tens of megabytes of buffers
 
 Fields = Mapping[str, tuple[Table, str]]  # a name for each wanted value, its table and its SQL
 PLACE = "(row_number() OVER () - 1)"
@@ -17,36 +17,38 @@ PLACE = "(row_number() OVER () - 1)"
 
 @dataclass(frozen=True)
 class Join:
-    """The files of one job. `keys` has each file's id column, or nothing to go by position."""
+    """The files of one job. `keys` has each file's id column, or nothing to go by position.
+
+    A row is `matched` if every file has it but those that are `optional`, and `complete` if they
+    all do. An incomplete row keeps its `id`, and the numbers of its files as the list `holders`.
+    """
 
     database: Database
     tables: Sequence[Table]
     keys: Mapping[Table, Column]
+    optional: Collection[Table] = ()
 
     @property
-    def _is_by_id(self) -> bool:
+    def is_by_id(self) -> bool:
         return bool(self.keys) and len(self.tables) > 1
 
-    def _id(self, table: Table) -> str:
-        # Integers take a third of the memory of text, and join faster.
-        as_integer = all(key.is_integer for key in self.keys.values())
-        return table.value(self.keys[table]) + ("" if as_integer else "::VARCHAR")
+    @property
+    def is_one_query(self) -> bool:
+        """If not, the files are read in turn: `store` takes few fields, and `look_up` the rest."""
+        return len(self.tables) <= _MOST_AT_ONCE
 
-    def query(self, fields: Fields, with_ids: bool = True) -> str:
-        """SQL for every row of any file: its `id`, the fields, and whether all files have it."""
-        sides = []
-        for number, table in enumerate(self.tables):
-            values = [f"{sql} AS {name}" for name, (home, sql) in fields.items() if home is table]
-            if self.keys:
-                values.append(f"{self._id(table)} AS id")
-            elif number == 0:
-                values.append(f"{PLACE + ' + 1' if with_ids else 'NULL'} AS id")
-            values.append(f"true AS in{number}")
-            sides.append(f"(SELECT {', '.join(values)} FROM {table.body}) t{number}")
-        link = " FULL JOIN {} USING (id)" if self._is_by_id else " POSITIONAL JOIN {}"
-        matched = " AND ".join(f"in{number} IS NOT NULL" for number in range(len(sides)))
-        joined = sides[0] + "".join(link.format(side) for side in sides[1:])
-        return f"SELECT *, {matched} AS matched FROM {joined}"
+    @cached_property
+    def _has_integer_ids(self) -> bool:
+        # Integers take a third of the memory of text, and join faster.
+        types = {key.type for key in self.keys.values()}
+        fit_one_type = self.is_one_query or "UBIGINT" not in types
+        return fit_one_type and all(key.is_integer for key in self.keys.values())
+
+    def id_of(self, table: Table) -> str:
+        """SQL for each row's id, or else its number from 1."""
+        if not self.keys:
+            return f"{PLACE} + 1"
+        return table.value(self.keys[table]) + ("" if self._has_integer_ids else "::VARCHAR")
 
     def store(self, fields: Fields, totals: Mapping[str, str] | None = None) -> str:
         """Store the joined rows, each with a count `n`, and return the name of their table.
@@ -54,37 +56,114 @@ class Join:
         With `totals` (a name and an aggregate for each), equal rows are stored once. The
         aggregates may use the fields whose names start with an underscore.
         """
+        if not self.is_one_query:
+            assert totals is None
+            return self._store_in_turn(fields)
         self._check_ids(None if len(self.tables) == 1 else _FIRST_LOOK)
-        query = self.query(fields, with_ids=totals is None)
-        if self._is_by_id:
-            # Only repeated ids could make more rows than this, and they could make trillions.
-            query += f" LIMIT {sum(table.rows for table in self.tables) + 1}"
+        query = self._joined(fields, with_ids=totals is None)
+        flags = [f"in{number}" for number in range(len(self.tables))]
         if totals is None:
             query = f"SELECT *, 1 AS n FROM ({query})"
         else:
-            kept = [name for name in fields if not name.startswith("_")]
-            kept += [f"in{number}" for number in range(len(self.tables))]
+            kept = [*(name for name in fields if not name.startswith("_")), *flags]
             kept += [f"{sql} AS {name}" for name, sql in totals.items()]
             query = (
-                f"SELECT matched, CASE WHEN NOT matched THEN id END AS id, {', '.join(kept)}, "
-                f"count(*) AS n FROM ({query}) GROUP BY ALL"
+                "SELECT matched, complete, CASE WHEN NOT complete THEN id END AS id, "
+                f"{', '.join(kept)}, count(*) AS n FROM ({query}) GROUP BY ALL"
             )
-        name = self.database.new_name()
-        self.database.run(
-            f"SET preserve_insertion_order = {not self._is_by_id}; "
-            f"CREATE TABLE {name} AS {query}; SET preserve_insertion_order = true"
-        )
-        if self._is_by_id and self._shows_repeats(name):
+        numbers = ", ".join(f"if({flag}, {number}, NULL)" for number, flag in enumerate(flags))
+        query = f"SELECT *, CASE WHEN NOT complete THEN [{numbers}] END AS holders FROM ({query})"
+        self.database.run(f"SET preserve_insertion_order = {not self.is_by_id}")
+        stored = self.database.store(query)
+        self.database.run("SET preserve_insertion_order = true")
+        if self.is_by_id and self._shows_repeats(stored):
             self._check_ids(None)
-        return name
+        return stored
+
+    def look_up(self, stored: str, table: Table, value: str) -> str:
+        """Store a `value` from one file for each `entry` of `stored`, and whether it `lacks` it."""
+        side = self.database.store(
+            f"SELECT {self.id_of(table)} AS id, {value} AS value FROM {table.body}", "side"
+        )
+        return self.database.store(
+            f"SELECT {stored}.rowid AS entry, {stored}.id, value, {side}.id IS NULL AS lacks "
+            f"FROM {stored} LEFT JOIN {side} ON {stored}.id = {side}.id",
+            "looked_up",
+        )
+
+    def _side(self, table: Table, fields: Fields, *more: str) -> str:
+        """One file's share of the fields, as a relation."""
+        values = [f"{sql} AS {name}" for name, (home, sql) in fields.items() if home is table]
+        query = f"SELECT {', '.join([*values, *more])} FROM {table.body}"
+        # Beneath a join, DuckDB may take a file's parts in any order. So rows are numbered first.
+        return self.database.store(query) if PLACE in query else f"({query})"
+
+    def _joined(self, fields: Fields, with_ids: bool) -> str:
+        """SQL for every row of any file, with a flag in0, in1, ... for each file that has it."""
+        sides = []
+        for number, table in enumerate(self.tables):
+            more = [f"true AS in{number}"]
+            if self.keys or number == 0:
+                more.append(f"{self.id_of(table) if self.keys or with_ids else 'NULL'} AS id")
+            sides.append(f"{self._side(table, fields, *more)} t{number}")
+        link = " FULL JOIN {} USING (id)" if self.is_by_id else " POSITIONAL JOIN {}"
+        joined = sides[0] + "".join(link.format(side) for side in sides[1:])
+        has = {table: f"in{number} IS NOT NULL" for number, table in enumerate(self.tables)}
+        needed = [sql for table, sql in has.items() if table not in self.optional]
+        matched = " AND ".join(needed + ["id IS NOT NULL"] * self.is_by_id or ["true"])
+        complete = " AND ".join(has.values())
+        query = f"SELECT *, {matched} AS matched, {complete} AS complete FROM {joined}"
+        if self.is_by_id:
+            # Only repeated ids could make more rows than this, and they could make trillions.
+            query += f" LIMIT {sum(table.rows for table in self.tables) + 1}"
+        return query
+
+    def _store_in_turn(self, fields: Fields) -> str:
+        rows = self._count_holders()
+        for table in dict.fromkeys(home for home, _ in fields.values()):
+            rows += f" LEFT JOIN {self._side(table, fields, f'{self.id_of(table)} AS id')} "
+            rows += "USING (id)"
+        return self.database.store(f"SELECT *, 1 AS n FROM {rows}")
+
+    def _count_holders(self) -> str:
+        """A relation with a row for each id, from all the files' ids stacked in one column."""
+        if not self.keys:
+            return (
+                "(SELECT range + 1 AS id, true AS matched, true AS complete, NULL AS holders "
+                f"FROM range({self.tables[0].rows}))"
+            )
+        database, type = self.database, "BIGINT" if self._has_integer_ids else "VARCHAR"
+        stack = database.store(f"SELECT NULL::{type} AS id, 0 AS file, true AS needed LIMIT 0")
+        for number, table in enumerate(self.tables):
+            database.run(
+                f"INSERT INTO {stack} "
+                f"SELECT {self.id_of(table)}, {number}, {table not in self.optional} "
+                f"FROM {table.body}"
+            )
+        if database.row(
+            f"SELECT 1 FROM {stack} WHERE id NOTNULL GROUP BY id, file HAVING count(*) > 1"
+        ):
+            self._check_ids(None)
+        needed = len(self.tables) - len(self.optional)
+        ids = database.store(
+            f"SELECT id, count(*) FILTER (needed) = {needed} AS matched, "
+            f"count(*) = {len(self.tables)} AS complete FROM {stack} WHERE id NOTNULL GROUP BY id"
+        )
+        return f"""(
+            SELECT * FROM {ids} LEFT JOIN (
+                SELECT id, list_sort(list(file)) AS holders
+                FROM {stack} JOIN {ids} USING (id) WHERE NOT complete GROUP BY id
+            ) USING (id)
+            UNION ALL SELECT id, false, false, [file] FROM {stack} WHERE id IS NULL
+        )"""
 
     def _shows_repeats(self, stored: str) -> bool:
-        """A repeated id either multiplies the rows that it matches, or is unmatched twice."""
+        """A repeated id either multiplies the rows that it matches, or is incomplete twice."""
         sums = ", ".join(f"sum(n) FILTER (in{number})" for number in range(len(self.tables)))
         counts = self.database.row(f"SELECT {sums} FROM {stored}")
         return counts != tuple(table.rows for table in self.tables) or bool(
             self.database.row(
-                f"SELECT id FROM {stored} WHERE NOT matched AND id IS NOT NULL "
+                f"SELECT id FROM {stored} WHERE NOT complete AND id IS NOT NULL "
                 "GROUP BY id HAVING sum(n) > 1"
             )
         )
@@ -92,7 +171,7 @@ class Join:
     def _check_ids(self, first_rows: int | None) -> None:
         for table in self.keys:
             limit = f"LIMIT {first_rows}" if first_rows else ""
-            ids = f"SELECT {self._id(table)} AS id FROM {table.body} {limit}"
+            ids = f"SELECT {self.id_of(table)} AS id FROM {table.body} {limit}"
             repeated = self.database.rows(
                 f"SELECT id FROM ({ids}) WHERE id IS NOT NULL GROUP BY id HAVING count(*) > 1 "
                 "ORDER BY length(id::VARCHAR), id LIMIT 11"
@@ -111,50 +190,3 @@ class Join:
             f'The id column "{self.keys[table].name}" of {table.name} repeats {some}. Each id must '
             "be on one row only: remove the repeats, or name another column with --id."
         )
-
-    def unmatched(self, stored: str) -> tuple[dict[str, int], list[str]]:
-        """How many rows found no partner, by cause, and notes on why that may be."""
-        if not self._is_by_id:
-            return {}, []
-        flags = ", ".join(f"in{number}" for number in range(len(self.tables)))
-        left_out: Counter[str] = Counter()
-        causes: Counter[str] = Counter()
-        for count, has_no_id, *found in self.database.rows(
-            f"SELECT sum(n), id IS NULL, {flags} FROM {stored} WHERE NOT matched "
-            f"GROUP BY ALL ORDER BY 1 DESC, 2, {flags}"
-        ):
-            holders = [t.name for t, is_in in zip(self.tables, found, strict=True) if is_in]
-            others = [t.name for t, is_in in zip(self.tables, found, strict=True) if not is_in]
-            cause = f"not in {listing(others, 2)}"
-            if len(holders) == 1:
-                cause = f"{'without an id' if has_no_id else 'only'} in {holders[0]}"
-            left_out["missing_id" if has_no_id else "unmatched_id"] += count
-            causes[cause] += count
-        if not left_out:
-            return {}, []
-        told = "; ".join(f"{count:,} {cause}" for cause, count in causes.most_common(5))
-        return dict(left_out), [f"Rows with no partner: {told}.", *self._mismatch_notes(stored)]
-
-    def _mismatch_notes(self, stored: str) -> list[str]:
-        notes = []
-        if pair := respelled(self.database, f"SELECT id AS value FROM {stored} WHERE NOT matched"):
-            notes.append(
-                f'Some ids fail to match only by their spelling, such as "{pair[0]}" and '
-                f'"{pair[1]}". Ids are compared as written.'
-            )
-        (matched,) = self.database.row(f"SELECT coalesce(sum(n), 0) FROM {stored} WHERE matched")
-        if 2 * matched < min(table.rows for table in self.tables):
-            examples = " ".join(self._examples(stored, n) for n in range(min(len(self.tables), 4)))
-            if not matched:
-                raise InputError(" ".join([f"No id is in every file. {examples}", *notes]))
-            notes.append(f"Only {matched:,} of the ids are in every file. {examples}")
-        return notes
-
-    def _examples(self, stored: str, number: int) -> str:
-        table = self.tables[number]
-        ids = self.database.rows(
-            f"SELECT id FROM {stored} WHERE in{number} AND NOT matched AND id IS NOT NULL "
-            "ORDER BY id LIMIT 3"
-        )
-        shown = listing(f'"{id}"' for (id,) in ids) or "none"
-        return f'Unmatched in "{self.keys[table].name}" of {table.name}: {shown}.'

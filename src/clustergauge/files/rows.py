@@ -1,6 +1,6 @@
 """Bring a job's matched rows into NumPy: all of them, or each distinct one with its count."""
 
-from collections.abc import Iterator
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,14 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clustergauge.errors import InputError
-from clustergauge.files.database import Database, literal
+from clustergauge.files.database import Database
 from clustergauge.files.fields import Field
 from clustergauge.files.job import Job
 from clustergauge.files.join import PLACE
-from clustergauge.files.spelling import respelled, same_label
+from clustergauge.files.spelling import may_spell, respelled
 from clustergauge.files.table import Table, listing
+from clustergauge.files.unmatched import report_unmatched, split_copies, with_singletons
 from clustergauge.inputs.labels import MISSING, Labeling
-from clustergauge.inputs.weights import Weights
+from clustergauge.inputs.weights import Weights, check_weights
+
+_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 
 
 @dataclass(frozen=True)
@@ -30,63 +33,75 @@ class Rows:
     notes: list[str]
 
 
-def fetch_rows(
-    job: Job, *, counted: bool, distances: bool = False, apart: str | None = None
-) -> Rows:
+def fetch_rows(job: Job, *, counted: bool, apart: str | None = None) -> Rows:
     """Join the files. If `counted`, only distinct combinations of labels leave the database.
 
-    With `distances`, the points are a square matrix, whose columns must follow its rows.
     Weighted rows with the label `apart` are never counted together, so each keeps its weight.
     """
     database = job.join.database
-    labels = {f"label{number}": field for number, field in enumerate(job.labelings)}
-    fields = {label: (field.table, field.column.sql) for label, field in labels.items()}
-    order = list(labels) if counted else ["place"]
-    totals = {}
-    if job.weights:
-        table, weight = job.weights.table, job.weight_sql
-        fields["_weight" if counted else "weight"] = table, weight
-        fields["weighed"] = table, f"{weight} > 0"  # keeps missing and zero weights apart
-        totals = {
-            "weight": "fsum(_weight)",
-            "fraction": "min(_weight) FILTER (_weight <> floor(_weight))",
-        }
-    if job.weights and counted and apart is not None:
-        spellings = ", ".join(map(literal, same_label(apart)))
-        for label, field in labels.items():
-            is_apart = f"{field.column.sql}::VARCHAR IN ({spellings})"
-            fields[f"{label}_row"] = field.table, f"CASE WHEN {is_apart} THEN {PLACE} END"
-            order.append(f"{label}_row")
-    if not counted:
-        fields["place"] = job.points[0] if job.points else job.join.tables[0], PLACE
-    stored = job.join.store(fields, totals if counted else None)
-    left_out, notes = job.join.unmatched(stored)
+    is_grouped = counted and job.join.is_one_query
+    stored, order = _store(job, is_grouped, apart)
+    left_out, notes = report_unmatched(job.join, stored, refuse=job.unmatched == "raise")
     usable = "weighed IS NOT NULL" if job.weights else "true"
     if unweighed := database.row(f"SELECT sum(n) FROM {stored} WHERE matched AND NOT {usable}")[0]:
         left_out["missing_weight"] = unweighed
-
-    kept = database.new_name()
-    database.run(
-        f"CREATE TABLE {kept} AS FROM {stored} WHERE matched AND {usable} "
-        f"ORDER BY {', '.join(order)}; DROP TABLE {stored}"
-    )
-    labelings = {f.name: _encode(database, kept, label, f) for label, f in labels.items()}
-    texts = {label: f for label, f in labels.items() if f.column.type == "VARCHAR"}
-    notes += [*_missing_notes(database, kept, texts), *_spelling_notes(database, kept, texts)]
+    kept = database.store(f"FROM {stored} WHERE matched AND {usable} ORDER BY {', '.join(order)}")
+    database.run(f"DROP TABLE {stored}")
+    labelings, label_notes = _fetch_labelings(job, kept)
 
     def column(sql: str) -> NDArray[Any]:
         return database.arrays(f"SELECT {sql} FROM {kept}")[0]
 
     weights = Weights(column("weight")) if job.weights else None
-    if counted:
+    if is_grouped:
         weights = Weights(weights.values if weights else column("n"), column("n"))
         if job.weights:
             labelings, weights = _keep_fractional(
                 labelings, weights, column("coalesce(fraction, 0)")
             )
-    points = _take(job.points[1].values, column("place"), distances) if job.points else None
-    ids = None if counted else column("id")
-    return Rows(labelings, weights, ids, points, left_out, [*job.notes, *notes])
+    entries: Any = slice(None)
+    if job.weights and (copies := _copies_of_unmatched(labelings, weights)):
+        entries, weights = copies
+        labelings = {name: split_copies(each, entries) for name, each in labelings.items()}
+    points = job.points[1].take(column("place")[entries]) if job.points else None
+    ids = None if counted else column("id")[entries]
+    return Rows(labelings, weights, ids, points, left_out, [*job.notes, *notes, *label_notes])
+
+
+def _store(job: Job, is_grouped: bool, apart: str | None) -> tuple[str, list[str]]:
+    """Store the join. Returns its name, and columns that put its entries in one fixed order."""
+    join = job.join
+    labels = {f"label{number}": field for number, field in enumerate(job.labelings)}
+    fields = {n: (f.table, f.column.sql) for n, f in labels.items()} if join.is_one_query else {}
+    totals = {}
+    if job.weights:
+        table, weight = job.weights.table, job.weight_sql
+        fields["_weight" if is_grouped else "weight"] = table, weight
+        fields["weighed"] = table, f"{weight} > 0"  # keeps missing and zero weights apart
+        totals = {
+            "weight": "fsum(_weight)",
+            "fraction": "min(_weight) FILTER (_weight <> floor(_weight))",
+        }
+    if not is_grouped:
+        needed = (table for table in join.tables if table not in join.optional)
+        fields["place"] = job.points[0] if job.points else next(needed, join.tables[0]), PLACE
+        return join.store(fields), ["place", "id"]
+    if job.weights and apart is not None:
+        for label, field in labels.items():
+            row = join.id_of(field.table) if join.is_by_id else PLACE
+            is_apart = may_spell(field.column.sql, apart)
+            fields[f"{label}_row"] = field.table, f"CASE WHEN {is_apart} THEN {row} END"
+    return join.store(fields, totals), [*(name for name in fields if name != "_weight"), "id"]
+
+
+def _copies_of_unmatched(
+    labelings: dict[str, Labeling], weights: Weights | None
+) -> tuple[NDArray[Any], Weights] | None:
+    """A whole weight means that many copies of a row, and each unmatched copy stands alone."""
+    masks = [mask for each in labelings.values() if (mask := each.unmatched_rows()) is not None]
+    if not masks or (weights := check_weights(weights)) is None or not weights.whole:
+        return None
+    return weights.copied(np.logical_or.reduce(masks) & (weights.values > 0))
 
 
 def _keep_fractional(
@@ -104,58 +119,81 @@ def _keep_fractional(
     return {name: labeling.take(entries) for name, labeling in labelings.items()}, split
 
 
-def _take(matrix: Any, places: NDArray[Any], distances: bool) -> Any:
-    if len(places) == matrix.shape[0]:
-        return matrix  # entries are in the order of the points
-    is_square = matrix.shape[0] == matrix.shape[1]
-    return matrix[places][:, places] if distances and is_square else matrix[places]
+def _fetch_labelings(job: Job, kept: str) -> tuple[dict[str, Labeling], list[str]]:
+    """Each labeling of the stored entries, and notes on how its labels are written."""
+    join, database = job.join, job.join.database
+    (count,) = database.row(f"SELECT count(*) FROM {kept}")
+    labelings, notes = {}, []
+    gaps: dict[tuple[str, str], list[str]] = {}  # columns, by file and spellings of a missing label
+    for number, field in enumerate(job.labelings):
+        table, column = field.table, field.column
+        if join.is_one_query:
+            labels = (
+                f"(SELECT rowid AS entry, id, label{number} AS value, "
+                f"in{join.tables.index(table)} IS NULL AS lacks FROM {kept})"
+            )
+        else:
+            labels = join.look_up(kept, table, column.sql)
+        labeling, spellings = _encode(database, labels, field, count)
+        if spellings:
+            shown = listing(f'"{spelling}"' for spelling in spellings)
+            gaps.setdefault((table.name, shown), []).append(f'"{column.name}"')
+        if column.type == "VARCHAR" and (pair := _respelled_label(database, labeling)):
+            notes.append(
+                f'In "{column.name}" of {table.name}, "{pair[0]}" and "{pair[1]}" differ only in '
+                "spelling, and count as separate clusters. Labels are compared as written."
+            )
+        if table in join.optional:
+            entries, ids = database.arrays(f"SELECT entry, id FROM {labels} WHERE lacks ORDER BY 1")
+            labeling = with_singletons(labeling, entries, (f"unmatched {id}" for id in ids))
+        labelings[field.name] = labeling
+    gap_notes = [
+        f"In {listing(names, 4)} of {file}, {shown} counts as missing; "
+        "--missing-values changes that."
+        for (file, shown), names in gaps.items()
+    ]
+    return labelings, [*_first_few(gap_notes), *_first_few(notes)]
 
 
-def _present(label: str, field: Field) -> str:
-    return field.table.unless_missing(label) if field.column.type == "VARCHAR" else label
+def _respelled_label(database: Database, labeling: Labeling) -> tuple[str, str] | None:
+    # A few plain whole numbers are the usual labels, and are not worth a query for each file.
+    if len(labeling.names) <= 1_000 and all(map(_PLAIN_INTEGER.fullmatch, labeling.names)):
+        return None
+    return respelled(database, "SELECT value FROM dictionary WHERE code IS NOT NULL")
 
 
-def _encode(database: Database, kept: str, label: str, field: Field) -> Labeling:
+def _first_few(notes: list[str], most: int = 8) -> list[str]:
+    if len(notes) <= most:
+        return notes
+    return [*notes[:most], f"The like holds in {len(notes) - most:,} more places."]
+
+
+def _encode(
+    database: Database, labels: str, field: Field, count: int
+) -> tuple[Labeling, list[str]]:
+    """Code the `value` of each `entry`, through the table `dictionary`.
+
+    Also returns the words that stood for a missing label.
+    """
+    is_text = field.column.type == "VARCHAR"
+    present = field.table.unless_missing("value") if is_text else "value"
     # Labels that are written as numbers sort as numbers, so that 2 comes before 10.
-    order = "try_cast(value AS DOUBLE), value" if field.column.type == "VARCHAR" else "value"
-    database.run(
-        "CREATE OR REPLACE TABLE dictionary AS "
-        f"SELECT value, (row_number() OVER (ORDER BY {order}) - 1)::INTEGER AS code FROM "
-        f"(SELECT DISTINCT {label} AS value FROM {kept}) "
-        f"WHERE {_present('value', field)} IS NOT NULL"
+    order = "try_cast(value AS DOUBLE), value" if is_text else "value"
+    database.store(
+        f"SELECT value, CASE WHEN NOT absent THEN row_number() OVER (ORDER BY absent, {order}) - 1 "
+        f"END::INTEGER AS code FROM (SELECT value, {present} IS NULL AS absent "
+        f"FROM (SELECT DISTINCT value FROM {labels} WHERE value IS NOT NULL))",
+        "dictionary",
     )
     entries, found = database.arrays(
-        f"SELECT {kept}.rowid, code FROM {kept} JOIN dictionary ON {label} = value"
+        f"SELECT entry, code FROM {labels} JOIN dictionary USING (value) WHERE code IS NOT NULL"
     )
-    codes = np.full(database.row(f"SELECT count(*) FROM {kept}"), MISSING, np.int32)
+    codes = np.full(count, MISSING, np.int32)
     codes[entries] = found
-    (values,) = database.arrays("SELECT value FROM dictionary ORDER BY code")
-    return Labeling(codes, values)
-
-
-def _missing_notes(database: Database, kept: str, texts: dict[str, Field]) -> Iterator[str]:
-    """One note for all the columns of a file that spell a missing label in the same ways."""
-    columns: dict[tuple[str, str], list[str]] = {}
-    for label, field in texts.items():
-        if spellings := database.rows(
-            f"SELECT DISTINCT {label} FROM {kept} "
-            f"WHERE {label} <> '' AND {_present(label, field)} IS NULL ORDER BY 1"
-        ):
-            shown = listing(f'"{spelling}"' for (spelling,) in spellings)
-            columns.setdefault((field.table.name, shown), []).append(f'"{field.column.name}"')
-    for (file, shown), names in columns.items():
-        where = f"{listing(names, 4)} of {file}"
-        yield f"In {where}, {shown} counts as missing; --missing-values changes that."
-
-
-def _spelling_notes(database: Database, kept: str, texts: dict[str, Field]) -> Iterator[str]:
-    for label, field in texts.items():
-        if pair := respelled(database, f"SELECT {_present(label, field)} AS value FROM {kept}"):
-            yield (
-                f'In "{field.column.name}" of {field.table.name}, "{pair[0]}" and "{pair[1]}" '
-                "differ only in spelling, and count as separate clusters. Labels are compared as "
-                "written."
-            )
+    values, is_label = database.arrays(
+        "SELECT value, code IS NOT NULL FROM dictionary ORDER BY code, value"
+    )
+    return Labeling(codes, values[is_label]), [word for word in values[~is_label] if word]
 
 
 def refuse_missing(job: Job) -> None:

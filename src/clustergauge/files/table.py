@@ -15,6 +15,15 @@ MISSING_VALUES = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", 
 MAX_COLUMNS = 10_000
 INDEX = "index"  # what row names without a heading are called
 _INDEX_NAMES = ("", "unnamed: 0", "__index_level_0__", "__null_dask_index__")
+_ENTITIES = (
+    "account|acct|case|cell|client|cust|customer|doc|emp|employee|entity|gene|image|item|member|"
+    "node|obj|object|order|patient|person|product|rec|record|row|sample|seq|serial|spot|student|"
+    "subject|user"
+)
+_ID_WORDS = (
+    f"id|[ug]?uid|index|idx|key|barcode|identifier|id(no|nr|num|number|code)|"
+    f"({_ENTITIES}) ?(id|no|nr|num|number|code)|编号|編號|序号|序號|学号|工号|账号|单号|番号|번호"
+)
 
 
 @dataclass(frozen=True)
@@ -53,7 +62,7 @@ class Column:
 
     @property
     def is_named_like_id(self) -> bool:
-        return self.is_index or has_word(self.name, "id|uid|uuid|index|idx|key|barcode|编号|序号")
+        return self.is_index or has_word(self.name, _ID_WORDS)
 
 
 @dataclass(frozen=True)
@@ -150,9 +159,13 @@ def matching(asked: str, names: Sequence[str]) -> list[int]:
 
 
 def has_word(name: str, words: str) -> bool:
-    """Whether a name such as `cell_id`, `cellId` or `Cell ID 2` holds one of these words."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+", " ", name)
-    return re.search(rf"\b({words})s?\b", spaced, re.IGNORECASE) is not None
+    """Whether a name such as `cell_id`, `IDNumber` or `客户ID` holds one of these words."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+", " ", unicodedata.normalize("NFKC", name))
+    after_capitals = re.sub(r"(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", spaced)
+    # Only alphabets mark where a word ends: Chinese, Japanese and Korean run theirs together.
+    letter = r"[^\W\u2e80-\ud7ff]"
+    start, end = rf"(?:(?<!{letter})|(?!{letter}))", rf"(?:(?!{letter})|(?<!{letter}))"
+    return re.search(rf"{start}({words})s?{end}", f"{spaced}/{after_capitals}", re.I) is not None
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:

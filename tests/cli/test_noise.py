@@ -1,0 +1,78 @@
+"""How `--noise` finds its label in files and in merged tables."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import metrics
+
+TRUTH, PRED = [0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 1, 1]
+ARI = pytest.approx(metrics.adjusted_rand_score(TRUTH, PRED))
+
+
+def save(name, **columns):
+    pd.DataFrame(columns).to_csv(name, sep=";", index=False)
+
+
+@pytest.mark.parametrize("typed", ["-1", "-1.0", "-1e0"])
+@pytest.mark.parametrize("written", ["-1", "-1.00", f"{-1:.18e}", "-1,0", "−1", "-01", "-1."])
+def test_noise_is_found_however_its_number_is_written(run, typed, written):
+    save("k.csv", t=[*TRUTH, 0, written], k=[*PRED, written, 1])
+    line = f"compare k.csv:t k.csv:k --noise {typed} --truth-noise {typed} --json"
+    assert run(line).json["scores"]["ari"] == ARI
+
+
+@pytest.mark.parametrize("other", ["-1,000", "-10", "-1.0000000000000000001", "1"])
+def test_another_number_is_no_noise(run, other):
+    save("k.csv", t=TRUTH, k=["a"] * 2 + [other] * 4)
+    assert run("compare k.csv:t k.csv:k --noise -1 --json").json["scores"]["ari"] == ARI
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.float32, np.float64])
+def test_noise_is_found_among_typed_numbers(run, dtype):
+    pd.DataFrame({"t": [*TRUTH, 0], "k": np.array([*PRED, -1], dtype)}).to_parquet("k.parquet")
+    line = "compare k.parquet:t k.parquet:k --json --noise"
+    assert run(f"{line} -1.00").json["scores"]["ari"] == ARI
+    assert [run(f"{line} {absent}").json["n"] for absent in ("-1.5", "1e99", "x")] == [7] * 3
+
+
+def test_two_spellings_in_one_column_are_both_noise(run):
+    save("k.csv", t=[*TRUTH, 0, 1, 1], k=[*PRED, "-1", "-1.0", "-1.0"], w=[1] * 7 + [0.5] * 2)
+    found = run("compare k.csv:t k.csv:k --noise -1 --json").json
+    assert (found["scores"]["ari"], found["left_out"]) == (ARI, {"noise": 3})
+    assert '"-1", "-1.0" are the same number' in " ".join(found["notes"])
+    line = "compare k.csv:t k.csv:k --noise -1e0 --noise-as singletons --weights k.csv:w --json"
+    assert run(line).json["clusters"] == 5
+
+
+def test_a_cluster_named_minus_one_is_pointed_out_in_any_spelling(run):
+    np.savetxt("k.txt", [*PRED, -1])
+    assert "--noise -1" in " ".join(run("compare k.txt k.txt --json").json["notes"])
+
+
+@pytest.mark.parametrize("spelt", ["{:.1f}", "{:.18e}"])
+def test_shards_that_spell_labels_differently_share_their_noise_and_get_a_note(run, spelt):
+    save("a.csv", t=[*TRUTH, 0], k=[*PRED, -1])
+    save("b.csv", t=[*TRUTH, 0], k=[spelt.format(label) for label in [*PRED, -1]])
+    for name in "ab":
+        run(f"compare {name}.csv:t {name}.csv:k --save-table {name}.parquet")
+    found = run("merge a.parquet b.parquet --noise -1 --json").json
+    assert found["left_out"] == {"noise": 2}
+    assert any(
+        note.startswith("In the clustering") and "spelling" in note for note in found["notes"]
+    )
+    assert "spelling" not in run("merge a.parquet").out
+
+
+@pytest.mark.parametrize("verb", ["assess k.csv:x* k.csv:k", "rank k.csv:k --points k.csv:x*"])
+def test_penalized_noise_counts_as_silhouette_0_and_has_a_say_in_the_scale(run, verb):
+    points = np.array([[0, 1], [1, 0], [4, 3], [5, 5], [6, 4], [5, 3], [90, 2.0]])
+    Path("k.csv").write_text(
+        "x1,x2,k\n"
+        + "".join(f"{x},{y},{k}\n" for (x, y), k in zip(points, [*PRED, -1], strict=True))
+    )
+    found = run(f"{verb} --noise -1 --noise-as penalize --scale --json").json
+    scores = found.get("candidates", [found])[0]["scores"]
+    expected = metrics.silhouette_samples((points / points.std(axis=0))[:6], PRED).sum() / 7
+    assert scores["silhouette"] == pytest.approx(expected)
