@@ -95,7 +95,8 @@ def as_text(summary: Summary) -> str:
         for label, text in summary.facts
     ]
     notes = [
-        fill(visible(f"Note: {note}"), _WIDTH, subsequent_indent=" " * 6) for note in summary.notes
+        fill(visible(f"Note: {note}"), _WIDTH, subsequent_indent=" " * 6, break_on_hyphens=False)
+        for note in summary.notes
     ]
     tables = [_text_table(table, titled=place > 0) for place, table in enumerate(summary.tables)]
     parts = [fill(visible(summary.reading), _WIDTH), *tables, "\n".join(facts), "\n".join(notes)]
