@@ -94,7 +94,7 @@ def test_measures_of_distances_equal_their_definitions(put, name, metric):
     ],
 )
 def test_other_metrics_give_the_measures_of_scipys_distances(put, metric, options):
-    X = WHOLE + np.arange(3) / 7
+    X = np.sqrt(WHOLE + np.arange(3) / 7)  # SciPy rounds the correlation of shifted rows to 1
     expected = reference.distance_measures(cdist(X, X, metric, **options), LABELS)
     assert_scores(put(X), LABELS, expected, metric=metric, metric_options=options)
 
