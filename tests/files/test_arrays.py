@@ -11,7 +11,6 @@ from scipy.io import savemat
 
 from clustergauge.errors import InputError
 from clustergauge.files import read
-from clustergauge.files.arrays import check_shapes
 from clustergauge.files.database import open_database
 from clustergauge.files.formats import read_table
 from clustergauge.files.source import File
@@ -100,6 +99,11 @@ def test_objects_in_npz_are_refused_only_when_asked_for():
         read("t.npz:names")
 
 
+def test_a_mat_file_of_version_4_is_told_by_its_name():
+    savemat("t.mat", {"y": LABELS}, format="4")
+    assert labels("t.mat") == [LABELS]
+
+
 def test_sparse_points_stay_sparse():
     sparse.save_npz("x.npz", sparse.csc_array(POINTS))
     saved("t.mat", X=sparse.csc_array(POINTS), y=LABELS)
@@ -146,8 +150,15 @@ def test_the_channels_of_an_image_are_its_features(name):
 )
 def test_images_that_may_not_line_up_are_refused(name, other, message):
     names = saved(name, y=IMAGE), saved("p.npy", y=other)
-    with open_database() as database, pytest.raises(InputError, match=message):
-        check_shapes([read_table(database, Request(File(n), flatten=True)) for n in names])
+    with pytest.raises(InputError, match=message):
+        read(*names, flatten=True)
+    assert labels(name, saved("p.npy", y=np.asfortranarray(IMAGE)), flatten=True) == [LABELS] * 2
+
+
+def test_a_plain_labeling_follows_an_image_row_by_row():
+    data = read(saved("t.npy", y=IMAGE), saved("p.npy", y=LABELS), flatten=True)
+    assert [found.tolist() for found in data.labels.values()] == [LABELS] * 2
+    assert data.notes == ("p.npy was taken to follow t.npy row by row.",)
 
 
 def test_a_scratch_copy_is_not_left_mapped(save):

@@ -54,6 +54,7 @@ def test_a_doubled_quote_keeps_its_row(save):
         "x,c\n1,a\n# second, group\n2,b\n",
         "x c\np a\n####\n## second\nq b\n",
         "x\tc\np\ta\n  # indented\nq\tb\n",
+        "x c\n1 a\n#second group\n2 b\n",
         "c\na\n# second group\nb\n",
     ],
 )
@@ -68,6 +69,16 @@ def test_cells_that_start_with_a_hash_are_data(save):
     assert labels("t.csv:c") == ["#1", "##ing", "# quoted", "#ff0000"]
     assert labels("t.csv:x")[-1] == "a\n# b"
     assert any('"##ing,2"' in note for note in read("t.csv:c").notes)
+
+
+def test_a_hash_among_numbers_is_kept_with_a_note(save):
+    data = read(save("t.csv", "x,c\n1,a\n#2,b\n3,b\n") + ":c")
+    assert data.labels["c"].tolist() == ["a", "b", "b"]
+    assert '"#2,b"' in data.notes[0]
+
+
+def test_a_label_with_a_comma_after_a_numbered_id_is_no_list(save):
+    assert labels(save("t.txt", "0\tT,CD4\n1\tB\n2\tNK\n"), id="1") == ["T,CD4", "B", "NK"]
 
 
 def test_an_error_below_a_comment_names_its_own_line(save):

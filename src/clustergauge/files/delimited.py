@@ -44,7 +44,6 @@ _SEPARATORS = {
     "lines": WHOLE_LINES,
 }
 _COMMENT = re.compile(r"#+(\s+|$)|##")
-_MAY_BE_COMMENT = r"regexp_matches(c0, '^\s*#(#|\s|$)')"
 _NO_TABLE = (
     " If the file is no table, pass --format lines for one label on each line, or --format "
     "clusters for one cluster on each."
@@ -61,6 +60,11 @@ class Layout:
     is_plain: bool  # whether DuckDB may be able to read the file as it is
     starts_with_numbers: bool
 
+    @property
+    def odd_start(self) -> str:
+        """A pattern for the start of a line or cell that could be a comment."""
+        return r"\s*#([^A-Z]|[A-Z][a-z]|$)" if self.starts_with_numbers else r"\s*#(#|\s|$)"
+
     def is_comment(self, line: str) -> bool:
         """Whether a line below the header is a comment. A cell such as #1 or ##ing is data."""
         line = line.lstrip(" ")
@@ -71,7 +75,7 @@ class Layout:
         if len(cells) < width or any(map(str.strip, cells[width:])):
             return bool(_COMMENT.match(line)) or not re.match(r"#(\d|N/A)", line)
         if self.starts_with_numbers:
-            return bool(_COMMENT.match(line))
+            return bool(_COMMENT.match(line) or re.match(r"#[^\W\d]\w* ", line))
         if self.separator == " " or width == 1:
             return bool(re.match(r"#+\s|#{3,}$", line))
         return False
@@ -87,7 +91,8 @@ def read_text(database: Database, path: Path, request: Request) -> Table:
     is_named = row_with_names(rows, request.names, usual_width(rows[comments:])) is not None
     may_list_members = not (is_named or request.for_points or file.header == "yes")
     may_list_members &= file.format == "auto" and not any(map(str.isdigit, request.columns))
-    if may_list_members and not request.columns and members.are_cluster_lines(head[comments:]):
+    may_list_clusters = may_list_members and not request.columns
+    if may_list_clusters and members.are_cluster_lines(head[comments:], file.id):
         return members.read_cluster_lines(database, path, request)
     has_pairs = file.format == "members" or (
         may_list_members and separator == "\t" and members.are_pairs(rows[comments:])
@@ -97,12 +102,13 @@ def read_text(database: Database, path: Path, request: Request) -> Table:
     else:
         header = find_header(rows, request, comments)
     first_cells = [row[0] for row in rows[header.start :] if row and row[0] not in MISSING_VALUES]
+    values = [cell for cell in first_cells if not cell.startswith("#")]
     layout = Layout(
         separator,
         header,
         skip=sample[header.start - 1][0] if header.start else 0,
         is_plain=is_utf8(file) and separator != " " and not any('  "' in line for line in head),
-        starts_with_numbers=bool(first_cells) and all(map(is_number, first_cells)),
+        starts_with_numbers=2 * len(values) > len(first_cells) and all(map(is_number, values)),
     )
     table = _load(database, path, request, layout)
     table.notes += header.notes
@@ -145,7 +151,8 @@ def _load(database: Database, path: Path, request: Request, layout: Layout) -> T
         with suppress(duckdb.InvalidInputException):
             options = f"delim = {literal(layout.separator)}, header = {header.present}"
             relation = csv_relation(path, len(header.names), options)
-            if not (has_hashes and database.row(f"FROM {relation} WHERE {_MAY_BE_COMMENT}")):
+            odd_rows = f"FROM {relation} WHERE regexp_matches(c0, '^{layout.odd_start}')"
+            if not (has_hashes and database.row(odd_rows)):
                 table = text_table(database, name, relation, header.names, header.present)
     if table is None:
         table = _load_tidied(database, path, request, layout)
@@ -193,7 +200,7 @@ def _load_tidied(database: Database, path: Path, request: Request, layout: Layou
 
     def is_comment(line: str) -> bool:
         found = layout.is_comment(line)
-        if found or _COMMENT.match(line.lstrip()):
+        if found or re.match(layout.odd_start, line):
             (skipped if found else kept).append(line.strip()[:40])
         return found
 

@@ -129,6 +129,8 @@ def _format(path: Path, copy: Path, file: File) -> str:
     if file.format != "auto":
         return file.format
     suffix = Path(re.sub(r"\.(gz|bz2|xz)$", "", path.name.lower())).suffix
+    if suffix == ".mat" and b"\0" in start:  # version 4 has no signature, and some .mat are text
+        return _signed_format(start) or "mat"
     return _signed_format(start) or _SUFFIXES.get(suffix, "auto")
 
 

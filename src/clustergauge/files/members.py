@@ -38,7 +38,7 @@ def _members(line: str) -> list[str]:
     return [cell.strip() for cell in line.split(separator) if cell.strip()]
 
 
-def are_cluster_lines(lines: Sequence[str]) -> bool:
+def are_cluster_lines(lines: Sequence[str], id: str | None) -> bool:
     """Whether lines of unequal length list ids, rather than hold labels or a table's rows."""
     if _starts_with_names(filled := [line.strip() for line in lines if line.strip()]):
         listed = [member for line in filled for member in _named(line)[1]]
@@ -46,7 +46,7 @@ def are_cluster_lines(lines: Sequence[str]) -> bool:
         sizes = [len(_named(line)[1]) for line in filled]
         has_lists = all(re.fullmatch(r"[^\t]+\t[^\t ]+|[^\t]+:\s.+", line) for line in filled)
         if len(set(listed)) == len(listed) > len(filled) and (len(set(sizes)) > 1 or has_lists):
-            return True
+            return id != "1" or max(sizes) > 2  # with ids first, "T,CD4" or "1,5" is one value
     clusters = [members for line in lines if (members := _members(line))]
     sizes = [len(members) for members in clusters]
     everyone = [member for members in clusters for member in members]

@@ -83,7 +83,7 @@ def stage(database: Database, name: str, rows: Iterable[Row], width: int, hint: 
     """
     path = database.new_file()
     longest = 0
-    with path.open("w", encoding="utf-8", newline="") as stream:
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
         write = csv.writer(stream, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow
         for line, cells in rows:
             if len(cells) != width:
