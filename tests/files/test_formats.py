@@ -226,7 +226,7 @@ def test_columns_that_differ_only_in_case_are_kept_apart(name, write):
     data = read(f"{name}:kind", f"{name}:Kind", points=f"{name}:x")
     assert [list(map(int, x)) for x in data.labels.values()] == [[3, 4], [1, 2]]
     assert data.points.tolist() == [[0.5], [1.5]]
-    with pytest.raises(InputError, match="2 columns"):
+    with pytest.raises(InputError, match="Kind, kind"):
         read(f"{name}:KIND")
 
 

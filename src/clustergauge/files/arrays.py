@@ -19,7 +19,6 @@ from clustergauge.files.table import (
     fold,
     listing,
     matching,
-    named_column,
     typed_table,
 )
 
@@ -216,11 +215,7 @@ def columns_table(database: Database, name: str, arrays: Mapping[str, Any]) -> T
     # DuckDB's names ignore case, so it sees only numbers.
     plain = {f"c{n}": _plain(_dense(array).reshape(-1)) for n, array in enumerate(arrays.values())}
     database.connection.register(relation, plain)
-    table = typed_table(database, name, relation)
-    table.columns = [
-        named_column(key, column.raw, column.type)
-        for key, column in zip(arrays, table.columns, strict=True)
-    ]
+    table = typed_table(database, name, relation, list(arrays))
     if any(array.dtype.kind in "SU" for array in arrays.values()):
         table.missing = ("nan",)  # what NaN becomes in an array of strings
     return table

@@ -10,7 +10,7 @@ import duckdb
 
 from clustergauge.errors import InputError
 from clustergauge.files.database import Database, identifier, literal, local_file, reason
-from clustergauge.files.table import Request, Table, matching, named_column, typed_table
+from clustergauge.files.table import Request, Table, matching, typed_table
 from clustergauge.files.text import MAX_LINE, open_lines, stage, text_table
 
 _MISSING = ("", "NaN")  # Python's json module writes a bare NaN
@@ -91,14 +91,11 @@ def read_json_lines(database: Database, path: Path, request: Request) -> Table:
             f"{identifier(key)}: {literal('VARCHAR[]' if type.endswith(']') else 'VARCHAR')}"
             for key, type in types.items()
         )
-        table = typed_table(database, name, _relation(copy, f"columns = {{{columns}}}"))
+        table = typed_table(database, name, _relation(copy, f"columns = {{{columns}}}"), keys)
     except (duckdb.InvalidInputException, duckdb.BinderException) as error:
         cause = re.sub(r' in file "[^"]*"', "", reason(error))
         raise InputError(f"{name} is not JSON Lines, one object on each line: {cause}.") from error
-    table.columns = [
-        replace(named_column(key, column.raw, column.type), is_cell=not column.is_list)
-        for key, column in zip(keys, table.columns, strict=True)
-    ]
+    table.columns = [replace(column, is_cell=not column.is_list) for column in table.columns]
     table.missing = _MISSING
     return table
 
