@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import dok_array
 from scipy.spatial.distance import cdist
 from sklearn.metrics import adjusted_rand_score, rand_score, silhouette_score
 
@@ -121,6 +122,10 @@ def test_a_labelled_distance_matrix_is_reordered_on_both_axes(ids, header):
 def test_columns_that_were_never_named_go_by_position():
     frame = pd.DataFrame(cdist(X, X), index=[3, 0, 6, 1, 7, 2, 5, 4])
     assert cg.silhouette(frame, PRED, metric="precomputed") == SILHOUETTE
+
+
+def test_a_sparse_matrix_that_is_a_dict_is_no_dict_of_rows():
+    assert cg.silhouette(dok_array(X), PRED) == SILHOUETTE
 
 
 def test_penalize_needs_points():

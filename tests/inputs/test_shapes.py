@@ -3,6 +3,7 @@
 import warnings
 
 import anndata
+import array_api_strict as xp
 import igraph
 import networkx as nx
 import numpy as np
@@ -42,7 +43,8 @@ def members(labels, ids=range(8), kind=set):
 
 
 @pytest.mark.parametrize(
-    "scalar", [Tensor, np.array, pa.scalar, lambda x: Tensor([x]), lambda x: (Tensor(x), "a")]
+    "scalar",
+    [Tensor, np.array, xp.asarray, pa.scalar, lambda x: Tensor([x]), lambda x: (Tensor(x), "a")],
 )
 def test_scalars_count_by_value_as_labels_and_as_noise(scalar):
     truth, pred = [*map(scalar, TRUTH)], [*map(scalar, PRED)]
@@ -208,6 +210,11 @@ def test_following_the_advice_gives_the_right_score(shape):
     assert advice in str(refusal.value)
     assert ("argmax" in str(refusal.value)) == ("argmax" in advice)
     assert cg.ari(TRUTH, follow(value)) == ARI
+
+
+def test_a_mask_that_could_be_one_hot_is_told_both_ways():
+    with pytest.raises(cg.InputError, match=r"argmax.*ravel"):
+        cg.ari(TRUTH, np.array([[0, 0, 0, 0], [1, 1, 1, 1]]))
 
 
 @pytest.mark.parametrize(

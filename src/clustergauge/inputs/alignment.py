@@ -16,6 +16,7 @@ from clustergauge.inputs.selection import Policy, Selection, add_counts, select
 from clustergauge.inputs.shapes import keyed, read_shapes
 from clustergauge.inputs.weights import Weights, check_weights
 from clustergauge.kernels import Array
+from clustergauge.kernels.matrices import is_sparse
 
 __all__ = ["Aligned", "align", "check_lengths", "index_of", "line_up", "refuse_ids_elsewhere"]
 
@@ -62,7 +63,7 @@ def line_up(
     given = {role: v for role, v in given.items() if v is not None or role in predictions}
     read: dict[str, Any] = {}
     if X is not None:
-        X = given["X"] = keyed(X, "X") if isinstance(X, Mapping) else X
+        X = given["X"] = keyed(X, "X") if isinstance(X, Mapping) and not is_sparse(X) else X
         values = _columns_in_row_order(X) if precomputed else _without_ids(X)
         read["X"] = read_points(values, precomputed, threads)
     if weights is not None:

@@ -60,10 +60,15 @@ def nested(items: Sequence[Any], role: str) -> InputError:
 
 
 def _array_advice(values: Any) -> str:
+    is_mask = np.isin(values.flat[: 100 * _ROWS_EXAMINED], (0, 1)).all()
+    or_image = " If it is a label image, flatten it with .ravel()." * bool(is_mask)
     if values.ndim == 2 and _are_shares(values[:_ROWS_EXAMINED]):
-        return "For one-hot rows or probabilities, pass .argmax(axis=1)."
+        return "For one-hot rows or probabilities, pass .argmax(axis=1)." + or_image
     if values.ndim == 2 and _are_shares(values.T[:_ROWS_EXAMINED]):
-        return "Its columns sum to 1: if each is one row's probabilities, pass .argmax(axis=0)."
+        return (
+            "Its columns sum to 1: if each is one row's probabilities, pass .argmax(axis=0)."
+            + or_image
+        )
     head = values.flat[: 100 * _ROWS_EXAMINED]
     if values.dtype.kind == "f" and (head % 1 > 0).any():
         return "It holds no whole labels. If its last axis scores the clusters, pass .argmax(-1)."

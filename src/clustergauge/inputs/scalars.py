@@ -4,6 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from clustergauge.inputs.places import is_on_device
+from clustergauge.kernels.device import Device
+
 PLAIN_TYPES = frozenset({int, str, float, bool, bytes, type(None)})
 
 
@@ -27,8 +30,8 @@ def by_value(item: Any) -> Any:
 def is_array(value: Any) -> bool:
     if not hasattr(value, "shape") or isinstance(value, np.generic):
         return False
-    return any(hasattr(type(value), way) for way in ("__array__", "__dlpack__", "toarray"))
+    return any(hasattr(type(value), way) for way in ("__array__", "__dlpack__", "item", "toarray"))
 
 
 def _only_value(array: Any) -> Any:
-    return np.asarray(array).flat[0] if hasattr(array, "__array__") else float(array)
+    return (Device(array).fetch(array) if is_on_device(array) else np.asarray(array)).flat[0]

@@ -6,11 +6,12 @@ from typing import Any
 from clustergauge.inputs.alignment import index_of
 from clustergauge.inputs.points import Points
 from clustergauge.kernels import Array
+from clustergauge.kernels.matrices import is_sparse
 
 
 def fit_input(X: Any, points: Points | None) -> Any:
     """X as it is, since a pipeline may want its columns, unless no estimator would read it so."""
-    if isinstance(X, Mapping):
+    if isinstance(X, Mapping) and not is_sparse(X):
         return list(X.values()) if points is None else points.as_given()
     if points is None:
         return X
@@ -20,7 +21,7 @@ def fit_input(X: Any, points: Points | None) -> Any:
 
 
 def with_ids_of(X: Any, labels: Array) -> Any:
-    if isinstance(X, Mapping):
+    if isinstance(X, Mapping) and not is_sparse(X):
         return dict(zip(X, labels.tolist(), strict=True))
     if (index := index_of(X)) is None:
         return labels
