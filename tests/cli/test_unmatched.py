@@ -80,6 +80,9 @@ def test_explain_lists_lacking_rows_by_their_ids(run):
 
 
 def test_a_short_candidate_costs_the_others_no_rows(run):
+    assert "--unmatched singletons" in " ".join(
+        run("rank k.csv:k t.csv:w --truth t.csv:t --id id --json").json["notes"]
+    )
     line = f"rank k.csv:k t.csv:w --truth t.csv:t {ALONE} --json"
     found = {each["name"]: each["scores"]["ari"] for each in run(line).json["candidates"]}
     expected = {"k": FILLED, "w": WEIGHTS}

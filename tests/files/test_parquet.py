@@ -86,7 +86,7 @@ def test_a_shuffled_frame_is_not_matched_by_position_with_its_original(save):
     assert read("a.parquet", save("c.csv", "id,c\n2,x\n0,x\n1,y\n") + ":c").notes == ()
 
 
-@pytest.mark.parametrize("source", ["k=9/t", "k=9/t/*/*.parquet", "k=9/t/**/*.parquet"])
+@pytest.mark.parametrize("source", ["k=9/t", "k=9/t/*/*.parquet", "k=9/../k=9/t/**/*.parquet"])
 def test_only_folders_below_what_was_named_are_columns(source):
     write("k=9/t/site=a%2Fb/0.parquet", k=[1])
     assert labels(f"{source}:site") == ["a/b"]

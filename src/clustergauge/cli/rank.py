@@ -32,6 +32,11 @@ from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.selection import Policy, select
 from clustergauge.inputs.weights import check_weights
 
+_DROPPED_FOR_ALL = (
+    "Rows that any file lacks were left out for all candidates, so one that omits its hard rows "
+    "can win that way. To count such rows against it alone, pass --unmatched singletons."
+)
+
 Truth = Annotated[str | None, Option(metavar="FILE:COLUMN", help="The reference labels.")]
 By = Annotated[str | None, scoring("--by MEASURE", "The measure that orders the candidates.")]
 EachFile = Annotated[
@@ -79,6 +84,8 @@ def rank(
             ranking = data.told(
                 rank_labelings(data.candidates, truth=data.truth, X=X, **options, **data.options)
             )
+            if files.unmatched == "drop" and "unmatched_id" in data.left_out and len(ranking) > 1:
+                ranking = with_context(ranking, notes=[_DROPPED_FOR_ALL])
             errors = partial(_errors_of_best, ranking, data, space)
             outputs.write_files(ranking, findings.Findings(errors=errors))
     outputs.print(ranking)

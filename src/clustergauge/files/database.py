@@ -31,9 +31,14 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
+def plain_path(path: Path) -> Path:
+    """The absolute path without "..", which DuckDB would cut out even after a link."""
+    return path.parent.resolve() / path.name
+
+
 def local_file(path: Path) -> str:
     """A literal that DuckDB can only take for this one local file: never a URL or a pattern."""
-    return literal(glob.escape(str(path.absolute())))
+    return literal(glob.escape(str(plain_path(path))))
 
 
 def reason(error: Exception) -> str:

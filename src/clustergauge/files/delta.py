@@ -9,14 +9,14 @@ from urllib.parse import unquote
 import duckdb
 
 from clustergauge.errors import InputError
-from clustergauge.files.database import Database, local_file
+from clustergauge.files.database import Database, local_file, plain_path
 
 _VERSION = "[0-9]" * 20
 
 
 def check_current(database: Database, root: Path, paths: Sequence[Path], name: str) -> None:
     """Raise unless `paths`, which were found under `root`, hold only a table's current rows."""
-    files = {path.parent.resolve() / path.name for path in paths}
+    files = set(map(plain_path, paths))
     root = root.resolve()
     for folder in sorted({folder for file in files for folder in file.parents}):
         if (folder / "_delta_log").is_dir():

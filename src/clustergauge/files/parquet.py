@@ -13,7 +13,7 @@ from urllib.parse import unquote
 import duckdb
 
 from clustergauge.errors import InputError
-from clustergauge.files.database import Database, literal, local_file, reason
+from clustergauge.files.database import Database, literal, local_file, plain_path, reason
 from clustergauge.files.delta import check_current
 from clustergauge.files.source import is_pattern
 from clustergauge.files.table import INDEX, Table, check_width, typed_table
@@ -63,23 +63,24 @@ def _describe(database: Database, paths: Sequence[Path], root: Path) -> list[_Pa
             f"SELECT file_name, {columns} FROM {function}({_files(paths)}) WHERE {condition}"
         ):
             found[file].append(values)
-        return {Path(file): rows for file, rows in found.items()}
+        return {plain_path(Path(file)): rows for file, rows in found.items()}
 
     schemas = by_file("name, num_children", "parquet_schema")
     lengths = by_file("num_rows", "parquet_file_metadata")
     pandas = by_file("value", "parquet_kv_metadata", "key = 'pandas'::BLOB")
     parts = []
     for path in map(Path.absolute, paths):
-        headings = list(_headings(schemas[path]))
+        file = plain_path(path)
+        headings = list(_headings(schemas[file]))
         folders = path.relative_to(root).parts[:-1] if path.is_relative_to(root) else ()
         pairs = (folder.split("=", 1) for folder in folders if "=" in folder)
         partition = {unquote(key): unquote(value) for key, value in pairs}
-        stored, ranges = _pandas_index(pandas[path][0][0]) if path in pandas else ([], {})
+        stored, ranges = _pandas_index(pandas[file][0][0]) if file in pandas else ([], {})
         # Arrow copies a frame's metadata into each slice of it, where the range no longer fits.
         ranges = {
             key: span
             for key, span in ranges.items()
-            if len(span) == lengths[path][0][0] and (key, 0) not in headings
+            if len(span) == lengths[file][0][0] and (key, 0) not in headings
         }
         parts.append(_Part(path, headings, partition, stored, ranges))
     return parts
@@ -166,7 +167,7 @@ def _select(parts: Sequence[_Part], headings: Sequence[_Heading], indexes: Seque
     def by_part(values: Iterator[object]) -> str:
         return f"[{', '.join(map(str, values))}][file_index::BIGINT + 1]"
 
-    columns = []
+    columns: list[str] = []
     for heading in headings:
         name = heading[0]
         value = stored.get(heading, "NULL")
