@@ -1,9 +1,10 @@
-"""The public names, keywords, flags and JSON keys are those listed in public_names.txt.
+"""The names, keywords, flags and JSON keys in public_names.txt are promised for good.
 
-Whatever is listed is promised for good. To add to it:
-python tests/test_public_names.py > tests/public_names.txt
+Run this file to add the new ones to the list. It never changes a line: a function that gains
+keywords gets one more line, which holds just those.
 """
 
+import ast
 import dataclasses
 import inspect
 import json
@@ -110,10 +111,56 @@ def paths(prefix, data):
 PARTS = {"clustergauge": python_names, "$": command_flags, "JSON": json_keys}
 
 
+def promises(lines):
+    """Each name, and each of its parameters with its position, if it has one, and its default."""
+    found = set()
+    for line in lines:
+        name, bracket, rest = line.partition("(")
+        found.add((name, None))
+        if bracket:
+            given = ast.parse(f"def f({rest}: ...".replace("<class ", "(").replace("'>", "')"))
+            arguments = given.body[0].args
+            blanks = [None] * (len(arguments.args) - len(arguments.defaults))
+            named = zip(arguments.args, blanks + arguments.defaults, strict=True)
+            found |= {(name, f"{i}: {written(*each)}") for i, each in enumerate(named)}
+            keywords = zip(arguments.kwonlyargs, arguments.kw_defaults, strict=True)
+            found |= {(name, written(*each)) for each in keywords}
+            found |= {(name, "**")} if arguments.kwarg else set()
+    return found
+
+
+def written(argument, default):
+    return argument.arg + ("" if default is None else f"={ast.unparse(default)}")
+
+
+def listed(start=""):
+    lines = LISTED.read_text(encoding="utf-8").splitlines()
+    return [line for line in lines if line.startswith(start)]
+
+
+def additions(offered, known):
+    """The lines that list what is new."""
+    for line in offered:
+        name, new = line.partition("(")[0], promises([line]) - known
+        keywords = sorted(keyword for _, keyword in new if keyword)
+        if (name, None) in new or not all(each[0].isalpha() for each in keywords):
+            yield line
+        elif keywords:
+            yield f"{name}(*, {', '.join(keywords)})"
+
+
 @pytest.mark.parametrize("start", PARTS, ids=["python", "flags", "json"])
-def test_what_is_public_is_what_is_listed(start):
-    listed = LISTED.read_text(encoding="utf-8").splitlines()
-    assert set(PARTS[start]()) == {line for line in listed if line.startswith(start)}
+def test_all_that_is_listed_is_offered_and_no_name_is_public_by_accident(start):
+    offered, promised = promises(PARTS[start]()), promises(listed(start))
+    assert promised - offered == set()
+    assert {name for name, _ in offered} == {name for name, _ in promised}
+
+
+def test_a_promise_allows_an_added_keyword_and_nothing_else():
+    promised = promises(["f(a, b=1, *, c='x')"])
+    assert promised <= promises(["f(a, b=1, *, d=2, c='x')"])
+    for broken in ("f(a, b=1)", "f(a, b=1, *, c='y')", "f(a, d=0, b=1, *, c='x')", "f(a, *, b=1)"):
+        assert not promised <= promises([broken])
 
 
 def test_every_measure_is_a_public_function():
@@ -126,4 +173,6 @@ def test_no_public_name_hides_a_module():
 
 
 if __name__ == "__main__":
-    print(*(line for part in PARTS.values() for line in part()), sep="\n")
+    everything = (line for part in PARTS.values() for line in part())
+    lines = [*listed(), *additions(everything, promises(listed()))]
+    LISTED.write_text("\n".join(lines) + "\n", encoding="utf-8")

@@ -73,7 +73,10 @@ def test_a_tolerance_gives_an_interval_that_narrow(run):
     assert 0 < interval["high"] - interval["low"] <= 0.1
 
 
-@pytest.mark.parametrize("line", ["assess s.csv s.csv:k", "rank s.csv:k --points s.csv"])
+@pytest.mark.parametrize(
+    "line",
+    ["assess s.csv s.csv:k", "rank s.csv:k --points s.csv", "explain s.csv:k --points s.csv"],
+)
 def test_a_feature_that_swamps_the_rest_is_named_with_the_flag_that_cures_it(run, line):
     rows = (f"{n % 3},{n * 7919 % 90_000},{n % 5},{n % 2}\n" for n in range(30))
     Path("s.csv").write_text("x,postcode,y,k\n" + "".join(rows))

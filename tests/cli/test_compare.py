@@ -131,6 +131,13 @@ def test_saved_tables_of_shards_merge_into_the_scores_of_the_whole(run, noisy):
     assert "named twice" in run("merge tables tables/0.parquet", 2).err
 
 
+def test_a_gate_on_merged_tables_sees_the_rows_that_the_prediction_lacked(run):
+    Path("t.csv").write_text("id,t\na,0\nb,0\nc,1\nd,1\n")
+    Path("p.csv").write_text("id,p\na,x\nb,x\n")
+    run("compare t.csv p.csv --id id --unmatched singletons --save-table s.parquet")
+    assert "coverage is 0.5" in run("merge s.parquet --fail-under coverage=0.9", 1).err
+
+
 def test_tables_with_one_label_as_a_number_and_as_text_are_not_merged(run):
     cg.Contingency.from_labels([1, 2], [1, 2]).save("a.parquet")
     cg.Contingency.from_labels(["1", "2"], ["1", "2"]).save("b.parquet")

@@ -17,6 +17,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from platforms import posix_name
 
+from clustergauge import compare
 from clustergauge.errors import InputError
 from clustergauge.summaries.contingency import Contingency
 
@@ -55,6 +56,11 @@ def test_a_file_of_version_1_still_loads():
     assert cells_of(table) == {(label, i % 3): i + 0.5 for i, label in enumerate(EVERY_KIND)}
     assert typed(table.classes) == typed(EVERY_KIND)
     assert (table.n, table.left_out) == (len(EVERY_KIND), {"missing": 1})
+
+
+def test_a_file_of_version_2_still_loads_and_knows_the_rows_that_were_lacking():
+    scores = compare(Contingency.load(VERSION_1.with_name("table_version_2.parquet")))
+    assert (scores.n, scores.clusters, scores.coverage) == (4, 3, 0.5)
 
 
 def test_labels_of_mixed_types_come_back_with_their_types(file):

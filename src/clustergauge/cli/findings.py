@@ -50,7 +50,8 @@ def of_points(data: Loaded, labels: Any, seed: int = 0, **more: Any) -> Findings
 
     @cache
     def errors() -> Any:
-        found = explain(X=data.points, labels=labels, ids=data.ids, **options | more)
+        points = data.named_points(more.get("metric", "euclidean"))
+        found = explain(X=points, labels=labels, ids=data.ids, **options | more)
         return notes_as_flags(found)
 
     def plot_points() -> Any:

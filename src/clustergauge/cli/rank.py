@@ -90,7 +90,7 @@ def rank(
             outputs.write_files(ranking, findings.Findings(errors=errors))
     outputs.print(ranking)
     if thresholds and ranking.best is None:
-        complain(f"Failed: no candidate has a value of {ranking.by}.")
+        complain(f"Failed: {ranking.by} names no best candidate.")
         raise Exit(1)
     if ranking.best is not None:
         enforce(thresholds, {**ranking.best.scores, COVERAGE: _coverage_of_best(ranking, data)})
@@ -109,7 +109,9 @@ def _errors_of_best(ranking: Any, data: Loaded, space: PointFlags) -> Any:
         return None
     labels = data.candidates[ranking.best.name]
     if ranking.against == "reference":
-        found = findings.of_labels((data.truth, labels), {"noise_as": "singletons"} | data.options)
+        found = findings.of_labels(
+            (data.truth, labels), {"noise_as": "singletons"} | data.options, data.ids
+        )
     elif findings.has_silhouettes(ranking.best.scores):
         found = findings.of_points(data, labels, **space.distance)
     else:

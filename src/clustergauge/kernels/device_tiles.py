@@ -8,7 +8,7 @@ import numpy as np
 
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.device import Device, DeviceArray
-from clustergauge.kernels.linear import product_error
+from clustergauge.kernels.double_double import product_error
 from clustergauge.kernels.pool import spans
 from clustergauge.kernels.squares import TRUSTED, Split
 from clustergauge.kernels.tiles import DistanceProfile, Runs, Tile, TileSums

@@ -11,7 +11,6 @@ import numpy as np
 from clustergauge.kernels import Array
 from clustergauge.kernels.centroids import Centroids, find_centroids
 from clustergauge.kernels.directions import directions
-from clustergauge.kernels.double_double import product_error as product_error
 from clustergauge.kernels.matrices import Matrix, is_sparse, row_spans, squared_norms
 from clustergauge.kernels.neighbours import Nearness
 from clustergauge.kernels.pool import in_order

@@ -31,6 +31,7 @@ _TAGS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
     "timedelta64": (np.timedelta64, lambda span: _ticks(span), lambda p: _from_ticks("m8", *p)),
     "decimal": (Decimal, str, Decimal),
     "uuid": (UUID, str, UUID),
+    "unmatched": (UnmatchedLabel, str, UnmatchedLabel),  # from version 2
 }
 
 
@@ -46,7 +47,7 @@ def from_texts(texts: list[str]) -> list[Any]:
 def _to_json(label: Any) -> Any:
     if isinstance(label, np.generic) and label.dtype.kind not in "mM":
         label = label.item()
-    kind: type = str if isinstance(label, UnmatchedLabel) else type(label)
+    kind = type(label)
     if (
         kind in (str, bool, type(None))
         or (kind is int and label.bit_length() <= 128)  # Python limits the digits of a decimal

@@ -17,7 +17,7 @@ from clustergauge.kernels import Array
 from clustergauge.summaries.drafts import replacing
 from clustergauge.summaries.label_text import from_texts, to_texts
 
-VERSION = 1
+VERSION = 2  # adds labels of unmatched rows; a table without any is still written as version 1
 METADATA_KEY = "clustergauge_table"
 
 
@@ -27,7 +27,7 @@ def save_table(cells: Selection, path: str | PathLike[str]) -> None:
     assert cells.weights is not None
     sides = {"class": cells.truth, "cluster": cells.labels}
     header = {
-        "version": VERSION,
+        "version": VERSION if any(s.unmatched_rows() is not None for s in sides.values()) else 1,
         "dtypes": {side: _dtype_name(labeling.names) for side, labeling in sides.items()},
         "left_out": {reason: int(rows) for reason, rows in cells.left_out.items()},
     }
