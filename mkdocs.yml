@@ -30,6 +30,7 @@ nav:
       - Rules: rules.md
       - Differences from scikit-learn: differences.md
       - Speed: speed.md
+      - Platforms: platforms.md
       - Limits: limits.md
 
 validation:
