@@ -42,7 +42,7 @@ def test_each_file_of_a_glob_is_a_candidate(run, penguins, suffix, flag):
         shuffled = penguins[["id", name]].sample(frac=1, random_state=seed)
         write = getattr(shuffled.rename(columns={name: "cluster"}), f"to_{suffix}")
         write(path := f"runs/{name}.{suffix}", index=False)
-        expected[path] = metrics.adjusted_rand_score(penguins["species"], penguins[name])
+        expected[str(Path(path))] = metrics.adjusted_rand_score(penguins["species"], penguins[name])
     result = run(f"rank 'runs/*' --truth p.csv:species --id id {flag} --json").json
     assert scores_of(result) == pytest.approx(expected)
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from platforms import posix_name
 
 from clustergauge.errors import InputError
 from clustergauge.files import read, text
@@ -92,17 +93,25 @@ def test_a_bad_byte_far_down_a_file_is_refused(save):
         read("p.csv:c")
 
 
-@pytest.mark.parametrize("path", ["a b/12:30 run.csv", "a[1]*.csv", "a\"b'c.csv", "数据/企鹅.CSV"])
+@pytest.mark.parametrize(
+    "path",
+    [
+        "a b/a[1]'s.csv",
+        "数据/企鹅.CSV",
+        *map(posix_name, ["a b/12:30 run.csv", "a[1]*.csv", "a\"b'c.csv"]),
+    ],
+)
 def test_any_path_names_just_that_file(save, path):
     save("a1x.csv", "id,k:3\n1,wrong\n")
     save(path, "id,k:3\n1,right\n")
     assert labels_of(f"{path}:k:3") == [["right"]]
 
 
-def test_a_path_that_looks_like_a_url_is_a_local_file(save):
+@pytest.mark.parametrize("folder", [posix_name("made-up:")])
+def test_a_path_that_looks_like_a_url_is_a_local_file(save, folder):
     with pytest.raises(InputError, match="not a local file"):
         read("made-up://nowhere/a.csv:c")
-    save("made-up:/nowhere/a.csv", "id,c\n1,local\n")
+    save(f"{folder}/nowhere/a.csv", "id,c\n1,local\n")
     assert labels_of("made-up://nowhere/a.csv:c") == [["local"]]
 
 

@@ -35,13 +35,13 @@ def test_columns_that_differ_only_in_case_are_kept_apart():
 
 
 def test_parts_are_matched_by_the_exact_names_of_their_columns():
-    write("t/1.parquet", K=[1], k=[2])
-    write("t/2.parquet", k=[3], K=[4])
-    write("t/3.parquet", K=[5])
-    assert labels("t:k") == [2, 3, None]
-    write("u/1.parquet", a=[1], b=[2])
-    write("u/2.parquet", c=[0], b=[3], a=[4])
-    assert labels("u:a") == [1, 4]
+    write("cases/1.parquet", K=[1], k=[2])
+    write("cases/2.parquet", k=[3], K=[4])
+    write("cases/3.parquet", K=[5])
+    assert labels("cases:k") == [2, 3, None]
+    write("orders/1.parquet", a=[1], b=[2])
+    write("orders/2.parquet", c=[0], b=[3], a=[4])
+    assert labels("orders:a") == [1, 4]
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

@@ -4,7 +4,6 @@ import glob
 import itertools
 import os
 import re
-import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -15,6 +14,7 @@ import duckdb
 from numpy.typing import NDArray
 
 from clustergauge.errors import InputError
+from clustergauge.files.scratch import scratch_folder
 from clustergauge.kernels.pool import thread_count
 
 _BYTES_PER_THREAD = 150_000_000  # each thread of a join holds buffers that it cannot spill
@@ -98,7 +98,7 @@ def open_database(
     memory_limit: str | None = None, threads: int | None = None
 ) -> Iterator[Database]:
     """Open a database that spills to a temporary folder and never loads an extension."""
-    with tempfile.TemporaryDirectory(prefix="clustergauge-") as scratch:
+    with scratch_folder() as scratch:
         settings: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
