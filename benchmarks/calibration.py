@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clustergauge import Contingency, UndefinedMeasureError
-from clustergauge.analysis.uncertainty import interval, paired_p_value, paired_p_value_of_points
+from clustergauge.inference import interval, paired_p_value, paired_p_value_of_points
 from clustergauge.inputs.labels import encode
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.selection import Policy

@@ -4,7 +4,7 @@ import re
 from itertools import groupby
 
 import clustergauge as cg
-from clustergauge.analysis.wording import describe_range
+from clustergauge.results.wording import describe_range
 
 COLUMNS = ("Measure", "Range", "Better", "Symmetric", "Adjusted", "Weights", "Cost")
 

@@ -8,7 +8,7 @@ import dask.array as da
 import numpy as np
 from hypothesis import strategies as st
 
-from clustergauge.inputs import places
+from clustergauge.inputs import backend as places
 
 
 def on_device(values):

@@ -20,7 +20,7 @@ from sklearn.cluster import KMeans
 
 import clustergauge as cg
 from clustergauge import files, metrics, report, sklearn
-from clustergauge.analysis.context import with_context
+from clustergauge.results.context import with_context
 
 LISTED = Path(__file__).with_name("public_names.txt")
 TRUTH = [0, 0, 0, 0, 1, 1, 2, 2, 2, 2, 2, 2]

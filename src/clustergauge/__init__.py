@@ -5,7 +5,6 @@ from clustergauge.analysis.compare import compare
 from clustergauge.analysis.explaining import Explanation, PointsExplanation, explain
 from clustergauge.analysis.matching import Matching, match
 from clustergauge.analysis.ranking import Candidate, Ranking, rank
-from clustergauge.analysis.scores import Interval, Scores
 from clustergauge.analysis.silhouettes import Silhouettes, silhouettes
 from clustergauge.analysis.sweeping import sweep
 from clustergauge.errors import (
@@ -70,6 +69,7 @@ from clustergauge.measures.per_row import (
     element_centric,
 )
 from clustergauge.measures.registry import Measure, list_measures
+from clustergauge.results.scores import Interval, Scores
 from clustergauge.summaries.contingency import Contingency, PairCounts
 
 __version__ = "0.1.0"

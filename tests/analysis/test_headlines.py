@@ -4,7 +4,7 @@ from sklearn.datasets import make_blobs
 from sklearn.metrics import silhouette_samples
 
 import clustergauge as cg
-from clustergauge.kernels import passes
+from clustergauge.kernels.distances import passes
 
 X, LABELS = make_blobs(100, centers=3, cluster_std=4, random_state=0)
 VERBS = {

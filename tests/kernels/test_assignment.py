@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.optimize import linear_sum_assignment
 
-from clustergauge.kernels import assignment, sizes
+from clustergauge.kernels import sizes
+from clustergauge.kernels.assignment import paths as assignment
 
 
 @pytest.fixture(autouse=True, params=["search", "auction"])

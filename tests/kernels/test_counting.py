@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from clustergauge.kernels import sizes
-from clustergauge.kernels.counting import close_gaps, count_cells, some_members
+from clustergauge.kernels.counting.cells import close_gaps, count_cells, some_members
 
 METHODS = {
     "sorting": {},

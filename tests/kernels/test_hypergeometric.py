@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from reference.external import mp
 
-from clustergauge.kernels.hypergeometric import expected_deviance, expected_surprisal
+from clustergauge.kernels.counting.hypergeometric import expected_deviance, expected_surprisal
 
 
 def mean_over_cells(term, first, second):

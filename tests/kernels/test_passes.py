@@ -11,8 +11,9 @@ from clustergauge.inputs.labels import encode
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import read_points
 from clustergauge.inputs.selection import Policy
-from clustergauge.kernels import passes, sizes, tiles
-from clustergauge.kernels.bounds import Bounds, cluster_shapes
+from clustergauge.kernels import sizes
+from clustergauge.kernels.distances import passes, tiles
+from clustergauge.kernels.distances.bounds import Bounds, cluster_shapes
 from clustergauge.summaries.clustering import share_distances, summarise
 
 

@@ -3,9 +3,9 @@ import shutil
 import pytest
 
 import clustergauge as cg
-from clustergauge.analysis.context import with_context
 from clustergauge.errors import InputError
 from clustergauge.report import plot_points, to_html
+from clustergauge.results.context import with_context
 
 PHONE = {"width": 360, "height": 720}
 

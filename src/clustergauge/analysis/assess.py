@@ -3,10 +3,9 @@
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
-from clustergauge.analysis.context import with_context
 from clustergauge.analysis.sampling import check_tolerance, sample_silhouette
-from clustergauge.analysis.scores import Interval, Scores
 from clustergauge.analysis.scoring import check_uncertainty, score_summary
+from clustergauge.backends.memory import MemoryRows
 from clustergauge.errors import InputError
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
@@ -14,8 +13,9 @@ from clustergauge.inputs.metric import Metric, MetricName
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy
 from clustergauge.measures.distance import NEED_ALL_PAIRS, unpenalized_share
 from clustergauge.measures.registry import choose_measures, evaluate, find_measure
+from clustergauge.results.context import with_context
+from clustergauge.results.scores import Interval, Scores
 from clustergauge.summaries.clustering import Clustering, summarise
-from clustergauge.summaries.memory import MemoryRows
 
 DEFAULT_MEASURES = ("silhouette", "calinski_harabasz", "davies_bouldin")
 

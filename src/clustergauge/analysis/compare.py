@@ -4,13 +4,13 @@ import math
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-from clustergauge.analysis.scores import Scores
 from clustergauge.analysis.scoring import check_uncertainty, score_summary
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy
 from clustergauge.measures.options import Average, check_options
 from clustergauge.measures.registry import choose_measures
+from clustergauge.results.scores import Scores
 from clustergauge.summaries.contingency import Contingency
 from clustergauge.summaries.tabulation import tabulate
 

@@ -10,12 +10,8 @@ from typing import Any, Literal
 
 import numpy as np
 
-from clustergauge.analysis.context import coverage_of
-from clustergauge.analysis.plain import plain
 from clustergauge.analysis.scoring import input_notes, unclustered_rows
-from clustergauge.analysis.summary import Result, Summary, Table, make_frame
 from clustergauge.analysis.weak_matches import commonest_cells, weak_cells, weak_match_notes
-from clustergauge.analysis.wording import headline, row_facts
 from clustergauge.errors import check_choice
 from clustergauge.inputs.ids import Keyed
 from clustergauge.inputs.joining import Unmatched
@@ -25,6 +21,10 @@ from clustergauge.inputs.shapes import keyed, read_shapes
 from clustergauge.kernels import Array
 from clustergauge.measures.matching import matched_cells
 from clustergauge.measures.registry import evaluate, find_measure
+from clustergauge.results.context import coverage_of
+from clustergauge.results.display import Result, Summary, Table, make_frame
+from clustergauge.results.plain import plain
+from clustergauge.results.wording import headline, row_facts
 from clustergauge.summaries.contingency import Contingency
 from clustergauge.summaries.tabulation import tabulate
 

@@ -10,10 +10,10 @@ from statistics import NormalDist
 
 import numpy as np
 
-from clustergauge.analysis.scores import Interval
+from clustergauge.backends.memory import MemoryRows
 from clustergauge.errors import InputError
 from clustergauge.kernels import Array
-from clustergauge.summaries.memory import MemoryRows
+from clustergauge.results.scores import Interval
 
 _PILOT_DRAWS = 200
 # A rare kind of row, with a far-off silhouette, may be missing from m draws altogether. The

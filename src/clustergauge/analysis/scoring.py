@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from clustergauge.analysis.scores import Interval, Scores
+from clustergauge.backends.memory import MemoryRows
 from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.inputs.labels import position_of
 from clustergauge.inputs.selection import Policy
 from clustergauge.kernels import Array
 from clustergauge.measures.distance import COUNT_NOISE_AS_ZERO, NEED_ALL_PAIRS
 from clustergauge.measures.registry import Measure, evaluate
+from clustergauge.results.scores import Interval, Scores
 from clustergauge.summaries.clustering import Clustering
 from clustergauge.summaries.contingency import Contingency
-from clustergauge.summaries.memory import MemoryRows
 
 _NOT_ZERO_BY_CHANCE = ("rand", "mi", "nmi", "v_measure", "fmi")
 
@@ -96,7 +96,7 @@ def _intervals(
     confidence: float,
     seed: int | None,
 ) -> tuple[dict[str, Interval], dict[str, str]]:
-    from clustergauge.analysis.uncertainty import interval
+    from clustergauge.inference import interval
 
     found, lacking = {}, {}
     for measure in measures:
@@ -113,7 +113,7 @@ def _chance_levels(
     options: Mapping[str, Any],
     seed: int | None,
 ) -> tuple[dict[str, Any], dict[str, str]]:
-    from clustergauge.analysis.uncertainty import chance_levels
+    from clustergauge.inference import chance_levels
 
     levels = chance_levels(measures, summary, options, seed).items()
     trivial = levels if isinstance(summary, Contingency) else ()

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from clustergauge.analysis.context import coverage_of
-from clustergauge.analysis.read_only import ReadOnly
 from clustergauge.analysis.scoring import input_notes, misplaced_share, unclustered_rows
-from clustergauge.analysis.summary import Result, Summary, Table, make_frame
-from clustergauge.analysis.wording import headline, read_silhouette, row_facts
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels, as_objects
 from clustergauge.inputs.metric import Metric, MetricName
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy
 from clustergauge.kernels import Array
 from clustergauge.measures.registry import evaluate, find_measure
+from clustergauge.results.context import coverage_of
+from clustergauge.results.display import Result, Summary, Table, make_frame
+from clustergauge.results.read_only import ReadOnly
+from clustergauge.results.wording import headline, read_silhouette, row_facts
 from clustergauge.summaries.clustering import Clustering, summarise
 
 _CLUSTERS_SHOWN = 12

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from clustergauge.analysis.wording import amount
 from clustergauge.kernels import Array
-from clustergauge.kernels.counting import run_starts
+from clustergauge.kernels.counting.cells import run_starts
+from clustergauge.results.wording import amount
 from clustergauge.summaries.contingency import Contingency
 
 _MOST_DESCRIBED = 3

@@ -10,7 +10,6 @@ from typer import Argument, Context
 
 from clustergauge.analysis.compare import DEFAULT_MEASURES
 from clustergauge.analysis.compare import compare as compare_labels
-from clustergauge.analysis.context import with_context
 from clustergauge.cli import findings
 from clustergauge.cli.loading import Loaded, load, name_inputs
 from clustergauge.cli.messages import errors_as_flags, notes_as_flags
@@ -34,6 +33,7 @@ from clustergauge.files.job import input_paths
 from clustergauge.files.source import parse_source, parts
 from clustergauge.files.spelling import respelled_among
 from clustergauge.inputs.selection import Policy, add_counts
+from clustergauge.results.context import with_context
 from clustergauge.summaries.contingency import Contingency, select_pair
 
 _PLOTS = (*findings.LABEL_PLOTS, "scores")

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 from typer import Argument, Context
 
 from clustergauge import report
-from clustergauge.analysis.context import with_context
 from clustergauge.analysis.explaining import explain as explain_labels
 from clustergauge.cli import findings
 from clustergauge.cli.loading import Loaded, load, name_inputs
@@ -25,6 +24,7 @@ from clustergauge.cli.outputs import Outputs
 from clustergauge.cli.progress import showing_progress
 from clustergauge.errors import InputError
 from clustergauge.files.job import input_paths
+from clustergauge.results.context import with_context
 
 MOST_ROWS_BY_ID = 500_000  # past this, rows leave the database only if --moved asks for them
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from clustergauge.analysis.context import with_context
 from clustergauge.cli.messages import errors_as_flags, notes_as_flags
 from clustergauge.cli.noise import check_noise, find_noise, truth_noise_of
 from clustergauge.cli.options import (
@@ -25,6 +24,7 @@ from clustergauge.inputs.labels import Labeling
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import read_points
 from clustergauge.kernels import Array
+from clustergauge.results.context import with_context
 
 
 @dataclass(frozen=True)

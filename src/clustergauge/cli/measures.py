@@ -5,11 +5,11 @@ from typing import Annotated, Any
 
 from typer import Argument
 
-from clustergauge.analysis.summary import Summary, Table, as_text, json_number
-from clustergauge.analysis.wording import describe_range
 from clustergauge.cli.options import output
 from clustergauge.cli.outputs import emit
 from clustergauge.measures.registry import Measure, find_measure, list_measures
+from clustergauge.results.display import Summary, Table, as_text, json_number
+from clustergauge.results.wording import describe_range
 
 _NEEDS = {
     "external": "Against reference labels: compare",

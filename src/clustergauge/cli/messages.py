@@ -7,9 +7,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from clustergauge.analysis.summary import visible
 from clustergauge.errors import InputError
 from clustergauge.inputs.doubts import SCALE_ADVICE
+from clustergauge.results.display import visible
 
 _OPTION = "average|baseline|base|beta|by|confidence|measures|metric|missing|noise_as|noise|seed"
 _OPTION += "|threads|tolerance|truth_noise|truth|unmatched|weights"

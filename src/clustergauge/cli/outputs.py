@@ -12,11 +12,11 @@ from typing import Any
 from typer import Context
 
 from clustergauge import report
-from clustergauge.analysis.summary import Summary, as_text
 from clustergauge.cli.findings import Findings, Plots
 from clustergauge.cli.options import OutputFlags
 from clustergauge.errors import InputError, check_choice
 from clustergauge.files.output import check_outputs, replacing
+from clustergauge.results.display import Summary, as_text
 
 _FORMS = ("json", "csv", "markdown", "latex")
 _PICTURES = (".png", ".svg", ".pdf")

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Exit, Option
 
-from clustergauge.analysis.context import coverage_of, with_context
 from clustergauge.analysis.ranking.rank import default_measures, plan_measures
 from clustergauge.analysis.ranking.rank import rank as rank_labelings
 from clustergauge.cli import findings
@@ -31,6 +30,7 @@ from clustergauge.files.job import input_paths
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.selection import Policy, select
 from clustergauge.inputs.weights import check_weights
+from clustergauge.results.context import coverage_of, with_context
 
 _DROPPED_FOR_ALL = (
     "Rows that any file lacks were left out for all candidates, so one that omits its hard rows "

@@ -11,13 +11,13 @@ import dask
 import numpy as np
 from dask import delayed
 
+from clustergauge.backends.dask.task_graph import Key, TaskGraph
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import check_lengths, index_of
+from clustergauge.inputs.backend import in_block, is_lazy
 from clustergauge.inputs.columns import column_view
 from clustergauge.inputs.dask_order import must_go_by_id, unordered
 from clustergauge.inputs.device_arrays import fetched
-from clustergauge.inputs.places import in_block, is_lazy
-from clustergauge.kernels.task_graph import Key, TaskGraph
 
 
 class Cut(NamedTuple):

@@ -7,9 +7,9 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import align, check_lengths
+from clustergauge.inputs.backend import in_block, is_on_device
 from clustergauge.inputs.columns import column_view
 from clustergauge.inputs.labels import MISSING, Labeling, encode
-from clustergauge.inputs.places import in_block, is_on_device
 from clustergauge.inputs.selection import Policy, check_present
 from clustergauge.inputs.units import huge_integers
 from clustergauge.inputs.weights import check_amounts

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from clustergauge.errors import InputError
+from clustergauge.inputs.backend import in_memory
 from clustergauge.inputs.ids import ABSENT, Keyed, as_ids, example, positions_in, repeated
 from clustergauge.inputs.labels import Labeling, as_objects, encode
-from clustergauge.inputs.places import in_memory
 from clustergauge.inputs.scalars import is_array
 from clustergauge.kernels import Array
 

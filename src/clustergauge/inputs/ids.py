@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from clustergauge.inputs.backend import in_memory
 from clustergauge.inputs.labels import as_objects
-from clustergauge.inputs.places import in_memory
 from clustergauge.inputs.scalars import PLAIN_TYPES, by_value
 from clustergauge.kernels import Array
 

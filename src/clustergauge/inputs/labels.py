@@ -11,11 +11,11 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.inputs import label_advice
-from clustergauge.inputs.places import in_memory
+from clustergauge.inputs.backend import in_memory
 from clustergauge.inputs.scalars import PLAIN_TYPES, by_value, is_array
 from clustergauge.kernels import Array
-from clustergauge.kernels.counting import some_members
-from clustergauge.kernels.factorize import extent, factorize, shared_objects, shifted
+from clustergauge.kernels.counting.cells import some_members
+from clustergauge.kernels.counting.factorize import extent, factorize, shared_objects, shifted
 
 Labels: TypeAlias = Any
 """A list, array or column of hashable values; a dict from id to label; or groups of ids."""

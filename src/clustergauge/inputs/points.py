@@ -16,9 +16,9 @@ from clustergauge.inputs.distance_matrix import (
 from clustergauge.inputs.huge_integers import HUGE, Shifted, shift_huge_columns
 from clustergauge.inputs.point_shapes import read_numbers
 from clustergauge.kernels import Array
-from clustergauge.kernels.double_double import plus
+from clustergauge.kernels.distances.double_double import plus
+from clustergauge.kernels.distances.squares import Split
 from clustergauge.kernels.matrices import Matrix, find_entries, is_sparse, magnitude
-from clustergauge.kernels.squares import Split
 
 
 @dataclass(frozen=True, eq=False)

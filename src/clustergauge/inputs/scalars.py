@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from clustergauge.inputs.places import is_on_device
+from clustergauge.inputs.backend import is_on_device
 from clustergauge.kernels.device import Device
 
 PLAIN_TYPES = frozenset({int, str, float, bool, bytes, type(None)})

@@ -12,11 +12,11 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import check_lengths, index_of
+from clustergauge.inputs.backend import in_memory, is_lazy, place_of
 from clustergauge.inputs.device_arrays import fetched
 from clustergauge.inputs.ids import Keyed
 from clustergauge.inputs.labels import Labeling, Labels, encode, library_of
 from clustergauge.inputs.metric import BOOLEAN_METRICS, Metric, MetricName
-from clustergauge.inputs.places import in_memory, is_lazy, place_of
 from clustergauge.inputs.points import Points, read_points
 from clustergauge.inputs.scalars import is_array
 from clustergauge.inputs.selection import Selection

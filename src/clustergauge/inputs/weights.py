@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.places import in_memory
+from clustergauge.inputs.backend import in_memory
 from clustergauge.kernels import Array
 
 MOST_SINGLETONS = 200_000_000

@@ -6,7 +6,7 @@ import numpy as np
 
 from clustergauge.errors import UndefinedMeasureError
 from clustergauge.kernels import Array
-from clustergauge.kernels.centroids import Centroids
+from clustergauge.kernels.distances.centroids import Centroids
 from clustergauge.measures.decorators import internal
 from clustergauge.measures.registry import UNBOUNDED, shared
 from clustergauge.summaries.clustering import Clustering

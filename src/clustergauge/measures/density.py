@@ -5,15 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from clustergauge.backends.geometry import distance_block
+from clustergauge.backends.memory import MemoryRows
 from clustergauge.errors import UndefinedMeasureError
-from clustergauge.kernels import Array, distances, sizes
-from clustergauge.kernels.counting import group_maxima
-from clustergauge.kernels.density import BlockDensity, Density, Forest
+from clustergauge.kernels import Array, sizes
+from clustergauge.kernels.counting.cells import group_maxima
+from clustergauge.kernels.distances import blocks
+from clustergauge.kernels.distances.density import BlockDensity, Density, Forest
 from clustergauge.kernels.matrices import dense, is_sparse
 from clustergauge.measures.decorators import internal
 from clustergauge.summaries.clustering import Clustering
-from clustergauge.summaries.geometry import distance_block
-from clustergauge.summaries.memory import MemoryRows
 
 MOST_DENSIFIED_ENTRIES = 50_000_000
 
@@ -67,9 +68,9 @@ def _density(rows: MemoryRows, edges: Array) -> Density:
         return BlockDensity(distance_block(points, rows.metric, threads), edges, threads)
     values = points.in_safe_units()[0][: edges[-1]]
     if len(values) < sizes.COMPILED_POINTS:
-        return BlockDensity(distances.by_scipy(values, "sqeuclidean", {}, False), edges, 1)
+        return BlockDensity(blocks.by_scipy(values, "sqeuclidean", {}, False), edges, 1)
 
-    from clustergauge.kernels.square_density import SquareDensity
+    from clustergauge.kernels.distances.square_density import SquareDensity
 
     return SquareDensity(values, edges, rows.threads)
 

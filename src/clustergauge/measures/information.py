@@ -10,7 +10,7 @@ import numpy as np
 
 from clustergauge.errors import UndefinedMeasureError
 from clustergauge.kernels import Array
-from clustergauge.kernels.hypergeometric import expected_deviance, expected_surprisal
+from clustergauge.kernels.counting.hypergeometric import expected_deviance, expected_surprisal
 from clustergauge.measures.decorators import external
 from clustergauge.measures.options import Average
 from clustergauge.measures.registry import UNBOUNDED, shared

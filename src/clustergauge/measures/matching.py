@@ -4,8 +4,8 @@ import numpy as np
 
 from clustergauge.errors import UndefinedMeasureError
 from clustergauge.kernels import Array
-from clustergauge.kernels.assignment import best_matching
-from clustergauge.kernels.counting import group_maxima
+from clustergauge.kernels.assignment.paths import best_matching
+from clustergauge.kernels.counting.cells import group_maxima
 from clustergauge.measures.decorators import external
 from clustergauge.measures.per_row import margins_of_cells
 from clustergauge.measures.registry import UNBOUNDED, shared

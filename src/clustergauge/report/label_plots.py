@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from clustergauge.analysis.context import coverage_of
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy
@@ -13,6 +12,7 @@ from clustergauge.kernels import Array
 from clustergauge.report import canvas
 from clustergauge.report.arrangement import Arrangement, Side, arrange
 from clustergauge.report.lettering import low_coverage, short_count, width
+from clustergauge.results.context import coverage_of
 from clustergauge.summaries.tabulation import tabulate
 
 if TYPE_CHECKING:

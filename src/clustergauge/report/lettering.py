@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 from unicodedata import east_asian_width
 
-from clustergauge.analysis.summary import visible
-from clustergauge.analysis.wording import LOW_COVERAGE, percent
+from clustergauge.results.display import visible
+from clustergauge.results.wording import LOW_COVERAGE, percent
 
 if TYPE_CHECKING:
     from matplotlib.text import Text

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 from clustergauge.analysis.explaining import Explanation, PointsExplanation
 from clustergauge.analysis.ranking import Ranking
-from clustergauge.analysis.scores import Scores
 from clustergauge.analysis.silhouettes import Silhouettes
-from clustergauge.analysis.summary import Result, Summary, format_cell, visible
 from clustergauge.measures.registry import list_measures
 from clustergauge.report.label_plots import plot_contingency, plot_flow
 from clustergauge.report.score_plot import plot_scores
 from clustergauge.report.silhouette_plot import plot_silhouettes
 from clustergauge.report.tables import numeric_columns, summary_of
+from clustergauge.results.display import Result, Summary, format_cell, visible
+from clustergauge.results.scores import Scores
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from clustergauge.analysis.ranking import Ranking
-from clustergauge.analysis.scores import Interval, Scores
 from clustergauge.errors import InputError, check_choice
 from clustergauge.measures.registry import find_measure, list_measures
 from clustergauge.report import canvas
 from clustergauge.report.lettering import short_name, width
+from clustergauge.results.scores import Interval, Scores
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -9,11 +9,11 @@ from numbers import Real
 from typing import Any
 
 from clustergauge.analysis.explaining import Explanation, PointsExplanation
-from clustergauge.analysis.explaining.records import Records
-from clustergauge.analysis.scores import Scores
 from clustergauge.analysis.silhouettes import Silhouettes
-from clustergauge.analysis.summary import Result, Summary, Table, format_cell, visible
 from clustergauge.errors import InputError
+from clustergauge.results.display import Result, Summary, Table, format_cell, visible
+from clustergauge.results.records import Records
+from clustergauge.results.scores import Scores
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # all but the tab and the line feed
 _FORMULA = re.compile(r"\t|\s*[-=+@＝＋－＠]")  # noqa: RUF001

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from clustergauge.inputs.backend import place_of
 from clustergauge.inputs.concatenation import concatenate
-from clustergauge.inputs.places import place_of
 from clustergauge.inputs.selection import Missing, Policy, Selection, select
 from clustergauge.summaries.contingency import Contingency, select_pair
 
@@ -59,7 +59,7 @@ def _noise(*block: Any, noise: Hashable) -> Selection:
 def _entries(block: tuple[Any, ...], policy: Policy, threads: int, apart: Hashable) -> Selection:
     truth, pred, weights = block
     if place_of(*block) == "device":
-        from clustergauge.summaries.device_cells import select_cells
+        from clustergauge.backends.device.cells import select_cells
 
         return select_cells(truth, pred, weights, policy, apart)
     return select_pair(truth, pred, weights, policy, threads)

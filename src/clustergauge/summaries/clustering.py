@@ -3,21 +3,21 @@
 from collections.abc import Callable
 from typing import Any, Protocol, TypeVar
 
+from clustergauge.backends.memory import MemoryRows, share_pass
 from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.inputs.alignment import line_up, refuse_ids_elsewhere
+from clustergauge.inputs.backend import place_of
 from clustergauge.inputs.device_arrays import fetched
 from clustergauge.inputs.doubts import point_doubts
 from clustergauge.inputs.label_doubts import label_doubts
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric
-from clustergauge.inputs.places import place_of
 from clustergauge.inputs.points import Points
 from clustergauge.inputs.selection import Policy, Selection
 from clustergauge.kernels import Array
-from clustergauge.kernels.centroids import Centroids
+from clustergauge.kernels.distances.centroids import Centroids
+from clustergauge.kernels.distances.tiles import DistanceProfile
 from clustergauge.kernels.pool import check_threads
-from clustergauge.kernels.tiles import DistanceProfile
-from clustergauge.summaries.memory import MemoryRows, share_pass
 from clustergauge.summaries.tabulation import no_rows
 
 Value = TypeVar("Value")
@@ -154,12 +154,12 @@ def summarise(
     if place_of(X) or place_of(labels, weights) == "dask":
         refuse_ids_elsewhere(policy.unmatched, X, labels, weights)
     if place_of(X, labels, weights) == "dask":
-        from clustergauge.summaries.dask_points import summarise_in_dask
+        from clustergauge.backends.dask.points import summarise_in_dask
 
         return summarise_in_dask(X, labels, weights, metric, policy, threads)
     labels, weights = fetched(labels), fetched(weights)
     if place_of(X) == "device":
-        from clustergauge.summaries.device_points import summarise_on_device
+        from clustergauge.backends.device.points import summarise_on_device
 
         return summarise_on_device(X, labels, weights, metric, policy, threads)
     aligned = line_up(

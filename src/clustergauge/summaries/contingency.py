@@ -8,16 +8,16 @@ import numpy as np
 
 from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.inputs.alignment import line_up, refuse_ids_elsewhere
+from clustergauge.inputs.backend import place_of
 from clustergauge.inputs.concatenation import concatenate
 from clustergauge.inputs.count_matrix import read_counts
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.label_doubts import label_doubts
 from clustergauge.inputs.labels import Labeling, Labels, as_objects
-from clustergauge.inputs.places import place_of
 from clustergauge.inputs.selection import Missing, Policy, Selection
 from clustergauge.inputs.weights import Weights
 from clustergauge.kernels import Array, sizes
-from clustergauge.kernels.counting import close_gaps, count_cells
+from clustergauge.kernels.counting.cells import close_gaps, count_cells
 from clustergauge.kernels.pool import check_threads
 
 

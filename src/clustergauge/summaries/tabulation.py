@@ -6,8 +6,8 @@ from typing import Any
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import refuse_ids_elsewhere
+from clustergauge.inputs.backend import place_of
 from clustergauge.inputs.labels import Labels
-from clustergauge.inputs.places import place_of
 from clustergauge.inputs.selection import Policy, add_counts, select
 from clustergauge.inputs.weights import check_weights
 from clustergauge.kernels.pool import check_threads

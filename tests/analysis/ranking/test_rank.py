@@ -13,7 +13,7 @@ import clustergauge as cg
 from clustergauge.errors import InputError
 from clustergauge.inputs.labels import encode
 from clustergauge.inputs.weights import Weights
-from clustergauge.kernels import passes
+from clustergauge.kernels.distances import passes
 
 X, TRUTH = make_blobs(300, centers=[[0, 0], [6, 0], [0, 6], [6, 6]], random_state=0)
 PEERS = {"ari": metrics.adjusted_rand_score, "ami": metrics.adjusted_mutual_info_score}

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clustergauge.analysis.explaining.records import Records
 from clustergauge.inputs.labels import as_objects
 from clustergauge.kernels import Array
-from clustergauge.kernels.counting import group_sums
+from clustergauge.kernels.counting.cells import group_sums
+from clustergauge.results.records import Records
 from clustergauge.summaries.contingency import Contingency
 
 

@@ -19,28 +19,28 @@ from clustergauge.analysis.explaining.matches import (
     moved_rows,
     partners_of,
 )
-from clustergauge.analysis.explaining.of_labels import Explanation
-from clustergauge.analysis.explaining.of_points import (
-    MisplacedRow,
-    PointsExplanation,
-    cluster_fits,
-    misplaced_entries,
-)
-from clustergauge.analysis.explaining.records import Records
 from clustergauge.analysis.explaining.row_names import row_names
 from clustergauge.analysis.scoring import input_notes, unclustered_rows
 from clustergauge.analysis.weak_matches import weak_match_notes
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import line_up
+from clustergauge.inputs.backend import in_memory, place_of
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric, MetricName
-from clustergauge.inputs.places import in_memory, place_of
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy, Selection
 from clustergauge.inputs.weights import Weights
 from clustergauge.kernels import Array
 from clustergauge.kernels.pool import check_threads
 from clustergauge.measures.matching import matched_cells
+from clustergauge.results.explanation import Explanation
+from clustergauge.results.points_explanation import (
+    MisplacedRow,
+    PointsExplanation,
+    cluster_fits,
+    misplaced_entries,
+)
+from clustergauge.results.records import Records
 from clustergauge.summaries.clustering import Clustering
 from clustergauge.summaries.contingency import Contingency
 from clustergauge.summaries.tabulation import no_rows, tabulate

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clustergauge.analysis.explaining.records import Records
 from clustergauge.inputs.labels import as_objects
 from clustergauge.kernels import Array
-from clustergauge.kernels.counting import group_sums
+from clustergauge.kernels.counting.cells import group_sums
 from clustergauge.measures.matching import matched_cells
+from clustergauge.results.records import Records
 from clustergauge.summaries.contingency import Contingency
 
 UNMATCHED = -1

@@ -7,8 +7,8 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import Aligned, index_of
+from clustergauge.inputs.backend import in_memory
 from clustergauge.inputs.ids import ABSENT, as_ids, example, positions_in, repeated
-from clustergauge.inputs.places import in_memory
 from clustergauge.kernels import Array
 
 

@@ -1,6 +1,6 @@
 """Which of many clusterings is best, and whether its lead is real."""
 
 from clustergauge.analysis.ranking.rank import rank
-from clustergauge.analysis.ranking.result import Candidate, Ranking
+from clustergauge.results.ranking import Candidate, Ranking
 
 __all__ = ["Candidate", "Ranking", "rank"]

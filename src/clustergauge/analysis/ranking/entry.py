@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from clustergauge.analysis.ranking.field import (
+from clustergauge.analysis.ranking.candidates import (
     MOSTLY_NOISE,
     Field,
     Shape,
@@ -14,7 +14,6 @@ from clustergauge.analysis.ranking.field import (
     noise_in_any,
     pickers_of,
 )
-from clustergauge.analysis.ranking.wording import listing
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import Aligned, line_up
 from clustergauge.inputs.doubts import point_doubts
@@ -25,7 +24,8 @@ from clustergauge.inputs.points import Points
 from clustergauge.inputs.selection import Policy, Selection, add_counts, check_present, select
 from clustergauge.inputs.weights import Weights
 from clustergauge.kernels import Array
-from clustergauge.kernels.counting import group_sums
+from clustergauge.kernels.counting.cells import group_sums
+from clustergauge.results.ranking_wording import listing
 from clustergauge.summaries.tabulation import no_rows
 
 _NEARLY_ALL = 0.9

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clustergauge.analysis.ranking.field import MOSTLY_NOISE, Field, noise_in_any, pickers_of
-from clustergauge.analysis.ranking.wording import listing
+from clustergauge.analysis.ranking.candidates import MOSTLY_NOISE, Field, noise_in_any, pickers_of
 from clustergauge.inputs.selection import NoiseAs
+from clustergauge.results.ranking_wording import listing
 
 
 class Settled(NamedTuple):

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
-from clustergauge.analysis.ranking.field import MOSTLY_NOISE, Field
-from clustergauge.analysis.ranking.judges import PairedTest, Settings, Verdict
-from clustergauge.analysis.ranking.result import Candidate, Ranking
-from clustergauge.analysis.ranking.wording import disagreement_notes, listing, undefined_notes
+from clustergauge.analysis.ranking.candidates import MOSTLY_NOISE, Field
+from clustergauge.analysis.ranking.criteria import PairedTest, Settings, Verdict
 from clustergauge.errors import UndefinedMeasureError
+from clustergauge.results.ranking import Candidate, Ranking
+from clustergauge.results.ranking_wording import disagreement_notes, listing, undefined_notes
 
 Better = Literal["higher", "lower"] | None
 

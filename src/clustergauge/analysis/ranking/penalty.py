@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from clustergauge.analysis.ranking.field import Field, noise_in_any, pickers_of
-from clustergauge.analysis.ranking.judges import Settings, Verdict, share_if_useful
-from clustergauge.analysis.ranking.wording import listing
-from clustergauge.analysis.scores import Scores
+from clustergauge.analysis.ranking.candidates import Field, noise_in_any, pickers_of
+from clustergauge.analysis.ranking.criteria import Settings, Verdict, share_if_useful
 from clustergauge.inputs.selection import Policy, select
 from clustergauge.kernels import Array
 from clustergauge.measures.distance import COUNT_NOISE_AS_ZERO
 from clustergauge.measures.registry import Measure, find_measure
+from clustergauge.results.ranking_wording import listing
+from clustergauge.results.scores import Scores
 from clustergauge.summaries.clustering import Clustering
 
 
@@ -42,7 +42,7 @@ def with_penalty(entered: Field, measures: Sequence[Measure], settings: Settings
     scores |= {place: settings.score(clustering(place), measures) for place in players}
 
     def test(first: int, second: int) -> float:
-        from clustergauge.analysis.uncertainty import paired_p_value_of_points
+        from clustergauge.inference import paired_p_value_of_points
 
         pair = clustering(first), clustering(second)
         return paired_p_value_of_points(find_measure(settings.by), *pair, settings.seed)

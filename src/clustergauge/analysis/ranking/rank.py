@@ -4,10 +4,8 @@ import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
-from clustergauge.analysis.context import with_context
-from clustergauge.analysis.ranking.entry import by_name, enter
-from clustergauge.analysis.ranking.field import Field, noise_in_any
-from clustergauge.analysis.ranking.judges import (
+from clustergauge.analysis.ranking.candidates import Field, noise_in_any
+from clustergauge.analysis.ranking.criteria import (
     Settings,
     Verdict,
     against_each_other,
@@ -15,9 +13,9 @@ from clustergauge.analysis.ranking.judges import (
     against_reference,
     by_density,
 )
+from clustergauge.analysis.ranking.entry import by_name, enter
 from clustergauge.analysis.ranking.order import put_in_order
 from clustergauge.analysis.ranking.penalty import with_penalty
-from clustergauge.analysis.ranking.result import Ranking
 from clustergauge.errors import InputError
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
@@ -25,6 +23,8 @@ from clustergauge.inputs.metric import Metric, MetricName
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy
 from clustergauge.measures.options import Average
 from clustergauge.measures.registry import Kind, Measure, choose_measures, find_measure
+from clustergauge.results.context import with_context
+from clustergauge.results.ranking import Ranking
 
 
 def rank(

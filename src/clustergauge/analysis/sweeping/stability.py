@@ -9,7 +9,7 @@ from clustergauge.errors import UndefinedMeasureError
 from clustergauge.inputs.labels import Labeling, as_objects, encode, position_of
 from clustergauge.inputs.selection import Policy, Selection, select
 from clustergauge.kernels import Array
-from clustergauge.kernels.counting import group_maxima
+from clustergauge.kernels.counting.cells import group_maxima
 from clustergauge.measures.pairs import ari
 from clustergauge.measures.per_row import margins_of_cells
 from clustergauge.summaries.contingency import Contingency

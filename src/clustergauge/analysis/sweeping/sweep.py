@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from clustergauge.analysis.ranking.criteria import Settings, Verdict
 from clustergauge.analysis.ranking.entry import enter
-from clustergauge.analysis.ranking.judges import Settings, Verdict
 from clustergauge.analysis.ranking.order import Better, put_in_order
 from clustergauge.analysis.ranking.rank import (
     default_measures,
@@ -17,7 +17,6 @@ from clustergauge.analysis.ranking.rank import (
     plan_measures,
     usable_measures,
 )
-from clustergauge.analysis.ranking.result import Ranking
 from clustergauge.analysis.sweeping.fitting import Grid, recipes_of
 from clustergauge.analysis.sweeping.rows import fit_input, with_ids_of
 from clustergauge.analysis.sweeping.stability import TRIVIAL, Stability
@@ -31,6 +30,7 @@ from clustergauge.inputs.points import Points
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy
 from clustergauge.measures.options import Average
 from clustergauge.measures.registry import Measure, list_measures
+from clustergauge.results.ranking import Ranking
 
 _BY_REFITTING = ("stability", "gap")
 _ONE_CLUSTER = "one cluster"

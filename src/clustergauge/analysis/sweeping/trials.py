@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from clustergauge.analysis.ranking.judges import Verdict
-from clustergauge.analysis.scores import Scores
+from clustergauge.analysis.ranking.criteria import Verdict
 from clustergauge.analysis.sweeping.fitting import Recipe, take_rows
 from clustergauge.analysis.sweeping.gap import MARGIN, Box, Gap, gap, simplest_that_fits
 from clustergauge.analysis.sweeping.stability import Stability, stability
 from clustergauge.errors import UndefinedMeasureError
 from clustergauge.inputs.points import Points
 from clustergauge.kernels import Array
+from clustergauge.results.scores import Scores
 
 
 @dataclass(frozen=True, kw_only=True)

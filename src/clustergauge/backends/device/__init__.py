@@ -1,0 +1,1 @@
+"""Rows on a device, through the array API."""

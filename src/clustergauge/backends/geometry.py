@@ -1,0 +1,156 @@
+"""Chooses the distance tiles for some points and a metric."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from clustergauge.inputs.metric import BOOLEAN_METRICS, Metric
+from clustergauge.inputs.points import Points
+from clustergauge.kernels import Array, sizes
+from clustergauge.kernels.distances import blocks, standardising
+from clustergauge.kernels.distances.squares import Split
+from clustergauge.kernels.distances.tiles import BlockTiles, Runs, Tile, Tiles, VectorTiles
+from clustergauge.kernels.matrices import Matrix, dense, is_sparse, magnitude, row_spans, row_width
+
+
+class Geometry(NamedTuple):
+    tiles: Tiles
+    exponent: int  # distances come in units of 2**exponent
+    threads: int | None
+
+
+class _Distances(NamedTuple):
+    block: blocks.Block
+    exponent: int = 0  # they come in units of 2**exponent
+    seconds_per_entry: float = 1e-9  # a rough forecast, for each entry of a pair
+
+
+def geometry(
+    points: Points, weights: Array | None, metric: Metric, threads: int | None
+) -> Geometry:
+    if points.precomputed:
+        exponent = 0 if 2.0**-200 < points.magnitude < 2.0**200 else math.frexp(points.magnitude)[1]
+        block = blocks.precomputed(points.values, exponent)
+        return Geometry(BlockTiles(block, weights, 1e-8, symmetric=False), exponent, threads)
+    if metric.function is not None:  # it holds the GIL, and may not be safe to share
+        block = blocks.by_function(points.as_given(), metric.function, metric.options)
+        return Geometry(BlockTiles(block, weights, 3e-6), 0, 1)
+    if metric.is_plain("euclidean", "manhattan") and _suits_vectors(points.values, metric):
+        values, exponent = points.in_safe_units()
+        tiles = VectorTiles(_widened_if_tiny(values), weights, metric.name == "manhattan")
+        return Geometry(tiles, exponent, threads)
+    block, exponent, seconds_per_entry = _block(points, weights, metric, threads)
+    seconds_per_pair = 5e-9 + seconds_per_entry * row_width(points.values)
+    return Geometry(BlockTiles(block, weights, seconds_per_pair), exponent, threads)
+
+
+def distance_block(points: Points, metric: Metric, threads: int | None) -> blocks.Block:
+    """The distances themselves, in some unit, for work that needs more than their sums."""
+    if metric.function is not None:
+        return blocks.by_function(points.as_given(), metric.function, metric.options)
+    return _block(points, None, metric, threads).block
+
+
+def typical_distance(tiles: Tiles, n: int, weights: Array | None) -> float:
+    """The median distance among a few rows."""
+    rows = np.arange(0, n, -(-n // 16))
+    sums = tiles.sums(Tile(Runs(rows, np.arange(len(rows))), Runs(rows))).forward
+    return float(
+        np.quantile(sums if weights is None else sums.T / weights[rows], 0.5, method="higher")
+    )
+
+
+def _suits_vectors(values: Matrix, metric: Metric) -> bool:
+    if is_sparse(values) or len(values) < sizes.COMPILED_POINTS:
+        return False
+    wide = values.shape[1] >= sizes.PRODUCT_DIMENSIONS and values.dtype == np.float64
+    return metric.name == "manhattan" or not wide
+
+
+def _widened_if_tiny(values: Array) -> Array:
+    """In float32, the square of a gap between very small numbers would be 0."""
+    if values.dtype == np.float32:
+        for span in row_spans(values):
+            part = np.abs(values[span])
+            if np.count_nonzero(part < 2.0**-36) > np.count_nonzero(part == 0):
+                return values.astype(np.float64)
+    return values
+
+
+def _block(
+    points: Points, weights: Array | None, metric: Metric, threads: int | None
+) -> _Distances:
+    metric.check_width(points.values.shape[1])
+    name, options = metric.name, metric.options
+    if metric.degree is not None:
+        return _by_differences(points, metric, metric.degree)
+    if name in ("seuclidean", "mahalanobis"):
+        return (
+            _in_given_scales(points, metric) if options else _in_own_scales(points, weights, name)
+        )
+    if name == "haversine":
+        return _Distances(blocks.haversine(points.as_given()), 0, 2e-8)
+    usual_options = options.keys() <= {"w"}
+    if metric.is_plain("cosine") or (
+        name in ("cosine", "correlation") and usual_options and not is_sparse(points.values)
+    ):
+        rows = points.exactly_as_given()
+        block = blocks.cosine(rows, threads, options.get("w"), centre=name == "correlation")
+        return _Distances(block, 0, _product_seconds(points.values))
+    if name in ("canberra", "braycurtis") and usual_options and points.origin is not None:
+        block = blocks.shifted_ratios(points.values, points.origin, name, options.get("w"))
+        return _Distances(block, 0, 1e-8)
+    values = points.values if name == "hamming" else points.as_given()
+    if name in ("cosine", "correlation"):  # their squares must fit a float
+        values = values * np.float64(2.0) ** -max(math.frexp(points.magnitude)[1], -1000)
+    return _Distances(blocks.by_scipy(values, name, options, name in BOOLEAN_METRICS))
+
+
+def _by_differences(points: Points, metric: Metric, degree: int) -> _Distances:
+    """For the metrics that ignore the origin, and grow with a power of the points' scale."""
+    values, exponent = points.in_safe_units()
+    if metric.is_plain("euclidean", "sqeuclidean"):
+        block = blocks.euclidean(Split(values), metric.name == "sqeuclidean")
+        return _Distances(block, exponent * degree, _product_seconds(values))
+    if metric.is_plain("manhattan") and is_sparse(values):
+        return _Distances(blocks.sparse_manhattan(values), exponent, 5e-9)
+    if metric.name == "minkowski" and metric.options.keys() <= {"p", "w"}:
+        span = math.frexp((values.max(axis=0) - values.min(axis=0)).max())[1]
+        p, weights = metric.options.get("p", 2), metric.options.get("w")
+        if p < 1:  # a distance can be the width to the power 1/p, and its square must fit
+            span += int(min(math.log2(values.shape[1]) / p, 900))
+        block = blocks.minkowski(values * np.float64(2.0) ** -span, p, weights)
+        return _Distances(block, exponent + span, 1e-8)
+    name = "cityblock" if metric.name == "manhattan" else metric.name
+    return _Distances(blocks.by_scipy(values, name, metric.options, False), exponent * degree)
+
+
+def _in_own_scales(points: Points, weights: Array | None, name: str) -> _Distances:
+    values = dense(points.values)
+    if name == "mahalanobis":
+        block = blocks.euclidean(standardising.whitened(values, weights))
+        return _Distances(block, 0, _product_seconds(values))
+    values, variances = standardising.with_variances(values, weights)
+    return _Distances(blocks.by_scipy(values, name, {"V": variances}, False))
+
+
+def _in_given_scales(points: Points, metric: Metric) -> _Distances:
+    """Powers of 2 move from `V` or `VI` to the points, which can then be put in safe units."""
+    ((key, scales),) = metric.options.items()
+    if key == "V":
+        powers = -(np.frexp(scales)[1] // 2)
+        scales = np.ldexp(scales, 2 * powers)
+    else:
+        powers = np.frexp(scales.diagonal())[1] // 2
+        scales = np.ldexp(scales, -powers[:, None] - powers)
+    values = np.ldexp(dense(points.values), powers, dtype=float)
+    values, exponent = replace(
+        points, values=values, magnitude=magnitude(values, 1)
+    ).in_safe_units()
+    return _Distances(blocks.by_scipy(values, metric.name, {key: scales}, False), exponent)
+
+
+def _product_seconds(values: Matrix) -> float:
+    return 1e-10 if is_sparse(values) else 3e-11

@@ -1,0 +1,1 @@
+"""The best one-to-one matching in a sparse table."""

@@ -1,0 +1,1 @@
+"""Loops that number labels and count the cells of tables."""

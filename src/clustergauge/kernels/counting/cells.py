@@ -1,0 +1,136 @@
+"""Counts how often each pair of codes occurs."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+
+from clustergauge.kernels import Array, sizes
+from clustergauge.kernels.pool import in_order, spans
+
+
+def group_sums(groups: Array, values: Array, count: int) -> Array:
+    """The sum of `values` in each group, in their own type, so that integers stay exact."""
+    sums = np.zeros((count, *values.shape[1:]), values.dtype)
+    np.add.at(sums, groups, values)
+    return sums
+
+
+def group_maxima(groups: Array, values: Array, count: int) -> Array:
+    """The greatest of `values`, which are not negative, in each group; 0 for an empty group."""
+    maxima = np.zeros(count, values.dtype)
+    np.maximum.at(maxima, groups, values)
+    return maxima
+
+
+def some_members(codes: Array, count: int) -> Array:
+    """A row for each code; -1 for a code that is not in use."""
+    members = np.full(count, -1)
+    for step in (max(len(codes) // (32 * count + 1), 1), 1):  # a few rows usually show every code
+        members[codes[::step]] = np.arange(0, len(codes), step)
+        if step == 1 or members.min() >= 0:
+            break
+    return members
+
+
+def run_starts(values: Array) -> Array:
+    """Where each run of equal values begins."""
+    is_start = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=is_start[1:])
+    return np.flatnonzero(is_start)
+
+
+def close_gaps(codes: Array, amounts: Array, count: int, compiled: bool) -> tuple[Array, Array]:
+    """The codes in use, and their sums of positive `amounts`. Renumbers `codes` to match."""
+    if compiled:
+        from clustergauge.kernels.counting.compiled import cells as counting
+
+        return counting.close_gaps(codes, amounts, count)
+    totals = group_sums(codes, amounts, count)
+    used = totals.nonzero()[0]
+    if len(used) < count:
+        codes[:] = (np.cumsum(totals > 0) - 1).take(codes)
+    return used, totals[used]
+
+
+def count_cells(
+    first: Array,
+    second: Array,
+    shape: tuple[int, int],
+    amounts: Sequence[Array | None],
+    threads: int | None,
+) -> tuple[Array, Array, list[Array]]:
+    """The pairs of codes that occur, in order, and each pair's sum of each of `amounts`.
+
+    None stands for an amount of 1 in every row. The first amount must be positive throughout.
+    """
+    compiled = len(first) >= max(sizes.COMPILED_ROWS, 1)
+    sparse = shape[0] * shape[1] > max(sizes.DENSE_CELLS, min(len(first), 1 << 22))
+    unweighted = len(amounts) == 1 and amounts[0] is None
+    if sparse and compiled and unweighted and len(first) <= sizes.UNSHARED_ROWS:
+        from clustergauge.kernels.counting.compiled.partners import count_by_partners
+
+        rows, columns, counts = count_by_partners(first, second, shape)
+        return rows, columns, [counts]
+    if sparse and compiled:
+        from clustergauge.kernels.counting.radix import count_by_radix
+
+        counted = [count_by_radix(first, second, shape, amount, threads) for amount in amounts]
+        return *counted[0][:2], [sums for _, _, sums in counted]
+    if sparse:
+        return _count_by_sorting(first, second, shape, amounts)
+    if compiled:
+        tables = [_table_on_threads(first, second, shape, amount, threads) for amount in amounts]
+    else:
+        tables = [_table(first, second, shape, amount) for amount in amounts]
+    cells = tables[0].nonzero()[0]
+    return *np.divmod(cells, shape[1]), [table[cells] for table in tables]
+
+
+def _keys(first: Array, second: Array, width: int) -> Array:
+    keys: Array = first.astype(np.int64)
+    keys *= width
+    keys += second
+    return keys
+
+
+def _table(first: Array, second: Array, shape: tuple[int, int], amount: Array | None) -> Array:
+    keys, cells = _keys(first, second, shape[1]), shape[0] * shape[1]
+    return np.bincount(keys, None, cells) if amount is None else group_sums(keys, amount, cells)
+
+
+def _count_by_sorting(
+    first: Array, second: Array, shape: tuple[int, int], amounts: Sequence[Array | None]
+) -> tuple[Array, Array, list[Array]]:
+    keys = _keys(first, second, shape[1])
+    if all(amount is None for amount in amounts):
+        keys.sort()
+    else:
+        order = np.argsort(keys, kind="stable")
+        keys = keys[order]
+    starts = run_starts(keys)
+    sums = [
+        np.diff(starts, append=len(keys))
+        if amount is None
+        else np.add.reduceat(amount[order], starts)
+        for amount in amounts
+    ]
+    return *np.divmod(keys[starts], shape[1]), sums
+
+
+def _table_on_threads(
+    first: Array, second: Array, shape: tuple[int, int], amount: Array | None, threads: int | None
+) -> Array:
+    from clustergauge.kernels.compiled.jit import frozen, frozen_codes
+    from clustergauge.kernels.counting.compiled.cells import add_to_table
+
+    width, cells = shape[1], shape[0] * shape[1]
+
+    def count(span: slice) -> Array:
+        table = np.zeros(cells, np.int64 if amount is None else amount.dtype)
+        part = None if amount is None else frozen(amount[span])
+        add_to_table(frozen_codes(first[span]), frozen_codes(second[span]), width, part, table)
+        return table
+
+    tasks = spans(len(first), max(sizes.TASK_ROWS, 4 * cells))
+    return reduce(np.add, in_order(count, tasks, threads, "Counting"))

@@ -1,0 +1,1 @@
+"""The Numba loops of counting. Import them only where large input needs them."""

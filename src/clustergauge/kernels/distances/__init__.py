@@ -1,0 +1,1 @@
+"""Loops over points: centroids, tiles of distances, and bounds that skip tiles."""

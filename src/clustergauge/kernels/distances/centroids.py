@@ -1,0 +1,169 @@
+"""Each cluster's centroid and scatter, accurate however far it lies from the origin."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from typing import TypeVar
+
+import numpy as np
+
+from clustergauge.kernels import Array, sizes
+from clustergauge.kernels.counting.cells import group_sums, some_members
+from clustergauge.kernels.distances.squares import Landmarks, Split
+from clustergauge.kernels.matrices import Matrix, is_sparse, row_spans, squared_norms
+from clustergauge.kernels.pool import in_order, spans
+
+Value = TypeVar("Value")
+
+# A centroid is known to about this share of its cluster's radius. Nearer ones coincide.
+_RESOLUTION = 1e-14
+
+
+@dataclass(frozen=True, eq=False)
+class Centroids:
+    """Cluster c has its centroid at `anchors[c] + offsets[c]`, in units of 2**exponent.
+
+    An anchor lies in its cluster, so the offset keeps digits that the sum would lose.
+    """
+
+    sizes: Array  # each cluster's weight
+    anchors: Matrix
+    offsets: Matrix
+    scatter: Array  # each cluster's weighted sum of squared distances to its centroid
+    exponent: int = 0
+
+    @property
+    def places(self) -> Split:
+        return Split(self.anchors, self.offsets)
+
+    @cached_property
+    def landmarks(self) -> Landmarks:
+        return Landmarks(self.places)
+
+    def pooled(self) -> "Centroids":
+        """The centroid of all rows. Its scatter is that of the centroids round it."""
+        together, total = np.zeros(len(self.sizes), np.int64), self.sizes.sum(keepdims=True)
+        return find_centroids(self.places, together, self.sizes, total, 1, self.exponent)
+
+    def over_gaps(
+        self, digest: Callable[[slice, Array], Value], threads: int | None
+    ) -> Iterator[Value]:
+        """Digest the distances from some centroids at a time to all; NaN from one to itself."""
+        landmarks, radii = self.landmarks, np.sqrt(self.scatter / self.sizes)
+
+        def measure(some: slice) -> Value:
+            gaps = np.sqrt(landmarks.squares_from(self.places.take(some)))
+            if gaps.min() <= 2 * _RESOLUTION * radii.max():
+                gaps[gaps <= _RESOLUTION * (radii[some, None] + radii)] = 0
+            np.fill_diagonal(gaps[:, some], np.nan)
+            return digest(some, gaps)
+
+        return in_order(measure, row_spans(self.anchors, len(radii)), threads, "Centroids")
+
+
+def find_centroids(
+    rows: Split,
+    codes: Array,
+    weights: Array | None,
+    cluster_sizes: Array,
+    threads: int | None,
+    exponent: int = 0,
+) -> Centroids:
+    """Every code below `len(cluster_sizes)` must be in use."""
+    totals = cluster_sizes.astype(np.float64)
+    if is_sparse(rows.high):
+        return Centroids(totals, *_sparse_moments(rows, codes, weights, totals), exponent)
+    anchors = rows.high[some_members(codes, len(totals))].astype(np.float64, order="C")
+    offsets, squares = _moments(rows, codes, weights, anchors, totals, threads)
+    scatter = squares - totals * squared_norms(offsets)
+    if (strays := squares > 1e3 * scatter).any():  # an outlier was the anchor, and cost digits
+        anchors[strays] += offsets[strays]
+        offsets, squares = _moments(rows, codes, weights, anchors, totals, threads)
+        scatter = (squares - totals * squared_norms(offsets)).clip(0)
+    return Centroids(totals, anchors, offsets, scatter, exponent)
+
+
+def sum_spreads(
+    values: Matrix, codes: Array, weights: Array | None, centroids: Centroids, threads: int | None
+) -> Array:
+    """Each cluster's weighted sum of distances to its centroid."""
+    count = len(centroids.sizes)
+    compiled = not is_sparse(values) and values.size >= sizes.COMPILED_COORDINATES
+    landmarks = None if compiled else centroids.landmarks
+
+    def add_up(span: slice) -> Array:
+        if landmarks is not None:
+            squares = landmarks.squares_to_own(Split(values[span]), codes[span])
+        else:
+            from clustergauge.kernels.compiled.jit import frozen
+            from clustergauge.kernels.distances.compiled.centroids import squares_to_own
+
+            places = frozen(centroids.anchors), frozen(centroids.offsets)
+            squares = squares_to_own(frozen(values[span]), frozen(codes[span], np.int64), *places)
+        distances = np.sqrt(squares)
+        return np.bincount(
+            codes[span], distances if weights is None else distances * weights[span], count
+        )
+
+    return reduce(np.add, in_order(add_up, row_spans(values), threads, "Centroids"))
+
+
+def _moments(
+    rows: Split,
+    codes: Array,
+    weights: Array | None,
+    anchors: Array,
+    totals: Array,
+    threads: int | None,
+) -> tuple[Array, Array]:
+    """Each cluster's mean difference from its anchor, and its sum of their squares."""
+    count, width = anchors.shape
+    compiled = rows.high.size >= sizes.COMPILED_COORDINATES and rows.low is None
+
+    def add_up(span: slice) -> Array:
+        part, owners = rows.take(span), codes[span]
+        amounts = np.ones(len(owners)) if weights is None else weights[span].astype(np.float64)
+        if compiled:
+            from clustergauge.kernels.compiled.jit import frozen
+            from clustergauge.kernels.distances.compiled.centroids import moments
+
+            return moments(frozen(part.high), frozen(owners, np.int64), amounts, frozen(anchors))
+        differences = part.minus(Split(anchors[owners]))
+        squares = np.bincount(owners, amounts * squared_norms(differences), count)
+        if weights is not None:
+            differences *= amounts[:, None]
+        cells = owners.astype(np.int64)[:, None] * width + np.arange(width)
+        sums = np.bincount(cells.ravel(), differences.ravel(), count * width)
+        return np.column_stack([sums.reshape(count, width), squares])
+
+    # NumPy's working arrays must stay in the cache.
+    coordinates = sizes.TASK_COORDINATES // (1 if compiled else 32)
+    tasks = spans(len(codes), max(coordinates // width, 2 * count))
+    sums = reduce(np.add, in_order(add_up, tasks, threads, "Centroids"))
+    return sums[:, :-1] / totals[:, None], sums[:, -1]
+
+
+def _sparse_moments(
+    rows: Split, codes: Array, weights: Array | None, totals: Array
+) -> tuple[Matrix, Matrix, Array]:
+    """Anchors, offsets and scatter, from the cells (cluster, column) that hold a stored entry."""
+    matrix, count = rows.high, len(totals)
+    row_of = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    amounts = np.ones(len(row_of)) if weights is None else weights[row_of].astype(np.float64)
+    keys = codes[row_of].astype(np.int64) * matrix.shape[1] + matrix.indices
+    cells, first, cell_of, stored = np.unique(keys, True, True, True)
+    cluster_of, column_of = np.divmod(cells, matrix.shape[1])
+    full = stored == np.bincount(codes, minlength=count)[cluster_of]
+    anchors = np.where(full, matrix.data[first], 0.0)  # in any other cell, some member is at 0
+    differences = matrix.data - anchors[cell_of] + (0 if rows.low is None else rows.low.data)
+    offsets = group_sums(cell_of, amounts * differences, len(cells)) / totals[cluster_of]
+    squares = group_sums(cell_of, amounts * (differences - offsets[cell_of]) ** 2, len(cells))
+    zeros = np.where(full, 0, totals[cluster_of] - group_sums(cell_of, amounts, len(cells)))
+    scatter = group_sums(cluster_of, squares + zeros * offsets**2, count)
+    pattern = column_of, np.searchsorted(cluster_of, np.arange(count + 1))
+    shape = count, matrix.shape[1]
+    return (
+        type(matrix)((anchors, *pattern), shape),
+        type(matrix)((offsets, *pattern), shape),
+        scatter,
+    )

@@ -1,0 +1,1 @@
+"""The Numba loops over points. Import them only where large input needs them."""

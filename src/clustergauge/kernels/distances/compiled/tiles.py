@@ -1,0 +1,217 @@
+"""Distance tiles. Four sources at a time meet a chunk of targets that stays in the cache."""
+
+import numpy as np
+
+from clustergauge.kernels import Array
+from clustergauge.kernels.compiled.jit import kernel
+from clustergauge.kernels.distances.compiled.microkernel import (
+    LANES,
+    SOURCES,
+    euclidean_patch,
+    manhattan_patch,
+)
+
+CHUNK = 256
+_CHUNK_BYTES = 1 << 18  # wide rows get shorter chunks
+
+
+@kernel()
+def sum_tile(
+    values: Array,
+    weights: Array,
+    sources: Array,
+    source_starts: Array,
+    targets: Array,
+    target_starts: Array,
+    slots: Array,
+    codes: Array,
+    shift: float,
+    manhattan: bool,
+    diagonal: bool,
+    forward: Array,
+    mirrored: Array,
+) -> Array:
+    """Add to `forward` and to `mirrored`, unless it is empty, as `Tile` describes.
+
+    Returns the fields of a `DistanceProfile` for each place in a chunk, if there are `codes`.
+    """
+    chunk = min(LANES * max(_CHUNK_BYTES // (LANES * values[0].nbytes), 1), CHUNK)
+    packed = _aligned(chunk * values.shape[1], values).reshape(-1, values.shape[1], LANES)
+    scratch = _aligned((SOURCES + 7) * CHUNK, forward).reshape(-1, CHUNK)
+    strip, run_sums = scratch[:SOURCES], scratch[SOURCES]
+    target_weights, profile = scratch[SOURCES + 1], scratch[SOURCES + 2 :]
+    target_codes = np.empty(CHUNK, np.int64)
+    for lane in range(CHUNK):
+        profile[0, lane] = np.inf
+    last = len(sources) - 1
+    for start in range(0, len(targets), chunk):
+        count = min(chunk, len(targets) - start)
+        for lane in range(count):
+            row = targets[start + lane]
+            target_weights[lane] = weights[row]
+            target_codes[lane] = codes[row] if len(codes) else 0
+            for column in range(values.shape[1]):
+                packed[lane // LANES, column, lane % LANES] = values[row, column]
+        # On the diagonal, a chunk meets itself one way, and later rows both ways.
+        first = start if diagonal else 0
+        run, first_target_run = _run_of(source_starts, first), _run_of(target_starts, start)
+        for at in range(first, len(sources), SOURCES):
+            rows = (
+                sources[at],
+                sources[min(at + 1, last)],
+                sources[min(at + 2, last)],
+                sources[min(at + 3, last)],
+            )
+            for group in range((count + LANES - 1) // LANES):
+                if manhattan:
+                    manhattan_patch(values, rows, packed, group, strip)
+                else:
+                    euclidean_patch(values, rows, packed, group, strip)
+            both_ways = len(mirrored) > 0 and not (diagonal and at < start + chunk)
+            if both_ways:
+                _mirror(
+                    strip,
+                    target_weights,
+                    target_starts,
+                    first_target_run,
+                    start,
+                    count,
+                    mirrored,
+                    at,
+                )
+            run = _forward(
+                strip,
+                weights,
+                rows,
+                source_starts,
+                run,
+                at,
+                last,
+                run_sums,
+                slots,
+                forward,
+                start,
+                count,
+            )
+            for place in range(min(SOURCES, len(sources) - at) if len(codes) else 0):
+                row = rows[place]
+                own_lane = at + place - start if diagonal else -1
+                weight = weights[row] if both_ways else weights[row] / 2
+                _profile(
+                    strip[place],
+                    weight,
+                    codes[row],
+                    own_lane,
+                    target_weights,
+                    target_codes,
+                    shift,
+                    count,
+                    profile,
+                )
+    return profile
+
+
+@kernel()
+def _aligned(length: int, like: Array) -> Array:
+    """Zeros that begin on a cache line, so that no vector straddles two."""
+    spare = np.zeros(length + 16, like.dtype)
+    skip = (-np.int64(spare.ctypes.data) % 64) // spare.itemsize
+    return spare[skip : skip + length]
+
+
+@kernel()
+def _run_of(starts: Array, place: int) -> int:
+    run = 0
+    while run + 1 < len(starts) and starts[run + 1] <= place:
+        run += 1
+    return run
+
+
+@kernel(reorder_sums=True)
+def _forward(
+    strip: Array,
+    weights: Array,
+    rows: tuple[int, int, int, int],
+    starts: Array,
+    run: int,
+    at: int,
+    last: int,
+    run_sums: Array,
+    slots: Array,
+    forward: Array,
+    start: int,
+    count: int,
+) -> int:
+    """Add the strip to `run_sums`, and move those to `forward` as a run ends. Returns the run."""
+    end = starts[run + 1] if run + 1 < len(starts) else last + 1
+    if at + SOURCES < end:
+        w0, w1, w2, w3 = weights[rows[0]], weights[rows[1]], weights[rows[2]], weights[rows[3]]
+        for lane in range(count):
+            run_sums[lane] += (
+                w0 * strip[0, lane]
+                + w1 * strip[1, lane]
+                + w2 * strip[2, lane]
+                + w3 * strip[3, lane]
+            )
+        return run
+    for place in range(min(SOURCES, last + 1 - at)):
+        weight = weights[rows[place]]
+        for lane in range(count):
+            run_sums[lane] += weight * strip[place, lane]
+        if at + place + 1 == end:
+            for labeling in range(slots.shape[1]):
+                slot = slots[run, labeling]
+                for lane in range(count):
+                    forward[slot, np.uint64(start + lane)] += run_sums[lane]
+            for lane in range(count):
+                run_sums[lane] = 0
+            run += 1
+            end = starts[run + 1] if run + 1 < len(starts) else last + 1
+    return run
+
+
+@kernel(reorder_sums=True)
+def _mirror(
+    strip: Array,
+    weights: Array,
+    starts: Array,
+    run: int,
+    start: int,
+    count: int,
+    mirrored: Array,
+    at: int,
+) -> None:
+    low = 0
+    while low < count:
+        high = min(starts[run + 1] - start, count) if run + 1 < len(starts) else count
+        s0 = s1 = s2 = s3 = 0.0
+        for lane in range(np.uint64(low), np.uint64(high)):
+            s0 += weights[lane] * strip[0, lane]
+            s1 += weights[lane] * strip[1, lane]
+            s2 += weights[lane] * strip[2, lane]
+            s3 += weights[lane] * strip[3, lane]
+        for place in range(min(SOURCES, mirrored.shape[1] - at)):
+            mirrored[run, at + place] += (s0, s1, s2, s3)[place]
+        low, run = high, run + 1
+
+
+@kernel()
+def _profile(
+    distances: Array,
+    weight: float,
+    code: int,
+    own_lane: int,
+    target_weights: Array,
+    target_codes: Array,
+    shift: float,
+    count: int,
+    profile: Array,
+) -> None:
+    for lane in range(count):
+        distance, together = distances[lane], target_codes[lane] == code
+        profile[0, lane] = min(profile[0, lane], np.inf if together else distance)
+        profile[1, lane] = max(profile[1, lane], distance if together else 0.0)
+        excess = weight * (target_weights[lane] - (lane == own_lane)) * (distance - shift)
+        profile[2, lane] += excess if together else 0.0
+        profile[3, lane] += 0.0 if together else excess
+        profile[4, lane] += excess * (distance - shift)

@@ -1,0 +1,113 @@
+"""Mean distances that need no pairs.
+
+A row's mean squared distance to a cluster is its squared distance to the centroid, plus the
+cluster's mean scatter. Cosine distance is half the squared distance between unit vectors.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from clustergauge.kernels import Array
+from clustergauge.kernels.distances.centroids import Centroids, find_centroids
+from clustergauge.kernels.distances.directions import directions
+from clustergauge.kernels.distances.nearness import Nearness
+from clustergauge.kernels.distances.squares import Split
+from clustergauge.kernels.matrices import Matrix, is_sparse, row_spans, squared_norms
+from clustergauge.kernels.pool import in_order
+
+# Rounding unit vectors to float64 costs the ninth digit of distances below this.
+_NEEDS_LOW_PARTS = 1e-10
+# Parallel rows come out below this, even if their unit vectors' lengths are rounded.
+PARALLEL = 1e-30
+
+
+def to_centroids(
+    rows: Split,
+    codes: Array,
+    centroids: Centroids,
+    finish: Callable[[Array, slice], Array],
+    threads: int | None,
+) -> Nearness:
+    """`finish` turns a span's squared distances to the centroids into its mean distances."""
+    landmarks = centroids.landmarks
+
+    def measure(span: slice) -> Nearness:
+        means = finish(landmarks.squares_from(rows.take(span)), span)
+        return Nearness.from_means(means, codes[span], centroids.sizes)
+
+    parts = in_order(measure, row_spans(rows.high, len(centroids.sizes)), threads, "Distances")
+    return Nearness(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def squared_euclidean(
+    values: Matrix, codes: Array, centroids: Centroids, threads: int | None
+) -> Nearness:
+    spread = centroids.scatter / centroids.sizes
+    return to_centroids(
+        Split(values), codes, centroids, lambda squares, _: squares + spread, threads
+    )
+
+
+def cosine(
+    rows: Split, codes: Array, weights: Array | None, sizes: Array, threads: int | None
+) -> Nearness:
+    found = _cosine(*unit_rows(rows.high, False, threads), codes, weights, sizes, threads)
+    if np.maximum(found.own / sizes[codes], found.other).min() < _NEEDS_LOW_PARTS:
+        units, zero = directions(rows, threads)
+        found = _cosine(units, zero, codes, weights, sizes, threads)
+        # Centroids round the low parts in turn, and leave this much between parallel rows.
+        noise = 1e-12 * squared_norms(units.low).max()
+        found.own[found.own < noise * sizes[codes]] = 0
+        found.other[found.other < noise] = 0
+    return found
+
+
+def _cosine(
+    units: Split,
+    zero: Array,
+    codes: Array,
+    weights: Array | None,
+    sizes: Array,
+    threads: int | None,
+) -> Nearness:
+    # A row of zeros is at distance 1 from every other row, so it adds a half to each of its pairs.
+    centroids = find_centroids(units, codes, weights, sizes, threads)
+    zeros = np.bincount(codes, zero if weights is None else zero * weights)
+    spread = (centroids.scatter + zeros) / sizes
+
+    def finish(squares: Array, span: slice) -> Array:
+        return (squares + spread + zero[span, None]) / 2
+
+    found = to_centroids(units, codes, centroids, finish, threads)
+    found.own[zero] = sizes[codes[zero]] - 1
+    return found
+
+
+def unit_rows(values: Matrix, with_low: bool, threads: int | None) -> tuple[Split, Array]:
+    """The rows at length 1, with their rounding errors if asked, and a mask of the zero rows."""
+    if with_low:
+        return directions(Split(values), threads)
+    if is_sparse(values):
+        row_of = np.repeat(np.arange(values.shape[0]), np.diff(values.indptr))
+        largest = abs(values).max(axis=1).toarray().ravel()
+        entries = np.ldexp(values.data, -np.frexp(largest)[1][row_of])
+        entries *= _inverse_roots(np.bincount(row_of, entries**2, len(largest)))[row_of]
+        matrix = type(values)((entries, values.indices, values.indptr), values.shape)
+        return Split(matrix), largest == 0
+    units = np.empty(values.shape)
+
+    def fill(span: slice) -> Array:
+        block = values[span].astype(np.float64, copy=False)
+        squares = squared_norms(block)
+        if not 1e-200 < squares.min() <= squares.max() < 1e200:
+            block = np.ldexp(block, -np.frexp(np.abs(block).max(axis=1, keepdims=True))[1])
+            squares = squared_norms(block)
+        np.multiply(block, _inverse_roots(squares)[:, None], out=units[span])
+        return squares == 0  # type: ignore[no-any-return]
+
+    return Split(units), np.concatenate(list(in_order(fill, row_spans(values), threads)))
+
+
+def _inverse_roots(squares: Array) -> Array:
+    return 1 / np.sqrt(np.where(squares > 0, squares, 1))

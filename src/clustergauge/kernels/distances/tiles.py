@@ -1,0 +1,208 @@
+"""Distances between two lists of rows, added up by cluster as soon as they are found."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from clustergauge.kernels import Array, sizes
+
+_ONE_RUN = np.zeros(1, np.int64)
+
+
+class Runs(NamedTuple):
+    """Row numbers, in runs that begin at `starts`. A run's rows share a cluster."""
+
+    rows: Array
+    starts: Array = _ONE_RUN
+
+
+class DistanceProfile(NamedTuple):
+    """What a pass over pairs finds besides sums by cluster. Each pair counts once, by weight.
+
+    Sums are of a distance less `shift`, a typical distance, so that variances do not cancel.
+    """
+
+    shift: float
+    least_gap: float = math.inf  # between rows of different clusters
+    largest_diameter: float = 0.0
+    within: float = 0.0
+    between: float = 0.0
+    squares: float = 0.0
+
+    def joined(self, other: "DistanceProfile") -> "DistanceProfile":
+        return DistanceProfile(
+            self.shift,
+            min(self.least_gap, other.least_gap),
+            max(self.largest_diameter, other.largest_diameter),
+            self.within + other.within,
+            self.between + other.between,
+            self.squares + other.squares,
+        )
+
+
+class Profiling(NamedTuple):
+    codes: Array  # each row's cluster
+    shift: float
+
+
+class Tile(NamedTuple):
+    """A request for the weighted sum of distances from each target to each run of sources.
+
+    With `mirror`, also from each source to each run of targets; if the two are one object,
+    that only halves the work. With `slots`, run r is added to each sum `slots[r]` instead.
+    """
+
+    sources: Runs
+    targets: Runs
+    mirror: bool = False
+    profiling: Profiling | None = None
+    slots: Array | None = None
+    slot_count: int = 0
+
+    @property
+    def diagonal(self) -> bool:
+        return self.mirror and self.sources is self.targets
+
+    @property
+    def pairs(self) -> float:
+        return len(self.sources.rows) * len(self.targets.rows) / (2 if self.diagonal else 1)
+
+
+class TileSums(NamedTuple):
+    forward: Array  # runs of sources × targets
+    mirrored: Array | None  # runs of targets × sources
+    profile: DistanceProfile | None
+
+
+class Tiles(Protocol):
+    """The points and their metric. A row is at no distance from itself, but its copies may be."""
+
+    @property
+    def panel(self) -> int:
+        """The rows on each side of a tile."""
+
+    @property
+    def symmetric(self) -> bool: ...
+
+    @property
+    def seconds_per_pair(self) -> float:
+        """A rough forecast, for one thread."""
+
+    def sums(self, tile: Tile) -> TileSums: ...
+
+
+@dataclass(frozen=True, eq=False)
+class BlockTiles:
+    """For any metric: `block(sources, targets)` gives a new matrix of their distances."""
+
+    block: Callable[[Array, Array], Array]
+    weights: Array | None
+    seconds_per_pair: float
+    symmetric: bool = True
+
+    @property
+    def panel(self) -> int:
+        return sizes.BLOCK_PANEL
+
+    def sums(self, tile: Tile) -> TileSums:
+        sources, targets = tile.sources, tile.targets
+        distances = self.block(sources.rows, targets.rows)
+        down, across = self._weights(sources.rows), self._weights(targets.rows)
+        same_row = np.nonzero(sources.rows[:, None] == targets.rows)
+        profile = None
+        if tile.profiling is not None:
+            pairs = np.outer(down, across)
+            pairs[same_row] -= down[same_row[0]]
+            pairs /= 1 if tile.mirror and not tile.diagonal else 2
+            codes, shift = tile.profiling
+            together = codes[sources.rows, None] == codes[targets.rows]
+            profile = _profile(distances, pairs, together, shift)
+        distances[same_row] *= 1 - 1 / down[same_row[0]]
+        forward = _run_sums(distances, down, sources.starts)
+        if tile.slots is not None:
+            forward = _into_slots(forward, tile.slots, tile.slot_count)
+        if not tile.mirror or tile.diagonal:
+            return TileSums(forward, None, profile)
+        return TileSums(forward, _run_sums(distances.T, across, targets.starts), profile)
+
+    def _weights(self, rows: Array) -> Array:
+        return np.ones(len(rows)) if self.weights is None else self.weights[rows].astype(float)
+
+
+def _run_sums(distances: Array, weights: Array, starts: Array) -> Array:
+    if len(starts) > 32:
+        return np.add.reduceat(distances * weights[:, None], starts)
+    runs = map(slice, starts, [*starts[1:], None])
+    return np.stack([np.einsum("i,ij->j", weights[run], distances[run]) for run in runs])
+
+
+def _into_slots(run_sums: Array, slots: Array, count: int) -> Array:
+    from scipy.sparse import csc_array
+
+    starts = np.arange(0, slots.size + 1, slots.shape[1])
+    membership = csc_array((np.ones(slots.size), slots.ravel(), starts), (count, len(slots)))
+    return membership @ run_sums  # type: ignore[no-any-return]
+
+
+def _profile(distances: Array, pairs: Array, together: Array, shift: float) -> DistanceProfile:
+    excess = distances - shift
+    weighted = pairs * excess
+    return DistanceProfile(
+        shift,
+        float(distances.min(where=~together, initial=math.inf)),
+        float(distances.max(where=together & (pairs > 0), initial=0)),
+        float(weighted[together].sum()),
+        float(weighted[~together].sum()),
+        float((weighted * excess).sum()),
+    )
+
+
+class VectorTiles:
+    """Euclidean or Manhattan distances between dense rows, from their differences."""
+
+    symmetric = True
+
+    def __init__(self, values: Array, weights: Array | None, manhattan: bool) -> None:
+        from clustergauge.kernels.compiled.jit import frozen
+
+        self._values = frozen(values)
+        self._weights = frozen(np.ones(len(values)) if weights is None else weights, np.float64)
+        self._manhattan = manhattan
+        self.seconds_per_pair = 4e-10 + 5e-12 * values.shape[1] * values.itemsize
+        # Wide rows get smaller tiles, so that each ends soon after Ctrl-C.
+        self.panel = min(sizes.COMPILED_PANEL, max(int(0.2 / self.seconds_per_pair**0.5), 64))
+
+    def sums(self, tile: Tile) -> TileSums:
+        from clustergauge.kernels.compiled.jit import frozen
+        from clustergauge.kernels.distances.compiled.tiles import sum_tile
+
+        sources, targets = tile.sources, tile.targets
+        slots = np.arange(len(sources.starts))[:, None] if tile.slots is None else tile.slots
+        codes, shift = tile.profiling or (_ONE_RUN[:0], 0.0)
+        forward = np.zeros((tile.slot_count or len(slots), len(targets.rows)))
+        mirrored = np.zeros((len(targets.starts) if tile.mirror else 0, len(sources.rows)))
+        lanes = sum_tile(
+            self._values,
+            self._weights,
+            frozen(sources.rows, np.int64),
+            frozen(sources.starts, np.int64),
+            frozen(targets.rows, np.int64),
+            frozen(targets.starts, np.int64),
+            frozen(slots, np.int64),
+            frozen(codes, np.int64),
+            shift,
+            self._manhattan,
+            tile.diagonal,
+            forward,
+            mirrored,
+        )
+        profile = None
+        if tile.profiling is not None:
+            extremes = float(lanes[0].min()), float(lanes[1].max())
+            profile = DistanceProfile(shift, *extremes, *lanes[2:].sum(axis=1).tolist())
+        if tile.diagonal:
+            return TileSums(forward + mirrored, None, profile)
+        return TileSums(forward, mirrored if tile.mirror else None, profile)

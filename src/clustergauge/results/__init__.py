@@ -1,0 +1,1 @@
+"""What the verbs return, and its wording as text and HTML."""

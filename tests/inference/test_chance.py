@@ -1,0 +1,124 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import clustergauge as cg
+from clustergauge.inference import chance_of_points, formulas, shuffles
+from clustergauge.measures.registry import find_measure
+
+TRUTH, PRED = [0, 0, 0, 1, 1, 2], [0, 0, 1, 1, 1, 2]
+POINTS = np.array([[0, 0], [1, 0.2], [3, 1.1], [3.5, 4], [5, 3], [0.3, 6]])
+EVERY_SHUFFLE = sorted(set(itertools.permutations(PRED)))
+
+
+@pytest.fixture
+def few_shuffles(monkeypatch):
+    monkeypatch.setattr(shuffles, "MOST_SHUFFLES", 199)
+
+
+@pytest.mark.parametrize(
+    ("score", "given", "closed"),
+    [
+        (cg.compare, TRUTH, set(formulas.LINEAR) - {"accuracy", "purity", "inverse_purity"}),
+        (cg.assess, POINTS, {"within_ss", "between_ss", "total_ss", "point_biserial"}),
+    ],
+)
+def test_chance_levels_are_those_of_all_possible_shuffles(few_shuffles, score, given, closed):
+    found = score(given, PRED, measures="all", baseline=True)
+    every = [score(given, shuffle, measures="all") for shuffle in EVERY_SHUFFLE]
+    for name in found:
+        scores = np.array([each[name] for each in every])
+        error = 0 if name in closed else 4 * scores.std() / math.sqrt(199)
+        assert found.baselines[name] == pytest.approx(scores.mean(), abs=error + 1e-12), name
+        if better := find_measure(name).better:
+            lead = (scores - found[name]) * (1 if better == "higher" else -1)
+            p = np.mean(lead > -1e-12)
+            error = 0.005 + 4 * math.sqrt(p * (1 - p) / 199)
+            assert found.p_values[name] == pytest.approx(p, abs=error), name
+
+
+def test_one_cluster_and_singletons_score_as_those_labelings_do(few_shuffles, path):
+    found = cg.compare(TRUTH, PRED, measures="all", baseline=True)
+    for levels, pred in (found.one_cluster, [0] * 6), (found.singletons, range(6)):
+        expected = dict(cg.compare(TRUTH, list(pred), measures="all"))
+        assert dict(levels) == pytest.approx(expected, nan_ok=True)
+
+
+def test_a_note_says_when_labels_that_know_nothing_get_most_of_a_score():
+    truth, pred = np.arange(300) // 3, np.arange(300) // 2
+    shuffled = cg.expected_mi(truth, pred) / ((math.log(100) + math.log(150)) / 2)
+    singletons = 2 * math.log(100) / (math.log(100) + math.log(300))
+    (note,) = cg.compare(truth, pred, baseline=True).notes
+    assert f"shuffled labels score {shuffled:.3f} and all singletons {singletons:.3f}" in note
+    assert not cg.compare(np.arange(300) % 5, np.arange(300) % 10, baseline=True).notes
+
+
+def test_a_large_table_has_the_p_value_of_the_chi_squared_test():
+    counts = np.array([[250_300, 249_700], [249_700, 250_300]]) * 10 - [
+        [2000, -2000],
+        [-2000, 2000],
+    ]
+    expected = stats.chi2_contingency(counts, correction=False).pvalue
+    found = cg.compare(cg.Contingency(counts), measures=["rand", "ami"], baseline=True)
+    assert 0.1 < expected < 0.9
+    assert list(found.p_values.values()) == pytest.approx([expected] * 2, abs=0.05)
+
+
+def test_clear_agreement_needs_no_shuffles_at_any_size():
+    table = cg.Contingency(np.array([[9, 1], [2, 8]]) * 10**11)
+    found = cg.compare(table, measures=["ari", "nmi", "bcubed_recall"], baseline=True)
+    assert list(found.p_values.values()) == [0.001] * 3
+    assert found.baselines["bcubed_recall"] == pytest.approx(0.55**2 + 0.45**2)
+
+
+def test_a_chance_level_that_would_take_too_long_is_missing_and_says_so():
+    found = cg.compare(cg.Contingency(np.full((2, 2), 10**11)), measures="purity", baseline=True)
+    assert math.isnan(found.baselines["purity"])
+    assert any("too long" in note for note in found.notes)
+
+
+def test_a_p_value_from_few_shuffles_says_that_it_is_coarse(monkeypatch):
+    monkeypatch.setattr(shuffles, "USUAL_WORK", 1)
+    labels = np.arange(40) % 4
+    found = cg.compare(labels, labels, measures="f_measure", baseline=True)
+    assert found.p_values["f_measure"] == 1 / 20
+    assert any("None of 19 shuffles" in note for note in found.notes)
+
+
+@pytest.mark.parametrize(
+    ("score", "given", "names"),
+    [(cg.compare, TRUTH, ["purity", "ari"]), (cg.assess, POINTS, ["silhouette", "within_ss"])],
+)
+class TestBothKinds:
+    def test_whole_weights_equal_repeated_rows(self, few_shuffles, score, given, names):
+        weights = [2, 1, 3, 1, 0, 2]
+        found = score(given, PRED, measures=names, baseline=True, weights=weights)
+        rows = (np.repeat(each, weights, axis=0) for each in (given, PRED))
+        repeated = score(*rows, measures=names, baseline=True)
+        assert found.baselines == pytest.approx(repeated.baselines)
+        assert found.p_values == repeated.p_values
+
+    def test_fractional_weights_cannot_be_shuffled(self, score, given, names):
+        found = score(given, PRED, measures=names, baseline=True, weights=[0.7] * 6)
+        assert all(map(math.isnan, found.p_values.values()))
+        assert any("cannot be shuffled" in note for note in found.notes)
+
+    def test_the_seed_alone_decides_a_chance_level(self, few_shuffles, score, given, names):
+        def baseline(measures, seed):
+            found = score(given, PRED, measures=measures, baseline=True, seed=seed)
+            return found.baselines[names[0]]
+
+        assert baseline(names, 1) == baseline(names[:1], 1) != baseline(names, 2)
+
+
+def test_silhouettes_of_sampled_rows_give_the_same_chance_level(few_shuffles, monkeypatch):
+    X = np.random.default_rng(0).normal(size=(120, 2))
+    labels, names = np.digitize(X[:, 0], [-1.5, 1]), ["silhouette", "macro_silhouette"]
+    exact = cg.assess(X, labels, measures=names, baseline=True)
+    monkeypatch.setattr(chance_of_points, "SILHOUETTE_ROWS", 50)
+    sampled = cg.assess(X, labels, measures=names, baseline=True)
+    assert sampled.baselines == pytest.approx(exact.baselines, abs=0.005)
+    assert sampled.p_values == exact.p_values
