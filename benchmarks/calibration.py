@@ -15,13 +15,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clustergauge import Contingency, UndefinedMeasureError
-from clustergauge.inference import interval, paired_p_value, paired_p_value_of_points
+from clustergauge import UndefinedMeasureError
+from clustergauge.inference import interval, paired_p_value
+from clustergauge.inputs.job import Job
 from clustergauge.inputs.labels import encode
-from clustergauge.inputs.metric import Metric
-from clustergauge.inputs.selection import Policy
 from clustergauge.measures.registry import evaluate, find_measure
-from clustergauge.summaries.clustering import summarise
 
 ROWS = (100, 1000, 10_000)
 CLUSTERS = (3, 20, 200)
@@ -83,7 +81,8 @@ class Simulation:
         kind, agreement = self.setting.kind, self.setting.agreement
         truth = self._classes()
         points = self.rng.normal(self.centres[truth]) if kind == "points" else None
-        first, summary = self._candidate(truth, agreement, points)
+        first = self._candidate(truth, agreement, points)
+        summary = find_measure(WITH_INTERVALS[kind][0])._input.summary_of(first)
         for measure in map(find_measure, WITH_INTERVALS[kind]):
             try:
                 low, high, _ = interval(measure, summary, {}, 0.95, seed=0)
@@ -95,23 +94,19 @@ class Simulation:
         if agreement in MIDDLING and self.samples % 4 == 0:
             rivals.append((self.of_unequals, WORSE * agreement))
         for p_values, level in rivals:
-            second, rival = self._candidate(truth, level, points)
+            second = self._candidate(truth, level, points)
             for measure in map(find_measure, WITH_TESTS[kind]):
-                p_values[measure.name].append(
-                    paired_p_value(measure, *map(encode, (truth, first, second)), None, {})
-                    if kind == "labels"
-                    else paired_p_value_of_points(measure, summary, rival, seed=0)
-                )
+                p_values[measure.name].append(paired_p_value(measure, first, second, {}, seed=0))
         self.samples += 1
 
     def _classes(self) -> np.ndarray:
         return self.rng.choice(self.setting.clusters, self.setting.rows, p=self.chances)
 
-    def _candidate(self, truth: np.ndarray, agreement: float, points: np.ndarray | None) -> tuple:
+    def _candidate(self, truth: np.ndarray, agreement: float, points: np.ndarray | None) -> Job:
         labels = np.where(self.rng.random(len(truth)) < agreement, truth, self._classes())
         if points is None:
-            return labels, Contingency.from_labels(truth, labels, threads=1)
-        return labels, summarise(points, labels, None, Metric(), Policy(), 1)
+            return Job("reference", encode(labels), encode(truth), threads=1)
+        return Job("points", labels, X=points, threads=1)
 
 
 def _coverage(scores: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> float:

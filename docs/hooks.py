@@ -11,7 +11,7 @@ COLUMNS = ("Measure", "Range", "Better", "Symmetric", "Adjusted", "Weights", "Co
 
 def on_page_markdown(markdown, **_):
     markdown = markdown.replace("<!-- public names -->", public_names())
-    return re.sub(r"<!-- (external|internal) measures -->", lambda m: measures(m[1]), markdown)
+    return re.sub(r"<!-- (\w+) measures -->", lambda m: measures(m[1]), markdown)
 
 
 def public_names():

@@ -14,6 +14,7 @@ from clustergauge.errors import (
     MissingExtraError,
     UndefinedMeasureError,
 )
+from clustergauge.inference import Interval
 from clustergauge.inputs.groups import Groups
 from clustergauge.measures.centroid import (
     between_ss,
@@ -69,7 +70,7 @@ from clustergauge.measures.per_row import (
     element_centric,
 )
 from clustergauge.measures.registry import Measure, list_measures
-from clustergauge.results.scores import Interval, Scores
+from clustergauge.results.scores import Scores
 from clustergauge.summaries.contingency import Contingency, PairCounts
 
 __version__ = "0.1.0"

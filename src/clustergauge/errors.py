@@ -2,9 +2,19 @@
 
 from collections.abc import Iterable
 
+from clustergauge.messages import Message, Option, Part
+
 
 class ClustergaugeError(Exception):
     """The base of every error below."""
+
+    def __init__(self, *parts: Part) -> None:
+        super().__init__(Message(*parts))
+
+    @property
+    def message(self) -> Message:
+        """The text, with the options that it names."""
+        return Message(*self.args)
 
 
 class InputError(ClustergaugeError, ValueError):
@@ -41,6 +51,7 @@ def did_you_mean(word: object, choices: Iterable[str]) -> str:
 def check_choice(option: str, value: object, choices: tuple[str, ...]) -> None:
     if not isinstance(value, str) or value not in choices:
         raise InputError(
-            f"{option} cannot be {value!r}.{did_you_mean(value, choices)} "
-            f"Choose from: {', '.join(choices)}."
+            option if option.startswith("--") or " " in option else Option(option),
+            f" cannot be {value!r}.{did_you_mean(value, choices)} "
+            f"Choose from: {', '.join(choices)}.",
         )

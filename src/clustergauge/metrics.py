@@ -17,7 +17,7 @@ from clustergauge.inputs.metric import MetricName
 from clustergauge.inputs.selection import Selection
 from clustergauge.kernels import Array
 from clustergauge.measures import centroid, information
-from clustergauge.measures.options import Average, check_options
+from clustergauge.measures.options import Average, NotNegative, check_option
 from clustergauge.measures.registry import evaluate, find_measure
 from clustergauge.summaries.clustering import Clustering
 from clustergauge.summaries.contingency import Contingency
@@ -140,7 +140,7 @@ def homogeneity_completeness_v_measure(
     labels_true: Labels, labels_pred: Labels, *, beta: float = 1.0
 ) -> tuple[float, float, float]:
     """The next three scores, from one pass over the rows."""
-    check_options({"beta": beta})
+    check_option("beta", beta, NotNegative)
     table = _table(labels_true, labels_pred)
     v_measure = _score("v_measure", table, beta=beta)
     return _score("homogeneity", table), _score("completeness", table), v_measure
@@ -158,7 +158,7 @@ def completeness_score(labels_true: Labels, labels_pred: Labels) -> float:
 
 def v_measure_score(labels_true: Labels, labels_pred: Labels, *, beta: float = 1.0) -> float:
     """The harmonic mean of those two: see `clustergauge.v_measure`."""
-    check_options({"beta": beta})
+    check_option("beta", beta, NotNegative)
     return _score("v_measure", _table(labels_true, labels_pred), beta=beta)
 
 

@@ -14,13 +14,14 @@ from clustergauge.inputs.alignment import index_of
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.selection import Policy
 from clustergauge.kernels.matrices import is_sparse
-from clustergauge.measures.options import check_options
-from clustergauge.measures.registry import choose_measures, find_measure
+from clustergauge.measures.options import gather_options
+from clustergauge.measures.registry import find_measure, list_measures, names_asked
 
 __all__ = ["scorer", "scorers"]
 
 _ROW_OPTIONS = ("noise", "noise_as", "truth_noise", "missing")
-_OPTIONS = (*_ROW_OPTIONS, "average", "beta", "base", "metric", "metric_options", "threads")
+_KEYWORDS = ("average", "beta", "base")
+_OPTIONS = (*_ROW_OPTIONS, *_KEYWORDS, "options", "metric", "metric_options", "threads")
 
 Result = TypeVar("Result")
 
@@ -37,7 +38,7 @@ def scorer(measure: str, *, transformed: bool = True, **options: Any) -> "_Score
         transformed: For a pipeline, whether the points are those that its last step sees.
             Pass False to score on X as given, as is fair if the grid changes the earlier steps.
         **options: Any of `noise`, `noise_as`, `truth_noise`, `missing`, `average`, `beta`,
-            `base`, `metric`, `metric_options` and `threads`, as in `compare` and `assess`.
+            `base`, `options`, `metric`, `metric_options` and `threads`, as in the verbs.
     """
     return _Scorer(find_measure(measure).name, transformed, options)
 
@@ -49,8 +50,11 @@ def scorers(
 
     It takes the options of `scorer`. Name the measure that chooses the best with `refit=`.
     """
-    names = tuple(measure.name for measure in choose_measures(measures, None, ()))
-    return _Scorer(names, transformed, options)
+    names = names_asked(measures or ())
+    if names is None or names == ["all"]:
+        plain = (m for kind in ("external", "internal") for m in list_measures(kind=kind))
+        names = [measure.name for measure in plain if not measure._traits.on_request]
+    return _Scorer(tuple(names), transformed, options)
 
 
 class _Scorer(Generic[Result]):
@@ -83,6 +87,10 @@ class _Scorer(Generic[Result]):
             if names:
                 accepted = signature(function).parameters
                 own = {key: value for key, value in self._options.items() if key in accepted}
+                offered = {key for name in names for key in find_measure(name).options}
+                own["options"] = {
+                    k: v for k, v in (own.get("options") or {}).items() if k in offered
+                }
                 scores |= function(against, labels, measures=names, weights=weights, **own)
         signed: Any = {
             name: 0.0 - scores[name] if _is_negated(name) else scores[name]
@@ -132,7 +140,8 @@ def _check_scorer_options(measures: tuple[str, ...], options: Mapping[str, Any])
             f"A scorer has no option {name}.{did_you_mean(name, _OPTIONS)} "
             f"Its options: {', '.join(_OPTIONS)}."
         )
-    check_options(options)
+    keywords = {name: options[name] for name in _KEYWORDS if name in options}
+    gather_options([*map(find_measure, measures)], options.get("options"), **keywords)
     Policy(**{name: options[name] for name in _ROW_OPTIONS if name in options})
     kinds = {find_measure(name).kind for name in measures}
     if options.get("noise_as") == "penalize" and "external" in kinds:

@@ -53,7 +53,7 @@ RESAVED = {
     "spaces around cells": written([HEADER, *ROWS], cell="  {} "),
     "spaces around quotes": written([HEADER, *ROWS], cell='  "{}" '),
     "capitals": written([map(str.upper, HEADER), *ROWS]),
-    "gzip": gzip.compress(EXAMPLE.encode()),
+    "gzip": gzip.compress(EXAMPLE.encode(), mtime=0),
     "xz": lzma.compress(EXAMPLE.encode()),
 }
 
@@ -198,7 +198,7 @@ def test_a_column_named_by_a_number_is_not_a_position(save):
         ("\n\n", "is empty"),
         ("id,c\n", "no rows of data"),
         (bytes(range(256)), "binary file"),
-        (gzip.compress(b"id,c\n1,a\n" * 999)[:-20], "cut short"),
+        (gzip.compress(b"id,c\n1,a\n" * 999, mtime=0)[:-20], "cut short"),
         ("id,c,x\n1,a,0\n2,b,0\n3,b", "Line 4 .* cut short"),
         ("id,c\n1,a\n2,b,c\n3,b\n", "Line 3 .* must be in quotes"),
         ('id,c\n1,a\n2,"b\n3,b\n', "quote on line 3"),

@@ -6,7 +6,8 @@ import pytest
 from scipy import stats
 
 import clustergauge as cg
-from clustergauge.inference import chance_of_points, formulas, shuffles
+from clustergauge.inference import permutations
+from clustergauge.measures.points import shuffles
 from clustergauge.measures.registry import find_measure
 
 TRUTH, PRED = [0, 0, 0, 1, 1, 2], [0, 0, 1, 1, 1, 2]
@@ -16,13 +17,17 @@ EVERY_SHUFFLE = sorted(set(itertools.permutations(PRED)))
 
 @pytest.fixture
 def few_shuffles(monkeypatch):
-    monkeypatch.setattr(shuffles, "MOST_SHUFFLES", 199)
+    monkeypatch.setattr(permutations, "MOST_SHUFFLES", 199)
 
 
 @pytest.mark.parametrize(
     ("score", "given", "closed"),
     [
-        (cg.compare, TRUTH, set(formulas.LINEAR) - {"accuracy", "purity", "inverse_purity"}),
+        (
+            cg.compare,
+            TRUTH,
+            {m.name for m in cg.list_measures() if m._traits.linear or not m.better},
+        ),
         (cg.assess, POINTS, {"within_ss", "between_ss", "total_ss", "point_biserial"}),
     ],
 )
@@ -81,7 +86,7 @@ def test_a_chance_level_that_would_take_too_long_is_missing_and_says_so():
 
 
 def test_a_p_value_from_few_shuffles_says_that_it_is_coarse(monkeypatch):
-    monkeypatch.setattr(shuffles, "USUAL_WORK", 1)
+    monkeypatch.setattr(permutations, "USUAL_WORK", 1)
     labels = np.arange(40) % 4
     found = cg.compare(labels, labels, measures="f_measure", baseline=True)
     assert found.p_values["f_measure"] == 1 / 20
@@ -118,7 +123,7 @@ def test_silhouettes_of_sampled_rows_give_the_same_chance_level(few_shuffles, mo
     X = np.random.default_rng(0).normal(size=(120, 2))
     labels, names = np.digitize(X[:, 0], [-1.5, 1]), ["silhouette", "macro_silhouette"]
     exact = cg.assess(X, labels, measures=names, baseline=True)
-    monkeypatch.setattr(chance_of_points, "SILHOUETTE_ROWS", 50)
+    monkeypatch.setattr(shuffles, "SILHOUETTE_ROWS", 50)
     sampled = cg.assess(X, labels, measures=names, baseline=True)
     assert sampled.baselines == pytest.approx(exact.baselines, abs=0.005)
     assert sampled.p_values == exact.p_values

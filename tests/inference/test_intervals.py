@@ -5,12 +5,11 @@ import pytest
 from scipy import stats
 
 import clustergauge as cg
-from clustergauge.inference import formulas
-from clustergauge.inference.jackknife import cell_effects
-from clustergauge.inference.sums import SUMS
-from clustergauge.measures.registry import evaluate, find_measure
+from clustergauge.measures.registry import find_measure
+from clustergauge.measures.tables.jackknife import table_influence
 
-NAMES = list(formulas.FORMULAS)
+OF_CELLS = ("normalized_accuracy", "pair_sets_index", "f_measure", "split_join", "element_centric")
+NAMES = [m.name for m in cg.list_measures(kind="external") if m.name not in OF_CELLS]
 OPTIONS = [
     {},
     {"average": "geometric", "beta": 2.0, "base": 2.0},
@@ -30,16 +29,9 @@ def intervals(*labelings, confidence=0.95, **options):
 
 
 @pytest.mark.parametrize("options", OPTIONS)
-def test_formulas_in_sums_give_the_measures_own_values(options):
-    table = cg.Contingency(COUNTS)
-    for measure in map(find_measure, NAMES):
-        sums = {name: SUMS[name].value(table) for name in formulas.sums_in(measure.name)}
-        found = formulas.apply_formula(measure, sums, options)
-        assert found == pytest.approx(evaluate(measure, table, options)), measure.name
-
-
 @pytest.mark.parametrize("name", NAMES)
-def test_cell_effects_are_what_deleting_a_row_does(name):
+def test_a_cells_influence_is_what_deleting_one_of_its_rows_does(name, options):
+    options = {key: value for key, value in options.items() if key in find_measure(name).options}
     counts = COUNTS // 10 if name == "expected_mi" else COUNTS
     counts = np.kron(np.eye(20, dtype=int), counts) if name == "expected_mi" else counts
     cells, table = np.argwhere(counts), cg.Contingency(counts)
@@ -47,9 +39,9 @@ def test_cell_effects_are_what_deleting_a_row_does(name):
     for cell in cells[:12]:
         fewer = counts.copy()
         fewer[tuple(cell)] -= 1
-        without.append(getattr(cg, name)(cg.Contingency(fewer)))
+        without.append(getattr(cg, name)(cg.Contingency(fewer), **options))
     expected = np.mean(without) - np.array(without)
-    found = cell_effects(find_measure(name), table, {})[:12]
+    found = table_influence(find_measure(name), table, options).values[:12]
     assert found - found.mean() == pytest.approx(expected, abs=0.03 * np.abs(expected).max())
 
 

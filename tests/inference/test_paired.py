@@ -2,30 +2,29 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from clustergauge import UndefinedMeasureError
-from clustergauge.inference import paired, paired_p_value, paired_p_value_of_points
-from clustergauge.inference.formulas import FORMULAS
+from clustergauge import UndefinedMeasureError, list_measures
+from clustergauge.inference import paired, paired_p_value
+from clustergauge.inputs.job import Job
 from clustergauge.inputs.labels import encode
-from clustergauge.inputs.metric import Metric
-from clustergauge.inputs.selection import Policy
 from clustergauge.inputs.weights import check_weights
 from clustergauge.measures.registry import find_measure
-from clustergauge.summaries.clustering import summarise
 
-RANKING = [name for name in FORMULAS if find_measure(name).better]
+OF_CELLS = ("normalized_accuracy", "pair_sets_index", "f_measure", "split_join", "element_centric")
+RANKING = [m.name for m in list_measures(kind="external") if m.better and m.name not in OF_CELLS]
 
 
 def noisy(rng, truth, agreement):
     return np.where(rng.random(len(truth)) < agreement, truth, rng.permutation(truth))
 
 
-def p_value(name, *labelings, weights=None):
-    return paired_p_value(find_measure(name), *map(encode, labelings), check_weights(weights), {})
+def p_value(name, truth, *pair, weights=None):
+    weights = check_weights(weights)
+    jobs = (Job("reference", encode(each), encode(truth), weights=weights) for each in pair)
+    return paired_p_value(find_measure(name), *jobs, {}, 0)
 
 
-def p_value_of_points(X, *labelings, name="silhouette"):
-    pair = (summarise(X, labels, None, Metric(), Policy(), None) for labels in labelings)
-    return paired_p_value_of_points(find_measure(name), *pair, 0)
+def p_value_of_points(X, *pair, name="silhouette"):
+    return paired_p_value(find_measure(name), *(Job("points", each, X=X) for each in pair), {}, 0)
 
 
 def test_the_test_of_accuracy_is_mcnemars():

@@ -4,10 +4,9 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import silhouette_score
 
 import clustergauge as cg
-from clustergauge.inference import silhouette
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.selection import Policy
-from clustergauge.measures.registry import find_measure
+from clustergauge.measures.points import silhouette_influence as jackknife
 from clustergauge.summaries.clustering import summarise
 
 
@@ -29,7 +28,7 @@ def check_row_effects(X, labels, metric, distances):
         ]
     )
     clustering = summarise(X, labels, None, Metric(metric), Policy(), None)
-    falls = silhouette.point_effects(find_measure("silhouette"), clustering, 6, 0).falls
+    falls = jackknife.silhouette_influence(clustering, 0).values
     assert falls - falls.mean() == pytest.approx(without.mean() - without, abs=1e-9)
 
 
@@ -75,7 +74,7 @@ def test_the_interval_holds_the_mean_silhouette_about_as_often_as_promised():
 def test_sampled_viewers_give_nearly_the_same_interval_and_follow_the_seed(monkeypatch):
     X, labels = blobs(np.random.default_rng(3), 900)
     exact = interval(X, labels)
-    monkeypatch.setattr(silhouette, "ALL_VIEW_UP_TO", 0)
+    monkeypatch.setattr(jackknife, "ALL_VIEW_UP_TO", 0)
     sampled = interval(X, labels, seed=1)
     assert sampled == pytest.approx(exact, abs=0.05 * (exact.high - exact.low))
     assert sampled == interval(X, labels, seed=1, threads=1) != interval(X, labels, seed=2)
@@ -105,6 +104,6 @@ def test_a_score_of_points_without_a_sound_interval_says_why(measure, labels, re
 
 
 def test_an_interval_that_would_take_too_long_is_refused(monkeypatch):
-    monkeypatch.setattr(silhouette, "MOST_DISTANCES", 100)
+    monkeypatch.setattr(jackknife, "MOST_DISTANCES", 100)
     scores = cg.assess(*blobs(np.random.default_rng(5), 20), measures="silhouette", confidence=0.9)
     assert any("too long" in note for note in scores.notes)

@@ -3,21 +3,15 @@
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
-from clustergauge.analysis.sampling import check_tolerance, sample_silhouette
-from clustergauge.analysis.scoring import check_uncertainty, score_summary
-from clustergauge.backends.memory import MemoryRows
-from clustergauge.errors import InputError
+from clustergauge.analysis.scoring import Request, score
+from clustergauge.inputs.job import Job
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric, MetricName
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy
-from clustergauge.measures.distance import NEED_ALL_PAIRS, unpenalized_share
-from clustergauge.measures.registry import choose_measures, evaluate, find_measure
-from clustergauge.results.context import with_context
-from clustergauge.results.scores import Interval, Scores
-from clustergauge.summaries.clustering import Clustering, summarise
-
-DEFAULT_MEASURES = ("silhouette", "calinski_harabasz", "davies_bouldin")
+from clustergauge.measures.options import gather_options
+from clustergauge.measures.registry import Options, choose_measures, names_asked
+from clustergauge.results.scores import Scores
 
 
 def assess(
@@ -25,6 +19,7 @@ def assess(
     labels: Labels,
     *,
     measures: str | Iterable[str] | None = None,
+    options: Options | None = None,
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
     noise: Hashable = None,
@@ -45,6 +40,7 @@ def assess(
         labels: Each row's cluster. pandas objects, dicts and groups are matched by id, and all
             else by position.
         measures: Names from `list_measures`, or "all". By default, a short list.
+        options: Keywords for the measures that have them.
         metric: A metric's name, a function of two rows, or "precomputed" if `X` holds
             distances. Measures of centroids are always Euclidean.
         metric_options: Keyword arguments for the metric, such as `{"p": 3}` for "minkowski".
@@ -64,55 +60,20 @@ def assess(
         seed: The seed of anything random. The same seed gives the same result.
         threads: The number of threads. It never changes a result.
     """
-    chosen = choose_measures(measures, "internal", DEFAULT_MEASURES)
-    names = {measure.name for measure in chosen}
-    check_uncertainty(confidence, seed)
-    check_tolerance(tolerance)
-    if tolerance is not None and "silhouette" not in names:
-        raise InputError("tolerance applies to the silhouette alone. Add it to the measures.")
-    policy = Policy(noise, noise_as, None, missing, unmatched)
-    clustering = summarise(
-        X, labels, weights, Metric.parse(metric, metric_options), policy, threads
+    asked, policy = (
+        names_asked(measures, "points"),
+        Policy(noise, noise_as, None, missing, unmatched),
     )
-    estimates, notes = {}, []
-    if tolerance is not None and clustering.k > 1 and clustering._whole:
-        estimates["silhouette"], note = _to_tolerance(
-            clustering, names, tolerance, confidence, seed
-        )
-        notes.append(note)
-    scores = score_summary(
-        clustering,
-        chosen,
-        {},
-        policy,
+    distance = Metric.parse(metric, metric_options)
+    job = Job(
+        "points", labels, X=X, weights=weights, policy=policy, metric=distance, threads=threads
+    )
+    chosen = choose_measures(asked, [job])
+    request = Request(
+        options=gather_options(chosen, options),
         confidence=confidence,
         baseline=baseline,
         seed=seed,
-        estimates=estimates,
+        tolerance=tolerance,
     )
-    return with_context(scores, notes=notes)
-
-
-def _to_tolerance(
-    clustering: Clustering,
-    names: set[str],
-    tolerance: float,
-    confidence: float | None,
-    seed: int | None,
-) -> tuple[tuple[float, Interval], str]:
-    rows, confidence = clustering.rows, confidence or 0.95
-    if not isinstance(rows, MemoryRows):
-        raise InputError("tolerance needs the points in memory. Leave it out for the exact value.")
-    if not names.isdisjoint(NEED_ALL_PAIRS):
-        _ = clustering.profile  # that pass has to run, and gives the exact silhouette too
-    if "macro_silhouette" not in names and (
-        found := sample_silhouette(rows, tolerance, confidence, seed)
-    ):
-        mean, (low, high, _), drawn = found
-        share = unpenalized_share(clustering)
-        estimate, interval = share * mean, Interval(share * low, share * high, confidence)
-        note = f"The silhouette is estimated from {drawn:,} sampled rows."
-        return (estimate, interval), f"{note} Its interval is for the exact value."
-    exact = evaluate(find_measure("silhouette"), clustering, {})
-    note = "The silhouette is exact: a sample would have saved no time."
-    return (exact, Interval(exact, exact, confidence)), note
+    return score(job, chosen, request)

@@ -4,17 +4,15 @@ import math
 from collections.abc import Hashable, Iterable
 from typing import Any
 
-from clustergauge.analysis.scoring import check_uncertainty, score_summary
+from clustergauge.analysis.scoring import Request, score
+from clustergauge.inputs.job import Job
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy
-from clustergauge.measures.options import Average, check_options
-from clustergauge.measures.registry import choose_measures
+from clustergauge.measures.options import Average, gather_options
+from clustergauge.measures.registry import Options, choose_measures, names_asked
 from clustergauge.results.scores import Scores
 from clustergauge.summaries.contingency import Contingency
-from clustergauge.summaries.tabulation import tabulate
-
-DEFAULT_MEASURES = ("ari", "ami", "nmi", "homogeneity", "completeness", "fmi")
 
 
 def compare(
@@ -22,6 +20,7 @@ def compare(
     pred: Labels = None,
     *,
     measures: str | Iterable[str] | None = None,
+    options: Options | None = None,
     average: Average = "arithmetic",
     beta: float = 1.0,
     base: float = math.e,
@@ -43,6 +42,7 @@ def compare(
         pred: The predicted labels. pandas Series, dicts and groups are matched by id, and all
             else by position.
         measures: Names from `list_measures`, or "all". By default, a short list.
+        options: Keywords for the measures that have them, such as `{"beta": 2}`.
         average: The mean of the two entropies that `nmi` and `ami` divide by.
         beta: The weight of completeness in `v_measure`.
         base: The base of logarithms: 2 gives bits.
@@ -59,12 +59,12 @@ def compare(
         seed: The seed of anything random. The same seed gives the same result.
         threads: The number of threads. It never changes a result.
     """
-    chosen = choose_measures(measures, "external", DEFAULT_MEASURES)
-    options = {"average": average, "beta": beta, "base": base}
-    check_options(options)
-    check_uncertainty(confidence, seed)
-    policy = Policy(noise, noise_as, truth_noise, missing, unmatched)
-    table = tabulate(truth, pred, weights, policy, threads)
-    return score_summary(
-        table, chosen, options, policy, confidence=confidence, baseline=baseline, seed=seed
+    asked, policy = (
+        names_asked(measures, "reference"),
+        Policy(noise, noise_as, truth_noise, missing, unmatched),
     )
+    job = Job("reference", pred, truth, weights=weights, policy=policy, threads=threads)
+    chosen = choose_measures(asked, [job])
+    options = gather_options(chosen, options, average=average, beta=beta, base=base)
+    request = Request(options=options, confidence=confidence, baseline=baseline, seed=seed)
+    return score(job, chosen, request)

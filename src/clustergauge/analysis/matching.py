@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from clustergauge.analysis.scoring import input_notes, unclustered_rows
+from clustergauge.analysis.notes import input_notes
 from clustergauge.analysis.weak_matches import commonest_cells, weak_cells, weak_match_notes
 from clustergauge.errors import check_choice
 from clustergauge.inputs.ids import Keyed
@@ -213,9 +213,9 @@ def match(
     choose, score = (commonest_cells, "purity") if by == "majority" else (matched_cells, "accuracy")
     cells = choose(table)
     cells = cells[np.argsort(-table._cells.counts[cells], kind="stable")]
-    notes = [*input_notes(table, policy), *weak_match_notes(table, cells)]
+    notes = [*input_notes(table._scored, policy), *weak_match_notes(table, cells)]
     share = evaluate(find_measure(score), table, {})
-    unclustered = unclustered_rows(table, policy)
+    unclustered = table._scored.unclustered(policy)
     return Matching(table, cells, share, table.n, table.left_out, by, notes, unclustered)
 
 

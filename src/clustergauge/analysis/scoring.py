@@ -1,219 +1,202 @@
-"""Scores one summary on several measures. `compare`, `assess` and `rank` all end here."""
+"""Scores one job on several measures. `compare`, `assess` and `rank` all end here."""
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
-from clustergauge.backends.memory import MemoryRows
+from clustergauge.analysis.breakdown import break_down
+from clustergauge.analysis.notes import flattery_notes, grouped, inflation_notes, input_notes
 from clustergauge.errors import InputError, UndefinedMeasureError
-from clustergauge.inputs.labels import position_of
-from clustergauge.inputs.selection import Policy
-from clustergauge.kernels import Array
-from clustergauge.measures.distance import COUNT_NOISE_AS_ZERO, NEED_ALL_PAIRS
-from clustergauge.measures.registry import Measure, evaluate
-from clustergauge.results.scores import Interval, Scores
-from clustergauge.summaries.clustering import Clustering
-from clustergauge.summaries.contingency import Contingency
-
-_NOT_ZERO_BY_CHANCE = ("rand", "mi", "nmi", "v_measure", "fmi")
+from clustergauge.inference import Chance, Interval, chance_levels, interval
+from clustergauge.inputs.job import Job
+from clustergauge.measures.registry import InputKind, Measure, Options, evaluate, list_measures
+from clustergauge.messages import Option
+from clustergauge.results.scores import Scores
+from clustergauge.summaries.scored import ScoredRows
 
 
-def check_uncertainty(confidence: float | None, seed: int | None) -> None:
-    if confidence is not None and not (isinstance(confidence, Real) and 0 < confidence < 1):
-        raise InputError(f"confidence must lie between 0 and 1, such as 0.95, not {confidence!r}.")
-    if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
-        raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}.")
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What is wanted besides the bare scores."""
 
+    options: Options = field(default_factory=dict)
+    confidence: float | None = None
+    baseline: bool = False
+    seed: int | None = 0
+    tolerance: float | None = None
+    breakdown: bool = True  # values by row and by cluster, which keep their summary alive
 
-def score_summary(
-    summary: Contingency | Clustering,
-    measures: Sequence[Measure],
-    options: Mapping[str, Any],
-    policy: Policy,
-    *,
-    confidence: float | None = None,
-    baseline: bool = False,
-    seed: int | None = 0,
-    estimates: Mapping[str, tuple[float, Interval]] | None = None,
-) -> Scores:
-    """`estimates` holds scores that were sampled, which are not computed again."""
-    estimates = estimates or {}
-    values = dict.fromkeys((measure.name for measure in measures), math.nan)
-    undefined = {}
-    # A pass over all pairs yields the silhouette too, so it goes first.
-    for measure in sorted(measures, key=lambda measure: measure.name not in NEED_ALL_PAIRS):
-        try:
-            name = measure.name
-            values[name] = (
-                estimates[name][0] if name in estimates else evaluate(measure, summary, options)
+    def __post_init__(self) -> None:
+        for name, example in ("confidence", 0.95), ("tolerance", 0.005):
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, Real) and 0 < float(value) < 1):
+                raise InputError(
+                    Option(name), f" must lie between 0 and 1, such as {example}, not {value!r}."
+                )
+        if self.seed is not None and not (isinstance(self.seed, Integral) and self.seed >= 0):
+            raise InputError(
+                Option("seed"), f" must be a whole number, 0 or more, not {self.seed!r}."
             )
-        except UndefinedMeasureError as error:
-            undefined[measure.name] = str(error)
-    notes = [*input_notes(summary, policy), *_grouped("No value for", undefined)]
-    if isinstance(summary, Contingency) and not baseline:
-        notes += _chance_notes(summary, values)
 
-    exact = [m for m in measures if m.name not in undefined and m.name not in estimates]
-    intervals = {name: sampled for name, (_, sampled) in estimates.items()}
-    if confidence is not None:
-        found, lacking = _intervals(exact, summary, options, confidence, seed)
+
+def score(job: Job, measures: Sequence[Measure], request: Request) -> Scores:
+    """The rows, the clusters and the title are those of the first measure's kind of input."""
+    if request.tolerance is not None and not any(m._traits.estimate for m in measures):
+        able = ", ".join(m.name for m in list_measures() if m._traits.estimate)
+        raise InputError(
+            Option("tolerance"), f" applies to the {able} alone. Add it to the measures."
+        )
+    prepare([job], measures)
+    summaries = {measure._input: measure._input.summary_of(job) for measure in measures}
+    described = {kind: kind.describe(job, summary) for kind, summary in summaries.items()}
+    rows = next(iter(described.values()))
+    notes = [note for each in described.values() for note in input_notes(each, job.policy)]
+
+    values, undefined, intervals = {}, {}, {}
+    for measure in measures:
+        summary = summaries[measure._input]
+        try:
+            if request.tolerance is not None and measure._traits.estimate:
+                values[measure.name], intervals[measure.name], note = _estimate(
+                    measure, measures, summary, request
+                )
+                notes.insert(0, note)
+            else:
+                values[measure.name] = evaluate(measure, summary, request.options)
+        except UndefinedMeasureError as error:
+            values[measure.name], undefined[measure.name] = math.nan, error.message
+    notes += grouped("No value for", undefined)
+    inflated = [measure.name for measure in measures if measure._traits.inflated]
+    notes += [] if request.baseline else inflation_notes(inflated, rows)
+
+    exact = [m for m in measures if m.name not in undefined and m.name not in intervals]
+    if request.confidence is not None:
+        found, lacking = _intervals(exact, summaries, request, request.confidence)
         intervals |= found
-        notes += _grouped("No interval for", lacking)
-    levels, caveats = _chance_levels(exact, summary, options, seed) if baseline else ({}, {})
-    notes += _grouped("On the chance level of", caveats) + _flattery_notes(values, levels)
+        notes += grouped("No interval for", lacking)
+    levels, caveats = _chance_levels(exact, summaries, request) if request.baseline else ({}, {})
+    notes += grouped("On the chance level of", caveats) + flattery_notes(inflated, values, levels)
+
+    headline = _headline_measure(measures, values)
+    extras: dict[str, Any] = levels
+    if request.breakdown:
+        extras["by_cluster"], extras["by_row"] = break_down(
+            exact, summaries, described, request.options
+        )
+        if headline in exact:
+            extras["_misplaced"] = misplaced_share(
+                headline, summaries[headline._input], described[headline._input]
+            )
+        for kind, summary in summaries.items():
+            kind.release(summary)
     return Scores(
         _values=values,
-        n=summary.n,
-        classes=summary.shape[0] if isinstance(summary, Contingency) else None,
-        clusters=len(_cluster_names(summary)),
-        total_weight=None if summary.total == summary.n else summary.total,
-        _unclustered=unclustered_rows(summary, policy),
-        _identical=isinstance(summary, Contingency) and summary._identical,
-        _misplaced=misplaced_share(summary) if any(m.name == "silhouette" for m in exact) else None,
-        left_out=summary.left_out,
-        variants=_variants(measures, summary, options),
+        n=rows.n,
+        classes=rows.classes,
+        clusters=len(rows.clusters),
+        total_weight=None if rows.total == rows.n else rows.total,
+        _unclustered=rows.unclustered(job.policy),
+        _identical=rows.identical,
+        _headline=None if headline is None else headline.name,
+        left_out=rows.left_out,
+        variants=_variants(measures, job, request.options),
         undefined=undefined,
         intervals=intervals,
-        notes=notes,
-        **levels,
+        notes=list(dict.fromkeys(notes)),
+        **extras,
     )
 
 
-def misplaced_share(summary: Contingency | Clustering) -> float | None:
-    """The share of rows nearer to another cluster, where the silhouette left each row's value."""
-    if isinstance(summary, Contingency) or not isinstance(rows := summary.rows, MemoryRows):
+def prepare(jobs: Sequence[Job], measures: Sequence[Measure]) -> None:
+    """Run once the passes that several measures, or several clusterings, would each need."""
+    for kind in dict.fromkeys(measure._input for measure in measures):
+        needs = {need for m in measures if m._input is kind for need in m._traits.needs}
+        kind.prepare([kind.summary_of(job) for job in jobs], needs)
+
+
+def misplaced_share(measure: Measure, summary: Any, rows: ScoredRows) -> float | None:
+    """The share of rows nearer to another cluster, if the measure tells that of each row."""
+    if "silhouettes" not in measure._traits.needs or not (measure._traits.by_row and rows.units):
         return None
-    return float(np.average(rows.silhouettes.values < 0, weights=rows.weights))
+    return float(np.average(measure._traits.by_row(summary) < 0, weights=rows.units.weights))
+
+
+def _headline_measure(measures: Sequence[Measure], values: Mapping[str, float]) -> Measure | None:
+    """Of those that can be read on a scale of their own, the first in the registry."""
+    able = {m.name: m for m in measures if m._traits.scale and math.isfinite(values[m.name])}
+    return next((able[m.name] for m in list_measures() if m.name in able), None)
+
+
+def _estimate(
+    measure: Measure, measures: Sequence[Measure], summary: Any, request: Request
+) -> tuple[float, Interval, str]:
+    assert measure._traits.estimate is not None
+    confidence, needs = request.confidence or 0.95, set(measure._traits.needs)
+    # If another measure needs the whole pass, a sample saves nothing.
+    is_alone = all(
+        needs.isdisjoint(other._traits.needs) for other in measures if other is not measure
+    )
+    if is_alone and (
+        found := measure._traits.estimate(summary, request.tolerance, confidence, request.seed)
+    ):
+        value, low, high, drawn = found
+        note = f"The {measure.name} is estimated from {drawn:,} sampled rows."
+        return (
+            value,
+            Interval(low, high, confidence),
+            f"{note} Its interval is for the exact value.",
+        )
+    exact = evaluate(measure, summary, request.options)
+    note = f"The {measure.name} is exact: a sample would have saved no time."
+    return exact, Interval(exact, exact, confidence), note
 
 
 def _intervals(
-    measures: Sequence[Measure],
-    summary: Contingency | Clustering,
-    options: Mapping[str, Any],
-    confidence: float,
-    seed: int | None,
+    measures: Sequence[Measure], summaries: Mapping[InputKind, Any], request: Request, level: float
 ) -> tuple[dict[str, Interval], dict[str, str]]:
-    from clustergauge.inference import interval
-
-    found, lacking = {}, {}
+    found, lacking = {}, dict[str, str]()
     for measure in measures:
         try:
-            found[measure.name] = interval(measure, summary, options, confidence, seed)
+            summary = summaries[measure._input]
+            found[measure.name] = interval(measure, summary, request.options, level, request.seed)
         except UndefinedMeasureError as error:
-            lacking[measure.name] = str(error)
+            lacking[measure.name] = error.message
     return found, lacking
 
 
 def _chance_levels(
-    measures: Sequence[Measure],
-    summary: Contingency | Clustering,
-    options: Mapping[str, Any],
-    seed: int | None,
+    measures: Sequence[Measure], summaries: Mapping[InputKind, Any], request: Request
 ) -> tuple[dict[str, Any], dict[str, str]]:
-    from clustergauge.inference import chance_levels
+    """The fields of `Scores` that hold them, and the caveats."""
+    chances: dict[str, Chance] = {}
+    for kind, summary in summaries.items():
+        if own := [measure for measure in measures if measure._input is kind]:
+            chances |= chance_levels(own, summary, request.options, request.seed)
+    fields: dict[str, Any] = {"baselines": {}, "p_values": {}}
+    for name, chance in chances.items():
+        found = {"baselines": chance.baseline, "p_values": chance.p_value, **chance.trivial}
+        for key, value in found.items():
+            fields.setdefault(key, {})[name] = value
+    return fields, {name: chance.caveat for name, chance in chances.items() if chance.caveat}
 
-    levels = chance_levels(measures, summary, options, seed).items()
-    trivial = levels if isinstance(summary, Contingency) else ()
-    return {
-        "baselines": {name: level.baseline for name, level in levels},
-        "p_values": {name: level.p_value for name, level in levels},
-        "one_cluster": {name: level.one_cluster for name, level in trivial},
-        "singletons": {name: level.singletons for name, level in trivial},
-    }, {name: level.caveat for name, level in levels if level.caveat}
 
-
-def _variants(
-    measures: Sequence[Measure], summary: Contingency | Clustering, options: Mapping[str, Any]
-) -> dict[str, dict[str, Any]]:
-    if isinstance(summary, Clustering):
-        return {
-            measure.name: {"metric": summary.metric.title if measure.options else "euclidean"}
-            for measure in measures
+def _variants(measures: Sequence[Measure], job: Job, options: Options) -> dict[str, dict[str, Any]]:
+    """Every value is of its default's type, so that it is strict JSON."""
+    variants: dict[str, dict[str, Any]] = {}
+    for measure in measures:
+        own = {
+            name: type(measure.options[name])(value)
+            if isinstance(measure.options[name], Real)
+            else value
+            for name, value in measure._own(options).items()
         }
-    plain = {
-        name: value if isinstance(value, str) else float(value) for name, value in options.items()
-    }
-    return {
-        measure.name: {name: plain.get(name, default) for name, default in measure.options.items()}
-        for measure in measures
-        if measure.options
-    }
-
-
-def _cluster_names(summary: Contingency | Clustering) -> Array:
-    return summary.clusters if isinstance(summary, Contingency) else summary.names
-
-
-def _grouped(opening: str, reasons: Mapping[str, str]) -> list[str]:
-    """One note for each distinct reason, naming the measures that it applies to."""
-    names: dict[str, list[str]] = {}
-    for name, reason in reasons.items():
-        names.setdefault(reason, []).append(name)
-    return [f"{opening} {', '.join(group)}. {reason}" for reason, group in names.items()]
-
-
-def unclustered_rows(summary: Contingency | Clustering, policy: Policy) -> int:
-    """The rows that were scored as singletons for want of a cluster."""
-    unmatched = summary._unmatched_rows if policy.unmatched == "singletons" else 0
-    return unmatched + (summary._noise_rows if policy.splits_noise else 0)
-
-
-def input_notes(summary: Contingency | Clustering, policy: Policy) -> list[str]:
-    """On input that is suspicious, and on the rows that are in no cluster."""
-    notes = list(summary._doubts)
-    if policy.unmatched == "singletons" and (lacking := summary._unmatched_rows):
-        notes.append(
-            f"The clustering lacks {lacking:,} of the rows. Each was scored as a singleton."
-        )
-    if policy.truth_noise is not None and "truth_noise" not in summary.left_out:
-        notes.append(f"No row has the reference's noise label {policy.truth_noise!r}.")
-    if policy.noise is None:
-        if any(position_of(_cluster_names(summary), label) is not None for label in (-1, "-1")):
-            notes.append(
-                "The label -1 was scored as a cluster. If it marks noise, set noise to -1."
-            )
-    elif not summary._noise_rows:
-        notes.append(f"No row has the noise label {policy.noise!r}.")
-    elif policy.noise_as == "penalize":
-        notes.append(
-            f"Noise, in {summary._noise_rows:,} of the rows, counts as 0 in "
-            f"{' and '.join(COUNT_NOISE_AS_ZERO)}. Other measures, and the values by row and by "
-            "cluster, leave it out."
-        )
-    elif policy.noise_as != "drop":
-        treatment = "singletons" if policy.splits_noise else "one cluster"
-        notes.append(f"Noise, in {summary._noise_rows:,} of the rows, was scored as {treatment}.")
-    return notes
-
-
-def _chance_notes(table: Contingency, values: Mapping[str, float]) -> list[str]:
-    inflated = [name for name in values if name in _NOT_ZERO_BY_CHANCE]
-    if not inflated or (table.total >= 1000 and max(table.shape) <= 10):
-        return []
-    cause = "many clusters" if max(table.shape) > 10 else "few rows"
-    return [
-        f"With so {cause}, random labels score above 0 on {', '.join(inflated)}. Rely on ari or "
-        "ami, which are adjusted for chance, or ask for the baseline."
-    ]
-
-
-def _flattery_notes(values: Mapping[str, float], levels: Mapping[str, Any]) -> list[str]:
-    """Names the score that labels which know nothing come nearest to, if they get half of it."""
-    shuffled = levels.get("baselines", {})
-    shares = {
-        name: shuffled[name] / values[name]
-        for name in _NOT_ZERO_BY_CHANCE
-        if name in shuffled and values[name] > 0 and shuffled[name] >= values[name] / 2
-    }
-    if not shares:
-        return []
-    name = max(shares, key=shares.__getitem__)
-    singletons = levels["singletons"][name]
-    also = f" and all singletons {singletons:.3f}" if singletons > shuffled[name] else ""
-    return [
-        f"{name} is {values[name]:.3f}, but shuffled labels score {shuffled[name]:.3f}{also}. "
-        "Rely on ari or ami, which are adjusted for chance."
-    ]
+        if "metric" in measure.options:
+            own["metric"] = job.metric.title
+        fixed = {"metric": "euclidean"} if measure.kind == "internal" else {}
+        if used := {**fixed, **measure.options, **own}:
+            variants[measure.name] = used
+    return variants

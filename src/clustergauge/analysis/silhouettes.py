@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from clustergauge.analysis.scoring import input_notes, misplaced_share, unclustered_rows
+from clustergauge.analysis.notes import input_notes
+from clustergauge.analysis.scoring import misplaced_share
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels, as_objects
 from clustergauge.inputs.metric import Metric, MetricName
@@ -16,7 +17,7 @@ from clustergauge.measures.registry import evaluate, find_measure
 from clustergauge.results.context import coverage_of
 from clustergauge.results.display import Result, Summary, Table, make_frame
 from clustergauge.results.read_only import ReadOnly
-from clustergauge.results.wording import headline, read_silhouette, row_facts
+from clustergauge.results.wording import headline, read_fit, row_facts
 from clustergauge.summaries.clustering import Clustering, summarise
 
 _CLUSTERS_SHOWN = 12
@@ -74,10 +75,10 @@ class Silhouettes(Result):
             mean=mean,
             by_cluster=ReadOnly(zip(as_objects(names), means, strict=True)),
             left_out=ReadOnly(clustering.left_out),
-            notes=input_notes(clustering, policy),
+            notes=input_notes(clustering._scored, policy),
             _n=clustering.n,
-            _unclustered=unclustered_rows(clustering, policy),
-            _misplaced=misplaced_share(clustering),
+            _unclustered=clustering._scored.unclustered(policy),
+            _misplaced=misplaced_share(find_measure("silhouette"), clustering, clustering._scored),
         )
 
     def to_frame(self, *, backend: str | None = None) -> Any:
@@ -100,7 +101,7 @@ class Silhouettes(Result):
         facts = row_facts(self._n, self.left_out, self.coverage)
         facts.append(("Clusters", f"{len(weakest):,} of {len(self.by_cluster):,}, weakest first"))
         reading = headline(
-            read_silhouette(self.mean, self._misplaced),
+            read_fit(find_measure("silhouette"), self.mean, self._misplaced),
             n=self._n,
             left_out=self.left_out,
             unclustered=self._unclustered,

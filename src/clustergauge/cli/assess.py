@@ -4,7 +4,6 @@ from typing import Annotated
 
 from typer import Argument, Context
 
-from clustergauge.analysis.assess import DEFAULT_MEASURES
 from clustergauge.analysis.assess import assess as assess_points
 from clustergauge.cli import findings
 from clustergauge.cli.loading import load, name_inputs
@@ -23,6 +22,7 @@ from clustergauge.cli.outputs import Outputs
 from clustergauge.cli.progress import showing_progress
 from clustergauge.cli.thresholds import COVERAGE, enforce, plan_scores
 from clustergauge.files.job import input_paths
+from clustergauge.measures.points.kind import POINTS
 
 Tolerance = Annotated[
     float | None,
@@ -45,7 +45,7 @@ def assess(
 ) -> None:
     """Score a clustering against its points, with no reference labels."""
     named = name_inputs(files, ("points", points), ("labels", labels))
-    options, thresholds = plan_scores(scoring, "internal", DEFAULT_MEASURES)
+    options, thresholds = plan_scores(scoring, "points", POINTS.defaults)
     options |= {"tolerance": tolerance, "baseline": baseline, **space.distance}
     kinds = [*findings.point_plots(space.metric, sampled=tolerance is not None), "scores"]
     outputs = Outputs(context, output, input_paths(named), kinds)

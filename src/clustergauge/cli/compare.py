@@ -8,7 +8,6 @@ from typing import Annotated, Any
 
 from typer import Argument, Context
 
-from clustergauge.analysis.compare import DEFAULT_MEASURES
 from clustergauge.analysis.compare import compare as compare_labels
 from clustergauge.cli import findings
 from clustergauge.cli.loading import Loaded, load, name_inputs
@@ -33,6 +32,7 @@ from clustergauge.files.job import input_paths
 from clustergauge.files.source import parse_source, parts
 from clustergauge.files.spelling import respelled_among
 from clustergauge.inputs.selection import Policy, add_counts
+from clustergauge.measures.tables.kind import LABELINGS
 from clustergauge.results.context import with_context
 from clustergauge.summaries.contingency import Contingency, select_pair
 
@@ -58,7 +58,7 @@ def compare(
 ) -> None:
     """Score a clustering against reference labels."""
     named = name_inputs(files, ("truth", truth), ("labels", pred))
-    options, thresholds = plan_scores(scoring, "external", DEFAULT_MEASURES, variants)
+    options, thresholds = plan_scores(scoring, "reference", LABELINGS.defaults, variants)
     outputs = Outputs(context, output, input_paths(named), _PLOTS, save_table)
     with showing_progress():
         data = load(named, files, noise, threads)
@@ -89,7 +89,7 @@ def merge(
 ) -> None:
     """Add up tables that compare saved for separate rows, and score the whole."""
     paths = [path for text in tables for path in parts(parse_source(text).file.path)]
-    options, thresholds = plan_scores(scoring, "external", DEFAULT_MEASURES, variants)
+    options, thresholds = plan_scores(scoring, "reference", LABELINGS.defaults, variants)
     check_noise(noise)
     outputs = Outputs(context, output, paths, _PLOTS, save_table)
     with showing_progress(), errors_as_flags():

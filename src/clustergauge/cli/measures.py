@@ -11,11 +11,6 @@ from clustergauge.measures.registry import Measure, find_measure, list_measures
 from clustergauge.results.display import Summary, Table, as_text, json_number
 from clustergauge.results.wording import describe_range
 
-_NEEDS = {
-    "external": "Against reference labels: compare",
-    "internal": "Against the points: assess",
-}
-
 
 def measures(
     name: Annotated[str | None, Argument(help="A measure to describe in full.")] = None,
@@ -26,24 +21,29 @@ def measures(
         chosen = list_measures() if name is None else [find_measure(name)]
         emit(json_text.dumps({"schema": 1, "measures": [*map(_as_dict, chosen)]}, indent=2))
     elif name is None:
-        emit("\n\n".join(_listing(kind) for kind in _NEEDS))
+        emit("\n\n".join(_listing(use) for use in dict.fromkeys(map(_use, list_measures()))))
     else:
         emit(_in_full(find_measure(name)))
 
 
-def _listing(kind: Any) -> str:
+def _use(measure: Measure) -> str:
+    return f"Against {measure._input.needs}: {measure._input.verb}"
+
+
+def _listing(use: str) -> str:
     rows = [
         (each.name, describe_range(each), each.better or "", each.summary)
-        for each in list_measures(kind=kind)
+        for each in list_measures()
+        if _use(each) == use
     ]
     return as_text(
-        Summary("", _NEEDS[kind], [Table("", ("measure", "range", "better", "what it is"), rows)])
+        Summary("", use, [Table("", ("measure", "range", "better", "what it is"), rows)])
     )
 
 
 def _in_full(measure: Measure) -> str:
     facts = [
-        ("Use", _NEEDS[measure.kind]),
+        ("Use", _use(measure)),
         ("Range", describe_range(measure)),
         ("Better", measure.better or "neither: it describes the data"),
         ("Adjusted for chance", "yes" if measure.adjusted else "no"),

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Exit, Option
 
-from clustergauge.analysis.ranking.rank import default_measures, plan_measures
+from clustergauge.analysis.ranking.rank import default_measures, plain_jobs, plan_measures
 from clustergauge.analysis.ranking.rank import rank as rank_labelings
 from clustergauge.cli import findings
 from clustergauge.cli.loading import Loaded, load, name_inputs
@@ -68,13 +68,14 @@ def rank(
     """
     entries = [("candidates", text) for text in candidates]
     named = name_inputs(files, *entries, ("truth", truth), ("points", points))
-    against = truth is not None, points is not None
-    default = default_measures(*against, space.metric == "precomputed")
+    with errors_as_flags():
+        jobs = plain_jobs(truth is not None, points is not None, Metric.parse(space.metric))
+    default = default_measures(jobs)
     options, thresholds = plan_scores(scoring, None, default, variants)
     with errors_as_flags():
         gated = ([each.measure] for each in thresholds if each.measure != COVERAGE)
         for measures in (options["measures"], *gated):
-            plan_measures(measures, by or default[0], *against, Metric.parse(space.metric))
+            plan_measures(measures, by or default[0], jobs)
     options |= {"by": by, "baseline": baseline, **space.distance}
     outputs = Outputs(context, output, input_paths(named), ["scores"])
     with showing_progress():

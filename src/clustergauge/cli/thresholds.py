@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 
 from typer import Exit
 
-from clustergauge.analysis.scoring import check_uncertainty
+from clustergauge.analysis.scoring import Request
 from clustergauge.cli.messages import complain, errors_as_flags
 from clustergauge.cli.options import ScoreFlags, VariantFlags, comma_list, named_number
 from clustergauge.errors import InputError
-from clustergauge.measures.options import check_options
-from clustergauge.measures.registry import Kind, choose_measures, find_measure
+from clustergauge.inputs.job import Against
+from clustergauge.measures.options import gather_options
+from clustergauge.measures.registry import find_measure, names_asked
 
 COVERAGE = "coverage"  # no measure, but a threshold can name it
 
@@ -25,7 +26,7 @@ class Threshold(NamedTuple):
 
 def plan_scores(
     flags: ScoreFlags,
-    kind: Kind | None,
+    against: Against | None,
     default: Sequence[str],
     variants: VariantFlags | None = None,
 ) -> tuple[dict[str, Any], list[Threshold]]:
@@ -34,7 +35,7 @@ def plan_scores(
     A measure that has a threshold is scored, whether or not `--measures` names it.
     """
     sides = {"under": flags.fail_under, "over": flags.fail_over}
-    limits = [_parse(text, side, kind) for side in sides for text in comma_list(sides[side])]
+    limits = [_parse(text, side, against) for side in sides for text in comma_list(sides[side])]
     asked = comma_list(flags.measures)
     needed = [
         each.measure for each in limits if each.measure not in (*(asked or default), COVERAGE)
@@ -42,14 +43,14 @@ def plan_scores(
     measures = [*(asked or default), *needed] if needed and asked != ["all"] else asked or None
     options = asdict(variants) if variants else {}
     with errors_as_flags():
-        choose_measures(measures, kind, default)
-        check_options(options)
-        check_uncertainty(flags.confidence, flags.seed)
+        names_asked(measures, against)
+        gather_options([], None, **options)
+        Request(confidence=flags.confidence, seed=flags.seed)
     options |= {"measures": measures, "confidence": flags.confidence, "seed": flags.seed}
     return options, limits
 
 
-def _parse(text: str, side: str, kind: Kind | None) -> Threshold:
+def _parse(text: str, side: str, against: Against | None) -> Threshold:
     name, limit = named_number(f"--fail-{side}", text)
     if name.lower() == COVERAGE:
         if side == "over" or not 0 <= limit <= 1:
@@ -57,7 +58,7 @@ def _parse(text: str, side: str, kind: Kind | None) -> Threshold:
                 "Coverage is a share from 0 to 1, and higher is better: --fail-under coverage=0.99."
             )
         return Threshold(COVERAGE, side, limit)
-    measure = find_measure(name, kind)
+    measure = find_measure(name, against)
     if measure.better == ("lower" if side == "under" else "higher"):
         other = "over" if side == "under" else "under"
         raise InputError(f"For {measure.name}, {measure.better} is better. Use --fail-{other}.")

@@ -7,18 +7,41 @@ from typing import Any
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.groups import Groups
-from clustergauge.inputs.ids import ABSENT, Keyed, as_ids, positions_in
+from clustergauge.inputs.ids import ABSENT, Keyed, as_ids, positions_in, without_ids
 from clustergauge.inputs.joining import Join, Unmatched, check_lengths, index_of, join, keys_of
-from clustergauge.inputs.labels import Labeling, Labels, UnmatchedLabel, as_objects, encode
+from clustergauge.inputs.labels import (
+    Labeling,
+    Labels,
+    Origin,
+    UnmatchedLabel,
+    as_objects,
+    encode,
+    library_of,
+)
 from clustergauge.inputs.points import Points, read_points
-from clustergauge.inputs.selection import Policy, Selection, add_counts, select
+from clustergauge.inputs.selection import (
+    InputRows,
+    Policy,
+    Reasons,
+    Selection,
+    add_counts,
+    keep_rows,
+    select,
+)
 from clustergauge.inputs.shapes import keyed, read_shapes
 from clustergauge.inputs.weights import Weights, check_weights
 from clustergauge.kernels import Array
 from clustergauge.kernels.matrices import is_sparse
 
-__all__ = ["Aligned", "align", "check_lengths", "index_of", "line_up", "refuse_ids_elsewhere"]
+__all__ = [
+    "Aligned",
+    "align",
+    "check_lengths",
+    "index_of",
+    "is_shape",
+    "line_up",
+    "refuse_ids_elsewhere",
+]
 
 
 @dataclass(slots=True, eq=False)
@@ -27,21 +50,47 @@ class Aligned:
 
     predictions: dict[str, Labeling]
     truth: Labeling | None
-    points: Points | None
+    points: Any  # `Points`, a shape that has their `len`, `take` and `incomplete`, or None
     weights: Weights | None
-    ids: Any = None  # of all input rows, as an array or a pandas index; None if they have none
+    inputs: InputRows
     positions: Array | None = None  # of each entry among the input rows; None if nothing moved
     left_out: dict[str, int] = field(default_factory=dict)
 
-    def select(self, labels: Labeling, policy: Policy) -> tuple[Selection, Points | None]:
+    def __len__(self) -> int:
+        return self.inputs.size if self.positions is None else len(self.positions)
+
+    @property
+    def ids(self) -> Any:
+        return self.inputs.ids
+
+    def take(self, entries: Array | None) -> "Aligned":
+        if entries is None:
+            return self
+        return replace(
+            self,
+            predictions={role: each.take(entries) for role, each in self.predictions.items()},
+            truth=None if self.truth is None else self.truth.take(entries),
+            points=None if self.points is None else _points_at(self.points, entries),
+            weights=None if self.weights is None else self.weights.take(entries),
+            positions=entries if self.positions is None else self.positions[entries],
+        )
+
+    def without(self, reasons: Reasons) -> "Aligned":
+        entries, left_out = keep_rows(reasons, self.weights)
+        return replace(self.take(entries), left_out=add_counts(self.left_out, left_out))
+
+    def select(self, labels: Labeling, policy: Policy) -> tuple[Selection, Any]:
         """The entries that a policy keeps of one prediction, and their points."""
         incomplete = None if self.points is None else self.points.incomplete
         chosen = select(labels, self.truth, self.weights, policy, incomplete)
-        points = None if self.points is None else self.points.take(chosen.positions)
+        points = self.points
+        if points is not None and chosen.positions is not None:
+            points = points.take(chosen.positions)
         if self.positions is not None:
             entries = slice(None) if chosen.positions is None else chosen.positions
             chosen.positions = self.positions[entries]
             chosen.left_out = add_counts(self.left_out, chosen.left_out)
+        chosen.inputs = self.inputs
         return chosen, points
 
 
@@ -53,27 +102,31 @@ def line_up(
     weights: Any = None,
     unmatched: Unmatched = "raise",
     precomputed: bool = False,
+    copy_singletons: bool = True,
     threads: int | None = None,
 ) -> Aligned:
     """Read labelings of any shape, with their points and weights, and join them.
 
-    The keys of `predictions` name them in errors.
+    The keys of `predictions` name them in errors. Without `copy_singletons`, an unmatched row
+    stays one entry whatever its weight, for a caller that will leave it out.
     """
     given: dict[str, Any] = {"truth": truth, "X": X, **predictions, "weights": weights}
     given = {role: v for role, v in given.items() if v is not None or role in predictions}
     read: dict[str, Any] = {}
-    if X is not None:
+    if is_shape(X):
+        given["X"] = X._as_rows()
+        read["X"] = without_ids(given["X"])
+    elif X is not None:
         X = given["X"] = keyed(X, "X") if isinstance(X, Mapping) and not is_sparse(X) else X
-        values = _columns_in_row_order(X) if precomputed else _without_ids(X)
+        values = _columns_in_row_order(X) if precomputed else without_ids(X)
         read["X"] = read_points(values, precomputed, threads)
     if weights is not None:
         given["weights"] = keyed(weights, "weights") if isinstance(weights, Mapping) else weights
-        read["weights"] = check_weights(_without_ids(given["weights"]))
-    labelings = {role: value for role, value in given.items() if role not in read}
-    if not all(_is_numeric_array(value) for value in labelings.values()):
-        given |= read_shapes(labelings, None if X is None else len(read["X"]))
-    read |= {role: encode(_without_ids(given[role]), role, threads) for role in labelings}
+        read["weights"] = check_weights(without_ids(given["weights"]))
+    labelings = read_shapes({r: v for r, v in given.items() if r not in read}, read.get("X"))
+    read |= {role: encode(without_ids(value), role, threads) for role, value in labelings.items()}
 
+    given |= labelings
     keys = {role: key for role, value in given.items() if (key := keys_of(value)) is not None}
     joined = join({role: read[role] for role in given}, keys, unmatched, predictions)
     aligned = Aligned(
@@ -81,9 +134,17 @@ def line_up(
         read.get("truth"),
         read.get("X"),
         read.get("weights"),
-        next(iter(keys.values()), None),
+        InputRows(len(next(iter(read.values()))), next(iter(keys.values()), None)),
     )
-    return aligned if joined is None else _rearranged(aligned, joined)
+    return aligned if joined is None else _rearranged(aligned, joined, copy_singletons)
+
+
+def is_shape(X: Any) -> bool:
+    """Whether this stands in place of points, as a graph does.
+
+    Its `_as_rows()` gives it back with no ids of its own, and `Keyed` if its rows have any.
+    """
+    return hasattr(type(X), "_as_rows")
 
 
 def align(inputs: Mapping[str, Any]) -> list[Any]:
@@ -98,19 +159,13 @@ def align(inputs: Mapping[str, Any]) -> list[Any]:
 
 def refuse_ids_elsewhere(unmatched: Unmatched, *inputs: Any) -> None:
     """Rows in Dask or on a device go by position alone."""
-    if unmatched != "raise" or any(isinstance(value, Mapping | Groups) for value in inputs):
+    if unmatched != "raise" or any(
+        isinstance(v, Mapping) or hasattr(v, "_as_labels") for v in inputs
+    ):
         raise InputError(
             "Rows in Dask or on a device go by position, so they cannot meet a dict or groups, and "
             "none can be unmatched. Join the inputs first, or fetch them into memory."
         )
-
-
-def _is_numeric_array(value: Any) -> bool:
-    return type(value) is np.ndarray and value.ndim == 1 and value.dtype != object
-
-
-def _without_ids(value: Any) -> Any:
-    return value.values if isinstance(value, Keyed) else value
 
 
 def _columns_in_row_order(distances: Any) -> Any:
@@ -135,13 +190,14 @@ def _columns_in_row_order(distances: Any) -> Any:
     return distances.iloc[:, order] if is_better else distances
 
 
-def _rearranged(aligned: Aligned, joined: Join) -> Aligned:
+def _rearranged(aligned: Aligned, joined: Join, copy_singletons: bool) -> Aligned:
     positions, rows = joined.kept, joined.rows
     weights = aligned.weights and aligned.weights.take(rows["weights"])
     lacking = [rows[role] == ABSENT for role in aligned.predictions]
-    if weights is not None and weights.whole and np.any(lacking):
+    if copy_singletons and weights is not None and weights.whole and np.any(lacking):
         source, weights = weights.copied(np.any(lacking, axis=0) & (weights.values > 0))
         positions, rows = positions[source], {role: own[source] for role, own in rows.items()}
+    leads = library_of(aligned.ids) == "pandas" and joined.first == len(aligned.ids)
     return Aligned(
         {
             role: _with_singletons(labeling, rows[role], joined.ids[positions])
@@ -150,7 +206,7 @@ def _rearranged(aligned: Aligned, joined: Join) -> Aligned:
         None if aligned.truth is None else aligned.truth.take(rows["truth"]),
         None if aligned.points is None else _points_at(aligned.points, rows["X"]),
         weights,
-        joined.ids,
+        InputRows(joined.first, joined.ids, aligned.ids if leads else None),
         positions,
         add_counts({"unmatched_id": len(joined.ids) - len(joined.kept)}),
     )
@@ -165,7 +221,10 @@ def _with_singletons(labeling: Labeling, rows: Array, ids: Array) -> Labeling:
     codes[absent] = len(labeling.names) + np.arange(len(absent))
     own = (UnmatchedLabel(f"unmatched {each}") for each in ids[absent].tolist())
     names = np.concatenate([as_objects(labeling.names), np.fromiter(own, object, len(absent))])
-    return Labeling(codes, names, labeling.complete)
+    origin = labeling.origin and Origin(
+        labeling.origin.shape, np.append(labeling.origin.rows, ABSENT)[rows]
+    )
+    return Labeling(codes, names, labeling.complete, origin)
 
 
 def _points_at(points: Points, rows: Array) -> Points:

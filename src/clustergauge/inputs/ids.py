@@ -21,6 +21,10 @@ class Keyed(NamedTuple):
     values: Any
 
 
+def without_ids(value: Any) -> Any:
+    return value.values if isinstance(value, Keyed) else value
+
+
 def as_ids(values: Iterable[Any]) -> Array:
     """As int64 if they all fit, which is fast, and else as objects."""
     values = in_memory(values, "ids")

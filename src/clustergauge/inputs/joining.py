@@ -15,6 +15,7 @@ Unmatched: TypeAlias = Literal["raise", "drop", "singletons"]
 
 class Join(NamedTuple):
     ids: Array  # of all rows, those of the first input first
+    first: int  # the number of those
     kept: Array  # the positions in `ids` of the rows to score
     rows: dict[str, Array]  # each input's own number for each of those, or `ABSENT`
 
@@ -55,7 +56,12 @@ def join(
         ids = dict.fromkeys(plain, _ids_of_plain(plain, ids, indexed)) | ids
     everyone, rows = _unite(ids)
     kept = np.flatnonzero(_rows_to_keep(everyone, rows, unmatched, predictions, bool(differing)))
-    return Join(everyone, kept, {role: own[kept] for role, own in rows.items()})
+    return Join(
+        everyone,
+        len(next(iter(ids.values()))),
+        kept,
+        {role: own[kept] for role, own in rows.items()},
+    )
 
 
 def check_lengths(inputs: Mapping[str, Sized | None]) -> None:

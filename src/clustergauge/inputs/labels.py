@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from itertools import count
 from operator import is_not
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -27,6 +27,13 @@ class UnmatchedLabel(str):
     """The name of the cluster that a row gets for itself when the prediction lacks it."""
 
 
+class Origin(NamedTuple):
+    """The richer shape, such as overlapping groups, that some labels stand for."""
+
+    shape: Any  # its `_is_partition` says whether measures of partitions may score the labels
+    rows: Array  # each entry's row in it; -1 if it has none
+
+
 @dataclass(slots=True, eq=False)
 class Labeling:
     """Row i has the label `names[codes[i]]`, or none if its code is `MISSING`.
@@ -37,12 +44,16 @@ class Labeling:
     codes: Array
     names: Array
     complete: bool = False  # known to have no missing label, which saves a pass
+    origin: Origin | None = None
 
     def __len__(self) -> int:
         return len(self.codes)
 
-    def take(self, rows: Array) -> "Labeling":
-        return Labeling(self.codes[rows], self.names, self.complete)
+    def take(self, rows: Array | None) -> "Labeling":
+        if rows is None:
+            return self
+        origin = self.origin and self.origin._replace(rows=self.origin.rows[rows])
+        return Labeling(self.codes[rows], self.names, self.complete, origin)
 
     def missing_rows(self) -> Array | None:
         """A mask of the rows without a label; None if there are none."""
@@ -70,7 +81,7 @@ class Labeling:
         used = some_members(self.codes, len(self.names)) >= 0
         if used.all():
             return self
-        return Labeling((np.cumsum(used) - 1)[self.codes], self.names[used], complete=True)
+        return Labeling((np.cumsum(used) - 1)[self.codes], self.names[used], True, self.origin)
 
 
 def encode(labels: Labels, role: str = "labels", threads: int | None = None) -> Labeling:

@@ -1,8 +1,8 @@
 """Which rows get scored: the rules for missing labels, noise and zero weights."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -10,11 +10,12 @@ from clustergauge.errors import InputError, check_choice
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labeling
 from clustergauge.inputs.scalars import by_value, is_array
-from clustergauge.inputs.weights import Weights
+from clustergauge.inputs.weights import Weights, count_rows
 from clustergauge.kernels import Array
 
 NoiseAs: TypeAlias = Literal["drop", "singletons", "cluster", "penalize"]
 Missing: TypeAlias = Literal["raise", "drop"]
+Reasons: TypeAlias = Mapping[str, Array | None]  # masks of the entries to leave out
 
 
 @dataclass(slots=True)
@@ -42,6 +43,14 @@ def _one_label(label: Any) -> Hashable:
     return label
 
 
+class InputRows(NamedTuple):
+    """The rows of the first input, which positions refer to."""
+
+    size: int = 0
+    ids: Any = None  # as an array or a pandas index; those that only other inputs have follow
+    index: Any = None  # the pandas index that they begin with, if any
+
+
 @dataclass(slots=True, eq=False)
 class Selection:
     """The entries to score. An entry is a row, or several if its `Weights` say so."""
@@ -53,6 +62,11 @@ class Selection:
     left_out: dict[str, int] = field(default_factory=dict)  # rows, by reason
     noise_rows: int = 0  # rows that had the noise label, whatever became of them
     penalized: float = 0  # the weight of the noise that was left out, but counts as silhouette 0
+    inputs: InputRows = field(default_factory=InputRows)
+
+    @property
+    def n(self) -> int:
+        return count_rows(self.weights, len(self.labels))
 
     def take(self, entries: Array) -> "Selection":
         return replace(
@@ -63,21 +77,42 @@ class Selection:
             positions=entries if self.positions is None else self.positions[entries],
         )
 
-    def count_rows(self, mask: Array) -> int:
-        rows = None if self.weights is None else self.weights.rows
-        return int(np.count_nonzero(mask) if rows is None else rows[mask].sum())
-
     def count_unmatched(self) -> int:
         """The rows that are clusters of their own because the prediction lacks them."""
         mask = self.labels.unmatched_rows()
-        return 0 if mask is None else self.count_rows(mask)
+        return 0 if mask is None else count_rows(self.weights, mask)
 
-    def without(self, mask: Array | None, reason: str) -> "Selection":
-        if mask is None or not mask.any():
+    def without(self, reasons: Reasons) -> "Selection":
+        entries, left_out = keep_rows(reasons, self.weights)
+        if entries is None:
             return self
-        kept = self.take(np.flatnonzero(~mask))
-        kept.left_out = add_counts(self.left_out, {reason: self.count_rows(mask)})
-        return kept
+        return replace(self.take(entries), left_out=add_counts(self.left_out, left_out))
+
+
+def reasons_to_leave_out(
+    gaps: Mapping[tuple[str, str], Array | None],
+    truth: Labeling | None,
+    weights: Weights | None,
+    policy: Policy,
+) -> Reasons:
+    """All but the prediction's noise. `gaps` holds masks, by an input's role and what it lacks."""
+    gaps = {("truth", "missing label"): None if truth is None else truth.missing_rows(), **gaps}
+    masks = [check_present(mask, *what, policy) for what, mask in gaps.items() if mask is not None]
+    has_noise = truth is not None and policy.truth_noise is not None
+    return {
+        "missing": np.logical_or.reduce(masks) if masks else None,
+        "zero_weight": None if weights is None else weights.values == 0,
+        "truth_noise": truth.rows_named(policy.truth_noise) if truth and has_noise else None,
+    }
+
+
+def keep_rows(reasons: Reasons, weights: Weights | None) -> tuple[Array | None, dict[str, int]]:
+    """The entries that remain, or None if all do, and the others under their first reason."""
+    gone, left_out = None, {}
+    for reason, mask in reasons.items():
+        if mask is not None and (new := mask if gone is None else mask & ~gone).any():
+            left_out[reason], gone = count_rows(weights, new), new if gone is None else new | gone
+    return None if gone is None else np.flatnonzero(~gone), left_out
 
 
 def add_counts(*tallies: Mapping[str, int]) -> dict[str, int]:
@@ -96,28 +131,22 @@ def select(
     policy: Policy,
     incomplete_points: Array | None = None,
 ) -> Selection:
-    """Apply the policy. A row with several reasons to be left out counts under the first."""
+    """Apply the policy to one prediction."""
     gaps = {
-        ("truth", "missing label"): None if truth is None else truth.missing_rows(),
         ("labels" if truth is None else "pred", "missing label"): labels.missing_rows(),
         ("X", "incomplete row"): incomplete_points,
     }
-    masks = [check_present(mask, *what, policy) for what, mask in gaps.items() if mask is not None]
-    chosen = Selection(labels, truth, weights)
-    if masks:
-        chosen = chosen.without(np.logical_or.reduce(masks), "missing")
-    if chosen.weights is not None:
-        chosen = chosen.without(chosen.weights.values == 0, "zero_weight")
-    if policy.truth_noise is not None and chosen.truth is not None:
-        chosen = chosen.without(chosen.truth.rows_named(policy.truth_noise), "truth_noise")
+    chosen = Selection(labels, truth, weights).without(
+        reasons_to_leave_out(gaps, truth, weights, policy)
+    )
     if policy.noise is None or (noise := chosen.labels.rows_named(policy.noise)) is None:
         return chosen
-    chosen.noise_rows = chosen.count_rows(noise)
+    chosen.noise_rows = count_rows(chosen.weights, noise)
     if policy.noise_as == "penalize":
         amounts = noise if chosen.weights is None else chosen.weights.values[noise]
         chosen.penalized = amounts.sum().item()
     if policy.noise_as in ("drop", "penalize"):
-        return chosen.without(noise, "noise")
+        return chosen.without({"noise": noise})
     return _split_noise(chosen, noise) if policy.splits_noise else chosen
 
 
@@ -130,6 +159,32 @@ def check_present(mask: Array, role: str, what: str, policy: Policy) -> Array:
             f'{mask.argmax()}. Pass missing="drop" to leave those rows out.'
         )
     return mask
+
+
+def noise_in_any(labelings: Sequence[Labeling], noise: Hashable) -> Array:
+    mask = np.zeros(len(labelings[0]), bool)
+    for labeling in labelings if noise is not None else ():
+        if (rows := labeling.rows_named(noise)) is not None:
+            mask |= rows
+    return mask
+
+
+def split_noise_alike(
+    labelings: Sequence[Labeling], weights: Weights | None, noise: Hashable
+) -> tuple[list[Labeling], Array | None, Weights | None]:
+    """Make singletons of the noise in several labelings, which go on sharing their entries.
+
+    Also gives the entry that each new one came from, if any was copied, and the new weights.
+    """
+    source = None
+    if weights is not None and weights.whole and (mask := noise_in_any(labelings, noise)).any():
+        source, weights = weights.copied(mask)
+    policy = Policy(noise, "singletons")
+    return (
+        [select(each.take(source), None, None, policy).labels for each in labelings],
+        source,
+        weights,
+    )
 
 
 def _split_noise(chosen: Selection, noise: Array) -> Selection:
@@ -146,4 +201,7 @@ def _split_noise(chosen: Selection, noise: Array) -> Selection:
     codes, names = chosen.labels.codes.astype(np.int64), chosen.labels.names
     names_of_noise = names[codes[noise]]
     codes[noise] = len(names) + np.arange(len(names_of_noise))
-    return replace(chosen, labels=Labeling(codes, np.concatenate([names, names_of_noise]), True))
+    return replace(
+        chosen,
+        labels=Labeling(codes, np.concatenate([names, names_of_noise]), True, chosen.labels.origin),
+    )

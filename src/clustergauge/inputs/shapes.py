@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from itertools import chain
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,15 @@ from clustergauge.inputs.labels import Labeling, as_column, encode, is_graph
 from clustergauge.inputs.scalars import PLAIN_TYPES, by_value, is_array
 
 
-def read_shapes(labelings: Mapping[str, Any], rows: int | None = None) -> dict[str, Any]:
-    """Each labeling as a column or as `Keyed` labels. `rows` counts any points beside them."""
+def read_shapes(labelings: Mapping[str, Any], X: Any = None) -> dict[str, Any]:
+    """Each labeling as a column, or as `Keyed` labels. Reading them again changes nothing."""
+    if all(map(_is_read, labelings.values())):
+        return dict(labelings)
     held = {role: _held(value) for role, value in labelings.items()}
     unsure = [role for role, value in held.items() if _are_distinct(value, frozenset)]
     if unsure:
         plain = (v for role, v in held.items() if role not in unsure and _is_plain(v))
-        lengths = {rows, *map(len, plain)}
+        lengths = {*map(len, plain), X.shape[0] if is_array(X) else length_hint(X, -1)}
         held |= {role: Groups(held[role]) for role in unsure if len(held[role]) not in lengths}
     _refuse_tuples_of_members(held)
     return {role: _read(value, role) for role, value in held.items()}
@@ -32,8 +35,16 @@ def keyed(mapping: Mapping[Any, Any], role: str) -> Keyed:
     return Keyed(ids, list(mapping.values()))
 
 
+def _is_read(value: Any) -> bool:
+    if type(value) is np.ndarray:
+        return value.ndim == 1 and value.dtype != object
+    return value is None or isinstance(value, Keyed | Labeling)
+
+
 def _held(value: Any) -> Any:
     """The value in a form that can be read twice, with sets of ids as groups."""
+    if _is_read(value) or hasattr(type(value), "_as_labels"):
+        return value
     if isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype == object:
         return Groups(value) if _all_are(value, set) else value
     if is_array(value):
@@ -50,7 +61,7 @@ def _held(value: Any) -> Any:
 
 
 def _read(value: Any, role: str) -> Any:
-    if isinstance(value, Groups):
+    if hasattr(type(value), "_as_labels"):
         return value._as_labels(role)
     if not isinstance(value, Mapping):
         return value
@@ -78,7 +89,9 @@ def _refuse_tuples_of_members(held: Mapping[str, Any]) -> None:
 
 
 def _is_plain(value: Any) -> bool:
-    return isinstance(value, Sequence | Labeling) or is_array(value)
+    return is_array(value) or (
+        isinstance(value, Sequence | Labeling) and not isinstance(value, Keyed)
+    )
 
 
 def _all_are(items: Iterable[Any], kind: Any) -> bool:

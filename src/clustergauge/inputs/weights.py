@@ -48,6 +48,13 @@ class Weights:
         return source, Weights(values, np.where(is_copy, copy_number < rows, rows))
 
 
+def count_rows(weights: Weights | None, entries: Array | int) -> int:
+    """The rows behind some entries, given as a mask, or behind all of so many."""
+    if weights is None or weights.rows is None:
+        return entries if isinstance(entries, int) else int(np.count_nonzero(entries))
+    return int((weights.rows if isinstance(entries, int) else weights.rows[entries]).sum())
+
+
 def check_weights(weights: Any) -> Weights | None:
     if weights is None:
         return None

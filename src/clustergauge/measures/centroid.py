@@ -1,18 +1,39 @@
 """Measures of Euclidean distances to and between the clusters' centroids."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from clustergauge.errors import UndefinedMeasureError
 from clustergauge.kernels import Array
 from clustergauge.kernels.distances.centroids import Centroids
-from clustergauge.measures.decorators import internal
+from clustergauge.measures.points.kind import internal
 from clustergauge.measures.registry import UNBOUNDED, shared
+from clustergauge.measures.uncertainty import LEAST_P_VALUE, ShuffleTest
 from clustergauge.summaries.clustering import Clustering
 
 
-@internal(bounds=UNBOUNDED, better="lower", cost="n d")
+def _chance_of_squares(
+    freedom: Callable[[Clustering], float] | None, clustering: Clustering, test: ShuffleTest
+) -> ShuffleTest:
+    """A shuffle gives each degree of freedom an equal share of the total, on average.
+
+    By Markov's inequality, at most one shuffle in m has m times the mean `between_ss`.
+    """
+    each = (_within(clustering) + _between(clustering)) / (clustering.total - 1)
+    is_far = each * (clustering.k - 1) < LEAST_P_VALUE * _between(clustering)
+    mean = None if freedom is None else _in_squared_units(clustering, each * freedom(clustering))
+    return test._replace(mean=mean, is_far_beyond=lambda *_: is_far)
+
+
+@internal(
+    bounds=UNBOUNDED,
+    better="lower",
+    cost="n d",
+    chance=partial(_chance_of_squares, lambda c: c.total - c.k),
+)
 def within_ss(clustering: Clustering) -> float:
     """Within-cluster sum of squares: of the distances from rows to their centroid.
 
@@ -22,7 +43,7 @@ def within_ss(clustering: Clustering) -> float:
     return _in_squared_units(clustering, _within(clustering))
 
 
-@internal(bounds=UNBOUNDED, cost="n d")
+@internal(bounds=UNBOUNDED, cost="n d", chance=partial(_chance_of_squares, lambda c: c.k - 1))
 def between_ss(clustering: Clustering) -> float:
     """Between-cluster sum of squares: of the distances from centroids to the mean, times size.
 
@@ -40,7 +61,7 @@ def total_ss(clustering: Clustering) -> float:
     return _in_squared_units(clustering, _within(clustering) + _between(clustering))
 
 
-@internal(bounds=UNBOUNDED, cost="n d", weights="whole")
+@internal(bounds=UNBOUNDED, cost="n d", weights="whole", chance=partial(_chance_of_squares, None))
 def calinski_harabasz(clustering: Clustering) -> float:
     """Calinski-Harabasz index: the variance between clusters, over that within them.
 
@@ -54,7 +75,7 @@ def calinski_harabasz(clustering: Clustering) -> float:
     return (_between(clustering) / (k - 1)) / (_within(clustering) / (n - k))
 
 
-@internal(bounds=UNBOUNDED, better="lower", cost="n d + k² d")
+@internal(bounds=UNBOUNDED, better="lower", cost="n d + k² d", needs=("centroid gaps",))
 def davies_bouldin(clustering: Clustering) -> float:
     """Davies-Bouldin index: how much each cluster resembles the one most like it, on average.
 
@@ -69,7 +90,7 @@ def davies_bouldin(clustering: Clustering) -> float:
     return float(worst.mean())
 
 
-@internal(bounds=(-1.0, 1.0), cost="n k d", weights="whole")
+@internal(bounds=(-1.0, 1.0), cost="n k d", needs=("nearest centroids",), weights="whole")
 def simplified_silhouette(clustering: Clustering) -> float:
     """Simplified silhouette: the silhouette, with distances to centroids for mean distances.
 
@@ -79,7 +100,7 @@ def simplified_silhouette(clustering: Clustering) -> float:
     return float(clustering.rows.simplified_sums(clustering.centroids).sum() / clustering.total)
 
 
-@internal(bounds=UNBOUNDED, better="lower", cost="n d + k² d")
+@internal(bounds=UNBOUNDED, better="lower", cost="n d + k² d", needs=("centroid gaps",))
 def xie_beni(clustering: Clustering) -> float:
     """Xie-Beni index: the mean squared distance to a centroid, over the least between two.
 
@@ -93,7 +114,7 @@ def xie_beni(clustering: Clustering) -> float:
     return _within(clustering) / clustering.total / least / least
 
 
-@internal(bounds=UNBOUNDED, cost="n d + k² d")
+@internal(bounds=UNBOUNDED, cost="n d + k² d", needs=("centroid gaps",))
 def pbm(clustering: Clustering) -> float:
     """PBM index: (E₁ / Eₖ × D / k)², which rewards few, tight and distant clusters.
 

@@ -13,7 +13,7 @@ from clustergauge.inputs.selection import Missing, Policy, check_present
 from clustergauge.kernels import Array
 from clustergauge.kernels.matrices import dense
 from clustergauge.kernels.pool import check_threads, thread_count
-from clustergauge.measures.options import check_options
+from clustergauge.measures.options import Base, check_option
 
 _JITTER = 1e-10  # of a column's standard deviation
 
@@ -50,7 +50,7 @@ def continuous_mi(
         raise InputError(f"neighbours must be a whole number, 1 or more, not {neighbours!r}.")
     if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}.")
-    check_options({"base": base})
+    check_option("base", base, Base)
     check_threads(threads)
     variables = _complete_rows(x, y, Policy(missing=missing))
     n, workers = len(variables[0]), thread_count(threads)

@@ -1,62 +1,34 @@
 """Turns a formula over a summary into a registered, public function of users' input."""
 
 import inspect
+import re
 import warnings
-from collections.abc import Callable, Hashable, Mapping
-from typing import Any, Concatenate, Literal, ParamSpec, Protocol
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
 
 from clustergauge.errors import InputError, InputWarning
-from clustergauge.inputs.joining import Unmatched
-from clustergauge.inputs.labels import Labels
-from clustergauge.inputs.metric import Metric, MetricName
-from clustergauge.inputs.selection import Missing, NoiseAs, Policy
-from clustergauge.measures.options import check_options
-from clustergauge.measures.registry import Weighting, evaluate, register
-from clustergauge.summaries.clustering import Clustering, summarise
-from clustergauge.summaries.contingency import Contingency
-from clustergauge.summaries.tabulation import tabulate, tabulate_alone
+from clustergauge.measures.options import check_option
+from clustergauge.measures.registry import (
+    Better,
+    InputKind,
+    Measure,
+    Traits,
+    Weighting,
+    evaluate,
+    find_measure,
+    form_for,
+    register,
+)
+from clustergauge.messages import Option
 
-Options = ParamSpec("Options")
-Better = Literal["higher", "lower"] | None
+Formula = Callable[..., float]
 
-
-# Typing cannot put keyword-only parameters beside a ParamSpec. When called, all but the
-# first two are keyword-only.
-class ExternalFunction(Protocol[Options]):
-    def __call__(
-        self,
-        truth: Labels | Contingency,
-        pred: Labels = None,
-        noise: Hashable = None,
-        noise_as: NoiseAs = "drop",
-        truth_noise: Hashable = None,
-        missing: Missing = "raise",
-        unmatched: Unmatched = "raise",
-        weights: Any = None,
-        threads: int | None = None,
-        *args: Options.args,
-        **options: Options.kwargs,
-    ) -> float: ...
+_SECTION = re.compile(r"\n+(?=(?:Args|Examples):\n)")
 
 
-class InternalFunction(Protocol):
-    def __call__(
-        self,
-        X: Any,
-        labels: Labels,
-        *,
-        metric: MetricName = "euclidean",
-        metric_options: Mapping[str, Any] | None = None,
-        noise: Hashable = None,
-        noise_as: NoiseAs = "drop",
-        missing: Missing = "raise",
-        unmatched: Unmatched = "raise",
-        weights: Any = None,
-        threads: int | None = None,
-    ) -> float: ...
-
-
-def external(
+def measure(
+    kind: InputKind,
     *,
     bounds: tuple[float, float] = (0.0, 1.0),
     better: Better = "higher",
@@ -64,97 +36,96 @@ def external(
     adjusted: bool = False,
     weights: Weighting = "any",
     cost: str = "n",
-    needs_pred: bool = True,
-) -> Callable[[Callable[Concatenate[Contingency, Options], float]], ExternalFunction[Options]]:
-    """Register a function of a table. Its keyword arguments become the measure's options."""
-    facts = {"bounds": bounds, "better": better, "symmetric": symmetric, "adjusted": adjusted}
-
-    def decorate(formula: Callable[..., float]) -> Any:
-        _, *own = inspect.signature(formula).parameters.values()
-        defaults = {option.name: option.default for option in own}
-        measure = register(formula, "external", defaults, weights=weights, cost=cost, **facts)
-
-        def function(
-            truth: Labels | Contingency,
-            pred: Labels = None,
-            *,
-            noise: Hashable = None,
-            noise_as: NoiseAs = "drop",
-            truth_noise: Hashable = None,
-            missing: Missing = "raise",
-            unmatched: Unmatched = "raise",
-            weights: Any = None,
-            threads: int | None = None,
-            **options: Any,
-        ) -> float:
-            for name in options.keys() - defaults.keys():
-                raise TypeError(f"{measure.name}() got an unexpected keyword argument {name!r}")
-            check_options(options)
-            policy = Policy(noise, noise_as, truth_noise, missing, unmatched)
-            if not needs_pred and pred is None and not isinstance(truth, Contingency):
-                table = tabulate_alone(truth, weights, policy, threads)
-            else:
-                table = tabulate(truth, pred, weights, policy, threads)
-            _warn_of(table._doubts)
-            return evaluate(measure, table, options)
-
-        signature = inspect.signature(function)
-        first, second, *common, _ = signature.parameters.values()
-        signature = signature.replace(parameters=[first, second, *own, *common])
-        function.__signature__ = signature  # type: ignore[attr-defined]
-        return _named_after(formula, function)
-
-    return decorate
-
-
-def internal(
-    *,
-    bounds: tuple[float, float],
-    cost: str,
-    better: Better = "higher",
-    weights: Weighting = "any",
     any_metric: bool = False,
-) -> Callable[[Callable[[Clustering], float]], InternalFunction]:
-    """Register a function of a clustering. Without `any_metric`, its distances are Euclidean."""
-    facts = {"bounds": bounds, "better": better, "symmetric": False, "adjusted": False}
+    family: str | None = None,
+    read: Callable[..., Any] | None = None,
+    **traits: Any,
+) -> Callable[[Formula], Formula]:
+    """Register a function of a kind's summary. Its keyword arguments become the measure's options.
 
-    def decorate(formula: Callable[..., float]) -> Any:
-        defaults = {"metric": "euclidean"} if any_metric else {}
-        measure = register(formula, "internal", defaults, weights=weights, cost=cost, **facts)
+    Without `any_metric`, its distances are Euclidean. `read` gives its function other arguments
+    than those of its kind. `traits` are the fields of `Traits`.
+    """
 
-        def function(
-            X: Any,
-            labels: Labels,
-            *,
-            metric: MetricName = "euclidean",
-            metric_options: Mapping[str, Any] | None = None,
-            noise: Hashable = None,
-            noise_as: NoiseAs = "drop",
-            missing: Missing = "raise",
-            unmatched: Unmatched = "raise",
-            weights: Any = None,
-            threads: int | None = None,
-        ) -> float:
-            chosen = Metric.parse(metric, metric_options)
-            if not any_metric and chosen.name not in ("euclidean", "precomputed"):
-                raise InputError(f"{measure.name} is defined for Euclidean distances only.")
-            policy = Policy(noise, noise_as, None, missing, unmatched)
-            clustering = summarise(X, labels, weights, chosen, policy, threads)
-            _warn_of(clustering._doubts)
-            return evaluate(measure, clustering, {})
-
-        return _named_after(formula, function)
+    def decorate(formula: Formula) -> Formula:
+        own = _keywords(formula)
+        entry = Measure(
+            name=formula.__name__,
+            kind=kind.name,
+            family=family or formula.__module__.rpartition(".")[2],
+            bounds=bounds,
+            better=better,
+            symmetric=symmetric,
+            adjusted=adjusted,
+            weights=weights,
+            cost=cost,
+            options={
+                **({"metric": "euclidean"} if any_metric else {}),
+                **{p.name: p.default for p in own},
+            },
+            description=_SECTION.split(inspect.getdoc(formula) or "")[0],
+            _formula=formula,
+            _keywords={each.name: each.annotation for each in own},
+            _input=kind,
+            _traits=Traits(**traits),
+        )
+        register(entry)
+        return _public_function(entry, read or kind.read)
 
     return decorate
 
 
-def _warn_of(doubts: list[str]) -> None:
-    for doubt in doubts:
-        warnings.warn(doubt, InputWarning, stacklevel=3)
+def other_form(name: str, kind: InputKind, **traits: Any) -> Callable[[Formula], Formula]:
+    """Register what a measure is for one more kind of input. It stays one entry and function."""
+
+    def decorate(formula: Formula) -> Formula:
+        first = find_measure(name)
+        facts = {fact: traits.pop(fact) for fact in ("weights", "symmetric") if fact in traits}
+        register(replace(first, **facts, _formula=formula, _input=kind, _traits=Traits(**traits)))
+        return formula
+
+    return decorate
 
 
-def _named_after(formula: Callable[..., float], function: Callable[..., float]) -> Any:
+def _keywords(formula: Formula) -> list[inspect.Parameter]:
+    return list(inspect.signature(formula).parameters.values())[1:]
+
+
+def _public_function(entry: Measure, read: Callable[..., Any]) -> Formula:
+    def function(*inputs: Any, **keywords: Any) -> float:
+        options = {name: keywords.pop(name) for name in entry._keywords if name in keywords}
+        for name, value in options.items():
+            check_option(name, value, entry._keywords[name])
+        for name in keywords.keys() - signature.parameters.keys():
+            raise TypeError(f"{entry.name}() got an unexpected keyword argument {name!r}")
+        job = read(*inputs, **keywords)
+        if "metric" not in entry.options and job.metric.name not in ("euclidean", "precomputed"):
+            raise InputError(
+                f"{entry.name} is defined for Euclidean distances only. Leave out ",
+                Option("metric"),
+                ".",
+            )
+        form = form_for(entry.name, [job])
+        summary = form._input.summary_of(job)
+        for doubt in form._input.doubts(summary):
+            warnings.warn(doubt, InputWarning, stacklevel=2)
+        return evaluate(form, summary, options)
+
+    arguments = list(inspect.signature(read).parameters.values())
+    inputs = [each for each in arguments if each.kind != each.KEYWORD_ONLY]
+    parameters = [*inputs, *_keywords(entry._formula), *arguments[len(inputs) :]]
+    signature = inspect.Signature(parameters, return_annotation=float)
     # Not functools.wraps: that would also show the formula's signature in place of this one.
-    for attribute in ("__module__", "__name__", "__qualname__", "__doc__"):
-        setattr(function, attribute, getattr(formula, attribute))
+    for attribute in ("__module__", "__name__", "__qualname__"):
+        setattr(function, attribute, getattr(entry._formula, attribute))
+    function.__signature__ = signature  # type: ignore[attr-defined]
+    function.__doc__ = _with_arguments(entry._formula, read)
     return function
+
+
+def _with_arguments(formula: Formula, read: Callable[..., Any]) -> str:
+    """The formula's docstring, with the arguments of its kind before those of its own."""
+    text, *sections = _SECTION.split(inspect.getdoc(formula) or "")
+    common = _SECTION.split(inspect.getdoc(read) or "")[-1]
+    own = [section.removeprefix("Args:") for section in sections if section.startswith("Args:")]
+    return "\n\n".join([text, "".join([common, *own]), *sections[len(own) :]])

@@ -13,13 +13,20 @@ from clustergauge.kernels.counting.cells import group_maxima
 from clustergauge.kernels.distances import blocks
 from clustergauge.kernels.distances.density import BlockDensity, Density, Forest
 from clustergauge.kernels.matrices import dense, is_sparse
-from clustergauge.measures.decorators import internal
+from clustergauge.measures.points.kind import internal
 from clustergauge.summaries.clustering import Clustering
 
 MOST_DENSIFIED_ENTRIES = 50_000_000
 
 
-@internal(bounds=(-1.0, 1.0), cost="n² d", weights="none", any_metric=True)
+@internal(
+    bounds=(-1.0, 1.0),
+    cost="n² d",
+    weights="none",
+    any_metric=True,
+    needs=("spanning trees",),
+    noise="zero",
+)
 def dbcv(clustering: Clustering) -> float:
     """Density-based clustering validation: are clusters denser than the gaps between them?
 

@@ -1,19 +1,38 @@
 """Measures of the distances between rows. They take any metric."""
 
 import math
+from functools import partial
 
 from clustergauge.errors import UndefinedMeasureError
-from clustergauge.measures.decorators import internal
+from clustergauge.kernels import Array
+from clustergauge.measures.points.kind import internal
+from clustergauge.measures.points.silhouette_influence import silhouette_influence
+from clustergauge.measures.points.silhouette_sample import estimate_silhouette, sampling_shuffles
 from clustergauge.measures.registry import UNBOUNDED
 from clustergauge.summaries.clustering import Clustering
 
-NEED_ALL_PAIRS = ("dunn", "point_biserial")
-COUNT_NOISE_AS_ZERO = ("silhouette", "dbcv")  # under noise_as="penalize"
+_OF_SILHOUETTES = {
+    "bounds": (-1.0, 1.0),
+    "cost": "n² d at most; n k d for cosine and sqeuclidean",
+    "weights": "whole",
+    "any_metric": True,
+    "needs": ("silhouettes",),
+}
 
-_SILHOUETTE_COST = "n² d at most; n k d for cosine and sqeuclidean"
+
+def _by_row(clustering: Clustering) -> Array:
+    return clustering.in_memory("Each row's silhouette").silhouettes.values
 
 
-@internal(bounds=(-1.0, 1.0), cost=_SILHOUETTE_COST, weights="whole", any_metric=True)
+@internal(
+    **_OF_SILHOUETTES,
+    scale="on a scale from -1 to 1",
+    noise="penalized",
+    by_row=_by_row,
+    influence=silhouette_influence,
+    estimate=estimate_silhouette,
+    chance=partial(sampling_shuffles, by_cluster=False),
+)
 def silhouette(clustering: Clustering) -> float:
     """Silhouette: how much nearer rows are to their own cluster than to the next one.
 
@@ -26,12 +45,7 @@ def silhouette(clustering: Clustering) -> float:
     return float(clustering.silhouette_sums.sum() / (clustering.total + clustering.penalized))
 
 
-def unpenalized_share(clustering: Clustering) -> float:
-    """What turns the mean silhouette of the clustered rows into that of all rows."""
-    return clustering.total / (clustering.total + clustering.penalized)
-
-
-@internal(bounds=(-1.0, 1.0), cost=_SILHOUETTE_COST, weights="whole", any_metric=True)
+@internal(**_OF_SILHOUETTES, chance=partial(sampling_shuffles, by_cluster=True))
 def macro_silhouette(clustering: Clustering) -> float:
     """Macro silhouette: the mean over clusters of their mean silhouette.
 
@@ -40,7 +54,7 @@ def macro_silhouette(clustering: Clustering) -> float:
     return float((clustering.silhouette_sums / clustering.sizes).mean())
 
 
-@internal(bounds=UNBOUNDED, cost="n² d", any_metric=True)
+@internal(bounds=UNBOUNDED, cost="n² d", any_metric=True, needs=("all pairs",))
 def dunn(clustering: Clustering) -> float:
     """Dunn index: the least gap between two clusters, over the largest cluster's diameter.
 
@@ -54,7 +68,14 @@ def dunn(clustering: Clustering) -> float:
     return profile.least_gap / profile.largest_diameter
 
 
-@internal(bounds=(-1.0, 1.0), cost="n² d", weights="whole", any_metric=True)
+@internal(
+    bounds=(-1.0, 1.0),
+    cost="n² d",
+    weights="whole",
+    any_metric=True,
+    needs=("all pairs",),
+    chance=lambda _, test: test._replace(mean=0.0),
+)
 def point_biserial(clustering: Clustering) -> float:
     """Point-biserial correlation: Pearson's, over pairs, of distance with being in two clusters.
 

@@ -6,15 +6,16 @@ from clustergauge.errors import UndefinedMeasureError
 from clustergauge.kernels import Array
 from clustergauge.kernels.assignment.paths import best_matching
 from clustergauge.kernels.counting.cells import group_maxima
-from clustergauge.measures.decorators import external
-from clustergauge.measures.per_row import margins_of_cells
 from clustergauge.measures.registry import UNBOUNDED, shared
+from clustergauge.measures.tables.influence import CellInfluence, Side, margins_of_cells
+from clustergauge.measures.tables.kind import external
+from clustergauge.measures.tables.sums import share_of_rows
 from clustergauge.summaries.contingency import Contingency
 
-_MATCHING_COST = "n + k³ at worst"
+_BY_MATCHING = {"cost": "n + k³ at worst", "needs": ("matching",)}
 
 
-@external(symmetric=True, cost=_MATCHING_COST)
+@external(symmetric=True, **_BY_MATCHING)
 def accuracy(table: Contingency) -> float:
     """Accuracy: the share of rows that are right under the best one-to-one matching.
 
@@ -22,10 +23,10 @@ def accuracy(table: Contingency) -> float:
     Papers call it ACC, or Hungarian accuracy; `match` gives the matching itself. It is 1 minus
     the classification error of Meilă and Heckerman (2001).
     """
-    return float(table._cells.counts[matched_cells(table)].sum() / table.total)
+    return _matched_share(table)
 
 
-@external(bounds=(-1.0, 1.0), cost=_MATCHING_COST)
+@external(bounds=(-1.0, 1.0), **_BY_MATCHING)
 def normalized_accuracy(table: Contingency) -> float:
     """Normalised clustering accuracy: the classes' mean recall, above that of an even spread.
 
@@ -40,7 +41,7 @@ def normalized_accuracy(table: Contingency) -> float:
     return (_best_sum(table, recalls) - 1) / (classes - 1)
 
 
-@external(symmetric=True, cost=_MATCHING_COST)
+@external(symmetric=True, **_BY_MATCHING)
 def pair_sets_index(table: Contingency) -> float:
     """Pair sets index: the overlap of matched classes and clusters, each counting equally.
 
@@ -54,14 +55,18 @@ def pair_sets_index(table: Contingency) -> float:
     return max(overlap - baseline, 0.0) / (max(table.shape) - baseline)
 
 
-@external()
+def _purities(table: Contingency) -> Array:
+    return np.divide(_largest_in_clusters(table), table.cluster_sizes)
+
+
+@external(by_cluster=_purities)
 def purity(table: Contingency) -> float:
     """Purity: the share of rows that have the commonest class of their cluster.
 
     Splitting clusters never lowers it, and all singletons score 1: read it beside
     `inverse_purity`. Manning, Raghavan and Schütze (2008).
     """
-    return float(_largest_in_clusters(table).sum() / table.total)
+    return _commonest_class_share(table)
 
 
 @external()
@@ -71,7 +76,7 @@ def inverse_purity(table: Contingency) -> float:
     Merging clusters never lowers it, and one big cluster scores 1. Amigó, Gonzalo, Artiles and
     Verdejo (2009).
     """
-    return float(_largest_in_classes(table).sum() / table.total)
+    return _commonest_cluster_share(table)
 
 
 @external()
@@ -103,6 +108,34 @@ def split_join(table: Contingency) -> float:
 def matched_cells(table: Contingency) -> Array:
     """The places in `table._cells` of a one-to-one matching that holds the most rows."""
     return best_matching(table._cells.class_of, table._cells.cluster_of, table._cells.counts)
+
+
+@share_of_rows(lambda table: _on_chosen_cells(table, matched_cells(table)), swap=2)
+def _matched_share(table: Contingency) -> float:
+    return float(table._cells.counts[matched_cells(table)].sum() / table.total)
+
+
+@share_of_rows(lambda table: _on_largest_cells(Side(table, False)), swap=2)
+def _commonest_class_share(table: Contingency) -> float:
+    return float(_largest_in_clusters(table).sum() / table.total)
+
+
+@share_of_rows(lambda table: _on_largest_cells(Side(table, True)), swap=2)
+def _commonest_cluster_share(table: Contingency) -> float:
+    return float(_largest_in_classes(table).sum() / table.total)
+
+
+def _on_largest_cells(side: Side) -> CellInfluence:
+    counts, groups, count = side.table._cells.counts, side.of_cell, len(side.sizes)
+    leaders = np.flatnonzero(counts == group_maxima(groups, counts, count)[groups])
+    return _on_chosen_cells(side.table, group_maxima(groups[leaders], leaders, count))
+
+
+def _on_chosen_cells(table: Contingency, chosen: Array) -> CellInfluence:
+    """Hold the choice fixed, which makes a binomial share. Choosing anew only damps a change."""
+    row = np.zeros(len(table._cells.counts))
+    row[chosen] = 1 / table.total
+    return CellInfluence(row, 0.0)
 
 
 def _best_sum(table: Contingency, gains: Array) -> float:

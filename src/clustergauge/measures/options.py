@@ -1,23 +1,83 @@
-"""The options that choose a measure's variant."""
+"""The options that choose a measure's variant, checked against its formula's signature."""
 
 import math
-from collections.abc import Mapping
-from numbers import Real
-from typing import Any, Literal, TypeAlias
+from collections.abc import Callable, Mapping, Sequence
+from numbers import Integral, Real
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, get_args, get_origin
 
-from clustergauge.errors import InputError, check_choice
+from clustergauge.errors import InputError, check_choice, did_you_mean
+from clustergauge.measures.registry import Measure, Options, list_measures
+from clustergauge.messages import Option
+
+
+class Rule(NamedTuple):
+    """Annotates an option's type with the values that it may take."""
+
+    words: str
+    holds: Callable[[Any], bool]
+
 
 Average: TypeAlias = Literal["arithmetic", "geometric", "max", "min"]
+Base: TypeAlias = Annotated[float, Rule("a number above 1, such as 2 for bits", lambda x: x > 1)]
+NotNegative: TypeAlias = Annotated[float, Rule("a number, 0 or more", lambda x: x >= 0)]
+Count: TypeAlias = Annotated[int, Rule("a whole number, 1 or more", lambda x: x >= 1)]
+
+_TYPES = {
+    float: (Real, "a number"),
+    int: (Integral, "a whole number"),
+    bool: (bool, "true or false"),
+}
 
 
-def check_options(options: Mapping[str, Any]) -> None:
-    if "average" in options:
-        check_choice("average", options["average"], ("arithmetic", "geometric", "max", "min"))
-    if "base" in options and not (_is_finite(base := options["base"]) and base > 1):
-        raise InputError(f"base must be a number above 1, such as 2 for bits, not {base!r}.")
-    if "beta" in options and not (_is_finite(beta := options["beta"]) and beta >= 0):
-        raise InputError(f"beta must be a number, 0 or more, not {beta!r}.")
+def gather_options(
+    measures: Sequence[Measure], options: Options | None, **keywords: Any
+) -> Options:
+    """A verb's `options=`, with those that it also offers as keywords, which need no taker."""
+    if not isinstance(options, Mapping | None):
+        raise InputError(
+            Option("options"), f' must be a dict, as in {{"beta": 2}}, not {options!r}.'
+        )
+    gathered = dict(options or {})
+    for name, value in gathered.items():
+        takers = [measure for measure in measures if name in measure._keywords]
+        for measure in takers or _refuse(name, measures):
+            check_option(name, value, measure._keywords[name])
+    for name, value in keywords.items():
+        owner = next(measure for measure in list_measures() if name in measure._keywords)
+        check_option(name, value, owner._keywords[name])
+        if value != owner.options[name] and gathered.setdefault(name, value) != value:
+            raise InputError(
+                Option(name, value), " and ", Option("options"), " disagree. Give it only once."
+            )
+    return gathered
 
 
-def _is_finite(value: Any) -> bool:
-    return isinstance(value, Real) and math.isfinite(value)
+def check_option(name: str, value: Any, annotation: Any) -> None:
+    if get_origin(annotation) is Literal:
+        check_choice(name, value, get_args(annotation))
+        return
+    plain, *rules = get_args(annotation) if get_origin(annotation) is Annotated else [annotation]
+    if plain not in _TYPES:
+        return
+    numbers, words = _TYPES[plain]
+    is_typed = isinstance(value, numbers)
+    if not (is_typed and math.isfinite(value) and all(rule.holds(value) for rule in rules)):
+        raise InputError(
+            Option(name), f" must be {rules[0].words if rules else words}, not {value!r}."
+        )
+
+
+def _refuse(name: str, measures: Sequence[Measure]) -> Any:
+    if any(name in measure.options for measure in measures):
+        raise InputError("Pass ", Option(name), " by itself, not in ", Option("options"), ".")
+    if owners := [measure.name for measure in list_measures() if name in measure._keywords]:
+        raise InputError(
+            f"{name} is an option of {', '.join(owners)}, which is not being scored. Add that to ",
+            Option("measures"),
+            ", or leave the option out.",
+        )
+    offered = list(dict.fromkeys(name for measure in measures for name in measure._keywords))
+    raise InputError(
+        f'These measures have no option "{name}".{did_you_mean(name, offered)} '
+        f"They have: {', '.join(offered) or 'none'}."
+    )

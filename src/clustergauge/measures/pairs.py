@@ -7,11 +7,12 @@ two such integers rounds only once.
 import math
 
 from clustergauge.errors import UndefinedMeasureError
-from clustergauge.measures.decorators import external
+from clustergauge.measures.tables.kind import external
+from clustergauge.measures.tables.sums import sqrt
 from clustergauge.summaries.contingency import Contingency, PairCounts
 
 
-@external(symmetric=True, weights="whole")
+@external(symmetric=True, weights="whole", linear=True, inflated=True)
 def rand(table: Contingency) -> float:
     """Rand index: the share of pairs that both labelings keep together, or both keep apart.
 
@@ -22,7 +23,14 @@ def rand(table: Contingency) -> float:
     return (pairs.tp + pairs.tn) / pairs.total
 
 
-@external(bounds=(-0.5, 1.0), symmetric=True, adjusted=True, weights="whole")
+@external(
+    bounds=(-0.5, 1.0),
+    symmetric=True,
+    adjusted=True,
+    weights="whole",
+    linear=True,
+    scale="1 is identical and 0 is chance",
+)
 def ari(table: Contingency) -> float:
     """Adjusted Rand index: agreement on pairs, beyond what chance gives.
 
@@ -38,7 +46,7 @@ def ari(table: Contingency) -> float:
     return (observed - chance) / (best - chance)
 
 
-@external(weights="whole")
+@external(weights="whole", linear=True)
 def pair_precision(table: Contingency) -> float:
     """Pair precision: of the pairs that the prediction joins, the share that belong together.
 
@@ -49,7 +57,7 @@ def pair_precision(table: Contingency) -> float:
     return table.pairs.tp / table.pairs.same_cluster
 
 
-@external(weights="whole")
+@external(weights="whole", linear=True)
 def pair_recall(table: Contingency) -> float:
     """Pair recall: of the pairs that belong together, the share that the prediction joins.
 
@@ -60,7 +68,7 @@ def pair_recall(table: Contingency) -> float:
     return table.pairs.tp / table.pairs.same_class
 
 
-@external(symmetric=True, weights="whole")
+@external(symmetric=True, weights="whole", linear=True, inflated=True)
 def fmi(table: Contingency) -> float:
     """Fowlkes-Mallows index: the geometric mean of pair precision and pair recall.
 
@@ -68,10 +76,11 @@ def fmi(table: Contingency) -> float:
     above 0. Fowlkes and Mallows (1983).
     """
     pairs = table.pairs
-    return math.sqrt(pairs.tp**2 / (pairs.same_class * pairs.same_cluster)) if pairs.tp else 0.0
+    product = pairs.same_class * pairs.same_cluster
+    return pairs.tp / sqrt(product) if product else 0.0
 
 
-@external(symmetric=True, weights="whole")
+@external(symmetric=True, weights="whole", linear=True)
 def pair_f1(table: Contingency) -> float:
     """Pair F1: the harmonic mean of pair precision and pair recall.
 
@@ -93,7 +102,7 @@ def pair_jaccard(table: Contingency) -> float:
     return pairs.tp / (pairs.tp + pairs.fp + pairs.fn)
 
 
-@external(bounds=(-1.0, 1.0), symmetric=True, adjusted=True, weights="whole")
+@external(bounds=(-1.0, 1.0), symmetric=True, adjusted=True, weights="whole", linear=True)
 def pair_correlation(table: Contingency) -> float:
     """Pair correlation: Pearson's correlation, over pairs, of "same class" and "same cluster".
 
@@ -106,10 +115,10 @@ def pair_correlation(table: Contingency) -> float:
         raise UndefinedMeasureError(
             "pair_correlation is undefined: one labeling joins every pair of rows, or none."
         )
-    return _beyond_chance(pairs) / math.sqrt(spread)
+    return _beyond_chance(pairs) / sqrt(spread)
 
 
-@external(bounds=(-1.0, 1.0), symmetric=True, adjusted=True, weights="whole")
+@external(bounds=(-1.0, 1.0), symmetric=True, adjusted=True, weights="whole", linear=True)
 def adjusted_fmi(table: Contingency) -> float:
     """Adjusted Fowlkes-Mallows index: `fmi`, beyond what chance gives.
 
@@ -121,11 +130,11 @@ def adjusted_fmi(table: Contingency) -> float:
     if not product:
         raise UndefinedMeasureError("adjusted_fmi is undefined: one labeling joins no rows.")
     # 1 - E[FMI] cancels for a giant cluster, so multiply through by 1 + E[FMI].
-    expected = math.sqrt(product) / pairs.total
+    expected = sqrt(product) / pairs.total
     return _beyond_chance(pairs) / (pairs.total**2 - product) * (1 + expected) / expected
 
 
-@external(bounds=(-math.inf, 1.0), adjusted=True, weights="whole")
+@external(bounds=(-math.inf, 1.0), adjusted=True, weights="whole", linear=True)
 def adjusted_wallace(table: Contingency) -> float:
     """Adjusted Wallace coefficient: `pair_recall`, beyond what chance gives.
 

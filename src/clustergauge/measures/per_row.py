@@ -6,12 +6,41 @@ All rows of a cell get the same score, so the work is on cells.
 import numpy as np
 
 from clustergauge.kernels import Array
-from clustergauge.measures.decorators import external
-from clustergauge.measures.registry import shared
+from clustergauge.kernels.counting.cells import group_sums
+from clustergauge.measures.tables.influence import CellInfluence, Side, margins_of_cells
+from clustergauge.measures.tables.kind import external
+from clustergauge.measures.tables.sums import share_of_rows
 from clustergauge.summaries.contingency import Contingency
 
 
-@external()
+def _share_of_cluster(table: Contingency) -> Array:
+    return np.divide(table._cells.counts, table.cluster_sizes[table._cells.cluster_of])
+
+
+def _share_of_class(table: Contingency) -> Array:
+    return np.divide(table._cells.counts, table.class_sizes[table._cells.class_of])
+
+
+def _share_of_larger(table: Contingency) -> Array:
+    return np.divide(table._cells.counts, np.maximum(*margins_of_cells(table)))
+
+
+def _f1_of_cells(table: Contingency) -> Array:
+    f1: Array = 2 * table._cells.counts / np.add(*margins_of_cells(table))
+    return f1
+
+
+def _f1_of_clusters(table: Contingency) -> Array:
+    """The harmonic mean of each cluster's own precision and recall, as for the whole."""
+    cells = table._cells
+    precision, recall = (
+        np.bincount(cells.cluster_of, cells.counts * shares(table)) / table.cluster_sizes
+        for shares in (_share_of_cluster, _share_of_class)
+    )
+    return np.divide(2 * precision * recall, precision + recall)
+
+
+@external(linear=True, by_row=_share_of_cluster)
 def bcubed_precision(table: Contingency) -> float:
     """B-cubed precision: the share of a row's cluster that has its class, averaged over rows.
 
@@ -21,7 +50,7 @@ def bcubed_precision(table: Contingency) -> float:
     return _precision(table)
 
 
-@external()
+@external(linear=True, by_row=_share_of_class)
 def bcubed_recall(table: Contingency) -> float:
     """B-cubed recall: the share of a row's class that is in its cluster, averaged over rows.
 
@@ -31,7 +60,7 @@ def bcubed_recall(table: Contingency) -> float:
     return _recall(table)
 
 
-@external(symmetric=True)
+@external(symmetric=True, by_row=_f1_of_cells, by_cluster=_f1_of_clusters)
 def bcubed_f1(table: Contingency) -> float:
     """B-cubed F1: the harmonic mean of B-cubed precision and B-cubed recall.
 
@@ -42,31 +71,57 @@ def bcubed_f1(table: Contingency) -> float:
     return 2 * precision * recall / (precision + recall)
 
 
-@external(symmetric=True)
+@external(symmetric=True, by_row=_share_of_larger)
 def element_centric(table: Contingency) -> float:
     """Element-centric similarity: how alike a row's class and cluster are, averaged over rows.
 
     For partitions, a row's score is their overlap over the size of the larger, whatever the
     paper's alpha. Gates, Wood, Hetrick and Ahn (2019).
     """
-    return _mean_share(table, np.maximum(*margins_of_cells(table)))
+    return _mean(table, _share_of_larger(table))
 
 
-def margins_of_cells(table: Contingency) -> tuple[Array, Array]:
-    """The size of each cell's class, and of its cluster."""
-    return table.class_sizes[table._cells.class_of], table.cluster_sizes[table._cells.cluster_of]
-
-
-@shared
+@share_of_rows(
+    lambda table: _on_bcubed(Side(table, False)),
+    swap=4,
+    mean=lambda table: _shuffled(table, table.shape[1], table.pairs.same_class),
+)
 def _precision(table: Contingency) -> float:
-    return _mean_share(table, table.cluster_sizes[table._cells.cluster_of])
+    return _mean(table, _share_of_cluster(table))
 
 
-@shared
+@share_of_rows(
+    lambda table: _on_bcubed(Side(table, True)),
+    swap=4,
+    mean=lambda table: _shuffled(table, table.shape[0], table.pairs.same_cluster),
+)
 def _recall(table: Contingency) -> float:
-    return _mean_share(table, table.class_sizes[table._cells.class_of])
+    return _mean(table, _share_of_class(table))
 
 
-def _mean_share(table: Contingency, wholes: Array) -> float:
-    counts = table._cells.counts
-    return float((counts * (counts / wholes)).sum()) / table.total
+def _mean(table: Contingency, by_cell: Array) -> float:
+    return float((table._cells.counts * by_cell).sum()) / table.total
+
+
+def _shuffled(table: Contingency, groups: int, joined_pairs: int) -> float:
+    """A row agrees with itself, and with each other row of its group as with any other row."""
+    return (groups + (table.total - groups) * joined_pairs / table.pairs.total) / table.total
+
+
+def _on_bcubed(side: Side) -> CellInfluence:
+    """A group of size b adds S / b, where S is the sum of the squares of its cells."""
+    x, n = side.table._cells.counts.astype(float), side.table.total
+    b = side.sizes[side.of_cell].astype(float)
+    squares = group_sums(side.of_cell, x * x, len(side.sizes))[side.of_cell]
+
+    def fall(x: Array | float, b: Array, squares: Array) -> Array:
+        return np.where(b > 1, (2 * x - 1 - squares / b.clip(1)) / (b - 1).clip(1), 1) / n
+
+    row = fall(x, b, squares)
+    mean_other_cell = (squares - x * x) / (b - x).clip(1)
+    return side.influence(
+        row,
+        fall(1.0, b, squares - 2 * (x - 1)),
+        row - fall(x - 1, b - 1, squares - (2 * x - 1)),
+        row - fall(x, b - 1, squares - (2 * mean_other_cell - 1)),
+    )

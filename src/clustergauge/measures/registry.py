@@ -1,20 +1,89 @@
-"""The one list of measures, and what is known about each."""
+"""The one list of measures and of kinds of input, and all that is known about each."""
 
-import inspect
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import wraps
 from typing import Any, Literal, TypeAlias, TypeVar
 
-from clustergauge.errors import InputError, UndefinedMeasureError, did_you_mean
+from clustergauge.errors import ClustergaugeError, InputError, UndefinedMeasureError, did_you_mean
+from clustergauge.inputs.job import Against, Job
+from clustergauge.kernels import Array
+from clustergauge.measures.uncertainty import Influence, PairedInfluence, Shuffles
+from clustergauge.messages import Message, Option
+from clustergauge.summaries.scored import ScoredRows
 
-Kind: TypeAlias = Literal["external", "internal"]
 Weighting: TypeAlias = Literal["any", "whole", "none"]
+Better: TypeAlias = Literal["higher", "lower"] | None
+Options: TypeAlias = Mapping[str, Any]
 Summary = TypeVar("Summary")
 Value = TypeVar("Value")
 
 UNBOUNDED = (0.0, math.inf)
+_ROUNDING = 1e-6  # the accuracy that is promised for float32 points
+_VERBS = {"reference": "compare", "points": "assess"}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class InputKind:
+    """A kind of input: how to know it, summarise it, shuffle it and delete its rows.
+
+    A summary says in `_whole` whether its weights count rows, and keeps results in `_shared`.
+    """
+
+    name: str  # the `kind` of its measures, which several kinds of input may share
+    against: Against
+    needs: str  # in words, such as "reference labels"
+    defaults: tuple[str, ...]
+    read: Callable[..., Job]  # its arguments and their docstring are those of each measure
+    accepts: Callable[[Job], bool]  # whether the job can be summarised so
+    claims: Callable[[Job], bool] | None = None  # whether it calls for that; by default, if it can
+    build: Callable[[Job], Any]
+    describe: Callable[[Job, Any], ScoredRows]
+    doubts: Callable[[Any], Sequence[str]] = lambda summary: ()
+    convention: Callable[["Measure", Any], float | None] = lambda measure, summary: None
+    # Runs shared passes, given several clusterings' summaries and the `needs` of all measures.
+    prepare: Callable[[Sequence[Any], set[str]], None] = lambda summaries, needs: None
+    release: Callable[[Any], None] = lambda summary: None  # drops what values by row do not need
+    influence: Callable[["Measure", Any, Options, int | None], Influence] | None = None
+    paired: (
+        Callable[["Measure", Job, Job, Options, int | None], Iterator[PairedInfluence]] | None
+    ) = None
+    shuffles: Callable[[Any, Options, int | None], Shuffles] | None = None
+
+    @property
+    def verb(self) -> str:
+        return _VERBS[self.against]
+
+    def summary_of(self, job: Job) -> Any:
+        if self not in job.summaries:
+            job.summaries[self] = self.build(job)
+        return job.summaries[self]
+
+    def fits(self, jobs: Sequence[Job]) -> bool:
+        own = [job for job in jobs if job.against == self.against]
+        return bool(own) and all(map(self.accepts, own))
+
+    def is_claimed(self, jobs: Sequence[Job]) -> bool:
+        own = (job for job in jobs if job.against == self.against)
+        return self.fits(jobs) and (self.claims is None or any(map(self.claims, own)))
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Traits:
+    """What the verbs know of a measure. Each function takes the summary and the options."""
+
+    needs: tuple[str, ...] = ()  # passes that its kind of input can share between measures
+    on_request: bool = False  # too costly to be part of measures="all"
+    by_row: Callable[..., Array] | None = None  # a value for each of the summary's units
+    by_cluster: Callable[..., Array] | None = None  # by default, the mean of those
+    scale: str = ""  # how to read it in a headline, such as "1 is identical and 0 is chance"
+    inflated: bool = False  # random labels score well above 0, and are often taken for agreement
+    noise: Literal["left out", "penalized", "zero"] = "left out"  # "zero" even when it is dropped
+    linear: bool = False  # in the one sum that shuffles change, so its chance level is exact
+    chance: Callable[..., Any] | None = None  # how it meets shuffles, if its kind cannot tell
+    influence: Callable[..., Influence] | None = None  # likewise, how it meets the jackknife
+    estimate: Callable[..., Any] | None = None  # from a sample of rows, for `tolerance`
 
 
 @dataclass(frozen=True)
@@ -36,91 +105,149 @@ class Measure:
     """
 
     name: str
-    kind: Kind
+    kind: str
     family: str
     bounds: tuple[float, float]
-    better: Literal["higher", "lower"] | None
+    better: Better
     symmetric: bool
     adjusted: bool
     weights: Weighting
     cost: str
-    options: Mapping[str, Any] = field(hash=False)
+    options: Options = field(hash=False)
     description: str = field(repr=False)
     _formula: Callable[..., float] = field(repr=False)
+    _keywords: Mapping[str, Any] = field(repr=False, hash=False)  # the formula's, with annotations
+    _input: InputKind = field(repr=False)
+    _traits: Traits = field(repr=False)
 
     @property
     def summary(self) -> str:
         """The first line of the description."""
         return self.description.partition("\n")[0]
 
-
-_REGISTRY: dict[str, Measure] = {}
-
-
-def register(
-    formula: Callable[..., float], kind: Kind, options: Mapping[str, Any], **facts: Any
-) -> Measure:
-    measure = _REGISTRY[formula.__name__] = Measure(
-        name=formula.__name__,
-        kind=kind,
-        family=formula.__module__.rpartition(".")[2],
-        options=options,
-        description=inspect.getdoc(formula) or "",
-        _formula=formula,
-        **facts,
-    )
-    return measure
+    def _own(self, options: Options) -> dict[str, Any]:
+        return {name: options[name] for name in self._keywords if name in options}
 
 
-def list_measures(*, kind: Kind | None = None) -> list[Measure]:
-    """Every measure, or those of one kind: "external" or "internal"."""
-    if kind not in (None, "external", "internal"):
-        raise InputError(f'kind must be "external" or "internal", not {kind!r}.')
-    return [measure for measure in _REGISTRY.values() if kind in (None, measure.kind)]
+# Each measure, and after it any forms that it has for other kinds of input.
+_FORMS: dict[str, list[Measure]] = {}
 
 
-def find_measure(name: str, kind: Kind | None = None) -> Measure:
-    if not isinstance(name, str) or name not in _REGISTRY:
-        names = [measure.name for measure in list_measures(kind=kind)]
+def register(measure: Measure) -> None:
+    _FORMS.setdefault(measure.name, []).append(measure)
+
+
+def list_measures(*, kind: str | None = None) -> list[Measure]:
+    """Every measure, or those of one kind, such as "external" or "internal"."""
+    everyone = [forms[0] for forms in _FORMS.values()]
+    if kind not in (None, *(kinds := dict.fromkeys(measure.kind for measure in everyone))):
+        raise InputError(Option("kind"), f" must be one of {', '.join(kinds)}, not {kind!r}.")
+    return [measure for measure in everyone if kind in (None, measure.kind)]
+
+
+def find_measure(name: str, against: Against | None = None) -> Measure:
+    """By name; if `against` is given, it must be a measure of that verb."""
+    if not isinstance(name, str) or name not in _FORMS:
+        names = [
+            *dict.fromkeys(m.name for m in _every_form() if against in (None, m._input.against))
+        ]
         raise InputError(
             f'There is no measure "{name}".{did_you_mean(name, names)} '
             f"Choose from: {', '.join(names)}."
         )
-    measure = _REGISTRY[name]
-    if kind not in (None, measure.kind):
-        needs = "the points: use assess" if kind == "external" else "reference labels: use compare"
-        raise InputError(f"{name} needs {needs}.")
-    return measure
+    for measure in _FORMS[name]:
+        if against in (None, measure._input.against):
+            return measure
+    raise InputError(f"{name} needs {measure._input.needs}: use {measure._input.verb}.")
 
 
-def choose_measures(
-    names: str | Iterable[str] | None, kind: Kind | None, default: Iterable[str]
-) -> list[Measure]:
-    """The measures that a `measures=` option asks for: some names, one name, or "all"."""
-    asked = list(default if names is None else [names] if isinstance(names, str) else names)
-    if asked == ["all"]:
-        return list_measures(kind=kind)
+def names_asked(
+    names: str | Iterable[str] | None, against: Against | None = None
+) -> list[str] | None:
+    """What a `measures=` option holds, checked as far as can be without the input."""
+    if names is None:
+        return None
+    asked = list(dict.fromkeys([names] if isinstance(names, str) else names))
     if not asked:
-        raise InputError('measures is empty. Name at least one, or pass "all".')
-    return [find_measure(name, kind) for name in dict.fromkeys(asked)]
+        raise InputError(Option("measures"), ' is empty. Name at least one, or pass "all".')
+    return asked if asked == ["all"] else [find_measure(name, against).name for name in asked]
 
 
-def evaluate(measure: Measure, summary: Any, options: Mapping[str, Any]) -> float:
-    """Score a `Contingency` or a `Clustering`, under the rules that all measures share."""
-    low, high = measure.bounds
+def choose_measures(asked: Sequence[str] | None, jobs: Sequence[Job]) -> list[Measure]:
+    """Each measure in the form that suits the jobs. "all" means all that they call for."""
+    if asked is None:
+        asked = [name for kind in leading_kinds(jobs) for name in kind.defaults]
+    elif list(asked) == ["all"]:
+        asked = _called_for(jobs)
+    return [form_for(name, jobs) for name in dict.fromkeys(asked)]
+
+
+def leading_kinds(jobs: Sequence[Job]) -> list[InputKind]:
+    """The kind that the jobs call for, against the reference and against the points."""
+    kinds = dict.fromkeys(measure._input for measure in _every_form())
+    ordered = sorted(kinds, key=_precedence, reverse=True)
+    leaders = {kind.against: kind for kind in ordered if kind.is_claimed(jobs)}
+    if not leaders:
+        offers = dict.fromkeys(kind.needs for kind in kinds if kind.against == jobs[0].against)
+        raise InputError(f"No measure takes this input. They take {'; '.join(offers)}.")
+    return [leaders[against] for against in _VERBS if against in leaders]
+
+
+def form_for(name: str, jobs: Sequence[Job]) -> Measure:
+    forms = [measure for measure in _FORMS[name] if measure._input.fits(jobs)]
+    if len(forms) > 1:
+        forms.sort(key=lambda m: (not m._input.is_claimed(jobs), _precedence(m._input)))
+    if forms:
+        return forms[0]
+    kind = _FORMS[name][0]._input
+    if all(job.against != kind.against for job in jobs):
+        option = Option("truth" if kind.against == "reference" else "X")
+        raise InputError(f"{name} needs {kind.needs}, and none were given. Pass ", option, ".")
+    others = (
+        Message(f" For this input, choose from: {', '.join(fitting)}.")
+        if (fitting := _called_for(jobs))
+        else ""
+    )
+    raise InputError(f"{name} needs {kind.needs}.", others)
+
+
+def _every_form() -> list[Measure]:
+    return [measure for forms in _FORMS.values() for measure in forms]
+
+
+def _called_for(jobs: Sequence[Job]) -> list[str]:
+    claimed = {kind: kind.is_claimed(jobs) for kind in {m._input for m in _every_form()}}
+    wanted = (m for m in _every_form() if claimed[m._input] and not m._traits.on_request)
+    return list(dict.fromkeys(measure.name for measure in wanted))
+
+
+def _precedence(kind: InputKind) -> bool:
+    """Plain labels can stand for most shapes, so a kind that has to be claimed goes first."""
+    return kind.claims is None
+
+
+def evaluate(measure: Measure, summary: Any, options: Options) -> float:
+    """Score a summary, under the rules that all measures share."""
     if measure.weights == "whole" and not summary._whole:
         raise UndefinedMeasureError(
             f"{measure.name} counts rows, so it is undefined for fractional weights."
         )
-    if measure.kind == "external":
-        if high == 1 and measure.better == "higher" and summary._identical:
-            return 1.0
-    elif measure.weights == "none" and summary.weighted:
+    if measure.weights == "none" and summary.weighted:
         raise UndefinedMeasureError(f"{measure.name} takes no weights.")
-    own_options = {name: options[name] for name in measure.options if name in options}
-    own_options.pop("metric", None)  # a Clustering carries its metric
-    value = float(measure._formula(summary, **own_options))
-    return min(max(value, low), high) + 0.0  # rounding never leaves the range, or leaves -0.0
+    if (agreed := measure._input.convention(measure, summary)) is not None:
+        return agreed
+    return within_bounds(measure, float(measure._formula(summary, **measure._own(options))))
+
+
+def within_bounds(measure: Measure, value: float) -> float:
+    """Takes back what rounding put out of range. Anything more is a fault in the measure."""
+    low, high = measure.bounds
+    if not low - _ROUNDING <= value <= high + _ROUNDING:
+        raise ClustergaugeError(
+            f"{measure.name} came out as {value!r}, outside its range of {low:g} to {high:g}. "
+            "That is a fault in the measure, not in the input. Please report it."
+        )
+    return min(max(value, low), high) + 0.0  # which also turns -0.0 into 0.0
 
 
 def shared(compute: Callable[[Summary], Value]) -> Callable[[Summary], Value]:

@@ -66,7 +66,7 @@ def plot_contingency(
     axes.spines[:].set_visible(False)
     key = "Shade: the cell's share of its class. Outline: the best one-to-one matching."
     title = f"{_share(grid.accuracy)} of rows lie in the cluster that matches their class"
-    title += low_coverage(coverage_of(table.n, table.left_out, table._unmatched_rows))
+    title += low_coverage(coverage_of(table.n, table.left_out, table._scored.unmatched_rows))
     return canvas.finish(figure, title, [key, *grid.notes, *table._doubts])
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from clustergauge.analysis.scoring import check_uncertainty
+from clustergauge.analysis.scoring import Request
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import line_up
 from clustergauge.inputs.joining import Unmatched
@@ -62,7 +62,7 @@ def plot_points(
         unmatched: What becomes of an id that one side lacks, as in `assess`.
         seed: The seed of the sample.
     """
-    check_uncertainty(None, seed)
+    Request(seed=seed)
     policy = Policy(noise, "cluster", None, missing, unmatched)
     aligned = line_up({"labels": labels}, X=X, unmatched=unmatched)
     points, labeling = aligned.points, aligned.predictions["labels"]

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from clustergauge.analysis.explaining.matches import UNMATCHED, partners_of
+from clustergauge.measures.registry import find_measure
 from clustergauge.results.display import Summary, Table
 from clustergauge.results.records import Records
 from clustergauge.results.wording import (
     amount,
     feature_fact,
     headline,
-    read_silhouette,
+    read_fit,
     row_facts,
     same_partition,
 )
@@ -57,7 +58,7 @@ def summarise_points(found: "PointsExplanation") -> Summary:
     weakest = found.clusters[0]
     reading = _headline(
         found,
-        read_silhouette(found.silhouettes.mean, found.silhouettes._misplaced),
+        read_fit(find_measure("silhouette"), found.silhouettes.mean, found.silhouettes._misplaced),
         f"Cluster {weakest.label} is the weakest, at {weakest.silhouette:.3f}, and cluster "
         f"{weakest.neighbour} is its nearest.",
     )

@@ -5,13 +5,13 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from clustergauge.inference import Interval
 from clustergauge.kernels import Array
 from clustergauge.results.context import coverage_of
 from clustergauge.results.display import Result, Summary, make_frame
 from clustergauge.results.plain import plain
 from clustergauge.results.ranking_wording import summarise_ranking
 from clustergauge.results.read_only import protect_mappings
-from clustergauge.results.scores import Interval
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

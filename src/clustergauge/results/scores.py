@@ -3,9 +3,11 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
+from clustergauge.inference import Interval
 from clustergauge.measures.registry import find_measure
+from clustergauge.results.breakdown import ByCluster, ByRow
 from clustergauge.results.context import coverage_of
 from clustergauge.results.display import Result, Summary, Table, json_number, make_frame
 from clustergauge.results.read_only import protect_mappings
@@ -14,17 +16,9 @@ from clustergauge.results.wording import (
     feature_fact,
     headline,
     read_agreement,
-    read_silhouette,
+    read_fit,
     row_facts,
 )
-
-
-class Interval(NamedTuple):
-    """A confidence interval, and its level, such as 0.95."""
-
-    low: float
-    high: float
-    confidence: float
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -46,6 +40,9 @@ class Scores(Result, Mapping[str, float]):
         p_values: How often shuffled labels score as well.
         one_cluster: What a single cluster would score.
         singletons: What a cluster for each row would score.
+        by_cluster: For each measure that has such values, a mapping from cluster to value.
+        by_row: Likewise, an array in input order, with NaN where a row was left out. Both are
+            worked out when first read, and have a `to_frame`.
         features: The columns that were used as features, if known.
         notes: What a reader should know about these scores.
     """
@@ -57,6 +54,7 @@ class Scores(Result, Mapping[str, float]):
     total_weight: float | None = None
     _unclustered: int = 0
     _identical: bool = False
+    _headline: str | None = None  # the measure that the first sentence reads
     _misplaced: float | None = None  # the share of rows with a negative silhouette
     left_out: Mapping[str, int] = field(default_factory=dict)
     variants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
@@ -66,6 +64,8 @@ class Scores(Result, Mapping[str, float]):
     p_values: Mapping[str, float] = field(default_factory=dict)
     one_cluster: Mapping[str, float] = field(default_factory=dict)
     singletons: Mapping[str, float] = field(default_factory=dict)
+    by_cluster: ByCluster = field(default_factory=ByCluster)
+    by_row: ByRow = field(default_factory=ByRow)
     features: Sequence[str] = ()
     notes: Sequence[str] = ()
 
@@ -133,9 +133,23 @@ class Scores(Result, Mapping[str, float]):
         def words(option: str, value: Any) -> str:
             if option == "base":
                 return {math.e: "nats", 2: "bits"}.get(value, f"base {value:g}")
-            return f"beta={value:g}" if option == "beta" else str(value)
+            return (
+                value
+                if isinstance(value, str)
+                else f"{option}={value:g}"
+                if isinstance(value, float)
+                else f"{option}={value}"
+            )
 
         return ", ".join(words(*option) for option in self.variants.get(name, {}).items())
+
+    def _reading(self) -> str:
+        if self._headline is None:
+            return ""
+        measure, value = find_measure(self._headline), self[self._headline]
+        if self.classes is None:
+            return read_fit(measure, value, self._misplaced)
+        return read_agreement(measure, value, self._identical, not self.left_out)
 
     def _summary(self) -> Summary:
         extras = self._extra_columns("shuffled", "p", "one cluster", "singletons")
@@ -168,11 +182,7 @@ class Scores(Result, Mapping[str, float]):
             else "Clusters against a reference"
         )
         reading = headline(
-            read_agreement(self, self._identical, not self.left_out),
-            read_silhouette(self.get("silhouette", math.nan), self._misplaced),
-            n=self.n,
-            left_out=self.left_out,
-            unclustered=self._unclustered,
+            self._reading(), n=self.n, left_out=self.left_out, unclustered=self._unclustered
         )
         return Summary(title, reading, [table], facts, self.notes)
 

@@ -37,33 +37,29 @@ def headline(*sentences: str, n: int, left_out: Mapping[str, int], unclustered: 
     return " ".join(filter(None, sentences))
 
 
-def read_agreement(scores: Mapping[str, float], identical: bool, all_rows: bool) -> str:
-    """One sentence on the first score that is adjusted for chance.
-
-    A score of 1 does not prove the labelings `identical`: under average="min", any refinement
-    gets it.
-    """
-    for name in ("ari", "ami"):
-        if math.isfinite(score := scores.get(name, math.nan)):
-            degree = next(words for floor, words in _AGREEMENT if score >= floor)
-            phrase = same_partition(all_rows) if identical else f"The labelings {degree}"
-            top = "the most" if name == "ami" else "identical"
-            return f"{phrase}: {name} is {score:.3f}, where 1 is {top} and 0 is chance."
-    return ""
+def read_agreement(measure: Measure, score: float, identical: bool, all_rows: bool) -> str:
+    """A score of 1 does not prove the labelings `identical`: a refinement can get it too."""
+    sentence = f"{measure.name} is {score:.3f}, where {measure._traits.scale}."
+    if identical:
+        return f"{same_partition(all_rows)}: {sentence}"
+    if not measure.adjusted:
+        return f"The {sentence}"
+    degree = next(words for floor, words in _AGREEMENT if score >= floor)
+    return f"The labelings {degree}: {sentence}"
 
 
 def same_partition(all_rows: bool) -> str:
     return "The two labelings are the same partition" + ("" if all_rows else " of the rows scored")
 
 
-def read_silhouette(mean: float, misplaced: float | None) -> str:
+def read_fit(measure: Measure, mean: float, misplaced: float | None) -> str:
     """`misplaced` is the share of rows with a negative silhouette, if it is known.
 
     The mean gets no adjective: in many dimensions it is small even across wide gaps.
     """
     if not math.isfinite(mean):
         return ""
-    sentence = f"The silhouette is {mean:.3f}, on a scale from -1 to 1."
+    sentence = f"The {measure.name} is {mean:.3f}, {measure._traits.scale}."
     if misplaced is None:
         return sentence
     if not misplaced:

@@ -1,6 +1,7 @@
 """Points, their labels and a metric, with the sums that internal measures read."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
 from clustergauge.backends.memory import MemoryRows, share_pass
@@ -18,6 +19,7 @@ from clustergauge.kernels import Array
 from clustergauge.kernels.distances.centroids import Centroids
 from clustergauge.kernels.distances.tiles import DistanceProfile
 from clustergauge.kernels.pool import check_threads
+from clustergauge.summaries.scored import ScoredRows
 from clustergauge.summaries.tabulation import no_rows
 
 Value = TypeVar("Value")
@@ -54,7 +56,7 @@ class Clustering:
         weighted: bool,
         left_out: dict[str, int],
         noise_rows: int,
-        unmatched_rows: int = 0,
+        selection: Selection | None = None,
         penalized: float = 0,
         threads: int | None = None,
     ) -> None:
@@ -75,7 +77,7 @@ class Clustering:
         self.threads = threads
         self.penalized = penalized  # the weight of noise that counts as silhouette 0
         self._noise_rows = noise_rows
-        self._unmatched_rows = unmatched_rows
+        self._selection = selection  # None if the labels are not in memory
         self._whole = sizes.dtype.kind == "i"
         self._shared: dict[Any, Any] = {}
 
@@ -97,10 +99,15 @@ class Clustering:
             weighted=weights is not None,
             left_out=chosen.left_out,
             noise_rows=chosen.noise_rows,
-            unmatched_rows=chosen.count_unmatched(),
+            selection=replace(chosen, labels=labels),
             penalized=chosen.penalized,
             threads=threads,
         )
+
+    @property
+    def unpenalized_share(self) -> float:
+        """What turns a mean over the clustered rows into one with the penalized noise at 0."""
+        return self.total / (self.total + self.penalized)
 
     @property
     def centroids(self) -> Centroids:
@@ -120,6 +127,19 @@ class Clustering:
     @property
     def profile(self) -> DistanceProfile:
         return self._once("profile", self.rows.profile)
+
+    @property
+    def _scored(self) -> ScoredRows:
+        if self._selection is not None:
+            return replace(ScoredRows.of(self._selection), total=self.total, notes=self._doubts)
+        facts: Any = {
+            "left_out": self.left_out,
+            "noise_rows": self._noise_rows,
+            "notes": self._doubts,
+        }
+        return ScoredRows(
+            n=self.n, total=self.total, clusters=self.names, sizes=self.sizes, **facts
+        )
 
     @property
     def _doubts(self) -> list[str]:

@@ -19,6 +19,7 @@ from clustergauge.inputs.weights import Weights
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.counting.cells import close_gaps, count_cells
 from clustergauge.kernels.pool import check_threads
+from clustergauge.summaries.scored import ScoredRows
 
 
 class PairCounts(NamedTuple):
@@ -226,8 +227,19 @@ class Contingency:
         return len(self._cells.counts) == len(self._classes) == len(self._clusters)
 
     @property
-    def _unmatched_rows(self) -> int:
-        return self._as_selection().count_unmatched()
+    def _scored(self) -> ScoredRows:
+        return ScoredRows(
+            n=self.n,
+            total=self.total,
+            clusters=self._clusters,
+            sizes=self._cluster_sizes,
+            left_out=self.left_out,
+            noise_rows=self._noise_rows,
+            unmatched_rows=self._as_selection().count_unmatched(),
+            classes=self.shape[0],
+            identical=self._identical,
+            notes=self._doubts,
+        )
 
     @property
     def _doubts(self) -> list[str]:

@@ -20,7 +20,7 @@ from clustergauge.analysis.explaining.matches import (
     partners_of,
 )
 from clustergauge.analysis.explaining.row_names import row_names
-from clustergauge.analysis.scoring import input_notes, unclustered_rows
+from clustergauge.analysis.notes import input_notes
 from clustergauge.analysis.weak_matches import weak_match_notes
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import line_up
@@ -163,9 +163,9 @@ def _from_labels(
         n_moved=count_moved(table) if moved is None else len(moved),
         disputed=disputed,
         left_out=table.left_out,
-        notes=[*input_notes(table, policy), *weak_match_notes(table, matched_cells(table))],
+        notes=[*input_notes(table._scored, policy), *weak_match_notes(table, matched_cells(table))],
         _top=top,
-        _unclustered=unclustered_rows(table, policy),
+        _unclustered=table._scored.unclustered(policy),
     )
 
 
@@ -226,9 +226,9 @@ def _from_points(
         n=clustering.n,
         metric=metric.title,
         left_out=clustering.left_out,
-        notes=input_notes(clustering, policy),
+        notes=input_notes(clustering._scored, policy),
         _top=top,
-        _unclustered=unclustered_rows(clustering, policy),
+        _unclustered=clustering._scored.unclustered(policy),
     )
 
 

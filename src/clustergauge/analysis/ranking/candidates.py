@@ -7,16 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
+from clustergauge.inputs.alignment import Aligned
+from clustergauge.inputs.job import Against, Job
 from clustergauge.inputs.labels import Labeling
-from clustergauge.inputs.points import Points
-from clustergauge.inputs.selection import Policy, Selection, select
-from clustergauge.inputs.weights import Weights
+from clustergauge.inputs.metric import Metric
+from clustergauge.inputs.selection import NoiseAs, Policy, noise_in_any
+from clustergauge.inputs.weights import count_rows
 from clustergauge.kernels import Array
 
 MOSTLY_NOISE = "mostly noise"
 
 
-class Shape(NamedTuple):
+class Outline(NamedTuple):
     """What a candidate looks like, whatever it is scored against."""
 
     clusters: int
@@ -25,61 +27,42 @@ class Shape(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Field:
-    """`labelings` and `rows` hold the same entries. `points` still holds all of the input."""
+class AlignedCandidates:
+    """Everywhere, a candidate goes by its index in `names`."""
 
     names: list[Hashable]
-    labelings: list[Labeling]
-    shapes: list[Shape]
-    rows: Selection
-    points: Points | None
+    outlines: list[Outline]
+    rows: Aligned
     noise: Hashable
+    metric: Metric
+    threads: int | None
     notes: list[str]
     pickers: Sequence[int]  # candidates that lack rows which another has, and so chose `rows`
 
     @property
+    def labelings(self) -> list[Labeling]:
+        return list(self.rows.predictions.values())
+
+    @property
     def n(self) -> int:
-        return count_rows(self.rows.weights, len(self.rows.labels))
+        return count_rows(self.rows.weights, len(self.rows))
 
-    def without_noise(self, players: Sequence[int]) -> "Field":
+    def job(self, against: Against, labels: Labeling, noise_as: NoiseAs = "cluster") -> Job:
+        truth, X = (self.rows.truth, None) if against == "reference" else (None, self.rows.points)
+        policy = Policy(self.noise, noise_as)
+        return Job(against, labels, truth, X, self.rows.weights, policy, self.metric, self.threads)
+
+    def noise_of(self, labeling: Labeling) -> Array:
+        return noise_in_any([labeling], self.noise)
+
+    def without_noise(self, indexes: Sequence[int]) -> "AlignedCandidates":
         """Only the rows that all these candidates put in a cluster."""
-        noise = noise_in_any([self.labelings[place] for place in players], self.noise)
-        if not noise.any():
-            return self
-        kept = np.flatnonzero(~noise)
-        labelings = [labeling.take(kept) for labeling in self.labelings]
-        return replace(self, labelings=labelings, rows=self.rows.without(noise, "noise"))
+        labelings = self.labelings
+        noise = noise_in_any([labelings[index] for index in indexes], self.noise)
+        return replace(self, rows=self.rows.without({"noise": noise})) if noise.any() else self
 
 
-def noise_in_any(labelings: Sequence[Labeling], noise: Hashable) -> Array:
-    mask = np.zeros(len(labelings[0]), bool)
-    for labeling in labelings if noise is not None else ():
-        if (rows := labeling.rows_named(noise)) is not None:
-            mask |= rows
-    return mask
-
-
-def pickers_of(places: Sequence[int], withheld: Callable[[int], Array]) -> list[int]:
+def pickers_of(indexes: Sequence[int], withheld: Callable[[int], Array]) -> list[int]:
     """The candidates that withhold a row which some other candidate does not."""
-    by_all = reduce(np.logical_and, map(withheld, places))
-    return [place for place in places if (withheld(place) & ~by_all).any()]
-
-
-def split_noise(
-    labelings: Sequence[Labeling], rows: Selection, noise: Hashable
-) -> tuple[list[Labeling], Selection]:
-    """Make singletons of the noise in several labelings, which go on sharing their entries."""
-    mask = noise_in_any(labelings, noise)
-    if rows.weights is not None and mask.any():
-        # An entry that stands for several rows must become those rows, in every labeling.
-        marks = Labeling(mask.astype(np.int8), np.arange(2), True)
-        copies = select(marks, None, rows.weights, Policy(1, "singletons"))
-        if copies.positions is not None:
-            labelings = [labeling.take(copies.positions) for labeling in labelings]
-            rows = replace(rows.take(copies.positions), weights=copies.weights)
-    policy = Policy(noise, "singletons")
-    return [select(labeling, None, None, policy).labels for labeling in labelings], rows
-
-
-def count_rows(weights: Weights | None, entries: int) -> int:
-    return entries if weights is None or weights.rows is None else int(weights.rows.sum())
+    by_all = reduce(np.logical_and, map(withheld, indexes))
+    return [index for index in indexes if (withheld(index) & ~by_all).any()]

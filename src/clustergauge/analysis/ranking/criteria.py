@@ -4,66 +4,43 @@ import math
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
-from typing import Any, Literal
+from typing import Literal
 
-import numpy as np
-
-from clustergauge.analysis.ranking.candidates import Field, split_noise
+from clustergauge.analysis.ranking.candidates import AlignedCandidates
 from clustergauge.analysis.ranking.noise import settle_noise
-from clustergauge.analysis.scoring import check_uncertainty, score_summary
-from clustergauge.inputs.labels import Labeling
-from clustergauge.inputs.metric import Metric
-from clustergauge.inputs.selection import NoiseAs, Policy, Selection
-from clustergauge.inputs.weights import Weights
-from clustergauge.kernels.counting.cells import count_cells
-from clustergauge.kernels.pool import check_threads
-from clustergauge.measures.distance import NEED_ALL_PAIRS
-from clustergauge.measures.options import check_options
-from clustergauge.measures.registry import Measure, find_measure
+from clustergauge.analysis.scoring import Request, prepare, score
+from clustergauge.inference import paired_p_value
+from clustergauge.inputs.job import Job
+from clustergauge.inputs.selection import NoiseAs, split_noise_alike
+from clustergauge.measures.registry import Measure
 from clustergauge.results.scores import Scores
-from clustergauge.summaries.clustering import Clustering, share_distances
-from clustergauge.summaries.contingency import Contingency
-from clustergauge.summaries.tabulation import tabulate
 
 PairedTest = Callable[[int, int], float]
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Settings:
     by: str
-    options: Mapping[str, Any]
-    metric: Metric
     noise_as: NoiseAs | None
-    confidence: float | None
-    baseline: bool
-    seed: int | None
-    threads: int | None
-
-    def __post_init__(self) -> None:
-        check_options(self.options)
-        check_uncertainty(self.confidence, self.seed)
-        check_threads(self.threads)
+    request: Request
 
     @property
     def noise_among_labels(self) -> NoiseAs:
         """Singletons are to two labelings what the penalty is to points: no row goes free."""
         return "singletons" if self.noise_as in (None, "penalize") else self.noise_as
 
-    def score(self, summary: Contingency | Clustering, measures: Sequence[Measure]) -> Scores:
-        return score_summary(
-            summary,
-            measures,
-            self.options,
-            Policy(),
-            confidence=self.confidence,
-            baseline=self.baseline,
-            seed=self.seed,
-        )
+    def paired_test(self, measures: Sequence[Measure], job: Callable[[int], Job]) -> PairedTest:
+        def test(first: int, second: int) -> float:
+            measure = next(measure for measure in measures if measure.name == self.by)
+            options, seed = self.request.options, self.request.seed
+            return paired_p_value(measure, job(first), job(second), options, seed)
+
+        return test
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """One judge's scores, by each candidate's place in the field."""
+class CriterionScores:
+    """The scores of the candidates, by index, on the measures of one criterion."""
 
     against: Literal["reference", "points", "each other"]
     measures: Sequence[str]
@@ -72,147 +49,94 @@ class Verdict:
     left_out: Mapping[str, int]
     notes: Sequence[str] = ()
     test: PairedTest | None = None  # on the ranking measure
+    pickers: Sequence[int] = ()  # candidates whose noise decided which rows all were scored on
     picks: Mapping[str, int] = field(default_factory=dict)  # winners not simply the top score
     agreement: Mapping[Hashable, Mapping[Hashable, float]] = field(default_factory=dict)
-    pickers: Sequence[int] = ()  # candidates whose noise decided which rows all were scored on
     unranked: Sequence[str] = ()  # measures that were taken on different rows for each candidate
     own_rows: Mapping[int, int] = field(default_factory=dict)  # in place of `n`, for those measures
 
 
-def against_reference(entered: Field, measures: Sequence[Measure], settings: Settings) -> Verdict:
+def against_reference(
+    candidates: AlignedCandidates, measures: Sequence[Measure], settings: Settings
+) -> CriterionScores:
     noise_as = settings.noise_among_labels
-    shared, players, notes, pickers = settle_noise(entered, noise_as, "the reference")
-    rows, policy = shared.rows, Policy(shared.noise, noise_as)
-    scores = {
-        place: settings.score(
-            tabulate(rows.truth, shared.labelings[place], rows.weights, policy, settings.threads),
-            measures,
-        )
-        for place in players
-    }
+    shared, scored, notes, pickers = settle_noise(candidates, noise_as, "the reference")
+    labelings = shared.labelings
 
-    def test(first: int, second: int) -> float:
-        from clustergauge.inference import paired_p_value
+    def job(index: int) -> Job:  # made anew each time, so that no table outlives its use
+        return shared.job("reference", labelings[index], noise_as)
 
-        pair, cells = _grouped(shared.labelings[first], shared.labelings[second], rows, settings)
-        if policy.splits_noise:
-            pair, cells = split_noise(pair, cells, shared.noise)
-        assert cells.truth is not None
-        measure = find_measure(settings.by)
-        return paired_p_value(
-            measure, cells.truth, pair[0], pair[1], cells.weights, settings.options
-        )
-
-    return Verdict(
-        "reference", _names(measures), scores, shared.n, rows.left_out, notes, test, pickers=pickers
+    scores = {index: score(job(index), measures, settings.request) for index in scored}
+    test, left_out = settings.paired_test(measures, job), shared.rows.left_out
+    return CriterionScores(
+        "reference", names_of(measures), scores, shared.n, left_out, notes, test, pickers
     )
 
 
-def against_points(entered: Field, measures: Sequence[Measure], settings: Settings) -> Verdict:
+def against_points(
+    candidates: AlignedCandidates, measures: Sequence[Measure], settings: Settings
+) -> CriterionScores:
     noise_as = settings.noise_as or "drop"
-    shared, players, notes, pickers = settle_noise(entered, noise_as, "the points")
-    labelings, rows = [shared.labelings[place] for place in players], shared.rows
-    if players and noise_as == "singletons":
-        labelings, rows = split_noise(labelings, rows, shared.noise)
-    assert shared.points is not None
-    points = shared.points.take(rows.positions) if players else shared.points
-    clusterings = {
-        place: Clustering.of(
-            points, replace(rows, labels=labels, truth=None), settings.metric, settings.threads
-        )
-        for place, labels in zip(players, labelings, strict=True)
-    }
-    share_if_useful(list(clusterings.values()), measures)
-    scores = {place: settings.score(each, measures) for place, each in clusterings.items()}
-
-    def test(first: int, second: int) -> float:
-        from clustergauge.inference import paired_p_value_of_points
-
-        pair = clusterings[first], clusterings[second]
-        return paired_p_value_of_points(find_measure(settings.by), *pair, settings.seed)
-
-    return Verdict(
-        "points", _names(measures), scores, shared.n, rows.left_out, notes, test, pickers=pickers
+    shared, scored, notes, pickers = settle_noise(candidates, noise_as, "the points")
+    labelings = shared.labelings
+    if noise_as == "singletons":  # the candidates go on sharing their entries, and so their passes
+        labelings, source, weights = split_noise_alike(labelings, shared.rows.weights, shared.noise)
+        shared = replace(shared, rows=replace(shared.rows.take(source), weights=weights))
+    jobs = {index: shared.job("points", labelings[index]) for index in scored}
+    prepare(list(jobs.values()), measures)
+    scores = {index: score(job, measures, settings.request) for index, job in jobs.items()}
+    test, left_out = settings.paired_test(measures, jobs.__getitem__), shared.rows.left_out
+    return CriterionScores(
+        "points", names_of(measures), scores, shared.n, left_out, notes, test, pickers
     )
 
 
-def share_if_useful(clusterings: list[Clustering], measures: Sequence[Measure]) -> None:
-    names = set(_names(measures))
-    if names & {"silhouette", "macro_silhouette"} and names.isdisjoint(NEED_ALL_PAIRS):
-        share_distances(clusterings)
-
-
-def by_density(entered: Field, measures: Sequence[Measure], settings: Settings) -> Verdict:
-    """dbcv counts noise as 0, just as it does a singleton, so it keeps every row."""
+def keeping_noise(
+    candidates: AlignedCandidates, measures: Sequence[Measure], settings: Settings
+) -> CriterionScores:
+    """For measures that count noise as 0, just as they do a singleton, and so keep every row."""
     if settings.noise_as not in (None, "drop", "penalize"):
-        return against_points(entered, measures, settings)
-    verdict = against_points(entered, measures, replace(settings, noise_as="singletons"))
-    notes = ["dbcv keeps every row, and counts noise as 0."] if verdict.notes else []
-    return replace(verdict, notes=notes)
+        return against_points(candidates, measures, settings)
+    found = against_points(candidates, measures, replace(settings, noise_as="singletons"))
+    note = f"{' and '.join(found.measures)} keeps every row, and counts noise as 0."
+    return replace(found, notes=[note] if found.notes else [])
 
 
-def against_each_other(entered: Field, measures: Sequence[Measure], settings: Settings) -> Verdict:
+def against_each_other(
+    candidates: AlignedCandidates, measures: Sequence[Measure], settings: Settings
+) -> CriterionScores:
     """A candidate's score is its mean over the others, each taken in turn as the reference."""
-    noise_as = settings.noise_among_labels
-    shared, players, notes, pickers = settle_noise(entered, noise_as, "each other")
-    if settings.confidence is not None or settings.baseline:
+    noise_as, request = settings.noise_among_labels, settings.request
+    shared, scored, notes, pickers = settle_noise(candidates, noise_as, "each other")
+    if request.confidence is not None or request.baseline:
         notes.append("Intervals and chance levels need a reference or the points.")
-    settings = replace(settings, confidence=None, baseline=False)
-    symmetric = all(measure.symmetric for measure in measures)
-    meetings: dict[int, dict[int, Scores]] = {place: {} for place in players}
-    for one, other in combinations(players, 2):
-        pair, rows = [shared.labelings[one], shared.labelings[other]], shared.rows
+    request = replace(request, confidence=None, baseline=False)
+    symmetric, labelings = all(measure.symmetric for measure in measures), shared.labelings
+    against: dict[int, dict[int, Scores]] = {index: {} for index in scored}
+    for one, other in combinations(scored, 2):
+        pair, weights = [labelings[one], labelings[other]], shared.rows.weights
         if noise_as == "singletons":
-            pair, rows = split_noise(pair, rows, shared.noise)
-        for home, away, (pred, truth) in (one, other, pair), (other, one, pair[::-1]):
-            if symmetric and home in meetings[away]:
-                meetings[home][away] = meetings[away][home]
+            pair, _, weights = split_noise_alike(pair, weights, shared.noise)
+        for own, reference, (pred, truth) in (one, other, pair), (other, one, pair[::-1]):
+            if symmetric and own in against[reference]:
+                against[own][reference] = against[reference][own]
             else:
-                table = tabulate(truth, pred, rows.weights, Policy(), settings.threads)
-                meetings[home][away] = settings.score(table, measures)
-    scores = {place: _mean(list(met.values())) for place, met in meetings.items() if met}
+                job = Job("reference", pred, truth, weights=weights, threads=shared.threads)
+                against[own][reference] = score(job, measures, request)
+    scores = {index: _mean(list(found.values())) for index, found in against.items() if found}
     agreement = {
-        shared.names[home]: {shared.names[away]: each[settings.by] for away, each in met.items()}
-        for home, met in meetings.items()
+        shared.names[own]: {shared.names[other]: each[settings.by] for other, each in found.items()}
+        for own, found in against.items()
     }
-    left_out = shared.rows.left_out
-    return Verdict(
-        "each other",
-        _names(measures),
-        scores,
-        shared.n,
-        left_out,
-        notes,
-        agreement=agreement,
-        pickers=pickers,
-    )
+    facts = names_of(measures), scores, shared.n, shared.rows.left_out, notes
+    return CriterionScores("each other", *facts, pickers=pickers, agreement=agreement)
 
 
-def _grouped(
-    first: Labeling, second: Labeling, rows: Selection, settings: Settings
-) -> tuple[list[Labeling], Selection]:
-    """Rows that agree in both labelings and in the reference, as one weighted entry."""
-    truth, weights, width = rows.truth, rows.weights, len(first.names)
-    assert truth is not None
-    shape = len(truth.names) * width, len(second.names)
-    too_varied = math.prod(shape) > len(first)
-    if too_varied or (weights is not None and not weights.whole):
-        return [first, second], rows
-    both = np.multiply(truth.codes, width, dtype=np.int64) + first.codes
-    amounts = [None] if weights is None else [weights.values, weights.rows]
-    both, in_second, sums = count_cells(both, second.codes, shape, amounts, settings.threads)
-    in_truth, in_first = np.divmod(both, width)
-    pair = [Labeling(in_first, first.names, True), Labeling(in_second, second.names, True)]
-    return pair, Selection(pair[0], Labeling(in_truth, truth.names), Weights(sums[0], sums[-1]))
-
-
-def _mean(meetings: Sequence[Scores]) -> Scores:
-    means = {
-        name: math.fsum(each[name] for each in meetings) / len(meetings) for name in meetings[0]
-    }
-    undefined = {name: reason for each in meetings for name, reason in each.undefined.items()}
-    return replace(meetings[0], _values=means, undefined=undefined)
-
-
-def _names(measures: Sequence[Measure]) -> list[str]:
+def names_of(measures: Sequence[Measure]) -> list[str]:
     return [measure.name for measure in measures]
+
+
+def _mean(results: Sequence[Scores]) -> Scores:
+    means = {name: math.fsum(each[name] for each in results) / len(results) for name in results[0]}
+    undefined = {name: reason for each in results for name, reason in each.undefined.items()}
+    return replace(results[0], _values=means, undefined=undefined)

@@ -1,17 +1,14 @@
 """Reads the candidates, and finds the rows that all of them are scored on."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from clustergauge.analysis.ranking.candidates import (
     MOSTLY_NOISE,
-    Field,
-    Shape,
-    count_rows,
-    noise_in_any,
+    AlignedCandidates,
+    Outline,
     pickers_of,
 )
 from clustergauge.errors import InputError
@@ -21,10 +18,11 @@ from clustergauge.inputs.label_doubts import label_doubts
 from clustergauge.inputs.labels import Labeling, Labels, library_of, position_of
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import Points
-from clustergauge.inputs.selection import Policy, Selection, add_counts, check_present, select
-from clustergauge.inputs.weights import Weights
+from clustergauge.inputs.selection import Policy, noise_in_any, reasons_to_leave_out
+from clustergauge.inputs.weights import Weights, count_rows
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import group_sums
+from clustergauge.kernels.pool import check_threads
 from clustergauge.results.ranking_wording import listing
 from clustergauge.summaries.tabulation import no_rows
 
@@ -32,7 +30,7 @@ _NEARLY_ALL = 0.9
 _MOST_DOUBTED = 5  # candidates that get a note each
 
 
-def enter(
+def align_candidates(
     candidates: Mapping[Hashable, Labels],
     truth: Labels,
     X: Any,
@@ -40,82 +38,70 @@ def enter(
     policy: Policy,
     metric: Metric,
     threads: int | None,
-) -> Field:
+) -> AlignedCandidates:
     """Check the input. A row that any part of it lacks is left out for every candidate."""
-    names = list(candidates)
-    # Joined as singletons, the rows to drop still show which candidate lacks them. But weighted
-    # singletons are spelled out as copies, which could take any amount of memory.
-    drops_later = policy.unmatched == "drop" and weights is None
+    check_threads(threads)
+    names, drops = list(candidates), policy.unmatched == "drop"
+    # Joined as singletons, the rows to drop still show which candidate lacks them.
     aligned = line_up(
         {f"candidate {name!r}": labels for name, labels in candidates.items()},
         truth=truth,
         X=X,
         weights=weights,
-        unmatched="singletons" if drops_later else policy.unmatched,
+        unmatched="singletons" if drops else policy.unmatched,
         precomputed=metric.name == "precomputed",
+        copy_singletons=not drops,
         threads=threads,
     )
-    whole = list(aligned.predictions.values())
     rows, withheld = _common_rows(aligned, policy)
-    kept = whole if rows.positions is None else [each.take(rows.positions) for each in whole]
-    shapes = [
-        _shape(each, rows.weights, policy.noise, _coverage(given, aligned.weights, policy.noise))
-        for each, given in zip(kept, whole, strict=True)
+    outlines = [
+        _outline(
+            rows.predictions[role],
+            rows.weights,
+            policy.noise,
+            _coverage(given, aligned.weights, policy.noise),
+        )
+        for role, given in aligned.predictions.items()
     ]
 
-    notes = _doubts(names, kept, rows, aligned.points, metric)
-    if patchy := [name for at, name in enumerate(names) if withheld(at).any()]:
-        notes.append(f"Rows without a label in {listing(patchy)} were left out for all candidates.")
-    pickers = pickers_of(range(len(whole)), withheld) if patchy else []
-    if policy.unmatched == "singletons" and (
-        short := [n for n, own in zip(names, kept, strict=True) if _any(own.unmatched_rows())]
-    ):
+    notes, pickers = _doubts(names, rows, metric), []
+    if withheld:
+        patchy = listing(names[index] for index in withheld)
+        notes.append(f"Rows without a label in {patchy} were left out for all candidates.")
+        nothing = np.zeros(len(aligned), bool)
+        pickers = pickers_of(range(len(names)), lambda index: withheld.get(index, nothing))
+    lacking = (each.unmatched_rows() for each in rows.predictions.values())
+    if short := [name for name, mask in zip(names, lacking, strict=True) if _any(mask)]:
         notes.append(f"Rows that are lacking in {listing(short)} were scored as singletons.")
     if policy.truth_noise is not None and "truth_noise" not in rows.left_out:
         notes.append(f"No row has the reference's noise label {policy.truth_noise!r}.")
-    return Field(names, kept, shapes, rows, aligned.points, policy.noise, notes, pickers)
+    return AlignedCandidates(names, outlines, rows, policy.noise, metric, threads, notes, pickers)
 
 
-def _common_rows(aligned: Aligned, policy: Policy) -> tuple[Selection, Callable[[int], Array]]:
-    """The rows that every candidate labels, and by its place a mask of those that one does not."""
-    labelings = list(aligned.predictions.values())
-    missing, absent = np.zeros((2, len(labelings[0])), bool)
-    withheld: dict[int, Array] = {}
-    for place, (role, labeling) in enumerate(aligned.predictions.items()):
-        if (gaps := labeling.missing_rows()) is not None:
-            missing |= check_present(gaps, role, "missing label", policy)
-            withheld[place] = gaps
-        if policy.unmatched == "drop" and (lacking := labeling.unmatched_rows()) is not None:
-            absent |= lacking
-            withheld[place] = lacking if gaps is None else lacking | gaps
-    stand_in = Labeling(-missing.astype(np.int8), np.zeros(1))
-    joined = Selection(stand_in, aligned.truth, aligned.weights).without(absent, "unmatched_id")
-    incomplete = None if aligned.points is None else aligned.points.incomplete
-    if incomplete is not None and joined.positions is not None:
-        incomplete = incomplete[joined.positions] if incomplete[joined.positions].any() else None
-    rows = select(
-        joined.labels, joined.truth, joined.weights, replace(policy, noise=None), incomplete
-    )
-    if joined.positions is not None:
-        rows.positions = joined.positions[slice(None) if rows.positions is None else rows.positions]
-    rows.left_out = add_counts(aligned.left_out, joined.left_out, rows.left_out)
-    if not len(rows.labels):
+def _common_rows(aligned: Aligned, policy: Policy) -> tuple[Aligned, dict[int, Array]]:
+    """The rows that every candidate labels, and by its index a mask of those that one does not."""
+    withheld, absent = {}, np.zeros(len(aligned), bool)
+    for index, labeling in enumerate(aligned.predictions.values()):
+        lacking = labeling.unmatched_rows() if policy.unmatched == "drop" else None
+        if masks := [mask for mask in (labeling.missing_rows(), lacking) if mask is not None]:
+            withheld[index] = np.logical_or.reduce(masks)
+        absent |= False if lacking is None else lacking
+    joined = aligned.without({"unmatched_id": absent})
+    gaps = {
+        (role, "missing label"): each.missing_rows() for role, each in joined.predictions.items()
+    }
+    gaps["X", "incomplete row"] = None if joined.points is None else joined.points.incomplete
+    rows = joined.without(reasons_to_leave_out(gaps, joined.truth, joined.weights, policy))
+    if not len(rows):
         raise no_rows(rows.left_out)
-    nothing = np.zeros(len(missing), bool)
-    return rows, lambda place: withheld.get(place, nothing)
+    return rows, withheld
 
 
 def _any(mask: Array | None) -> bool:
     return mask is not None and bool(mask.any())
 
 
-def _doubts(
-    names: Sequence[Hashable],
-    labelings: Sequence[Labeling],
-    rows: Selection,
-    points: Points | None,
-    metric: Metric,
-) -> list[str]:
+def _doubts(names: Sequence[Hashable], rows: Aligned, metric: Metric) -> list[str]:
     """Notes on input that may not be what it was taken for."""
 
     def about(labeling: Labeling | None, role: str) -> list[str]:
@@ -124,15 +110,15 @@ def _doubts(
         return label_doubts(labeling.compact().names, count_rows(rows.weights, len(labeling)), role)
 
     found = [
-        (name, about(own, f"candidate {name!r}"))
-        for name, own in zip(names, labelings, strict=True)
+        (name, about(own, role))
+        for name, (role, own) in zip(names, rows.predictions.items(), strict=True)
     ]
     found = [(name, doubts) for name, doubts in found if doubts]
     notes = about(rows.truth, "truth")
     notes += [doubt for _, doubts in found[:_MOST_DOUBTED] for doubt in doubts]
     if others := [name for name, _ in found[_MOST_DOUBTED:]]:
         notes.append(f"The labels of {listing(others)} are as doubtful.")
-    return notes + ([] if points is None else point_doubts(points.take(rows.positions), metric))
+    return notes + (point_doubts(rows.points, metric) if isinstance(rows.points, Points) else [])
 
 
 def by_name(candidates: Any) -> dict[Hashable, Labels]:
@@ -166,10 +152,12 @@ def _coverage(labeling: Labeling, weights: Weights | None, noise: Hashable) -> f
         if gaps is not None:
             outside |= gaps
     total = count_rows(weights, len(labeling))
-    return (total - Selection(labeling, None, weights).count_rows(outside)) / total
+    return (total - count_rows(weights, outside)) / total
 
 
-def _shape(labeling: Labeling, weights: Weights | None, noise: Hashable, coverage: float) -> Shape:
+def _outline(
+    labeling: Labeling, weights: Weights | None, noise: Hashable, coverage: float
+) -> Outline:
     count = len(labeling.names)
     if weights is None:
         sizes = members = np.bincount(labeling.codes, minlength=count)
@@ -189,4 +177,4 @@ def _shape(labeling: Labeling, weights: Weights | None, noise: Hashable, coverag
         "nearly all singletons": clusters > 1 and alone >= _NEARLY_ALL * clustered,
         MOSTLY_NOISE: 2 * noisy > sizes.sum(),
     }
-    return Shape(clusters, coverage, tuple(flag for flag, applies in flags.items() if applies))
+    return Outline(clusters, coverage, tuple(flag for flag, applies in flags.items() if applies))

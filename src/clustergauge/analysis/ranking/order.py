@@ -1,35 +1,39 @@
-"""From the judges' scores to a ranking: the order, the winners and the paired tests."""
+"""From the criteria's scores to a ranking: the order, the winners and the paired tests."""
 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
-from clustergauge.analysis.ranking.candidates import MOSTLY_NOISE, Field
-from clustergauge.analysis.ranking.criteria import PairedTest, Settings, Verdict
+from clustergauge.analysis.ranking.candidates import MOSTLY_NOISE, AlignedCandidates
+from clustergauge.analysis.ranking.criteria import CriterionScores, PairedTest, Settings
 from clustergauge.errors import UndefinedMeasureError
+from clustergauge.measures.registry import Better
+from clustergauge.messages import Message, Option
 from clustergauge.results.ranking import Candidate, Ranking
 from clustergauge.results.ranking_wording import disagreement_notes, listing, undefined_notes
 
-Better = Literal["higher", "lower"] | None
-
-_SET_ASIDE = 'Set aside as mostly noise. To score noise too, set noise_as to "singletons".'
-_LEFT_ALONE = 'No rows or no rivals remain. To score noise too, set noise_as to "singletons".'
+_SCORE_NOISE = Message(" To score noise too, pass ", Option("noise_as", "singletons"), ".")
+_SET_ASIDE = "Set aside as mostly noise." + _SCORE_NOISE
+_LEFT_ALONE = "No rows or no other candidates remain." + _SCORE_NOISE
 
 
 def put_in_order(
-    field: Field, verdicts: Sequence[Verdict], directions: Mapping[str, Better], settings: Settings
+    aligned: AlignedCandidates,
+    criteria: Sequence[CriterionScores],
+    directions: Mapping[str, Better],
+    settings: Settings,
 ) -> Ranking:
     """`directions` holds the measures to show, in order."""
     by, better = settings.by, directions[settings.by]
     assert better is not None
-    deciding = next(verdict for verdict in verdicts if by in verdict.measures)
+    deciding = next(criterion for criterion in criteria if by in criterion.measures)
     everyone = [
-        _candidate(field, place, verdicts, directions, deciding)
-        for place in range(len(field.names))
+        _candidate(aligned, index, criteria, directions, deciding)
+        for index in range(len(aligned.names))
     ]
-    picks = {name: place for verdict in verdicts for name, place in verdict.picks.items()}
-    unranked = [name for verdict in verdicts for name in verdict.unranked]
+    picks = {name: index for criterion in criteria for name, index in criterion.picks.items()}
+    unranked = [name for criterion in criteria for name in criterion.unranked]
     order = list(range(len(everyone)))
     if by not in unranked:
         order = _best_first(everyone, order, by, better, picks)
@@ -42,18 +46,18 @@ def put_in_order(
         name: each.name for name, each in leaders.items() if not math.isnan(each.scores[name])
     }
 
-    confidence = settings.confidence or 0.95
-    contenders = [place for place in order if not math.isnan(everyone[place].scores[by])]
-    p_values, test_notes = _p_values(deciding.test, contenders, field, by)
+    confidence = settings.request.confidence or 0.95
+    contenders = [index for index in order if not math.isnan(everyone[index].scores[by])]
+    p_values, test_notes = _p_values(deciding.test, contenders, aligned, by)
     # The test takes the rows as given, so it proves no lead for a candidate that chose them.
-    picked_rows = order[0] in (*field.pickers, *deciding.pickers)
-    for place, p_value in p_values.items():
+    picked_rows = order[0] in (*aligned.pickers, *deciding.pickers)
+    for index, p_value in p_values.items():
         tied = True if p_value > 1 - confidence else None if picked_rows else False
-        everyone[place] = replace(everyone[place], p_value=p_value, tied=tied)
+        everyone[index] = replace(everyone[index], p_value=p_value, tied=tied)
     if p_values:
         everyone[order[0]] = replace(everyone[order[0]], tied=True)
 
-    candidates = tuple(everyone[place] for place in order)
+    candidates = tuple(everyone[index] for index in order)
     return Ranking(
         candidates=candidates,
         by=by,
@@ -65,8 +69,8 @@ def put_in_order(
         confidence=confidence,
         variants={
             name: options
-            for verdict in verdicts
-            for scores in verdict.scores.values()
+            for criterion in criteria
+            for scores in criterion.scores.values()
             for name, options in scores.variants.items()
         },
         agreement=dict(deciding.agreement),
@@ -74,8 +78,8 @@ def put_in_order(
         _same_rows=not deciding.own_rows,
         notes=[
             *disagreement_notes(winners),
-            *field.notes,
-            *(note for verdict in verdicts for note in verdict.notes),
+            *aligned.notes,
+            *(note for criterion in criteria for note in criterion.notes),
             *undefined_notes(candidates),
             *test_notes,
             *_interval_notes(candidates, deciding, settings),
@@ -84,46 +88,46 @@ def put_in_order(
 
 
 def _candidate(
-    field: Field,
-    place: int,
-    verdicts: Sequence[Verdict],
+    aligned: AlignedCandidates,
+    index: int,
+    criteria: Sequence[CriterionScores],
     directions: Mapping[str, Better],
-    deciding: Verdict,
+    deciding: CriterionScores,
 ) -> Candidate:
-    shape = field.shapes[place]
+    outline = aligned.outlines[index]
     scores = dict.fromkeys(directions, math.nan)
     extras: dict[str, Any] = {"undefined": {}, "intervals": {}, "baselines": {}}
-    for verdict in verdicts:
-        if place in verdict.scores:
-            scores |= verdict.scores[place]
+    for criterion in criteria:
+        if index in criterion.scores:
+            scores |= criterion.scores[index]
             for key, values in extras.items():
-                values.update(getattr(verdict.scores[place], key))
+                values.update(getattr(criterion.scores[index], key))
         else:
-            reason = _SET_ASIDE if MOSTLY_NOISE in shape.flags else _LEFT_ALONE
-            extras["undefined"].update(dict.fromkeys(verdict.measures, reason))
-    n = deciding.own_rows.get(place, deciding.n) if place in deciding.scores else 0
-    return Candidate(name=field.names[place], scores=scores, n=n, **shape._asdict(), **extras)
+            reason = _SET_ASIDE if MOSTLY_NOISE in outline.flags else _LEFT_ALONE
+            extras["undefined"].update(dict.fromkeys(criterion.measures, reason))
+    n = deciding.own_rows.get(index, deciding.n) if index in deciding.scores else 0
+    return Candidate(name=aligned.names[index], scores=scores, n=n, **outline._asdict(), **extras)
 
 
 def _best_first(
     everyone: Sequence[Candidate],
-    places: Sequence[int],
+    indexes: Sequence[int],
     measure: str,
     better: Better,
     picks: Mapping[str, int],
 ) -> list[int]:
     """Scores that differ only by rounding keep the order given."""
 
-    def standing(place: int) -> tuple[bool, float]:
-        score = float(f"{everyone[place].scores[measure]:.12g}")
+    def standing(index: int) -> tuple[bool, float]:
+        score = float(f"{everyone[index].scores[measure]:.12g}")
         loss = math.inf if math.isnan(score) else score if better == "lower" else -score
-        return place != picks.get(measure), loss
+        return index != picks.get(measure), loss
 
-    return sorted(places, key=standing)
+    return sorted(indexes, key=standing)
 
 
 def _p_values(
-    test: PairedTest | None, contenders: Sequence[int], field: Field, by: str
+    test: PairedTest | None, contenders: Sequence[int], aligned: AlignedCandidates, by: str
 ) -> tuple[dict[int, float], list[str]]:
     """Test each contender against the first.
 
@@ -134,22 +138,22 @@ def _p_values(
         return {}, []
     pairs = math.comb(len(contenders), 2)
     p_values, untested = {}, dict[str, list[int]]()
-    for place in contenders[1:]:
+    for index in contenders[1:]:
         try:
-            p_values[place] = min(1.0, pairs * test(contenders[0], place))
+            p_values[index] = min(1.0, pairs * test(contenders[0], index))
         except UndefinedMeasureError as error:
-            untested.setdefault(str(error), []).append(place)
-    notes = []
-    for reason, places in untested.items():
-        whom = f" for {listing(field.names[place] for place in places)}" if p_values else ""
-        notes.append(f"No paired test of {by}{whom}. {reason}")
+            untested.setdefault(error.message, []).append(index)
+    notes: list[str] = []
+    for reason, indexes in untested.items():
+        whom = f" for {listing(aligned.names[index] for index in indexes)}" if p_values else ""
+        notes.append(Message(f"No paired test of {by}{whom}. ", reason))
     return p_values, notes
 
 
 def _interval_notes(
-    candidates: Sequence[Candidate], deciding: Verdict, settings: Settings
+    candidates: Sequence[Candidate], deciding: CriterionScores, settings: Settings
 ) -> list[str]:
-    if settings.confidence is None or deciding.against == "each other":
+    if settings.request.confidence is None or deciding.against == "each other":
         return []
     lacking = [
         name

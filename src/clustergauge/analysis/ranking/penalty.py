@@ -5,66 +5,51 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 
-from clustergauge.analysis.ranking.candidates import Field, noise_in_any, pickers_of
-from clustergauge.analysis.ranking.criteria import Settings, Verdict, share_if_useful
-from clustergauge.inputs.selection import Policy, select
-from clustergauge.kernels import Array
-from clustergauge.measures.distance import COUNT_NOISE_AS_ZERO
-from clustergauge.measures.registry import Measure, find_measure
+from clustergauge.analysis.ranking.candidates import AlignedCandidates, pickers_of
+from clustergauge.analysis.ranking.criteria import CriterionScores, Settings, names_of
+from clustergauge.analysis.scoring import prepare, score
+from clustergauge.inputs.job import Job
+from clustergauge.measures.registry import Measure
 from clustergauge.results.ranking_wording import listing
 from clustergauge.results.scores import Scores
-from clustergauge.summaries.clustering import Clustering
 
 
-def with_penalty(entered: Field, measures: Sequence[Measure], settings: Settings) -> Verdict:
+def with_penalty(
+    candidates: AlignedCandidates, measures: Sequence[Measure], settings: Settings
+) -> CriterionScores:
     """No score depends on another candidate, so only those that count the noise can be ranked."""
-    rows, everyone = entered.rows, range(len(entered.names))
-    assert entered.points is not None
-    points = entered.points.take(rows.positions)
+    labelings, names = candidates.labelings, names_of(measures)
 
     @lru_cache(2)  # the best and one other: each holds a copy of its points
-    def clustered(place: int) -> Clustering:
-        policy = Policy(entered.noise, "penalize")
-        chosen = select(entered.labelings[place], None, rows.weights, policy)
-        return Clustering.of(
-            points.take(chosen.positions), chosen, settings.metric, settings.threads
-        )
+    def noisy_job(index: int) -> Job:
+        return candidates.job("points", labelings[index], "penalize")
 
-    players = [place for place in everyone if entered.shapes[place].clusters]
-    noiseless = {place: clustered(place) for place in players if not _noise(entered, place).any()}
-    share_if_useful(list(noiseless.values()), measures)
+    scored = [index for index, outline in enumerate(candidates.outlines) if outline.clusters]
+    noiseless = {i: noisy_job(i) for i in scored if not candidates.noise_of(labelings[i]).any()}
+    prepare(list(noiseless.values()), measures)
 
-    def clustering(place: int) -> Clustering:
-        return noiseless.get(place) or clustered(place)
+    def job(index: int) -> Job:
+        return noiseless.get(index) or noisy_job(index)
 
-    names = [measure.name for measure in measures]
-    scores = dict.fromkeys(everyone, _all_noise(names))
-    scores |= {place: settings.score(clustering(place), measures) for place in players}
-
-    def test(first: int, second: int) -> float:
-        from clustergauge.inference import paired_p_value_of_points
-
-        pair = clustering(first), clustering(second)
-        return paired_p_value_of_points(find_measure(settings.by), *pair, settings.seed)
-
-    verdict = Verdict("points", names, scores, entered.n, rows.left_out, test=test)
-    if len(noiseless) == len(everyone):
-        return verdict
+    scores = dict.fromkeys(range(len(labelings)), _all_noise(names))
+    scores |= {index: score(job(index), measures, settings.request) for index in scored}
+    test = settings.paired_test(measures, job)
+    found = CriterionScores(
+        "points", names, scores, candidates.n, candidates.rows.left_out, test=test
+    )
+    if len(noiseless) == len(labelings):
+        return found
     note = "Against the points, each candidate was scored on the rows that it clusters."
-    if "silhouette" in names:
-        note += " Its noise counts as 0 in the silhouette."
-    free = [name for name in names if name not in COUNT_NOISE_AS_ZERO]
-    if free and players and pickers_of(players, lambda place: _noise(entered, place)):
+    free = [measure.name for measure in measures if measure._traits.noise == "left out"]
+    if counting := [name for name in names if name not in free]:
+        note += f" Its noise counts as 0 in the {listing(counting)}."
+    if free and scored and pickers_of(scored, lambda index: candidates.noise_of(labelings[index])):
         note += f" Those rows differ, so no winner is named by {listing(free)}."
-        verdict = replace(verdict, unranked=free)
+        found = replace(found, unranked=free)
     if settings.by in free:
-        own_rows = {place: each.n for place, each in scores.items()}
-        verdict = replace(verdict, own_rows=own_rows, test=None if verdict.unranked else test)
-    return replace(verdict, notes=[note])
-
-
-def _noise(entered: Field, place: int) -> Array:
-    return noise_in_any([entered.labelings[place]], entered.noise)
+        own_rows = {index: each.n for index, each in scores.items()}
+        found = replace(found, own_rows=own_rows, test=None if found.unranked else test)
+    return replace(found, notes=[note])
 
 
 def _all_noise(names: Sequence[str]) -> Scores:

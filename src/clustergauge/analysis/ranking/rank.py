@@ -2,29 +2,44 @@
 
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from clustergauge.analysis.ranking.candidates import Field, noise_in_any
+from clustergauge.analysis.notes import NOISE_AS_CLUSTER
+from clustergauge.analysis.ranking.candidates import AlignedCandidates
 from clustergauge.analysis.ranking.criteria import (
+    CriterionScores,
     Settings,
-    Verdict,
     against_each_other,
     against_points,
     against_reference,
-    by_density,
+    keeping_noise,
 )
-from clustergauge.analysis.ranking.entry import by_name, enter
+from clustergauge.analysis.ranking.entry import align_candidates, by_name
 from clustergauge.analysis.ranking.order import put_in_order
 from clustergauge.analysis.ranking.penalty import with_penalty
+from clustergauge.analysis.scoring import Request
 from clustergauge.errors import InputError
+from clustergauge.inputs.job import Job
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric, MetricName
-from clustergauge.inputs.selection import Missing, NoiseAs, Policy
-from clustergauge.measures.options import Average
-from clustergauge.measures.registry import Kind, Measure, choose_measures, find_measure
+from clustergauge.inputs.selection import Missing, NoiseAs, Policy, noise_in_any
+from clustergauge.measures.options import Average, gather_options
+from clustergauge.measures.registry import (
+    Measure,
+    Options,
+    choose_measures,
+    find_measure,
+    form_for,
+    leading_kinds,
+    names_asked,
+)
+from clustergauge.messages import Option
 from clustergauge.results.context import with_context
 from clustergauge.results.ranking import Ranking
+
+Criterion = Callable[[AlignedCandidates, Sequence[Measure], Settings], CriterionScores]
 
 
 def rank(
@@ -34,6 +49,7 @@ def rank(
     X: Any = None,
     by: str | None = None,
     measures: str | Iterable[str] | None = None,
+    options: Options | None = None,
     average: Average = "arithmetic",
     beta: float = 1.0,
     base: float = math.e,
@@ -73,88 +89,93 @@ def rank(
     policy = Policy(
         noise, "drop" if noise_as is None else noise_as, truth_noise, missing, unmatched
     )
-    distance = Metric.parse(metric, metric_options)
-    chosen, by = plan_measures(measures, by, truth is not None, X is not None, distance)
-    if truth is None and X is None and len(named) < 2:
-        raise InputError("One candidate has nothing to be ranked against. Pass truth or X.")
     if X is None and noise_as == "penalize":
         raise InputError(
-            'noise_as="penalize" is for scores against the points. Without them, set noise_as to '
-            '"singletons".'
+            Option("noise_as", "penalize"),
+            " is for scores against the points. Without them, pass ",
+            Option("noise_as", "singletons"),
+            ".",
         )
-    settings = Settings(
-        by=by,
-        options={"average": average, "beta": beta, "base": base},
-        metric=distance,
-        noise_as=noise_as,
-        confidence=confidence,
-        baseline=baseline,
-        seed=seed,
-        threads=threads,
-    )
-    field = enter(named, truth, X, weights, policy, distance, threads)
+    if truth is None and X is None and len(named) < 2:
+        raise InputError(
+            "One candidate has nothing to be ranked against. Pass ",
+            Option("truth"),
+            " or ",
+            Option("X"),
+            ".",
+        )
+    asked, distance = names_asked(measures), Metric.parse(metric, metric_options)
+    request = Request(confidence=confidence, baseline=baseline, seed=seed, breakdown=False)
+    aligned = align_candidates(named, truth, X, weights, policy, distance, threads)
+    sides = plain_jobs(truth is not None, X is not None, distance)
+    jobs = [aligned.job(side.against, labels) for side in sides for labels in aligned.labelings]
+    chosen, by = plan_measures(asked, by, jobs)
+    options = gather_options(chosen, options, average=average, beta=beta, base=base)
+    settings = Settings(by, noise_as, replace(request, options=options))
     directions = {measure.name: measure.better for measure in chosen}
-    ranking = put_in_order(field, judge(field, chosen, settings), directions, settings)
-    return with_context(ranking, notes=_noise_notes(field))
+    ranking = put_in_order(
+        aligned, score_candidates(aligned, chosen, settings), directions, settings
+    )
+    return with_context(ranking, notes=_noise_notes(aligned))
 
 
-def default_measures(has_truth: bool, has_points: bool, precomputed: bool = False) -> list[str]:
-    external = ["ari", "ami", "nmi"] if has_truth else [] if has_points else ["ari", "ami"]
-    internal = ["silhouette"] + ([] if precomputed else ["calinski_harabasz", "davies_bouldin"])
-    return external + (internal if has_points else [])
+def plain_jobs(has_truth: bool, has_points: bool, metric: Metric) -> list[Job]:
+    """Stand-ins for labelings yet to come, for which measures can be planned."""
+    jobs = [Job("reference", None, [] if has_truth else None, metric=metric)] * (
+        has_truth or not has_points
+    )
+    return jobs + [Job("points", None, metric=metric)] * has_points
+
+
+def default_measures(jobs: Sequence[Job]) -> list[str]:
+    """For plain labels, fewer than `compare` and `assess` show, since each is a column."""
+    names: list[str] = []
+    for kind in leading_kinds(jobs):
+        if kind.claims is not None:
+            names += kind.defaults
+        elif kind.against == "reference":
+            names += ["ari", "ami"] if jobs[0].truth is None else ["ari", "ami", "nmi"]
+        else:
+            names += kind.defaults[: 1 if jobs[0].metric.name == "precomputed" else None]
+    return names
 
 
 def plan_measures(
-    names: str | Iterable[str] | None,
-    by: str | None,
-    has_truth: bool,
-    has_points: bool,
-    metric: Metric,
+    asked: Sequence[str] | None, by: str | None, jobs: Sequence[Job]
 ) -> tuple[list[Measure], str]:
     """The measures to score, and the name of the one among them that ranks."""
-    asked = None if names is None else [names] if isinstance(names, str) else list(names)
-    chosen = usable_measures(asked, has_truth, has_points, metric)
+    chosen = choose_measures(asked or default_measures(jobs), jobs)
     if by is None:
-        preferred = (
-            usable_measures(None, has_truth, has_points, metric) if asked == ["all"] else chosen
-        )
+        preferred = choose_measures(default_measures(jobs), jobs) if asked == ["all"] else chosen
         by = next((measure for measure in preferred if measure.better), chosen[0]).name
-    if find_measure(by).better is None:
-        raise InputError(f"{by} describes the data and ranks nothing. Set by to another.")
-    (leader,) = usable_measures([by], has_truth, has_points, metric)
+    leader = form_for(find_measure(by).name, jobs)
+    if leader.better is None:
+        raise InputError(
+            f"{by} describes the data and ranks nothing. Name another with ", Option("by"), "."
+        )
     return chosen if leader in chosen else [leader, *chosen], by
 
 
-def usable_measures(
-    names: list[str] | None, has_truth: bool, has_points: bool, metric: Metric
-) -> list[Measure]:
-    """The measures named, if the input allows them. "all" means all that it allows."""
-    kind: Kind | None = "external" if not has_points else None if has_truth else "internal"
-    default = default_measures(has_truth, has_points, metric.name == "precomputed")
-    chosen = choose_measures(names, kind if names == ["all"] else None, default)
-    for measure in chosen:
-        if kind not in (None, measure.kind):
-            needs = "the points" if measure.kind == "internal" else "reference labels"
-            raise InputError(f"{measure.name} needs {needs}, and none were given.")
-    return chosen
-
-
-def judge(field: Field, measures: Sequence[Measure], settings: Settings) -> list[Verdict]:
-    by_labels = against_each_other if field.rows.truth is None else against_reference
-    by_distance = with_penalty if settings.noise_as == "penalize" else against_points
-    shares: dict[Callable[[Field, Sequence[Measure], Settings], Verdict], list[Measure]] = {}
+def score_candidates(
+    candidates: AlignedCandidates, measures: Sequence[Measure], settings: Settings
+) -> list[CriterionScores]:
+    shares: dict[Criterion, list[Measure]] = {}
     for measure in measures:
-        by_points = by_density if measure.family == "density" else by_distance
-        shares.setdefault(by_labels if measure.kind == "external" else by_points, []).append(
-            measure
-        )
-    return [score(field, own, settings) for score, own in shares.items()]
+        shares.setdefault(_criterion(measure, candidates, settings), []).append(measure)
+    return [criterion(candidates, own, settings) for criterion, own in shares.items()]
 
 
-def _noise_notes(field: Field) -> list[str]:
-    if field.noise is not None:
-        found = noise_in_any(field.labelings, field.noise).any()
-        return [] if found else [f"No row has the noise label {field.noise!r}."]
-    if any(noise_in_any(field.labelings, label).any() for label in (-1, "-1")):
-        return ["The label -1 was scored as a cluster. If it marks noise, set noise to -1."]
-    return []
+def _criterion(measure: Measure, candidates: AlignedCandidates, settings: Settings) -> Criterion:
+    if measure._input.against == "reference":
+        return against_each_other if candidates.rows.truth is None else against_reference
+    if measure._traits.noise == "zero":
+        return keeping_noise
+    return with_penalty if settings.noise_as == "penalize" else against_points
+
+
+def _noise_notes(candidates: AlignedCandidates) -> list[str]:
+    if candidates.noise is not None:
+        found = noise_in_any(candidates.labelings, candidates.noise).any()
+        return [] if found else [f"No row has the noise label {candidates.noise!r}."]
+    is_likely = any(noise_in_any(candidates.labelings, label).any() for label in (-1, "-1"))
+    return [NOISE_AS_CLUSTER] if is_likely else []

@@ -11,7 +11,7 @@ from clustergauge.inputs.selection import Policy, Selection, select
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import group_maxima
 from clustergauge.measures.pairs import ari
-from clustergauge.measures.per_row import margins_of_cells
+from clustergauge.measures.tables.influence import margins_of_cells
 from clustergauge.summaries.contingency import Contingency
 
 TRIVIAL = "One cluster, or all singletons, is stable whatever the data."

@@ -8,28 +8,38 @@ from typing import Any
 
 import numpy as np
 
-from clustergauge.analysis.ranking.criteria import Settings, Verdict
-from clustergauge.analysis.ranking.entry import enter
-from clustergauge.analysis.ranking.order import Better, put_in_order
+from clustergauge.analysis.ranking.criteria import CriterionScores, Settings
+from clustergauge.analysis.ranking.entry import align_candidates
+from clustergauge.analysis.ranking.order import put_in_order
 from clustergauge.analysis.ranking.rank import (
     default_measures,
-    judge,
+    plain_jobs,
     plan_measures,
-    usable_measures,
+    score_candidates,
 )
+from clustergauge.analysis.scoring import Request
 from clustergauge.analysis.sweeping.fitting import Grid, recipes_of
 from clustergauge.analysis.sweeping.rows import fit_input, with_ids_of
 from clustergauge.analysis.sweeping.stability import TRIVIAL, Stability
-from clustergauge.analysis.sweeping.trials import Trials, gap_verdict, stability_verdict
+from clustergauge.analysis.sweeping.trials import Trials, gap_scores, stability_scores
 from clustergauge.errors import InputError, check_choice
 from clustergauge.inputs.alignment import line_up
+from clustergauge.inputs.job import Job
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric, MetricName
 from clustergauge.inputs.points import Points
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy
-from clustergauge.measures.options import Average
-from clustergauge.measures.registry import Measure, list_measures
+from clustergauge.measures.options import Average, gather_options
+from clustergauge.measures.registry import (
+    Better,
+    Measure,
+    Options,
+    choose_measures,
+    list_measures,
+    names_asked,
+)
+from clustergauge.messages import Option
 from clustergauge.results.ranking import Ranking
 
 _BY_REFITTING = ("stability", "gap")
@@ -44,6 +54,7 @@ def sweep(
     truth: Labels = None,
     by: str | None = None,
     measures: str | Iterable[str] | None = None,
+    options: Options | None = None,
     resamples: int = 20,
     subsample: float = 0.8,
     average: Average = "arithmetic",
@@ -86,18 +97,14 @@ def sweep(
     )
     distance = Metric.parse(metric, metric_options)
     precomputed = distance.name == "precomputed"
-    chosen, refitted, by = _plan(measures, by, truth is not None, distance)
-    settings = Settings(
-        by=by,
-        options={"average": average, "beta": beta, "base": base},
-        metric=distance,
-        noise_as=noise_as,
-        confidence=confidence,
-        baseline=baseline,
-        seed=seed,
-        threads=threads,
+    jobs = plain_jobs(truth is not None, True, distance)
+    chosen, refitted, by = _plan(measures, by, jobs)
+    options = gather_options(chosen, options, average=average, beta=beta, base=base)
+    request = Request(
+        options=options, confidence=confidence, baseline=baseline, seed=seed, breakdown=False
     )
-    needs_points = "gap" in refitted or any(measure.kind == "internal" for measure in chosen)
+    settings = Settings(by, noise_as, request)
+    needs_points = "gap" in refitted or any(m._input.against == "points" for m in chosen)
     points = None
     if needs_points:
         points = line_up({}, X=X, precomputed=precomputed, threads=threads).points
@@ -119,11 +126,13 @@ def sweep(
         noise=noise,
         threads=threads,
     )
-    verdicts, details = _refit(trials, refitted, points)
+    criteria, details = _refit(trials, refitted, points)
     named = {name: with_ids_of(X, own["labels"]) for name, own in details.items()}
-    field = enter(named, truth, X if needs_points else None, None, policy, distance, threads)
-    verdicts += judge(field, chosen, settings)
-    ranking = put_in_order(field, verdicts, _directions(chosen, refitted, by), settings)
+    aligned = align_candidates(
+        named, truth, X if needs_points else None, None, policy, distance, threads
+    )
+    criteria += score_candidates(aligned, chosen, settings)
+    ranking = put_in_order(aligned, criteria, _directions(chosen, refitted, by), settings)
     candidates = tuple(replace(each, **details[each.name]) for each in ranking.candidates)
     notes = list(ranking.notes)
     if needs_points and len(getattr(estimator, "steps", ())) > 1:
@@ -133,38 +142,42 @@ def sweep(
 
 def _refit(
     trials: Trials, asked: Sequence[str], points: Points | None
-) -> tuple[list[Verdict], dict[Hashable, dict[str, Any]]]:
-    """The verdicts asked for, and by name the fields that a sweep adds to each candidate."""
+) -> tuple[list[CriterionScores], dict[Hashable, dict[str, Any]]]:
+    """The criteria asked for, and by name the fields that a sweep adds to each candidate."""
     details: dict[Hashable, dict[str, Any]] = {
         recipe.name: {"params": dict(recipe.params), "labels": labels}
         for recipe, labels in zip(trials.recipes, trials.labelings, strict=True)
     }
-    verdicts = []
+    criteria = []
     if points is not None and "gap" in asked:
         gaps = trials.gaps(points)
-        verdicts.append(gap_verdict(gaps, trials.n))
+        criteria.append(gap_scores(gaps, trials.n))
         if len(gaps) > len(details):
             details[_ONE_CLUSTER] = {"labels": np.zeros(trials.n, int)}
     if "stability" in asked:
         found = trials.stabilities() + [TRIVIAL] * (_ONE_CLUSTER in details)
-        verdicts.append(stability_verdict(found, trials.n))
+        criteria.append(stability_scores(found, trials.n))
         for own, each in zip(details.values(), found, strict=True):
             own["jaccard"] = each.jaccard if isinstance(each, Stability) else {}
-    return verdicts, details
+    return criteria, details
 
 
 def _check_resampling(resamples: int, subsample: float) -> None:
     if not (isinstance(resamples, Integral) and resamples >= 2):
-        raise InputError(f"resamples must be a whole number, 2 or more, not {resamples!r}.")
+        raise InputError(
+            Option("resamples"), f" must be a whole number, 2 or more, not {resamples!r}."
+        )
     if not (isinstance(subsample, Real) and 0 < subsample < 1):
-        raise InputError(f"subsample must lie between 0 and 1, such as 0.8, not {subsample!r}.")
+        raise InputError(
+            Option("subsample"), f" must lie between 0 and 1, such as 0.8, not {subsample!r}."
+        )
 
 
 def _plan(
-    names: str | Iterable[str] | None, by: str | None, has_truth: bool, metric: Metric
+    names: str | Iterable[str] | None, by: str | None, jobs: Sequence[Job]
 ) -> tuple[list[Measure], list[str], str]:
     """The registry's measures to score, those that need refitting, and the one that ranks."""
-    default = default_measures(has_truth, True, metric.name == "precomputed")
+    default = default_measures(jobs)
     asked = default if names is None else [names] if isinstance(names, str) else list(names)
     known = (*_BY_REFITTING, *(measure.name for measure in list_measures()))
     for name in (*asked, by) if by else asked:
@@ -174,10 +187,8 @@ def _plan(
     refitted = [name for name in _BY_REFITTING if name in (by, *asked)]
     asked = [name for name in asked if name not in refitted]
     if by in refitted:
-        return usable_measures(asked, has_truth, True, metric) if asked else [], refitted, by
-    chosen, by = plan_measures(
-        asked or ([by] if by and refitted else []), by, has_truth, True, metric
-    )
+        return choose_measures(asked, jobs) if asked else [], refitted, by
+    chosen, by = plan_measures(names_asked(asked or ([by] if by and refitted else [])), by, jobs)
     return chosen, refitted, by
 
 

@@ -1,4 +1,4 @@
-"""The two judges that fit each setting again: on subsamples, and on uniform points."""
+"""The two criteria that fit each setting again: on subsamples, and on uniform points."""
 
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from clustergauge.analysis.ranking.criteria import Verdict
+from clustergauge.analysis.ranking.criteria import CriterionScores
 from clustergauge.analysis.sweeping.fitting import Recipe, take_rows
 from clustergauge.analysis.sweeping.gap import MARGIN, Box, Gap, gap, simplest_that_fits
 from clustergauge.analysis.sweeping.stability import Stability, stability
@@ -84,39 +84,39 @@ class Trials:
             yield rng, int(rng.integers(2**31))
 
 
-def stability_verdict(found: Sequence[Stability | str], n: int) -> Verdict:
-    known = {place: each for place, each in enumerate(found) if isinstance(each, Stability)}
+def stability_scores(found: Sequence[Stability | str], n: int) -> CriterionScores:
+    known = {index: each for index, each in enumerate(found) if isinstance(each, Stability)}
     values = [each if isinstance(each, str) else (each.overall,) for each in found]
     picks = {}
     if known:
         # Merging real clusters can be as stable as finding them, so the finer setting wins a tie.
         picks["stability"] = max(known, key=lambda at: (known[at].overall, len(known[at].jaccard)))
-    return _verdict(["stability"], values, n, picks, [])
+    return _criterion(["stability"], values, n, picks, [])
 
 
-def gap_verdict(found: Sequence[Gap | str], n: int) -> Verdict:
-    known = {place: each for place, each in enumerate(found) if isinstance(each, Gap)}
+def gap_scores(found: Sequence[Gap | str], n: int) -> CriterionScores:
+    known = {index: each for index, each in enumerate(found) if isinstance(each, Gap)}
     values = [each if isinstance(each, str) else (each.value, each.error) for each in found]
     picks = {"gap": simplest_that_fits(known)} if known else {}
     rule = f"gap picks the fewest clusters that come within {MARGIN} errors of the greatest gap."
-    return _verdict(["gap", "gap_error"], values, n, picks, [rule] if known else [])
+    return _criterion(["gap", "gap_error"], values, n, picks, [rule] if known else [])
 
 
-def _verdict(
+def _criterion(
     names: Sequence[str],
     values: Sequence[Sequence[float] | str],
     n: int,
     picks: Mapping[str, int],
     notes: Sequence[str],
-) -> Verdict:
+) -> CriterionScores:
     def scores(own: Sequence[float] | str) -> Scores:
         if isinstance(own, str):
             blank = dict.fromkeys(names, math.nan)
             return Scores(_values=blank, n=n, clusters=0, undefined=dict.fromkeys(names, own))
         return Scores(_values=dict(zip(names, own, strict=True)), n=n, clusters=0)
 
-    by_place = dict(enumerate(map(scores, values)))
-    return Verdict("points", names, by_place, n, {}, notes, picks=picks)
+    by_index = dict(enumerate(map(scores, values)))
+    return CriterionScores("points", names, by_index, n, {}, notes, picks=picks)
 
 
 def _like(X: Any, values: Array) -> Any:

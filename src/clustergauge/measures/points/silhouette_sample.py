@@ -5,15 +5,17 @@ Their differences estimate the variance.
 """
 
 import math
-from numbers import Real
-from statistics import NormalDist
+from functools import partial
 
 import numpy as np
 
 from clustergauge.backends.memory import MemoryRows
 from clustergauge.errors import InputError
 from clustergauge.kernels import Array
-from clustergauge.results.scores import Interval
+from clustergauge.measures.points import shuffles
+from clustergauge.measures.uncertainty import ShuffleTest
+from clustergauge.messages import Option
+from clustergauge.summaries.clustering import Clustering
 
 _PILOT_DRAWS = 200
 # A rare kind of row, with a far-off silhouette, may be missing from m draws altogether. The
@@ -21,15 +23,18 @@ _PILOT_DRAWS = 200
 _UNSEEN = 4.0
 
 
-def check_tolerance(tolerance: float | None) -> None:
-    if tolerance is not None and not (isinstance(tolerance, Real) and 0 < tolerance < 1):
-        raise InputError(f"tolerance must lie between 0 and 1, such as 0.005, not {tolerance!r}.")
-
-
-def sample_silhouette(
-    rows: MemoryRows, tolerance: float, confidence: float, seed: int | None
-) -> tuple[float, Interval, int] | None:
+def estimate_silhouette(
+    clustering: Clustering, tolerance: float, confidence: float, seed: int | None
+) -> tuple[float, float, float, int] | None:
     """The estimate, its interval and the rows drawn; None if the exact value costs no more."""
+    from statistics import NormalDist
+
+    if clustering.k == 1 or not clustering._whole:
+        return None
+    if not isinstance(rows := clustering.rows, MemoryRows):
+        raise InputError(
+            Option("tolerance"), " needs the points in memory. Leave it out for the exact value."
+        )
     generator, z = np.random.default_rng(seed), NormalDist().inv_cdf((1 + confidence) / 2)
     affordable = len(rows.codes) // 3 if rows.needs_pairs else 0
     if max(_PILOT_DRAWS, _UNSEEN / tolerance) > affordable:
@@ -40,13 +45,27 @@ def sample_silhouette(
         pairs = _draw(rows, math.ceil(draws / 2), generator)
         reach = math.hypot(z * math.sqrt(_variance(pairs) / pairs.size), _UNSEEN / pairs.size)
         if reach <= tolerance:
-            mean = float(pairs.mean())
-            return (
-                mean,
-                Interval(max(mean - reach, -1), min(mean + reach, 1), confidence),
-                pairs.size,
-            )
+            mean, share = float(pairs.mean()), clustering.unpenalized_share
+            low, high = max(mean - reach, -1), min(mean + reach, 1)
+            return share * mean, share * low, share * high, pairs.size
     return None
+
+
+def sampling_shuffles(clustering: Clustering, test: ShuffleTest, by_cluster: bool) -> ShuffleTest:
+    """Score only some rows of each shuffle, drawn evenly from the clusters if `by_cluster`."""
+    is_large = clustering.total > shuffles.SILHOUETTE_ROWS
+    return test._replace(estimate=partial(_of_shuffle, by_cluster)) if is_large else test
+
+
+def _of_shuffle(by_cluster: bool, shuffled: Clustering, rng: np.random.Generator) -> float:
+    """Right on average. Its noise widens the shuffles' spread, so small p-values err upwards."""
+    rows, count = shuffled.in_memory("Shuffling"), shuffles.SILHOUETTE_ROWS
+    if not by_cluster:
+        sample = rng.choice(shuffled.n, count, replace=False)
+        return shuffled.unpenalized_share * float(rows.sampled_silhouettes(sample).mean())
+    clusters = rng.integers(shuffled.k, size=count)
+    sample = rows.layout.order[rows.layout.starts[clusters] + rng.integers(rows.sizes[clusters])]
+    return float(rows.sampled_silhouettes(sample).mean())
 
 
 def _draw(rows: MemoryRows, strata: int, generator: np.random.Generator) -> Array:

@@ -11,15 +11,13 @@ import numpy as np
 
 from clustergauge.backends.memory import MemoryRows
 from clustergauge.errors import UndefinedMeasureError
-from clustergauge.inference.spread import Spread, centred, require_rows
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import group_maxima
 from clustergauge.kernels.distances.nearness import contrast
 from clustergauge.kernels.distances.passes import Panel
 from clustergauge.kernels.distances.tiles import Runs, Tile
 from clustergauge.kernels.pool import in_order, spans
-from clustergauge.measures.distance import unpenalized_share
-from clustergauge.measures.registry import Measure
+from clustergauge.measures.uncertainty import Influence, require_rows
 from clustergauge.summaries.clustering import Clustering
 
 ALL_VIEW_UP_TO = 2048  # rows
@@ -36,14 +34,15 @@ class RowEffects(NamedTuple):
     of_pairs: float  # the part of their sum of squares that is owed to single viewers
 
 
-def point_spread(measure: Measure, clustering: Clustering, seed: int | None) -> Spread:
-    falls, of_pairs = point_effects(measure, clustering, clustering.k, seed)
+def silhouette_influence(
+    clustering: Clustering, seed: int | None, clusters: int | None = None, rough: bool = False
+) -> Influence:
+    """A value for each entry, and a last one for any penalized noise."""
+    falls, of_pairs = point_effects(clustering, clusters or clustering.k, seed, rough)
     copies = copies_of(clustering)
     if clustering.penalized:
         falls, copies = np.append(falls, 0.0), np.append(copies, clustering.penalized)
-    deviations = centred(falls, copies)
-    squares, cubes = (float((copies * deviations**power).sum()) for power in (2, 3))
-    return Spread(squares, of_pairs, trend=cubes, loss=_loss(clustering), gain=0.0)
+    return Influence(falls, copies, of_pairs, loss=_loss(clustering))
 
 
 def _loss(clustering: Clustering) -> float:
@@ -56,7 +55,7 @@ def _loss(clustering: Clustering) -> float:
     alone = np.count_nonzero(sizes == 1) / n
     losses = np.append(sums, 3 * sums.sum() / n).clip(0) / n
     weights = losses * np.append(alone * sizes / n, 1 - alone)
-    return unpenalized_share(clustering) * float((weights * losses).sum() / (weights.sum() or 1.0))
+    return clustering.unpenalized_share * float((weights * losses).sum() / (weights.sum() or 1.0))
 
 
 def copies_of(clustering: Clustering) -> Array:
@@ -65,16 +64,12 @@ def copies_of(clustering: Clustering) -> Array:
 
 
 def point_effects(
-    measure: Measure, clustering: Clustering, clusters: int, seed: int | None, rough: bool = False
+    clustering: Clustering, clusters: int, seed: int | None, rough: bool = False
 ) -> RowEffects:
     """Labelings of the same rows get the same viewers, if given the same `clusters` and seed.
 
     Where viewers are sampled, `rough` takes an eighth of them. Their noise adds to the variance.
     """
-    if measure.name != "silhouette":
-        raise UndefinedMeasureError(
-            "Among the measures of points, only the silhouette has a known sampling error."
-        )
     require_rows(copies := copies_of(clustering))
     if clustering.k == 1 or (clustering.k == 2 and clustering.sizes.min() == 1):
         raise UndefinedMeasureError("All rows, or all but one, are in a single cluster.")

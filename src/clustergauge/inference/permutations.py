@@ -1,0 +1,136 @@
+"""What labels that know nothing would score: in closed form, or else by shuffling."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clustergauge.errors import UndefinedMeasureError
+from clustergauge.kernels.pool import in_order
+from clustergauge.measures.registry import Measure, Options, evaluate
+from clustergauge.measures.uncertainty import LEAST_P_VALUE, Shuffles, ShuffleTest
+
+MOST_SHUFFLES = round(1 / LEAST_P_VALUE) - 1
+FEWEST_SHUFFLES = 19  # with fewer, no p-value could be as low as 0.05
+
+# Work is counted in rows shuffled, never timed, so that the same seed gives the same result.
+USUAL_WORK = 50_000_000
+MOST_WORK = 400_000_000
+
+
+class Chance(NamedTuple):
+    """A number is NaN where it is not known."""
+
+    baseline: float = math.nan
+    """The mean score of shuffled labels with the same cluster sizes."""
+    p_value: float = math.nan
+    """How often shuffled labels score at least as well."""
+    caveat: str = ""
+    trivial: Mapping[str, float] = {}
+    """The scores of "one_cluster" and of "singletons", where those are clusterings at all."""
+
+
+def chance_levels(
+    measures: Sequence[Measure], summary: Any, options: Options, seed: int | None
+) -> dict[str, Chance]:
+    """By name, for measures of one kind of input. Each must be defined for the labels as given."""
+    if (shuffle := measures[0]._input.shuffles) is None:
+        return {m.name: Chance(caveat="No way is known to shuffle such input.") for m in measures}
+    shuffles = shuffle(summary, options, seed)
+    chances = dict.fromkeys(
+        measures, Chance(caveat="Rows with fractional weights cannot be shuffled.")
+    )
+    if summary._whole:
+        chances = _test(measures, summary, options, shuffles, seed)
+    return {
+        measure.name: chances[measure]._replace(
+            trivial={key: _score(measure, each, options) for key, each in shuffles.trivial.items()}
+        )
+        for measure in measures
+    }
+
+
+def _test(
+    measures: Sequence[Measure],
+    summary: Any,
+    options: Options,
+    shuffles: Shuffles,
+    seed: int | None,
+) -> dict[Measure, Chance]:
+    scores = {measure: evaluate(measure, summary, options) for measure in measures}
+    chances = {m: Chance(score) for m, score in scores.items() if m.better is None}  # sizes alone
+    if shuffles.all_alike:
+        return {measure: Chance(score, 1.0) for measure, score in scores.items()} | chances
+    tests = {measure: shuffles.test_of(measure) for measure in measures if measure not in chances}
+    for measure, test in tests.items():
+        if test.mean is not None and test.is_far_beyond(test.mean, math.inf):
+            chances[measure] = Chance(test.mean, LEAST_P_VALUE)
+    tests = {measure: test for measure, test in tests.items() if measure not in chances}
+    found = _score_shuffles(tests, shuffles, options, seed)
+    for measure, test in tests.items():
+        shuffled = found[test.statistic or measure]
+        if test.statistic:
+            chance = _chance(test.statistic(summary), shuffled, "higher", shuffles.obstacle)
+        else:
+            chance = _chance(scores[measure], shuffled, measure.better, shuffles.obstacle)
+        if test.mean is not None:
+            chance = chance._replace(baseline=test.mean)
+        elif test.is_far_beyond(chance.baseline, max(len(shuffled), 1)):
+            chance = Chance(chance.baseline, LEAST_P_VALUE, "" if shuffled else chance.caveat)
+        chances[measure] = chance
+    return chances
+
+
+def _score_shuffles(
+    tests: Mapping[Measure, ShuffleTest], shuffles: Shuffles, options: Options, seed: int | None
+) -> dict[Any, list[float]]:
+    """Score each measure on as many of the shuffles as it can afford, whatever the others do."""
+    distinct = {test.statistic or measure: test for measure, test in tests.items()}
+    counts = {key: 0 if shuffles.obstacle else _affordable(t.cost) for key, t in distinct.items()}
+    samplers = {key: np.random.default_rng(seed).spawn(1)[0] for key in distinct}
+
+    def score(key: Any, shuffled: Any) -> float:
+        if estimate := distinct[key].estimate:
+            return estimate(shuffled, samplers[key])
+        return _score(key, shuffled, options) if isinstance(key, Measure) else key(shuffled)
+
+    found: dict[Any, list[float]] = {key: [] for key in distinct}
+    rounds = range(max(counts.values(), default=0))
+    for shuffled in in_order(lambda _: next(shuffles.draws), rounds, 1, "Shuffling"):
+        for key, scores in found.items():
+            if len(scores) < counts[key]:
+                scores.append(score(key, shuffled))
+    return found
+
+
+def _affordable(cost: float) -> int:
+    """How many shuffles to make, if each costs this much work; 0 if the fewest cost too much."""
+    if cost * FEWEST_SHUFFLES > MOST_WORK:
+        return 0
+    return min(max(int(USUAL_WORK // cost), FEWEST_SHUFFLES), MOST_SHUFFLES)
+
+
+def _score(measure: Measure, summary: Any, options: Options) -> float:
+    try:
+        return math.nan if summary is None else evaluate(measure, summary, options)
+    except UndefinedMeasureError:
+        return math.nan
+
+
+def _chance(score: float, scores: Sequence[float], better: str | None, obstacle: str) -> Chance:
+    """The labels as given count as one more shuffle, so that the p-value is never too small."""
+    if not scores:
+        return Chance(caveat=obstacle or "Shuffling so many rows would take too long.")
+    shuffled = np.array(scores)[~np.isnan(scores)]
+    if not len(shuffled):
+        return Chance(caveat="No shuffle of the labels has a score.")
+    is_better = shuffled > score if better == "higher" else shuffled < score
+    as_good = int((is_better | np.isclose(shuffled, score, rtol=1e-12, atol=0)).sum())
+    p_value = (1 + as_good) / (1 + len(shuffled))
+    caveat = ""
+    if not as_good and p_value > 0.01:
+        caveat = (
+            f"None of {len(shuffled)} shuffles did as well, so p may be far below {p_value:.2g}."
+        )
+    return Chance(float(shuffled.mean()), p_value, caveat)

@@ -1,0 +1,65 @@
+"""All that one scoring is given, before it is known which kind of input that is."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
+
+from clustergauge.inputs.alignment import Aligned, line_up
+from clustergauge.inputs.backend import place_of
+from clustergauge.inputs.ids import without_ids
+from clustergauge.inputs.labels import Labels
+from clustergauge.inputs.metric import Metric
+from clustergauge.inputs.selection import Policy
+from clustergauge.inputs.shapes import read_shapes
+
+Against: TypeAlias = Literal["reference", "points"]
+
+
+@dataclass(eq=False)
+class Job:
+    """A clustering, and what it is scored against: `truth` for `compare`, or `X` for `assess`."""
+
+    against: Against
+    labels: Labels
+    truth: Labels = None
+    X: Any = None
+    weights: Any = None
+    policy: Policy = field(default_factory=Policy)
+    metric: Metric = field(default_factory=Metric)
+    threads: int | None = None
+    summaries: dict[Any, Any] = field(default_factory=dict, init=False)  # by kind, once built
+
+    def __post_init__(self) -> None:
+        # Reading the shapes once lets several kinds of input share a generator of labels.
+        if not place_of(self.truth, self.labels, self.X, self.weights):
+            given = {"truth": self.truth, self.role: self.labels}
+            self.truth, self.labels = read_shapes(given, self.X).values()
+
+    @property
+    def role(self) -> str:
+        """What errors call the clustering."""
+        return "pred" if self.against == "reference" else "labels"
+
+    @property
+    def shapes(self) -> tuple[Any, Any]:
+        """What the reference and the clustering were given as; None for plain labels."""
+        truth, labels = (getattr(without_ids(x), "origin", None) for x in (self.truth, self.labels))
+        return truth and truth.shape, labels and labels.shape
+
+    @property
+    def has_partitions(self) -> bool:
+        """Whether the labels stand for the clusterings. Those of overlapping groups do not."""
+        return all(shape is None or shape._is_partition for shape in self.shapes)
+
+    @cached_property
+    def aligned(self) -> Aligned:
+        """The inputs in memory, joined, with the clustering under its `role`."""
+        return line_up(
+            {self.role: self.labels},
+            truth=self.truth,
+            X=self.X,
+            weights=self.weights,
+            unmatched=self.policy.unmatched,
+            precomputed=self.metric.name == "precomputed",
+            threads=self.threads,
+        )

@@ -1,0 +1,1 @@
+"""Labelled points as a kind of input: their shuffles, and the sampling error of a silhouette."""

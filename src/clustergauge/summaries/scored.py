@@ -1,0 +1,72 @@
+"""What any summary can say of the rows behind it, whatever their kind."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clustergauge.inputs.ids import ABSENT
+from clustergauge.inputs.selection import Policy, Selection
+from clustergauge.kernels import Array
+
+
+class RowIndex(NamedTuple):
+    unit_of_row: Array  # for each input row; `ABSENT` if it was left out
+    ids: Any  # None if the rows have none
+
+    @classmethod
+    def of(cls, chosen: Selection, units: Array | None = None) -> "RowIndex":
+        """From the unit of each entry, which by default is the entry itself."""
+        units = np.arange(len(chosen.labels)) if units is None else units
+        if chosen.positions is None:
+            return cls(units, chosen.inputs.ids)
+        unit_of_row = np.full(max(chosen.inputs.size, chosen.positions.max() + 1), ABSENT)
+        unit_of_row[chosen.positions] = units
+        _, ids, index = chosen.inputs
+        ids = index if index is not None and len(index) == len(unit_of_row) else ids
+        return cls(unit_of_row, None if ids is None else ids[: len(unit_of_row)])
+
+
+class Units(NamedTuple):
+    """What a measure's values by row are given for: single rows, or cells of like rows."""
+
+    cluster_of: Array
+    weights: Array | None
+    locate: Callable[[], RowIndex] | None  # None if the rows themselves are not at hand
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScoredRows:
+    n: int
+    total: float  # their weight
+    clusters: Array  # the names
+    sizes: Array
+    left_out: Mapping[str, int]
+    noise_rows: int = 0
+    unmatched_rows: int = 0
+    classes: int | None = None
+    identical: bool = False  # whether two labelings are the same partition
+    units: Units | None = None
+    notes: Sequence[str] = ()
+
+    def unclustered(self, policy: Policy) -> int:
+        """The rows that were scored as singletons for want of a cluster."""
+        return self.unmatched_rows + (self.noise_rows if policy.splits_noise else 0)
+
+    @classmethod
+    def of(cls, chosen: Selection) -> "ScoredRows":
+        labels, weights = chosen.labels.compact(), chosen.weights
+        amounts = None if weights is None else weights.values
+        sizes = np.bincount(labels.codes, amounts)
+        return cls(
+            n=chosen.n,
+            total=sizes.sum().item(),
+            clusters=labels.names,
+            sizes=sizes,
+            left_out=chosen.left_out,
+            noise_rows=chosen.noise_rows,
+            unmatched_rows=chosen.count_unmatched(),
+            classes=None if chosen.truth is None else len(chosen.truth.compact().names),
+            units=Units(labels.codes, amounts, lambda: RowIndex.of(chosen)),
+        )

@@ -1,0 +1,81 @@
+"""Values by row and by cluster."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import silhouette_samples
+
+import clustergauge as cg
+
+RNG = np.random.default_rng(0)
+TRUTH, PRED = RNG.integers(3, size=40), RNG.integers(-1, 4, size=40)
+X = RNG.normal(2 * np.eye(3)[TRUTH])
+OF_ROWS = ["bcubed_precision", "bcubed_recall", "bcubed_f1", "element_centric"]
+
+
+def by_definition(truth, pred, weights):
+    same_class, same_cluster = (labels[:, None] == labels for labels in (truth, pred))
+    both, a, b = (
+        pairs @ weights for pairs in (same_class & same_cluster, same_class, same_cluster)
+    )
+    return dict(
+        zip(OF_ROWS, [both / b, both / a, 2 * both / (a + b), both / np.maximum(a, b)], strict=True)
+    )
+
+
+@pytest.mark.parametrize("noise_as", ["drop", "singletons", "cluster"])
+@pytest.mark.parametrize("weights", [None, RNG.random(40)])
+def test_each_row_gets_its_value_in_input_order(noise_as, weights, path):
+    scores = cg.compare(TRUTH, PRED, measures="all", noise=-1, noise_as=noise_as, weights=weights)
+    kept = (PRED != -1) | (noise_as != "drop")
+    pred = np.where((PRED == -1) & (noise_as == "singletons"), np.arange(40) + 9, PRED)
+    amounts = np.ones(40) if weights is None else weights
+    assert list(scores.by_row) == OF_ROWS
+    for name, expected in by_definition(TRUTH[kept], pred[kept], amounts[kept]).items():
+        assert scores.by_row[name][kept] == pytest.approx(expected)
+        assert np.isnan(scores.by_row[name][~kept]).all()
+        if name != "bcubed_f1":
+            means = {
+                k: np.average(expected, weights=amounts[kept] * (PRED[kept] == k))
+                for k in set(PRED[kept])
+            }
+            assert scores.by_cluster[name] == pytest.approx(means)
+
+
+def test_silhouettes_go_into_frames_with_the_index_of_the_points():
+    points = pd.DataFrame(X, pd.Index([f"c{i}" for i in range(40)], name="cell"))
+    labels = pd.Series(PRED, points.index)[:2:-1]
+    scores = cg.assess(points, labels, noise=-1, unmatched="drop")
+    kept = (PRED != -1) & (np.arange(40) > 2)
+    expected = pd.Series(silhouette_samples(X[kept], PRED[kept]), points.index[kept])
+    frame = scores.by_row.to_frame(backend="pandas")
+    pd.testing.assert_series_equal(
+        frame["silhouette"], expected.reindex(points.index), check_names=False
+    )
+    assert frame.index.name == "cell"
+    assert scores.by_row.to_frame(backend="polars")["id"].to_list() == list(points.index)
+    clusters = scores.by_cluster.to_frame(backend="pandas")["silhouette"]
+    assert clusters.to_dict() == pytest.approx(expected.groupby(PRED[kept]).mean().to_dict())
+
+
+def test_a_table_has_values_by_cluster_alone():
+    scores = cg.compare(cg.Contingency([[3, 1], [1, 0]], clusters=["a", "b"]), measures="all")
+    assert scores.by_cluster["purity"] == {"a": 0.75, "b": 1}
+    with pytest.raises(KeyError, match="no such values"):
+        scores.by_row["bcubed_recall"]
+
+
+def test_labels_that_changed_after_scoring_give_no_values():
+    pred = PRED + 1
+    scores = cg.compare(TRUTH, pred, measures=OF_ROWS)
+    pred[:10] = 0
+    with pytest.raises(cg.InputError, match="changed"):
+        scores.by_row["bcubed_recall"]
+
+
+def test_the_values_are_pickled_with_the_scores():
+    scores = pickle.loads(pickle.dumps(cg.assess(dict(enumerate(X)), PRED)))
+    assert scores.by_row["silhouette"] == pytest.approx(silhouette_samples(X, PRED))
+    assert scores.by_row.to_frame(backend="pandas").index.tolist() == list(range(40))
