@@ -12,6 +12,7 @@ from clustergauge.inputs.labels import Labeling
 from clustergauge.inputs.scalars import by_value, is_array
 from clustergauge.inputs.weights import Weights, count_rows
 from clustergauge.kernels import Array
+from clustergauge.messages import Option
 
 NoiseAs: TypeAlias = Literal["drop", "singletons", "cluster", "penalize"]
 Missing: TypeAlias = Literal["raise", "drop"]
@@ -39,7 +40,9 @@ class Policy:
 
 def _one_label(label: Any) -> Hashable:
     if label is not None and (is_array(label := by_value(label)) or isinstance(label, list | set)):
-        raise InputError("noise and truth_noise each name one label, not several.")
+        raise InputError(
+            Option("noise"), " and ", Option("truth_noise"), " each name one label, not several."
+        )
     return label
 
 
@@ -156,7 +159,9 @@ def check_present(mask: Array, role: str, what: str, policy: Policy) -> Array:
         count = np.count_nonzero(mask)
         raise InputError(
             f"{role} has {count:,} {what}{'s' if count > 1 else ''}, the first at row "
-            f'{mask.argmax()}. Pass missing="drop" to leave those rows out.'
+            f"{mask.argmax()}. Pass ",
+            Option("missing", "drop"),
+            " to leave those rows out.",
         )
     return mask
 
@@ -195,8 +200,9 @@ def _split_noise(chosen: Selection, noise: Array) -> Selection:
         chosen, noise = replace(chosen.take(source), weights=copies), noise[source]
     elif weights is not None and weights.rows is not None and (weights.rows[noise] > 1).any():
         raise InputError(
-            'noise_as="singletons" needs each noise row\'s own weight, and a table of fractional '
-            "weights has only their sums. Pass the labels and weights instead of the table."
+            Option("noise_as", "singletons"),
+            " needs each noise row's own weight, and a table of fractional "
+            "weights has only their sums. Pass the labels and weights instead of the table.",
         )
     codes, names = chosen.labels.codes.astype(np.int64), chosen.labels.names
     names_of_noise = names[codes[noise]]
