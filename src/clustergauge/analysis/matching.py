@@ -22,7 +22,7 @@ from clustergauge.kernels import Array
 from clustergauge.measures.matching import matched_cells
 from clustergauge.measures.registry import evaluate, find_measure
 from clustergauge.results.context import coverage_of
-from clustergauge.results.display import Result, Summary, Table, make_frame
+from clustergauge.results.display import Display, Grid, Result, make_frame
 from clustergauge.results.plain import plain
 from clustergauge.results.wording import headline, row_facts
 from clustergauge.summaries.contingency import Contingency
@@ -154,7 +154,7 @@ class Matching(Result, Mapping[Any, Any]):
             "class_size": table.class_sizes[classes].tolist(),
         }
 
-    def _summary(self) -> Summary:
+    def _display(self) -> Display:
         columns = self._columns(_PAIRS_SHOWN)
         rows = [(str(a), str(b), *sizes) for a, b, *sizes in zip(*columns.values(), strict=True)]
         classes, clusters = self._table.shape
@@ -176,10 +176,10 @@ class Matching(Result, Mapping[Any, Any]):
             else "Under the best one-to-one matching"
         )
         reading = f"{rule}, accuracy is {self.accuracy:.3f}."
-        return Summary(
+        return Display(
             "Clusters matched with classes",
             headline(reading, n=self.n, left_out=self.left_out, unclustered=self._unclustered),
-            [Table("Matched pairs", [title.replace("_", " ") for title in columns], rows)],
+            [Grid("Matched pairs", [title.replace("_", " ") for title in columns], rows)],
             facts,
             self.notes,
         )

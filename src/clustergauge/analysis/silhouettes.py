@@ -15,7 +15,7 @@ from clustergauge.inputs.selection import Missing, NoiseAs, Policy
 from clustergauge.kernels import Array
 from clustergauge.measures.registry import evaluate, find_measure
 from clustergauge.results.context import coverage_of
-from clustergauge.results.display import Result, Summary, Table, make_frame
+from clustergauge.results.display import Display, Grid, Result, make_frame
 from clustergauge.results.read_only import ReadOnly
 from clustergauge.results.wording import headline, read_fit, row_facts
 from clustergauge.summaries.clustering import Clustering, summarise
@@ -93,11 +93,9 @@ class Silhouettes(Result):
         }
         return make_frame(columns, backend)
 
-    def _summary(self) -> Summary:
+    def _display(self) -> Display:
         weakest = sorted(self.by_cluster.items(), key=lambda item: item[1])[:_CLUSTERS_SHOWN]
-        table = Table(
-            "Clusters", ("cluster", "silhouette"), [(str(k), mean) for k, mean in weakest]
-        )
+        table = Grid("Clusters", ("cluster", "silhouette"), [(str(k), mean) for k, mean in weakest])
         facts = row_facts(self._n, self.left_out, self.coverage)
         facts.append(("Clusters", f"{len(weakest):,} of {len(self.by_cluster):,}, weakest first"))
         reading = headline(
@@ -106,7 +104,7 @@ class Silhouettes(Result):
             left_out=self.left_out,
             unclustered=self._unclustered,
         )
-        return Summary("Silhouettes", reading, [table], facts, self.notes)
+        return Display("Silhouettes", reading, [table], facts, self.notes)
 
 
 def silhouettes(

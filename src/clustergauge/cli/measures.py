@@ -8,7 +8,7 @@ from typer import Argument
 from clustergauge.cli.options import output
 from clustergauge.cli.outputs import emit
 from clustergauge.measures.registry import Measure, find_measure, list_measures
-from clustergauge.results.display import Summary, Table, as_text, json_number
+from clustergauge.results.display import Display, Grid, as_text, json_number
 from clustergauge.results.wording import describe_range
 
 
@@ -36,9 +36,7 @@ def _listing(use: str) -> str:
         for each in list_measures()
         if _use(each) == use
     ]
-    return as_text(
-        Summary("", use, [Table("", ("measure", "range", "better", "what it is"), rows)])
-    )
+    return as_text(Display("", use, [Grid("", ("measure", "range", "better", "what it is"), rows)]))
 
 
 def _in_full(measure: Measure) -> str:
@@ -52,7 +50,7 @@ def _in_full(measure: Measure) -> str:
         ("Cost", measure.cost),
         *((f"--{option}", f"{default} by default") for option, default in measure.options.items()),
     ]
-    return f"{measure.name}: {measure.description}\n\n{as_text(Summary('', '', [], facts))}"
+    return f"{measure.name}: {measure.description}\n\n{as_text(Display('', '', [], facts))}"
 
 
 def _as_dict(measure: Measure) -> dict[str, Any]:

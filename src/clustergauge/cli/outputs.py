@@ -16,7 +16,7 @@ from clustergauge.cli.findings import Findings, Plots
 from clustergauge.cli.options import OutputFlags
 from clustergauge.errors import InputError, check_choice
 from clustergauge.files.output import check_outputs, replacing
-from clustergauge.results.display import Summary, as_text
+from clustergauge.results.display import Display, as_text
 
 _FORMS = ("json", "csv", "markdown", "latex")
 _PICTURES = (".png", ".svg", ".pdf")
@@ -115,8 +115,8 @@ def _save_plot(draw: Callable[[], Any], suffix: str, draft: Path) -> None:
 
 def _tell_the_rest(result: Any) -> None:
     """A bare table has no place for the rows left out and the notes, which must still be seen."""
-    summary = result._summary()
-    print(as_text(Summary("", "", [], summary.facts, summary.notes)), file=sys.stderr)
+    display = result._display()
+    print(as_text(Display("", "", [], display.facts, display.notes)), file=sys.stderr)
 
 
 def emit(text: str) -> None:

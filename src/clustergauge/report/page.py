@@ -12,8 +12,8 @@ from clustergauge.measures.registry import list_measures
 from clustergauge.report.label_plots import plot_contingency, plot_flow
 from clustergauge.report.score_plot import plot_scores
 from clustergauge.report.silhouette_plot import plot_silhouettes
-from clustergauge.report.tables import numeric_columns, summary_of
-from clustergauge.results.display import Result, Summary, format_cell, visible
+from clustergauge.report.tables import display_of, numeric_columns
+from clustergauge.results.display import Display, Result, format_cell, visible
 from clustergauge.results.scores import Scores
 
 if TYPE_CHECKING:
@@ -54,12 +54,12 @@ def to_html(
         lstrip_blocks=True,
     )
     environment.filters.update(cell=format_cell, visible=visible, numeric_columns=numeric_columns)
-    summary, faults = summary_of(result), None if errors is None else summary_of(errors)
+    display, faults = display_of(result), None if errors is None else display_of(errors)
     if figures is None:
         figures = [*_plots_of(result), *_plots_of(errors)]
     return environment.get_template("page.html").render(
-        summary=summary,
-        measures=_measures_in(summary),
+        display=display,
+        measures=_measures_in(display),
         pictures=[_picture(figure) for figure in figures],
         errors=faults,
         inputs=inputs or {},
@@ -84,9 +84,9 @@ def _plots_of(result: Result | None) -> list["Figure"]:
     return []
 
 
-def _measures_in(summary: Summary) -> dict[str, str]:
+def _measures_in(display: Display) -> dict[str, str]:
     """A line on each measure that names a row or a column of the main table."""
-    table = summary.tables[0]
+    table = display.tables[0]
     names = [row[0] for row in table.rows] if table.columns[0] == "measure" else table.columns
     known = {measure.name: measure.summary for measure in list_measures()}
     return {name: known[name] for name in names if name in known}

@@ -11,7 +11,7 @@ from typing import Any
 from clustergauge.analysis.explaining import Explanation, PointsExplanation
 from clustergauge.analysis.silhouettes import Silhouettes
 from clustergauge.errors import InputError
-from clustergauge.results.display import Result, Summary, Table, format_cell, visible
+from clustergauge.results.display import Display, Grid, Result, format_cell, visible
 from clustergauge.results.records import Records
 from clustergauge.results.scores import Scores
 
@@ -67,19 +67,19 @@ def to_latex(result: Result | Records[Any]) -> str:
     return _lines([*opening, *body, r"\bottomrule", r"\end{tabular}"])
 
 
-def summary_of(result: Result) -> Summary:
+def display_of(result: Result) -> Display:
     if not isinstance(result, Result):
         raise InputError(
             f"Pass what compare, assess, rank or explain returned, not a {type(result).__name__}."
         )
-    return result._summary()
+    return result._display()
 
 
-def numeric_columns(table: Table) -> list[bool]:
+def numeric_columns(table: Grid) -> list[bool]:
     return [table.is_numeric(column) for column in range(len(table.columns))]
 
 
-def _main_table(result: Result | Records[Any]) -> Table:
+def _main_table(result: Result | Records[Any]) -> Grid:
     """The whole table, where a screen shows only its first rows."""
     match result:
         case Records():
@@ -90,13 +90,13 @@ def _main_table(result: Result | Records[Any]) -> Table:
             return _table_of_records(result.clusters)
         case Silhouettes():
             rows = [(str(label), mean) for label, mean in result.by_cluster.items()]
-            return Table("", ("cluster", "silhouette"), rows)
+            return Grid("", ("cluster", "silhouette"), rows)
         case Scores():
             return _table_of_scores(result)
-    return summary_of(result).tables[0]
+    return display_of(result).tables[0]
 
 
-def _table_of_records(records: Records[Any]) -> Table:
+def _table_of_records(records: Records[Any]) -> Grid:
     """Labels and ids become text, so that the label 2024 is not written as 2,024."""
     kinds = records._kind.__annotations__
     is_name = [kind is Hashable for kind in kinds.values()]
@@ -104,19 +104,19 @@ def _table_of_records(records: Records[Any]) -> Table:
         [str(v) if name and v is not None else v for v, name in zip(row, is_name, strict=True)]
         for row in records
     ]
-    return Table("", list(kinds), rows)
+    return Grid("", list(kinds), rows)
 
 
-def _table_of_scores(scores: Scores) -> Table:
+def _table_of_scores(scores: Scores) -> Grid:
     """The range and the direction help to read a screen, but are no part of the result."""
-    table = summary_of(scores).tables[0]
+    table = display_of(scores).tables[0]
     unwanted = {"range", "better"} | (set() if any(scores.variants.values()) else {"variant"})
     kept = [place for place, name in enumerate(table.columns) if name not in unwanted]
     columns, *rows = ([row[place] for place in kept] for row in (table.columns, *table.rows))
-    return Table("", columns, rows)
+    return Grid("", columns, rows)
 
 
-def _cells(table: Table, write: Callable[[Any], str]) -> list[Sequence[str]]:
+def _cells(table: Grid, write: Callable[[Any], str]) -> list[Sequence[str]]:
     return [[write(cell) for cell in row] for row in (table.columns, *table.rows)]
 
 

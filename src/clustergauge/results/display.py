@@ -18,7 +18,7 @@ class PValue(float):
 
 
 @dataclass(frozen=True)
-class Table:
+class Grid:
     """Cells are text, numbers (NaN if undefined) or None (blank). Text may be the user's."""
 
     title: str
@@ -30,12 +30,12 @@ class Table:
 
 
 @dataclass(frozen=True)
-class Summary:
+class Display:
     """The first table is the main one."""
 
     title: str
     reading: str  # the result in a plain sentence or two
-    tables: Sequence[Table]
+    tables: Sequence[Grid]
     facts: Sequence[tuple[str, str]] = ()  # such as the rows used and left out
     notes: Sequence[str] = ()
 
@@ -43,17 +43,17 @@ class Summary:
 class Result:
     """Prints well in a terminal and in a notebook."""
 
-    def _summary(self) -> Summary:
+    def _display(self) -> Display:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        return as_text(self._summary())
+        return as_text(self._display())
 
     def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
         printer.text(repr(self))
 
     def _repr_html_(self) -> str:
-        return as_html(self._summary())
+        return as_html(self._display())
 
 
 def visible(text: object) -> str:
@@ -82,28 +82,28 @@ def json_number(value: float) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def as_text(summary: Summary) -> str:
+def as_text(display: Display) -> str:
     from textwrap import fill
 
-    label_width = max((len(label) for label, _ in summary.facts), default=0) + 2
+    label_width = max((len(label) for label, _ in display.facts), default=0) + 2
     facts = [
         fill(
             visible(f"{label + ':':{label_width}}{text}"),
             _WIDTH,
             subsequent_indent=" " * label_width,
         )
-        for label, text in summary.facts
+        for label, text in display.facts
     ]
     notes = [
         fill(visible(f"Note: {note}"), _WIDTH, subsequent_indent=" " * 6, break_on_hyphens=False)
-        for note in summary.notes
+        for note in display.notes
     ]
-    tables = [_text_table(table, titled=place > 0) for place, table in enumerate(summary.tables)]
-    parts = [fill(visible(summary.reading), _WIDTH), *tables, "\n".join(facts), "\n".join(notes)]
+    tables = [_text_table(table, titled=place > 0) for place, table in enumerate(display.tables)]
+    parts = [fill(visible(display.reading), _WIDTH), *tables, "\n".join(facts), "\n".join(notes)]
     return "\n\n".join(part for part in parts if part)
 
 
-def _text_table(table: Table, titled: bool) -> str:
+def _text_table(table: Grid, titled: bool) -> str:
     lines = [[format_cell(cell) for cell in row] for row in (table.columns, *table.rows)]
     widths = [max(map(_columns_taken, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
@@ -121,18 +121,18 @@ def _columns_taken(text: str) -> int:
     return len(text) + wide - sum(map(bool, map(unicodedata.combining, text)))
 
 
-def as_html(summary: Summary) -> str:
+def as_html(display: Display) -> str:
     from html import escape
 
     def tag(name: str, content: Any) -> str:
         return f"<{name}>{escape(format_cell(content))}</{name}>"
 
-    parts = [tag("p", summary.reading)]
-    for table in summary.tables:
+    parts = [tag("p", display.reading)]
+    for table in display.tables:
         head = "".join(tag("th", column) for column in table.columns)
         body = "".join(f"<tr>{''.join(tag('td', cell) for cell in row)}</tr>" for row in table.rows)
         parts.append(f"<table>{tag('caption', table.title)}<tr>{head}</tr>{body}</table>")
-    remarks = [*(f"{label}: {text}" for label, text in summary.facts), *summary.notes]
+    remarks = [*(f"{label}: {text}" for label, text in display.facts), *display.notes]
     parts.append(f"<ul>{''.join(tag('li', remark) for remark in remarks)}</ul>")
     # These classes keep a notebook from reading a label such as $x_1$ as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

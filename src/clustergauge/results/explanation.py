@@ -7,7 +7,7 @@ from typing import Any
 from clustergauge.analysis.explaining.disputes import DisputedPair, Fault
 from clustergauge.analysis.explaining.matches import ClassMatch, MovedRow
 from clustergauge.results.context import coverage_of
-from clustergauge.results.display import Result, Summary
+from clustergauge.results.display import Display, Result
 from clustergauge.results.explanation_wording import summarise_labels
 from clustergauge.results.records import Records, lists_as_data
 from clustergauge.summaries.contingency import Contingency, PairCounts
@@ -77,5 +77,5 @@ class Explanation(Result):
         """`classes` as a data frame. Each of the other lists has a `to_frame` of its own."""
         return self.classes.to_frame(backend=backend)
 
-    def _summary(self) -> Summary:
+    def _display(self) -> Display:
         return summarise_labels(self)

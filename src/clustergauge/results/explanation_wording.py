@@ -7,7 +7,7 @@ import numpy as np
 
 from clustergauge.analysis.explaining.matches import UNMATCHED, partners_of
 from clustergauge.measures.registry import find_measure
-from clustergauge.results.display import Summary, Table
+from clustergauge.results.display import Display, Grid
 from clustergauge.results.records import Records
 from clustergauge.results.wording import (
     amount,
@@ -28,7 +28,7 @@ _LARGEST_MATRIX = 12
 _NAMES = ("id", "label", "cluster", "truth", "pred", "expected", "first", "second", "neighbour")
 
 
-def summarise_labels(found: "Explanation") -> Summary:
+def summarise_labels(found: "Explanation") -> Display:
     top, (classes, clusters) = found._top, found.table.shape
     tables = [
         _first("Classes, worst first", found.classes, top, label="class"),
@@ -47,10 +47,10 @@ def summarise_labels(found: "Explanation") -> Summary:
         facts.append(("Pairs", counts))
     shown = [table for table in tables if table.rows]
     reading = _headline(found, _read_labels(found))
-    return Summary("How the clusters differ", reading, shown, facts, found.notes)
+    return Display("How the clusters differ", reading, shown, facts, found.notes)
 
 
-def summarise_points(found: "PointsExplanation") -> Summary:
+def summarise_points(found: "PointsExplanation") -> Display:
     tables = [
         _first("Clusters, weakest first", found.clusters, found._top, label="cluster"),
         _first("Rows with a negative silhouette", found.misplaced, found._top, label="cluster"),
@@ -68,7 +68,7 @@ def summarise_points(found: "PointsExplanation") -> Summary:
     if found.features:
         facts.append(feature_fact(found.features))
     shown = [table for table in tables if table.rows]
-    return Summary("Where the clusters are weak", reading, shown, facts, found.notes)
+    return Display("Where the clusters are weak", reading, shown, facts, found.notes)
 
 
 def _headline(found: "Explanation | PointsExplanation", *sentences: str) -> str:
@@ -99,9 +99,9 @@ def _counted(count: float, one: str, many: str) -> str:
     return f"{amount(count)} {one if count == 1 else many}"
 
 
-def _first(title: str, records: Records[Any] | None, top: int, **headings: str) -> Table:
+def _first(title: str, records: Records[Any] | None, top: int, **headings: str) -> Grid:
     if not records:
-        return Table(title, (), ())
+        return Grid(title, (), ())
     rows = records[:top]
     fields = rows[0]._fields
     if len(rows) < len(records):
@@ -111,7 +111,7 @@ def _first(title: str, records: Records[Any] | None, top: int, **headings: str) 
         [writers[key](value) if key in writers else value for key, value in row._asdict().items()]
         for row in rows
     ]
-    return Table(title, [headings.get(key, key.replace("_", " ")) for key in fields], cells)
+    return Grid(title, [headings.get(key, key.replace("_", " ")) for key in fields], cells)
 
 
 def _name(label: Any) -> str:
@@ -124,15 +124,15 @@ def _parts(parts: Sequence[tuple[Any, float]]) -> str:
     return ", ".join(words) + (f" and {more:,} more" if more else "")
 
 
-def _matched_table(table: Contingency) -> Table:
+def _matched_table(table: Contingency) -> Grid:
     """Clusters stand in the order of their classes, so that matches run down the diagonal."""
     title = "Matched table: classes down, clusters across"
     if max(table.shape) > _LARGEST_MATRIX:
-        return Table(title, (), ())
+        return Grid(title, (), ())
     partners = partners_of(table)
     down = np.argsort(partners == UNMATCHED, kind="stable")
     matched = partners[partners != UNMATCHED]
     across = np.append(matched, np.setdiff1d(np.arange(table.shape[1]), matched))
     counts = table.to_numpy()[np.ix_(down, across)].tolist()
     rows = [(str(name), *row) for name, row in zip(table.classes[down], counts, strict=True)]
-    return Table(title, ["class", *map(str, table.clusters[across])], rows)
+    return Grid(title, ["class", *map(str, table.clusters[across])], rows)

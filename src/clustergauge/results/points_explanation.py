@@ -9,7 +9,7 @@ import numpy as np
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import count_cells, run_starts
 from clustergauge.results.context import coverage_of
-from clustergauge.results.display import Result, Summary
+from clustergauge.results.display import Display, Result
 from clustergauge.results.explanation_wording import summarise_points
 from clustergauge.results.records import Records, lists_as_data
 from clustergauge.summaries.clustering import Clustering
@@ -92,7 +92,7 @@ class PointsExplanation(Result):
         """`clusters` as a data frame. `misplaced` has a `to_frame` of its own."""
         return self.clusters.to_frame(backend=backend)
 
-    def _summary(self) -> Summary:
+    def _display(self) -> Display:
         return summarise_points(self)
 
 

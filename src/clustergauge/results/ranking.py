@@ -8,7 +8,7 @@ from typing import Any, Literal
 from clustergauge.inference import Interval
 from clustergauge.kernels import Array
 from clustergauge.results.context import coverage_of
-from clustergauge.results.display import Result, Summary, make_frame
+from clustergauge.results.display import Display, Result, make_frame
 from clustergauge.results.plain import plain
 from clustergauge.results.ranking_wording import summarise_ranking
 from clustergauge.results.read_only import protect_mappings
@@ -160,5 +160,5 @@ class Ranking(Result, Mapping[Hashable, Candidate]):
         columns["flags"] = [", ".join(each.flags) for each in everyone]
         return make_frame(columns, backend)
 
-    def _summary(self) -> Summary:
+    def _display(self) -> Display:
         return summarise_ranking(self)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from clustergauge.results.display import PValue, Summary, Table
+from clustergauge.results.display import Display, Grid, PValue
 from clustergauge.results.wording import feature_fact, headline, percent, row_facts
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def undefined_notes(candidates: Sequence["Candidate"]) -> list[str]:
     return notes
 
 
-def summarise_ranking(ranking: "Ranking") -> Summary:
+def summarise_ranking(ranking: "Ranking") -> Display:
     everyone = ranking.candidates
     _, *reasons = row_facts(ranking.n, ranking.left_out, 1.0)
     left_out = sum(ranking.left_out.values())
@@ -78,7 +78,7 @@ def summarise_ranking(ranking: "Ranking") -> Summary:
     opponent = ranking.against if ranking.against == "each other" else f"the {ranking.against}"
     title = f"Candidates against {opponent}"
     reading = headline(_reading(ranking), n=ranking.n, left_out=ranking.left_out)
-    return Summary(title, reading, tables, facts, ranking.notes)
+    return Display(title, reading, tables, facts, ranking.notes)
 
 
 def _variants(variants: Mapping[str, Mapping[str, Any]]) -> str:
@@ -127,7 +127,7 @@ def _reading(ranking: "Ranking") -> str:
     return " ".join(sentences)
 
 
-def _main_table(ranking: "Ranking") -> Table:
+def _main_table(ranking: "Ranking") -> Grid:
     everyone, by = ranking.candidates, ranking.by
     spans = [each.intervals.get(by) for each in everyone]
     columns: dict[str, list[Any]] = {
@@ -144,7 +144,7 @@ def _main_table(ranking: "Ranking") -> Table:
     columns["p"] = [None if each.p_value is None else PValue(each.p_value) for each in everyone]
     columns["remarks"] = [_remarks(each, ranking) for each in everyone]
     filled = {key: cells for key, cells in columns.items() if any(c is not None for c in cells)}
-    return Table("Candidates", list(filled), list(zip(*filled.values(), strict=True)))
+    return Grid("Candidates", list(filled), list(zip(*filled.values(), strict=True)))
 
 
 def _remarks(candidate: "Candidate", ranking: "Ranking") -> str:
@@ -153,7 +153,7 @@ def _remarks(candidate: "Candidate", ranking: "Ranking") -> str:
     return ", ".join([*standing, *candidate.flags])
 
 
-def _agreement_tables(ranking: "Ranking") -> list[Table]:
+def _agreement_tables(ranking: "Ranking") -> list[Grid]:
     if not 0 < len(ranking.agreement) <= _MOST_IN_MATRIX:
         return []
     names = [name for name in ranking if name in ranking.agreement]
@@ -162,14 +162,14 @@ def _agreement_tables(ranking: "Ranking") -> list[Table]:
         for number, first in enumerate(names, 1)
     ]
     columns = ["no.", "candidate", *(str(row[0]) for row in rows)]
-    return [Table(f"Each pair, by {ranking.by}", columns, rows)]
+    return [Grid(f"Each pair, by {ranking.by}", columns, rows)]
 
 
-def _jaccard_tables(ranking: "Ranking") -> list[Table]:
+def _jaccard_tables(ranking: "Ranking") -> list[Grid]:
     if ranking.best is None or not (jaccard := ranking.best.jaccard):
         return []
     weakest = sorted(jaccard, key=jaccard.__getitem__)[:_MOST_CLUSTERS]
     title = f"Clusters of {ranking.best.name}, least stable first"
     if len(weakest) < len(jaccard):
         title += f" ({len(weakest)} of {len(jaccard):,})"
-    return [Table(title, ("cluster", "jaccard"), [(str(key), jaccard[key]) for key in weakest])]
+    return [Grid(title, ("cluster", "jaccard"), [(str(key), jaccard[key]) for key in weakest])]

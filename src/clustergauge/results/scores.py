@@ -9,7 +9,7 @@ from clustergauge.inference import Interval
 from clustergauge.measures.registry import find_measure
 from clustergauge.results.breakdown import ByCluster, ByRow
 from clustergauge.results.context import coverage_of
-from clustergauge.results.display import Result, Summary, Table, json_number, make_frame
+from clustergauge.results.display import Display, Grid, Result, json_number, make_frame
 from clustergauge.results.read_only import protect_mappings
 from clustergauge.results.wording import (
     describe_range,
@@ -151,7 +151,7 @@ class Scores(Result, Mapping[str, float]):
             return read_fit(measure, value, self._misplaced)
         return read_agreement(measure, value, self._identical, not self.left_out)
 
-    def _summary(self) -> Summary:
+    def _display(self) -> Display:
         extras = self._extra_columns("shuffled", "p", "one cluster", "singletons")
         rows = [
             (
@@ -164,7 +164,7 @@ class Scores(Result, Mapping[str, float]):
             )
             for name, score in self.items()
         ]
-        table = Table("Scores", ("measure", "score", *extras, "range", "better", "variant"), rows)
+        table = Grid("Scores", ("measure", "score", *extras, "range", "better", "variant"), rows)
         groups = f"{self.clusters:,}"
         if self.classes is not None:
             groups += f", against {self.classes:,} in the reference"
@@ -184,7 +184,7 @@ class Scores(Result, Mapping[str, float]):
         reading = headline(
             self._reading(), n=self.n, left_out=self.left_out, unclustered=self._unclustered
         )
-        return Summary(title, reading, [table], facts, self.notes)
+        return Display(title, reading, [table], facts, self.notes)
 
 
 def _json_numbers(values: Mapping[str, float]) -> dict[str, float | None]:
