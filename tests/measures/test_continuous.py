@@ -83,3 +83,12 @@ def test_missing_values_are_an_error_unless_dropped():
 def test_bad_input_is_named(y, options, message):
     with pytest.raises(cg.ClustergaugeError, match=message):
         cg.continuous_mi([1, 2, 3, 4], y, **options)
+
+
+def test_neighbors_may_be_spelled_either_way_but_not_given_two_values():
+    x, noise = np.random.default_rng(5).normal(size=(2, 60, 1))
+    assert cg.continuous_mi(x, x + noise, neighbors=7) == pytest.approx(kraskov(x, x + noise, 7))
+    with pytest.raises(cg.InputError, match="neighbors must be a whole number"):
+        cg.continuous_mi(x, noise, neighbors=0)
+    with pytest.raises(cg.InputError, match="neighbors and neighbours disagree"):
+        cg.continuous_mi(x, noise, neighbors=7, neighbours=5)

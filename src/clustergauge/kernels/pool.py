@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from clustergauge.errors import InputError
 from clustergauge.kernels.forking import unlock_cached_properties, wait_for_loading
 from clustergauge.kernels.progress import Progress, report
+from clustergauge.messages import Option
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
@@ -23,7 +24,7 @@ _worker = threading.local()
 
 def check_threads(threads: int | None) -> None:
     if threads is not None and (not isinstance(threads, Integral) or threads < 1):
-        raise InputError(f"threads must be a whole number, 1 or more, not {threads!r}.")
+        raise InputError(Option("threads"), f" must be a whole number, 1 or more, not {threads!r}.")
 
 
 def thread_count(threads: int | None) -> int:

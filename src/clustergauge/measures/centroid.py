@@ -37,8 +37,16 @@ def _chance_of_squares(
 def within_ss(clustering: Clustering) -> float:
     """Within-cluster sum of squares: of the distances from rows to their centroid.
 
-    It is the inertia that k-means minimises. It falls as clusters are added, so compare it only
-    at the same number of clusters.
+        W = Σ ‖x - c‖²
+
+    Each row x is measured to its own centroid c. It is the inertia that k-means minimises. It falls
+    as clusters are added, so compare it only at the same number of clusters. Caliński and
+    Harabasz (1974).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.within_ss([[0], [1], [3], [8], [10]], [0, 0, 0, 1, 1]), 4)
+        6.6667
     """
     return _in_squared_units(clustering, _within(clustering))
 
@@ -47,7 +55,15 @@ def within_ss(clustering: Clustering) -> float:
 def between_ss(clustering: Clustering) -> float:
     """Between-cluster sum of squares: of the distances from centroids to the mean, times size.
 
-    It is the part of `total_ss` that the clusters explain.
+        B = Σⱼ nⱼ ‖cⱼ - m‖²
+
+    Cluster j has nⱼ rows and the centroid cⱼ, and m is the mean of all rows. It is the part of
+    `total_ss` that the clusters explain. Caliński and Harabasz (1974).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.between_ss([[0], [1], [3], [8], [10]], [0, 0, 0, 1, 1]), 4)
+        70.5333
     """
     return _in_squared_units(clustering, _between(clustering))
 
@@ -56,7 +72,15 @@ def between_ss(clustering: Clustering) -> float:
 def total_ss(clustering: Clustering) -> float:
     """Total sum of squares: of the distances from rows to their overall mean.
 
-    It is `within_ss` plus `between_ss`, and is the same for any labels.
+        T = Σ ‖x - m‖²
+
+    m is the mean of all rows x. It is `within_ss` plus `between_ss`, and is the same for any
+    labels. Caliński and Harabasz (1974).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.total_ss([[0], [1], [3], [8], [10]], [0, 0, 0, 1, 1]), 4)
+        77.2
     """
     return _in_squared_units(clustering, _within(clustering) + _between(clustering))
 
@@ -65,9 +89,16 @@ def total_ss(clustering: Clustering) -> float:
 def calinski_harabasz(clustering: Clustering) -> float:
     """Calinski-Harabasz index: the variance between clusters, over that within them.
 
-    Random labels score about 1. It grows with the number of rows, so compare it only on the
-    same points. It favours round clusters, and depends on how features are scaled.
-    Caliński and Harabasz (1974).
+        (B / (k - 1)) / (W / (n - k))
+
+    B is `between_ss` and W is `within_ss`, for n rows in k clusters. Random labels score about 1.
+    It grows with the number of rows, so compare it only on the same points. It favours round
+    clusters, and depends on how features are scaled. Caliński and Harabasz (1974).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.calinski_harabasz([[0], [1], [3], [8], [10]], [0, 0, 0, 1, 1]), 4)
+        31.74
     """
     clustering.require_clusters("calinski_harabasz")
     _require_scatter(clustering, "calinski_harabasz")
@@ -79,9 +110,15 @@ def calinski_harabasz(clustering: Clustering) -> float:
 def davies_bouldin(clustering: Clustering) -> float:
     """Davies-Bouldin index: how much each cluster resembles the one most like it, on average.
 
-    Resemblance is the sum of two clusters' radii over the distance between their centroids,
-    where a radius is the mean distance to the centroid. Davies and Bouldin (1979), with
-    p = 2 and q = 1.
+        (1 / k) Σᵢ maxⱼ (rᵢ + rⱼ) / ‖cᵢ - cⱼ‖,  over j ≠ i
+
+    Each of the k clusters has a centroid c and a radius r, the mean distance to that centroid.
+    Davies and Bouldin (1979), with p = 2 and q = 1.
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.davies_bouldin([[0], [1], [3], [8], [10]], [0, 0, 0, 1, 1]), 4)
+        0.2754
     """
     clustering.require_clusters("davies_bouldin")
     worst, coincide = resemblances(clustering)
@@ -94,7 +131,15 @@ def davies_bouldin(clustering: Clustering) -> float:
 def simplified_silhouette(clustering: Clustering) -> float:
     """Simplified silhouette: the silhouette, with distances to centroids for mean distances.
 
-    A row alone in its cluster scores 0. Hruschka, de Castro and Campello (2004).
+        the mean over rows of (b - a) / max(a, b)
+
+    a is a row's distance to its own centroid, and b that to the nearest other. A row alone in its
+    cluster scores 0. Hruschka, de Castro and Campello (2004).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.simplified_silhouette([[0], [1], [3], [8], [10]], [0, 0, 0, 1, 1]), 4)
+        0.8534
     """
     clustering.require_clusters("simplified_silhouette")
     return float(clustering.rows.simplified_sums(clustering.centroids).sum() / clustering.total)
@@ -104,8 +149,15 @@ def simplified_silhouette(clustering: Clustering) -> float:
 def xie_beni(clustering: Clustering) -> float:
     """Xie-Beni index: the mean squared distance to a centroid, over the least between two.
 
-    This is the paper's form with hard memberships, which clusterCrit calls Ray-Turi.
-    Xie and Beni (1991).
+        W / (n min ‖cᵢ - cⱼ‖²)
+
+    W is `within_ss` of the n rows, and cᵢ and cⱼ are two centroids. This is the paper's form with
+    hard memberships, which clusterCrit calls Ray-Turi. Xie and Beni (1991).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.xie_beni([[0], [1], [3], [8], [10]], [0, 0, 0, 1, 1]), 4)
+        0.0227
     """
     clustering.require_clusters("xie_beni")
     least, _ = _extreme_gaps(clustering)
@@ -118,8 +170,15 @@ def xie_beni(clustering: Clustering) -> float:
 def pbm(clustering: Clustering) -> float:
     """PBM index: (E₁ / Eₖ × D / k)², which rewards few, tight and distant clusters.
 
+        (E₁ / Eₖ × D / k)²
+
     E₁ sums the distances to the overall mean, Eₖ those to the centroids, and D is the largest
     distance between centroids. Pakhira, Bandyopadhyay and Maulik (2004).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.pbm([[0], [1], [3], [8], [10]], [0, 0, 0, 1, 1]), 4)
+        174.9006
     """
     clustering.require_clusters("pbm")
     _require_scatter(clustering, "pbm")

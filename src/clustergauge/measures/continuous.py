@@ -1,8 +1,7 @@
 """Mutual information between continuous variables. It has no labels, so is not in the registry."""
 
 import math
-from numbers import Integral
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
@@ -13,8 +12,10 @@ from clustergauge.inputs.selection import Missing, Policy, check_present
 from clustergauge.kernels import Array
 from clustergauge.kernels.matrices import dense
 from clustergauge.kernels.pool import check_threads, thread_count
-from clustergauge.measures.options import Base, check_option
+from clustergauge.measures.options import Base, Count, Rule, check_option
+from clustergauge.messages import Option
 
+_Seed = Annotated[int, Rule("a whole number, 0 or more", lambda seed: seed >= 0)]
 _JITTER = 1e-10  # of a column's standard deviation
 
 
@@ -22,6 +23,7 @@ def continuous_mi(
     x: Any,
     y: Any,
     *,
+    neighbors: int | None = None,
     neighbours: int = 3,
     base: float = math.e,
     missing: Missing = "raise",
@@ -30,33 +32,45 @@ def continuous_mi(
 ) -> float:
     """Mutual information between two continuous variables, estimated from nearest neighbours.
 
-    This is the first estimator of Kraskov, Stögbauer and Grassberger (2004). For Gaussians with
-    correlation r it tends to -log(1 - r²) / 2. An estimate below 0 is given as 0. Each column is
-    scaled to unit variance, so units do not matter. For labels, see `mi`.
+        ψ(k) + ψ(n) - the mean over rows of (ψ(p + 1) + ψ(q + 1))
+
+    ψ is the digamma function. A row's kth neighbour among the n, in x and y together, sets a
+    radius: p other rows are nearer than that in x, and q in y. This is the first estimator of
+    Kraskov, Stögbauer and Grassberger (2004). For Gaussians with correlation r it tends to
+    -log(1 - r²) / 2. An estimate below 0 is given as 0. Each column is scaled to unit variance,
+    so units do not matter. For labels, see `mi`.
 
     Args:
         x: One number for each row, or a matrix with several.
         y: The same, for the other variable.
-        neighbours: More give a steadier estimate, and fewer a less biased one.
+        neighbors: k, by default 3. More give a steadier estimate, and fewer a less biased one.
+        neighbours: Another spelling of `neighbors`.
         base: The base of logarithms: 2 gives bits.
         missing: "drop" leaves out rows with a NaN; by default they are an error.
         seed: The seed of the slight noise that tells equal values apart, as the paper advises.
         threads: The number of threads. It never changes the result.
+
+    Examples:
+        >>> import clustergauge as cg, numpy as np
+        >>> x, noise = np.random.default_rng(0).normal(size=(2, 2000))
+        >>> round(cg.continuous_mi(x, x + noise), 2)  # it tends to log(2) / 2, or 0.35
+        0.34
     """
     from scipy.spatial import KDTree
     from scipy.special import digamma
 
-    if not isinstance(neighbours, Integral) or neighbours < 1:
-        raise InputError(f"neighbours must be a whole number, 1 or more, not {neighbours!r}.")
-    if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
-        raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}.")
+    spelling, k = ("neighbours", neighbours) if neighbors is None else ("neighbors", neighbors)
+    check_option(spelling, k, Count)
+    if neighbours not in (3, k):
+        raise InputError(Option("neighbors"), " and ", Option("neighbours"), " disagree. Give one.")
+    check_option("seed", 0 if seed is None else seed, _Seed)
     check_option("base", base, Base)
     check_threads(threads)
     variables = _complete_rows(x, y, Policy(missing=missing))
     n, workers = len(variables[0]), thread_count(threads)
-    if n <= neighbours:
+    if n <= k:
         raise UndefinedMeasureError(
-            f"continuous_mi needs more rows than neighbours ({neighbours}), but has {n}."
+            f"continuous_mi needs more rows than neighbours ({k}), but has {n}."
         )
     variables = [_standardised(variable) for variable in variables]
     if not all(variable.size for variable in variables):
@@ -65,8 +79,8 @@ def continuous_mi(
     joint = np.hstack(variables)
     joint = joint[np.lexsort(joint.T)]  # so that the order of the rows cannot change the noise
     joint += _JITTER * np.random.default_rng(seed).standard_normal(joint.shape)
-    radii = KDTree(joint).query(joint, [neighbours + 1], p=np.inf, workers=workers)[0][:, 0]
-    estimate = digamma(neighbours) + digamma(n)
+    radii = KDTree(joint).query(joint, [k + 1], p=np.inf, workers=workers)[0][:, 0]
+    estimate = digamma(k) + digamma(n)
     for variable in np.hsplit(joint, [variables[0].shape[1]]):
         estimate -= digamma(_rows_within(variable, radii, workers)).mean()
     return max(float(estimate), 0.0) / math.log(base)
@@ -78,7 +92,7 @@ def _complete_rows(x: Any, y: Any, policy: Policy) -> list[Array]:
         try:
             points[role] = read_points(_as_matrix(values))
         except InputError as error:
-            raise InputError(f"In {role}: {error}") from None
+            raise InputError(f"In {role}: ", error.message) from None
     check_lengths(points)
     complete = np.ones(len(points["x"]), bool)
     for role, each in points.items():

@@ -30,16 +30,22 @@ MOST_DENSIFIED_ENTRIES = 50_000_000
 def dbcv(clustering: Clustering) -> float:
     """Density-based clustering validation: are clusters denser than the gaps between them?
 
-    It suits clusters of any shape, as from DBSCAN. Each cluster's sparsest inner link is set
-    against its least gap to another, under mutual reachability, and weighted by its share of all
-    rows. So noise counts as 0 even when it is dropped. Moulavi, Jaskowiak, Campello, Zimek and
-    Sander (2014).
+        Σⱼ (nⱼ / n) (gⱼ - sⱼ) / max(gⱼ, sⱼ)
+
+    It suits clusters of any shape, as from DBSCAN. Cluster j has nⱼ of all n rows. Under mutual
+    reachability, sⱼ is its sparsest inner link and gⱼ its least gap to another. Noise counts as 0
+    even when it is dropped. Moulavi, Jaskowiak, Campello, Zimek and Sander (2014).
 
     As in the authors' code, a cluster of one row is noise, a duplicate of a row adds nothing to
     its density, and a tree without inner links or rows uses all that it has. That code has
     `metric="sqeuclidean"`. Links often tie: the one that reaches the denser row goes first, so
     outlying rows tend to be leaves. Rows of equal density go by their coordinates, and so the
     order of the rows never matters.
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.dbcv([[0], [1], [3], [8], [10]], [0, 0, 0, 1, 1]), 4)
+        0.68
     """
     rows = clustering.in_memory("dbcv")
     if rows.points.precomputed:

@@ -36,11 +36,18 @@ def _by_row(clustering: Clustering) -> Array:
 def silhouette(clustering: Clustering) -> float:
     """Silhouette: how much nearer rows are to their own cluster than to the next one.
 
-    It is the mean of (b - a) / max(a, b), where a is a row's mean distance to the rest of its
-    cluster and b its least mean distance to another. Near 1 is well placed, near 0 on a
-    boundary, near -1 probably in the wrong cluster. It favours round clusters, and depends on
-    how features are scaled. `silhouettes` has each row's value. Under `noise_as="penalize"`, a
-    noise row counts as 0, and is in no other row's a or b. Rousseeuw (1987).
+        the mean over rows of (b - a) / max(a, b)
+
+    a is a row's mean distance to the rest of its cluster, and b its least mean distance to another.
+    Near 1 is well placed, near 0 on a boundary, near -1 probably in the wrong cluster. It favours
+    round clusters, and depends on how features are scaled. `silhouettes` has each row's value.
+    Under `noise_as="penalize"`, a noise row counts as 0, and is in no other row's a or b.
+    Rousseeuw (1987).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.silhouette([[0], [1], [3], [8], [10]], [0, 0, 0, 1, 1]), 4)
+        0.7286
     """
     return float(clustering.silhouette_sums.sum() / (clustering.total + clustering.penalized))
 
@@ -49,7 +56,15 @@ def silhouette(clustering: Clustering) -> float:
 def macro_silhouette(clustering: Clustering) -> float:
     """Macro silhouette: the mean over clusters of their mean silhouette.
 
-    A small cluster counts as much as a large one. Pavlopoulos, Vardakas and Likas (2024).
+        (1 / k) Σⱼ sⱼ
+
+    sⱼ is the mean `silhouette` of the rows in cluster j, one of k. A small cluster counts as much
+    as a large one. Pavlopoulos, Vardakas and Likas (2024).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.macro_silhouette([[0], [1], [3], [8], [10]], [0, 0, 0, 1, 1]), 4)
+        0.7296
     """
     return float((clustering.silhouette_sums / clustering.sizes).mean())
 
@@ -58,8 +73,15 @@ def macro_silhouette(clustering: Clustering) -> float:
 def dunn(clustering: Clustering) -> float:
     """Dunn index: the least gap between two clusters, over the largest cluster's diameter.
 
+        min d(x, y) between clusters / max d(x, y) within a cluster
+
     Both are distances between single rows, so one outlier can decide it. Above 1, every
     cluster is narrower than every gap. Dunn (1974).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.dunn([[0], [1], [3], [8], [10]], [0, 0, 0, 1, 1]), 4)
+        1.6667
     """
     clustering.require_clusters("dunn")
     profile = clustering.profile
@@ -79,7 +101,15 @@ def dunn(clustering: Clustering) -> float:
 def point_biserial(clustering: Clustering) -> float:
     """Point-biserial correlation: Pearson's, over pairs, of distance with being in two clusters.
 
-    It is fpc's Pearson gamma. Milligan (1981).
+        (d₁ - d₀) √(N₀ N₁) / (N s)
+
+    Of all N pairs, N₀ lie within a cluster, at a mean distance d₀, and N₁ between clusters, at d₁.
+    s is the standard deviation of all N distances. It is fpc's Pearson gamma. Milligan (1981).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.point_biserial([[0], [1], [3], [8], [10]], [0, 0, 0, 1, 1]), 4)
+        0.9035
     """
     clustering.require_clusters("point_biserial")
     pairs = math.comb(int(clustering.total), 2)

@@ -40,8 +40,18 @@ def _one_or_two_labelings(*inputs: Any, **options: Any) -> Job:
 def entropy(table: Contingency, *, base: Base = math.e) -> float:
     """Entropy H(U): how hard it is to guess a row's label.
 
-    It is 0 for one cluster and log n for all singletons. Give it one labeling; given two, as
-    in `compare`, it describes the reference. `base=2` gives bits.
+        H(U) = Σᵢ (aᵢ / n) log(n / aᵢ)
+
+    Label i has aᵢ of the n rows. It is 0 for one cluster and log n for all singletons. Give it one
+    labeling; given two, as in `compare`, it describes the reference. Shannon (1948).
+
+    Args:
+        base: The base of logarithms: 2 gives bits, and the default gives nats.
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.entropy([0, 0, 1, 1, 2, 2], base=2), 4)
+        1.585
     """
     return class_entropy(table) / math.log(base)
 
@@ -50,7 +60,18 @@ def entropy(table: Contingency, *, base: Base = math.e) -> float:
 def conditional_entropy(table: Contingency, *, base: Base = math.e) -> float:
     """Conditional entropy H(U|V): how hard it is to guess a row's class, given its cluster.
 
-    It is 0 when each cluster holds one class.
+        H(U|V) = Σᵢⱼ (nᵢⱼ / n) log(bⱼ / nᵢⱼ)
+
+    Cluster j has bⱼ of the n rows, and nᵢⱼ of them are of class i. It is 0 when each cluster holds
+    one class. Rosenberg and Hirschberg (2007).
+
+    Args:
+        base: The base of logarithms: 2 gives bits, and the default gives nats.
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.conditional_entropy([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.231
     """
     return class_given_cluster(table) / math.log(base)
 
@@ -59,8 +80,19 @@ def conditional_entropy(table: Contingency, *, base: Base = math.e) -> float:
 def mi(table: Contingency, *, base: Base = math.e) -> float:
     """Mutual information: how much a row's cluster tells about its class.
 
-    It is at most the smaller of the two entropies, and grows with the number of clusters even
-    for random labels. To compare clusterings, use `ami`.
+        MI = Σᵢⱼ (nᵢⱼ / n) log(n nᵢⱼ / (aᵢ bⱼ))
+
+    Class i has aᵢ of the n rows, cluster j has bⱼ, and they share nᵢⱼ. It is at most the smaller of
+    the two entropies, and grows with the number of clusters even for random labels. To compare
+    clusterings, use `ami`. Vinh, Epps and Bailey (2010).
+
+    Args:
+        base: The base of logarithms: 2 gives bits, and the default gives nats.
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.mi([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.4621
     """
     return mutual_information(table) / math.log(base)
 
@@ -69,7 +101,18 @@ def mi(table: Contingency, *, base: Base = math.e) -> float:
 def expected_mi(table: Contingency, *, base: Base = math.e) -> float:
     """Expected mutual information: the mean of `mi` over all shuffles of the labels.
 
-    It is computed exactly, not sampled. Vinh, Epps and Bailey (2010).
+        E[MI] = Σᵢⱼ Σₓ P(nᵢⱼ = x) (x / n) log(n x / (aᵢ bⱼ))
+
+    Class i has aᵢ of the n rows and cluster j has bⱼ, so their overlap nᵢⱼ is hypergeometric. It is
+    computed exactly, not sampled. Vinh, Epps and Bailey (2010).
+
+    Args:
+        base: The base of logarithms: 2 gives bits, and the default gives nats.
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.expected_mi([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.2773
     """
     return expected_information(table) / math.log(base)
 
@@ -78,8 +121,19 @@ def expected_mi(table: Contingency, *, base: Base = math.e) -> float:
 def nmi(table: Contingency, *, average: Average = "arithmetic") -> float:
     """Normalised mutual information: `mi` over an average of the two entropies.
 
-    It is not adjusted for chance: many small clusters score high even when random. The
-    textbook NMI has `average="geometric"`. Strehl and Ghosh (2002).
+        MI / average(H(U), H(V))
+
+    U is the reference and V the prediction. It is not adjusted for chance: many small clusters
+    score high even when random. The textbook NMI has `average="geometric"`. Strehl and
+    Ghosh (2002).
+
+    Args:
+        average: Of the two entropies: "arithmetic", "geometric", "max" or "min".
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.nmi([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.5158
     """
     low, high = sorted((class_entropy(table), cluster_entropy(table)))
     means = {
@@ -102,8 +156,19 @@ def nmi(table: Contingency, *, average: Average = "arithmetic") -> float:
 def ami(table: Contingency, *, average: Average = "arithmetic") -> float:
     """Adjusted mutual information: shared information, beyond what chance gives.
 
-    1 means identical partitions; unrelated ones score about 0. Small clusters count for more
-    than in `ari`. The textbook AMI has `average="max"`. Vinh, Epps and Bailey (2010).
+        (MI - E[MI]) / (average(H(U), H(V)) - E[MI])
+
+    U is the reference and V the prediction. 1 means identical partitions; unrelated ones score
+    about 0. Small clusters count for more than in `ari`. The textbook AMI has `average="max"`.
+    Vinh, Epps and Bailey (2010).
+
+    Args:
+        average: Of the two entropies: "arithmetic", "geometric", "max" or "min".
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.ami([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.2988
     """
     low, high = sorted((class_entropy(table), cluster_entropy(table)))
     if not low and average in ("min", "geometric"):
@@ -128,8 +193,15 @@ def ami(table: Contingency, *, average: Average = "arithmetic") -> float:
 def homogeneity(table: Contingency) -> float:
     """Homogeneity: how nearly each cluster holds a single class.
 
-    It is 1 - H(U|V) / H(U), and splitting clusters never lowers it.
-    Rosenberg and Hirschberg (2007).
+        1 - H(U|V) / H(U)
+
+    U is the reference and V the prediction. Splitting clusters never lowers it. Rosenberg and
+    Hirschberg (2007).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.homogeneity([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.6667
     """
     return mutual_information(table) / whole if (whole := class_entropy(table)) else 1.0
 
@@ -138,7 +210,15 @@ def homogeneity(table: Contingency) -> float:
 def completeness(table: Contingency) -> float:
     """Completeness: how nearly each class lies in a single cluster.
 
-    It is 1 - H(V|U) / H(V), and one big cluster scores 1. Rosenberg and Hirschberg (2007).
+        1 - H(V|U) / H(V)
+
+    U is the reference and V the prediction. One big cluster scores 1. Rosenberg and
+    Hirschberg (2007).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.completeness([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.4206
     """
     return mutual_information(table) / whole if (whole := cluster_entropy(table)) else 1.0
 
@@ -147,8 +227,18 @@ def completeness(table: Contingency) -> float:
 def v_measure(table: Contingency, *, beta: NotNegative = 1.0) -> float:
     """V-measure: the harmonic mean of homogeneity and completeness.
 
-    `beta` above 1 favours completeness. At `beta=1` it is symmetric, and equals `nmi` with the
-    arithmetic average. Rosenberg and Hirschberg (2007).
+        (1 + β) h c / (β h + c)
+
+    h is `homogeneity` and c is `completeness`. At `beta=1` it is symmetric, and equals `nmi` with
+    the arithmetic average. Rosenberg and Hirschberg (2007).
+
+    Args:
+        beta: Above 1 favours completeness, and below 1 homogeneity.
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.v_measure([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.5158
     """
     both = class_entropy(table) + beta * cluster_entropy(table)
     return (1 + beta) * mutual_information(table) / both if both else 0.0
@@ -158,8 +248,18 @@ def v_measure(table: Contingency, *, beta: NotNegative = 1.0) -> float:
 def vi(table: Contingency, *, base: Base = math.e) -> float:
     """Variation of information: what is lost and gained in going from classes to clusters.
 
-    It is H(U|V) + H(V|U): a true distance between partitions, from 0 for identical ones up to
-    log n. Meilă (2007).
+        H(U|V) + H(V|U)
+
+    U is the reference and V the prediction. It is a true distance between partitions, from 0 for
+    identical ones up to log n. Meilă (2007).
+
+    Args:
+        base: The base of logarithms: 2 gives bits, and the default gives nats.
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.vi([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.8676
     """
     return (class_given_cluster(table) + cluster_given_class(table)) / math.log(base)
 
@@ -168,8 +268,15 @@ def vi(table: Contingency, *, base: Base = math.e) -> float:
 def normalized_vi(table: Contingency) -> float:
     """Normalised variation of information: `vi` over the joint entropy H(U,V).
 
-    It is still a true distance: 0 for identical partitions, and 1 for independent ones.
-    Vinh, Epps and Bailey (2010).
+        (H(U|V) + H(V|U)) / H(U,V)
+
+    U is the reference and V the prediction. It is still a true distance: 0 for identical
+    partitions, and 1 for independent ones. Vinh, Epps and Bailey (2010).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.normalized_vi([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.6525
     """
     distance = class_given_cluster(table) + cluster_given_class(table)
     joint = distance + mutual_information(table)

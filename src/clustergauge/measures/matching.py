@@ -19,9 +19,17 @@ _BY_MATCHING = {"cost": "n + k³ at worst", "needs": ("matching",)}
 def accuracy(table: Contingency) -> float:
     """Accuracy: the share of rows that are right under the best one-to-one matching.
 
-    Each class is matched with at most one cluster, and rows of unmatched clusters are wrong.
-    Papers call it ACC, or Hungarian accuracy; `match` gives the matching itself. It is 1 minus
-    the classification error of Meilă and Heckerman (2001).
+        the most, over matchings, of Σ nᵢⱼ / n
+
+    A class i and its matched cluster j share nᵢⱼ of the n rows. Each class is matched with at most
+    one cluster, and rows of unmatched clusters are wrong. Papers call it ACC, or Hungarian
+    accuracy; `match` gives the matching itself. It is 1 minus the classification error of Meilă and
+    Heckerman (2001).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.accuracy([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.6667
     """
     return _matched_share(table)
 
@@ -30,9 +38,16 @@ def accuracy(table: Contingency) -> float:
 def normalized_accuracy(table: Contingency) -> float:
     """Normalised clustering accuracy: the classes' mean recall, above that of an even spread.
 
-    With k classes it is (S - 1) / (k - 1), where S is the greatest sum of recalls under a
-    one-to-one matching, so small classes count as much as large ones. An unmatched class has
-    recall 0. Only with more clusters than classes can it fall below 0. Gagolewski (2024).
+        (S - 1) / (k - 1)
+
+    There are k classes, and S is the greatest sum of recalls under a one-to-one matching, so small
+    classes count as much as large ones. An unmatched class has recall 0. Only with more clusters
+    than classes can it fall below 0. Gagolewski (2024).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.normalized_accuracy([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.3333
     """
     classes = table.shape[0]
     if classes == 1:
@@ -45,8 +60,17 @@ def normalized_accuracy(table: Contingency) -> float:
 def pair_sets_index(table: Contingency) -> float:
     """Pair sets index: the overlap of matched classes and clusters, each counting equally.
 
-    A pair's overlap is its shared rows over the larger of the two. This is the unsimplified
-    form: the baseline comes from the sizes, and values below it are 0. Rezaei and Fränti (2016).
+        max(S - E, 0) / (k - E)
+
+    A pair's overlap is its shared rows over the larger of the two, and S is their greatest sum
+    under a one-to-one matching. k counts the classes or the clusters, whichever are more. This is
+    the unsimplified form: the baseline E pairs them in order of size, and adds up the smaller of
+    each pair as a share of all rows. Rezaei and Fränti (2016).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.pair_sets_index([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.2857
     """
     overlap = _best_sum(table, table._cells.counts / np.maximum(*margins_of_cells(table)))
     pairs = min(table.shape)
@@ -63,8 +87,15 @@ def _purities(table: Contingency) -> Array:
 def purity(table: Contingency) -> float:
     """Purity: the share of rows that have the commonest class of their cluster.
 
-    Splitting clusters never lowers it, and all singletons score 1: read it beside
-    `inverse_purity`. Manning, Raghavan and Schütze (2008).
+        Σⱼ maxᵢ nᵢⱼ / n
+
+    Class i and cluster j share nᵢⱼ of the n rows. Splitting clusters never lowers it, and all
+    singletons score 1: read it beside `inverse_purity`. Manning, Raghavan and Schütze (2008).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.purity([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.8333
     """
     return _commonest_class_share(table)
 
@@ -73,8 +104,15 @@ def purity(table: Contingency) -> float:
 def inverse_purity(table: Contingency) -> float:
     """Inverse purity: the share of rows that lie in the commonest cluster of their class.
 
-    Merging clusters never lowers it, and one big cluster scores 1. Amigó, Gonzalo, Artiles and
-    Verdejo (2009).
+        Σᵢ maxⱼ nᵢⱼ / n
+
+    Class i and cluster j share nᵢⱼ of the n rows. Merging clusters never lowers it, and one big
+    cluster scores 1. Amigó, Gonzalo, Artiles and Verdejo (2009).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.inverse_purity([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.6667
     """
     return _commonest_cluster_share(table)
 
@@ -83,8 +121,15 @@ def inverse_purity(table: Contingency) -> float:
 def f_measure(table: Contingency) -> float:
     """F-measure: each class's best F1 with any one cluster, weighted by the size of the class.
 
-    Several classes may choose the same cluster. For the F1 of pairs of rows, see `pair_f1`.
-    Larsen and Aone (1999).
+        Σᵢ (aᵢ / n) maxⱼ (2 nᵢⱼ / (aᵢ + bⱼ))
+
+    Class i has aᵢ of the n rows, cluster j has bⱼ, and they share nᵢⱼ. Several classes may choose
+    the same cluster. For the F1 of pairs of rows, see `pair_f1`. Larsen and Aone (1999).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.f_measure([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.8
     """
     class_sizes, cluster_sizes = margins_of_cells(table)
     f1 = table._cells.counts / (class_sizes / 2 + cluster_sizes / 2)
@@ -96,8 +141,15 @@ def f_measure(table: Contingency) -> float:
 def split_join(table: Contingency) -> float:
     """Split-join distance: the rows to split off, and to join, to turn classes into clusters.
 
-    It counts rows, from 0 to below 2n, and is a true distance between partitions. Divide by 2n
-    for the normalised form. Van Dongen (2000).
+        2 n - Σᵢ maxⱼ nᵢⱼ - Σⱼ maxᵢ nᵢⱼ
+
+    Class i and cluster j share nᵢⱼ of the n rows. It counts rows, from 0 to below 2n, and is a true
+    distance between partitions. Divide by 2n for the normalised form. Van Dongen (2000).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.split_join([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        3.0
     """
     split = (table.class_sizes - _largest_in_classes(table)).sum()
     joined = (table.cluster_sizes - _largest_in_clusters(table)).sum()

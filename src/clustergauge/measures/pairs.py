@@ -16,8 +16,16 @@ from clustergauge.summaries.contingency import Contingency, PairCounts
 def rand(table: Contingency) -> float:
     """Rand index: the share of pairs that both labelings keep together, or both keep apart.
 
-    With many clusters nearly all pairs are apart in both, so even random labels score close
-    to 1. `ari` corrects for that. Rand (1971).
+        (TP + TN) / (TP + FP + FN + TN)
+
+    TP pairs are together in both labelings, FP only in the prediction, FN only in the reference,
+    and TN in neither. With many clusters nearly all pairs are apart in both, so even random labels
+    score close to 1. `ari` corrects for that. Rand (1971).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.rand([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.6667
     """
     pairs = table.pairs
     return (pairs.tp + pairs.tn) / pairs.total
@@ -34,9 +42,16 @@ def rand(table: Contingency) -> float:
 def ari(table: Contingency) -> float:
     """Adjusted Rand index: agreement on pairs, beyond what chance gives.
 
-    1 means identical partitions; unrelated ones score about 0, whatever their number of
-    clusters. Large clusters dominate it: if small ones matter as much, see `ami`.
-    Hubert and Arabie (1985).
+        (TP - E[TP]) / ((A + B) / 2 - E[TP]),  where E[TP] = A B / N
+
+    Of all N pairs, A share a class, B share a cluster, and TP share both. 1 means identical
+    partitions; unrelated ones score about 0, whatever their number of clusters. Large clusters
+    dominate it: if small ones matter as much, see `ami`. Hubert and Arabie (1985).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.ari([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.2424
     """
     pairs = table.pairs
     # Each of the three is multiplied by twice the number of pairs, to keep it whole.
@@ -50,7 +65,15 @@ def ari(table: Contingency) -> float:
 def pair_precision(table: Contingency) -> float:
     """Pair precision: of the pairs that the prediction joins, the share that belong together.
 
-    Wrong merges lower it. It is undefined when the prediction joins no pair.
+        TP / (TP + FP)
+
+    TP pairs are together in both labelings, and FP only in the prediction. Wrong merges lower it.
+    It is undefined when the prediction joins no pair. Manning, Raghavan and Schütze (2008).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.pair_precision([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.6667
     """
     if not table.pairs.same_cluster:
         raise UndefinedMeasureError("pair_precision is undefined: the prediction joins no rows.")
@@ -61,7 +84,15 @@ def pair_precision(table: Contingency) -> float:
 def pair_recall(table: Contingency) -> float:
     """Pair recall: of the pairs that belong together, the share that the prediction joins.
 
-    Wrong splits lower it. It is undefined when the reference joins no pair.
+        TP / (TP + FN)
+
+    TP pairs are together in both labelings, and FN only in the reference. Wrong splits lower it. It
+    is undefined when the reference joins no pair. Manning, Raghavan and Schütze (2008).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.pair_recall([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.3333
     """
     if not table.pairs.same_class:
         raise UndefinedMeasureError("pair_recall is undefined: the reference joins no rows.")
@@ -72,8 +103,16 @@ def pair_recall(table: Contingency) -> float:
 def fmi(table: Contingency) -> float:
     """Fowlkes-Mallows index: the geometric mean of pair precision and pair recall.
 
-    It is 0 when no pair is together in both. Random labels with few clusters score well
-    above 0. Fowlkes and Mallows (1983).
+        TP / √((TP + FP) (TP + FN))
+
+    TP pairs are together in both labelings, FP only in the prediction, FN only in the reference. It
+    is 0 when no pair is together in both. Random labels with few clusters score well above 0.
+    Fowlkes and Mallows (1983).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.fmi([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.4714
     """
     pairs = table.pairs
     product = pairs.same_class * pairs.same_cluster
@@ -84,8 +123,16 @@ def fmi(table: Contingency) -> float:
 def pair_f1(table: Contingency) -> float:
     """Pair F1: the harmonic mean of pair precision and pair recall.
 
-    It is 2 TP / (2 TP + FP + FN), the Dice coefficient of the two sets of joined pairs, and so
-    0 when no pair is together in both. Manning, Raghavan and Schütze (2008).
+        2 TP / (2 TP + FP + FN)
+
+    TP pairs are together in both labelings, FP only in the prediction, FN only in the reference. It
+    is the Dice coefficient of the two sets of joined pairs, and so 0 when no pair is together in
+    both. Manning, Raghavan and Schütze (2008).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.pair_f1([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.4444
     """
     pairs = table.pairs
     return 2 * pairs.tp / (pairs.same_class + pairs.same_cluster)
@@ -95,8 +142,15 @@ def pair_f1(table: Contingency) -> float:
 def pair_jaccard(table: Contingency) -> float:
     """Pair Jaccard index: of the pairs that either labeling joins, the share that both join.
 
-    It is TP / (TP + FP + FN), and ranks clusterings as `pair_f1` does. Gösgens, Tikhonov and
-    Prokhorenkova (2021).
+        TP / (TP + FP + FN)
+
+    TP pairs are together in both labelings, FP only in the prediction, FN only in the reference. It
+    ranks clusterings as `pair_f1` does. Gösgens, Tikhonov and Prokhorenkova (2021).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.pair_jaccard([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.2857
     """
     pairs = table.pairs
     return pairs.tp / (pairs.tp + pairs.fp + pairs.fn)
@@ -106,8 +160,16 @@ def pair_jaccard(table: Contingency) -> float:
 def pair_correlation(table: Contingency) -> float:
     """Pair correlation: Pearson's correlation, over pairs, of "same class" and "same cluster".
 
-    It is also known as phi, or Hubert's normalised Γ. It is undefined when a labeling joins
-    every pair or none. Gösgens, Tikhonov and Prokhorenkova (2021).
+        (N TP - A B) / √(A B (N - A) (N - B))
+
+    Of all N pairs, A share a class, B share a cluster, and TP share both. It is also known as phi,
+    or Hubert's normalised Γ. It is undefined when a labeling joins every pair or none. Gösgens,
+    Tikhonov and Prokhorenkova (2021).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.pair_correlation([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.2722
     """
     pairs = table.pairs
     spread = pairs.same_class * pairs.same_cluster * (pairs.tn + pairs.fp) * (pairs.tn + pairs.fn)
@@ -122,8 +184,15 @@ def pair_correlation(table: Contingency) -> float:
 def adjusted_fmi(table: Contingency) -> float:
     """Adjusted Fowlkes-Mallows index: `fmi`, beyond what chance gives.
 
-    It is (FMI - E[FMI]) / (1 - E[FMI]), over shuffles of the labels, as Hubert and Arabie (1985)
-    adjust the Rand index. It is undefined when a labeling joins no pair.
+        (FMI - E[FMI]) / (1 - E[FMI]),  where E[FMI] = √(A B) / N
+
+    Of all N pairs, A share a class and B a cluster. The mean is over shuffles of the labels, as
+    Hubert and Arabie (1985) adjust the Rand index. It is undefined when a labeling joins no pair.
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.adjusted_fmi([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.2629
     """
     pairs = table.pairs
     product = pairs.same_class * pairs.same_cluster
@@ -138,9 +207,17 @@ def adjusted_fmi(table: Contingency) -> float:
 def adjusted_wallace(table: Contingency) -> float:
     """Adjusted Wallace coefficient: `pair_recall`, beyond what chance gives.
 
-    This is the direction from reference to prediction: how surely two rows of one class share
-    a cluster. Swap the arguments for the other, which adjusts `pair_precision`; `ari` is the
-    harmonic mean of the two. Severiano, Pinto, Ramirez and Carriço (2011).
+        (TP / A - B / N) / (1 - B / N)
+
+    Of all N pairs, A share a class, B share a cluster, and TP share both. This is the direction
+    from reference to prediction: how surely two rows of one class share a cluster. Swap the
+    arguments for the other, which adjusts `pair_precision`; `ari` is the harmonic mean of the two.
+    Severiano, Pinto, Ramirez and Carriço (2011).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.adjusted_wallace([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.1667
     """
     pairs = table.pairs
     best = pairs.same_class * (pairs.total - pairs.same_cluster)

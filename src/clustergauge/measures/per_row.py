@@ -44,8 +44,16 @@ def _f1_of_clusters(table: Contingency) -> Array:
 def bcubed_precision(table: Contingency) -> float:
     """B-cubed precision: the share of a row's cluster that has its class, averaged over rows.
 
-    A row counts itself, so all singletons score 1. Wrong merges lower it, and large clusters
-    dominate it less than they do `pair_precision`. Bagga and Baldwin (1998).
+        the mean over rows of |C ∩ K| / |K|
+
+    C is a row's class and K its cluster. A row counts itself, so all singletons score 1. Wrong
+    merges lower it, and large clusters dominate it less than they do `pair_precision`. Bagga and
+    Baldwin (1998).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.bcubed_precision([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.8333
     """
     return _precision(table)
 
@@ -54,8 +62,15 @@ def bcubed_precision(table: Contingency) -> float:
 def bcubed_recall(table: Contingency) -> float:
     """B-cubed recall: the share of a row's class that is in its cluster, averaged over rows.
 
-    A row counts itself. Wrong splits lower it, and one big cluster scores 1.
-    Bagga and Baldwin (1998).
+        the mean over rows of |C ∩ K| / |C|
+
+    C is a row's class and K its cluster. A row counts itself. Wrong splits lower it, and one big
+    cluster scores 1. Bagga and Baldwin (1998).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.bcubed_recall([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.5556
     """
     return _recall(table)
 
@@ -64,8 +79,16 @@ def bcubed_recall(table: Contingency) -> float:
 def bcubed_f1(table: Contingency) -> float:
     """B-cubed F1: the harmonic mean of B-cubed precision and B-cubed recall.
 
-    The two are averaged over rows first, as in the CoNLL coreference scorer. Some tools average
-    each row's own F1 instead, which gives less. Bagga and Baldwin (1998).
+        2 P R / (P + R)
+
+    The precision P and the recall R are averaged over rows first, as in the CoNLL coreference
+    scorer. Some tools average each row's own F1 instead, which gives less. Bagga and
+    Baldwin (1998).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.bcubed_f1([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.6667
     """
     precision, recall = _precision(table), _recall(table)
     return 2 * precision * recall / (precision + recall)
@@ -75,8 +98,15 @@ def bcubed_f1(table: Contingency) -> float:
 def element_centric(table: Contingency) -> float:
     """Element-centric similarity: how alike a row's class and cluster are, averaged over rows.
 
-    For partitions, a row's score is their overlap over the size of the larger, whatever the
-    paper's alpha. Gates, Wood, Hetrick and Ahn (2019).
+        the mean over rows of |C ∩ K| / max(|C|, |K|)
+
+    C is a row's class and K its cluster. For partitions, this holds whatever the paper's alpha.
+    Gates, Wood, Hetrick and Ahn (2019).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> round(cg.element_centric([0, 0, 0, 1, 1, 1], [0, 0, 1, 1, 2, 2]), 4)
+        0.5556
     """
     return _mean(table, _share_of_larger(table))
 
