@@ -6,7 +6,7 @@ from itertools import groupby
 import clustergauge as cg
 from clustergauge.results.wording import describe_range
 
-COLUMNS = ("Measure", "Range", "Better", "Symmetric", "Adjusted", "Weights", "Cost")
+COLUMNS = ("Measure", "Range", "Better", "Symmetric", "Adjusted", "Weights", "Values", "Cost")
 
 
 def on_page_markdown(markdown, **_):
@@ -19,7 +19,9 @@ def public_names():
     sections = {"Functions": [], "Tables and results": [], "Errors": []}
     for name in sorted(set(cg.__all__) - {measure.name for measure in cg.list_measures()}):
         title = "Tables and results" if isinstance(getattr(cg, name), type) else "Functions"
-        sections["Errors" if name.endswith("Error") else title].append(f"::: clustergauge.{name}")
+        sections["Errors" if name.endswith(("Error", "Warning")) else title].append(
+            f"::: clustergauge.{name}"
+        )
     return "\n\n".join(part for title, each in sections.items() for part in (f"## {title}", *each))
 
 
@@ -41,6 +43,7 @@ def facts(measure):
         "yes" if measure.symmetric else "",
         "yes" if measure.adjusted else "",
         measure.weights,
+        "row" if measure._traits.by_row else "cluster" if measure._traits.by_cluster else "",
         measure.cost,
     ]
 
