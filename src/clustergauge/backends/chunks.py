@@ -6,13 +6,14 @@ from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from clustergauge.backends.primitives import MeasuredRows, RowFormula, Target, as_distances
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.units import Units
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import group_sums
 from clustergauge.kernels.distances.centroids import Centroids, find_centroids
 from clustergauge.kernels.distances.linear import PARALLEL
-from clustergauge.kernels.distances.nearness import Nearness, RowSilhouettes, contrast
+from clustergauge.kernels.distances.nearness import Nearness, contrast
 from clustergauge.kernels.distances.squares import Split
 from clustergauge.kernels.distances.tiles import DistanceProfile
 
@@ -43,49 +44,51 @@ class Piece(Protocol):
 
 
 class Pieces(Protocol):
-    """All the scored rows. The passes over pairs give each cluster's sum of silhouettes."""
+    """All the scored rows."""
 
     def reduce(
         self, work: Callable[[Piece], Value], combine: Callable[[list[Value]], Value]
     ) -> Value: ...
 
-    def nearest_pairs(self, centroids: Callable[[], Centroids]) -> Array: ...
+    def sum_from_pairs(self, formula: RowFormula, centroids: Callable[[], Centroids]) -> Array: ...
 
-    def all_pairs(self) -> tuple[Array, DistanceProfile]: ...
+    def profile(self) -> DistanceProfile: ...
+
+    @property
+    def has_measured(self) -> bool: ...
 
 
 class PieceRows:
     """The `Rows` of a clustering whose points are not in memory."""
 
-    def __init__(self, pieces: Pieces, units: Units, metric: Metric) -> None:
+    def __init__(self, pieces: Pieces, units: Units, metric: Metric, sizes: Array) -> None:
         self._pieces, self._units, self._metric = pieces, units, metric
-        self._silhouette_sums: Array | None = None
-
-    def centroids(self) -> Centroids:
-        return self._centroids
+        self._sizes = sizes
 
     def spreads(self, centroids: Centroids) -> Array:
         return self._add_up(partial(_spreads, self._units, centroids))
 
     def simplified_sums(self, centroids: Centroids) -> Array:
-        return self._add_up(partial(_simplified, self._units, centroids))
+        return self.sum_by_cluster(_old_simplified, "centroids")
 
-    def silhouette_sums(self) -> Array:
-        if self._silhouette_sums is not None:
-            return self._silhouette_sums
-        if self._metric.is_plain("cosine"):
-            directions = self._pieces.reduce(_direction_moments, _merge).centroids
-            return self._add_up(partial(_cosine, directions))
-        if self._metric.is_plain("sqeuclidean"):
-            return self._add_up(partial(_squared_euclidean, self._units, self._centroids))
-        return self._pieces.nearest_pairs(self.centroids)
+    def sum_by_cluster(self, formula: RowFormula, to: Target) -> Array:
+        if to == "centroids":
+            measure = partial(_to_centroids, self._units, self.centroids)
+        elif self._pieces.has_measured:
+            return self._pieces.sum_from_pairs(formula, lambda: self.centroids)
+        elif self._metric.is_plain("cosine"):
+            measure = partial(_cosine, self._pieces.reduce(_direction_moments, _merge).centroids)
+        elif self._metric.is_plain("sqeuclidean"):
+            measure = partial(_squared_euclidean, self._units, self.centroids)
+        else:
+            return self._pieces.sum_from_pairs(formula, lambda: self.centroids)
+        return self._add_up(partial(_sum_by_cluster, measure, formula, self._sizes))
 
     def profile(self) -> DistanceProfile:
-        self._silhouette_sums, profile = self._pieces.all_pairs()
-        return profile
+        return self._pieces.profile()
 
     @cached_property
-    def _centroids(self) -> Centroids:
+    def centroids(self) -> Centroids:
         found = self._pieces.reduce(partial(_point_moments, self._units), _merge).centroids
         return Centroids(found.sizes, *found.places, found.scatter, self._units.exponent)
 
@@ -97,9 +100,14 @@ def add_up(parts: list[Array]) -> Array:
     return sum(parts[1:], parts[0])
 
 
-def sum_silhouettes(nearness: Nearness, codes: Array, weights: Array, sizes: Array) -> Array:
-    values = RowSilhouettes.of(nearness, sizes[codes]).values
-    return np.bincount(codes, values * weights, len(sizes))
+def _old_simplified(found: Nearness, own_sizes: Array) -> Array:
+    return contrast(found.own, found.other, own_sizes)
+
+
+def _sum_by_cluster(
+    measure: Callable[[Piece], Nearness], formula: RowFormula, sizes: Array, piece: Piece
+) -> Array:
+    return MeasuredRows(measure(piece), piece.codes, piece.weights).sum_by_cluster(formula, sizes)
 
 
 class _Moments(NamedTuple):
@@ -141,23 +149,19 @@ def _spreads(units: Units, centroids: Centroids, piece: Piece) -> Array:
     return piece.in_units(units).spreads(codes, centroids)
 
 
-def _simplified(units: Units, centroids: Centroids, piece: Piece) -> Array:
-    found = piece.in_units(units).nearness(centroids, np.zeros(len(centroids.sizes)))
-    own_sizes = centroids.sizes[piece.codes]
-    values = contrast(np.sqrt(found.own / own_sizes), np.sqrt(found.other), own_sizes)
-    return np.bincount(piece.codes, values * piece.weights, len(centroids.sizes))
+def _to_centroids(units: Units, centroids: Centroids, piece: Piece) -> Nearness:
+    squares = piece.in_units(units).nearness(centroids, np.zeros(len(centroids.sizes)))
+    return as_distances(squares, centroids.sizes[piece.codes])
 
 
-def _squared_euclidean(units: Units, centroids: Centroids, piece: Piece) -> Array:
-    found = piece.in_units(units).nearness(centroids, centroids.scatter / centroids.sizes)
-    return sum_silhouettes(found, piece.codes, piece.weights, centroids.sizes)
+def _squared_euclidean(units: Units, centroids: Centroids, piece: Piece) -> Nearness:
+    return piece.in_units(units).nearness(centroids, centroids.scatter / centroids.sizes)
 
 
-def _cosine(centroids: Centroids, piece: Piece) -> Array:
+def _cosine(centroids: Centroids, piece: Piece) -> Nearness:
     directions, zero = piece.directions()
     found = directions.nearness(centroids, centroids.scatter / centroids.sizes)
     own_sizes = centroids.sizes[piece.codes]
     own, other = np.where(zero, own_sizes - 1, found.own / 2), (found.other + zero) / 2
     own[own < PARALLEL * own_sizes] = other[other < PARALLEL] = 0
-    found = Nearness(own, other, found.neighbour)
-    return sum_silhouettes(found, piece.codes, piece.weights, centroids.sizes)
+    return Nearness(own, other, found.neighbour)

@@ -5,6 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from clustergauge.backends.geometry import Geometry, geometry, typical_distance
+from clustergauge.backends.primitives import MeasuredRows, RowFormula, Target, as_distances
 from clustergauge.inputs.labels import Labeling
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import Points
@@ -42,51 +43,53 @@ class MemoryRows:
             if self.weights is None
             else group_sums(self.codes, self.weights, count)
         )
-        self._nearness: Nearness | None = None
-
-    def centroids(self) -> Centroids:
-        return self._centroids
+        self.measured: dict[Target, tuple[Nearness, int]] = {}
 
     def spreads(self, centroids: Centroids) -> Array:
         codes = self.codes if len(centroids.sizes) > 1 else np.zeros_like(self.codes)
         return sum_spreads(self._scaled[0], codes, self.weights, centroids, self.threads)
 
-    def simplified_sums(self, centroids: Centroids) -> Array:
-        rows, own_sizes = Split(self._scaled[0]), self.sizes[self.codes]
-        found = linear.to_centroids(
-            rows, self.codes, centroids, lambda squares, _: squares, self.threads
-        )
-        return self._by_cluster(
-            contrast(np.sqrt(found.own / own_sizes), np.sqrt(found.other), own_sizes)
-        )
+    def sum_by_cluster(self, formula: RowFormula, to: Target) -> Array:
+        rows = MeasuredRows(self.nearness(to)[0], self.codes, self.weights)
+        return rows.sum_by_cluster(formula, self.sizes)
 
-    def silhouette_sums(self) -> Array:
-        return self._by_cluster(self._scaled_silhouettes.values)
+    def nearness(self, to: Target) -> tuple[Nearness, int]:
+        """Of every row, and the power of 2 that is its unit."""
+        if to not in self.measured:
+            self.measured[to] = self._to_centroids() if to == "centroids" else self._to_rows()
+        return self.measured[to]
+
+    def nearness_of(self, rows: Array) -> Nearness:
+        """Of some rows to all the rows, in the units of `geometry`."""
+        tiles, _, threads = self.geometry
+        return passes.against_all(tiles, self.layout, rows, threads)
+
+    def simplified_sums(self, centroids: Centroids) -> Array:
+        return self.sum_by_cluster(_old_simplified, "centroids")
 
     def profile(self) -> DistanceProfile:
-        tiles, _, threads = self.geometry
+        tiles, exponent, threads = self.geometry
         shift = typical_distance(tiles, len(self.codes), self.weights)
         nearness, profile = passes.all_pairs(tiles, self.layout, threads, shift)
-        self._nearness = nearness
+        self.measured["rows"] = nearness, exponent
         return profile
 
     @property
     def silhouettes(self) -> RowSilhouettes:
         """For each row, with `a` and `b` in the units of the points."""
-        found, exponent = self._scaled_silhouettes, self._silhouette_exponent
+        nearness, exponent = self.nearness("rows")
+        found = RowSilhouettes.of(nearness, self.sizes[self.codes])
         with np.errstate(over="ignore"):
             return found._replace(a=np.ldexp(found.a, exponent), b=np.ldexp(found.b, exponent))
 
     def sampled_silhouettes(self, rows: Array) -> Array:
         """The exact silhouettes of some rows."""
-        tiles, _, threads = self.geometry
-        nearness = passes.against_all(tiles, self.layout, rows, threads)
-        return RowSilhouettes.of(nearness, self.sizes[self.codes[rows]]).values
+        return RowSilhouettes.of(self.nearness_of(rows), self.sizes[self.codes[rows]]).values
 
     @property
     def needs_pairs(self) -> bool:
         """Whether finding every row's silhouette still takes a pass of distance tiles."""
-        return self._nearness is None and not self.metric.is_plain("cosine", "sqeuclidean")
+        return "rows" not in self.measured and not self.metric.is_plain("cosine", "sqeuclidean")
 
     @cached_property
     def geometry(self) -> Geometry:
@@ -101,43 +104,35 @@ class MemoryRows:
         return self.points.in_safe_units()
 
     @cached_property
-    def _centroids(self) -> Centroids:
+    def centroids(self) -> Centroids:
         values, exponent = self._scaled
         return find_centroids(
             Split(values), self.codes, self.weights, self.sizes, self.threads, exponent
         )
 
-    @property
-    def _silhouette_exponent(self) -> int:
-        if self.metric.is_plain("cosine", "sqeuclidean"):
-            return 2 * self._scaled[1] if self.metric.degree else 0
-        return self.geometry.exponent
+    def _to_centroids(self) -> tuple[Nearness, int]:
+        values, exponent = self._scaled
+        squares = linear.to_centroids(
+            Split(values), self.codes, self.centroids, lambda squares, _: squares, self.threads
+        )
+        return as_distances(squares, self.sizes[self.codes]), exponent
 
-    @cached_property
-    def _scaled_silhouettes(self) -> RowSilhouettes:
-        if self._nearness is None:
-            self._nearness = self._find_nearness()
-        return RowSilhouettes.of(self._nearness, self.sizes[self.codes])
-
-    def _find_nearness(self) -> Nearness:
+    def _to_rows(self) -> tuple[Nearness, int]:
         if self.metric.is_plain("cosine"):
-            return linear.cosine(
-                self.points.exactly_as_given(), self.codes, self.weights, self.sizes, self.threads
-            )
+            rows = self.points.exactly_as_given()
+            return linear.cosine(rows, self.codes, self.weights, self.sizes, self.threads), 0
         if self.metric.is_plain("sqeuclidean"):
-            return linear.squared_euclidean(
-                self._scaled[0], self.codes, self._centroids, self.threads
-            )
-        tiles, _, threads = self.geometry
+            values, exponent = self._scaled
+            found = linear.squared_euclidean(values, self.codes, self.centroids, self.threads)
+            return found, 2 * exponent
+        tiles, exponent, threads = self.geometry
         if self._suits_bounds:
             members = [self.layout.members(cluster) for cluster in range(len(self.sizes))]
-            shapes = cluster_shapes(
-                self._scaled[0], self.weights, members, self._centroids, threads
-            )
-            bounds = Bounds(self._scaled[0], self._centroids, shapes)
+            shapes = cluster_shapes(self._scaled[0], self.weights, members, self.centroids, threads)
+            bounds = Bounds(self._scaled[0], self.centroids, shapes)
             if (nearness := pruned_pass(tiles, self.layout, bounds, threads)) is not None:
-                return nearness
-        return passes.all_pairs(tiles, self.layout, threads)[0]
+                return nearness, exponent
+        return passes.all_pairs(tiles, self.layout, threads)[0], exponent
 
     @property
     def _suits_bounds(self) -> bool:
@@ -154,9 +149,9 @@ class MemoryRows:
         """Of all ordered pairs, roughly how many this labeling would visit by itself."""
         return min(2.5 / len(self.sizes), 0.5) if self._suits_bounds else 0.5
 
-    def _by_cluster(self, values: Array) -> Array:
-        weighted = values if self.weights is None else values * self.weights
-        return np.bincount(self.codes, weighted, len(self.sizes))
+
+def _old_simplified(found: Nearness, own_sizes: Array) -> Array:
+    return contrast(found.own, found.other, own_sizes)
 
 
 def share_pass(labelings: list[MemoryRows]) -> None:
@@ -168,10 +163,10 @@ def share_pass(labelings: list[MemoryRows]) -> None:
             batches.append([rows]) if batch is None else batch.append(rows)
     for batch in batches:
         if sum(rows._likely_share for rows in batch) > 1:  # a shared pass visits every ordered pair
-            tiles, _, threads = shared = batch[0].geometry
+            tiles, exponent, threads = shared = batch[0].geometry
             found = passes.shared_pass(tiles, [rows.layout for rows in batch], threads)
             for rows, nearness in zip(batch, found, strict=True):
-                rows.geometry, rows._nearness = shared, nearness
+                rows.geometry, rows.measured["rows"] = shared, (nearness, exponent)
 
 
 def _can_join(batch: list[MemoryRows], rows: MemoryRows) -> bool:

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, Protocol, TypeVar
+from typing import Any, TypeVar
 
 from clustergauge.backends.memory import MemoryRows, share_pass
+from clustergauge.backends.primitives import Backend, RowFormula, Target
 from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.inputs.alignment import line_up, refuse_ids_elsewhere
 from clustergauge.inputs.backend import place_of
@@ -17,6 +18,7 @@ from clustergauge.inputs.points import Points
 from clustergauge.inputs.selection import Policy, Selection
 from clustergauge.kernels import Array
 from clustergauge.kernels.distances.centroids import Centroids
+from clustergauge.kernels.distances.nearness import Nearness, RowSilhouettes
 from clustergauge.kernels.distances.tiles import DistanceProfile
 from clustergauge.kernels.pool import check_threads
 from clustergauge.summaries.scored import ScoredRows
@@ -25,29 +27,12 @@ from clustergauge.summaries.tabulation import no_rows
 Value = TypeVar("Value")
 
 
-class Rows(Protocol):
-    """Labelled points, wherever they live. Every sum is weighted, and has one entry a cluster."""
-
-    def centroids(self) -> Centroids: ...
-
-    def spreads(self, centroids: Centroids) -> Array:
-        """The sums of distances to the centroid, in its units. One centroid serves all rows."""
-
-    def simplified_sums(self, centroids: Centroids) -> Array:
-        """The sums of silhouettes that measure to centroids."""
-
-    def silhouette_sums(self) -> Array: ...
-
-    def profile(self) -> DistanceProfile:
-        """From a pass over all pairs, which may as well serve `silhouette_sums` too."""
-
-
 class Clustering:
     """Each sum is computed when a measure first asks for it, and then kept."""
 
     def __init__(
         self,
-        rows: Rows,
+        rows: Backend,
         names: Array,
         sizes: Array,
         metric: Metric,
@@ -60,7 +45,8 @@ class Clustering:
         penalized: float = 0,
         threads: int | None = None,
     ) -> None:
-        self.rows = rows
+        self._backend: Backend | None = rows
+        self._measured = rows.measured if isinstance(rows, MemoryRows) else {}
         self.names = names
         self.sizes = sizes  # each cluster's weight: int64 if whole, else float64
         self.metric = metric
@@ -113,7 +99,7 @@ class Clustering:
     def centroids(self) -> Centroids:
         if self.metric.name == "precomputed":
             raise UndefinedMeasureError("Centroids need the points, not precomputed distances.")
-        return self._once("centroids", self.rows.centroids)
+        return self._once("centroids", lambda: self.rows.centroids)
 
     @property
     def spreads(self) -> Array:
@@ -122,11 +108,49 @@ class Clustering:
     @property
     def silhouette_sums(self) -> Array:
         self.require_clusters("The silhouette")
-        return self._once("silhouette_sums", self.rows.silhouette_sums)
+        return self.sum_by_cluster(_old_silhouettes)
 
     @property
     def profile(self) -> DistanceProfile:
-        return self._once("profile", self.rows.profile)
+        return self._once("profile", lambda: self.rows.profile())
+
+    def sum_by_cluster(self, formula: RowFormula, to: Target = "rows") -> Array:
+        """Each cluster's weighted sum of `formula(nearness, own_sizes)`, on any backend.
+
+        The formula sees some rows at a time, in units of its backend's choosing, and must be
+        picklable. Its sums are kept, so pass the same function each time.
+        """
+        if to == "centroids":
+            _ = self.centroids
+        return self._once((formula, to), lambda: self.rows.sum_by_cluster(formula, to))
+
+    def nearness(self, to: Target = "rows") -> tuple[Nearness, int]:
+        """Of every row in memory, and the exponent of its unit, 2**exponent.
+
+        To "rows", `own` is the sum of distances to the row's cluster, and `other` the least mean
+        distance to another. To "centroids", they are the plain Euclidean distances to its own
+        centroid and to the nearest other one.
+        """
+        if to == "centroids":
+            _ = self.centroids
+        return self._measured.get(to) or self.in_memory("A value for each row").nearness(to)
+
+    @property
+    def codes(self) -> Array:
+        """The cluster of every row in memory, even after `release`."""
+        return (
+            self._selection.labels if self._selection else self.in_memory("A value for each row")
+        ).codes
+
+    def release(self) -> None:
+        """Let go of the points. What has been computed can still be read."""
+        self._backend = None
+
+    @property
+    def rows(self) -> Backend:
+        if self._backend is None:
+            raise UndefinedMeasureError("This needs the points, which a result does not keep.")
+        return self._backend
 
     @property
     def _scored(self) -> ScoredRows:
@@ -145,8 +169,8 @@ class Clustering:
     def _doubts(self) -> list[str]:
         """Notes on input that may not be what it was taken for."""
         doubts = label_doubts(self.names, self.n, "the clustering")
-        if isinstance(self.rows, MemoryRows):
-            doubts += point_doubts(self.rows.points, self.metric)
+        if isinstance(self._backend, MemoryRows):
+            doubts += point_doubts(self._backend.points, self.metric)
         return doubts
 
     def in_memory(self, task: str) -> MemoryRows:
@@ -158,10 +182,14 @@ class Clustering:
         if self.k < 2:
             raise UndefinedMeasureError(f"{subject} is undefined for a single cluster.")
 
-    def _once(self, key: str, compute: Callable[[], Value]) -> Value:
+    def _once(self, key: Any, compute: Callable[[], Value]) -> Value:
         if key not in self._shared:
             self._shared[key] = compute()
         return self._shared[key]  # type: ignore[no-any-return]
+
+
+def _old_silhouettes(nearness: Nearness, own_sizes: Array) -> Array:
+    return RowSilhouettes.of(nearness, own_sizes).values
 
 
 def summarise(

@@ -6,17 +6,20 @@ carrying a few numbers for each row, so that no task holds more than two shelves
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import partial, reduce
+from typing import Any
 
 import numpy as np
 
-from clustergauge.backends.chunks import add_up, sum_silhouettes
+from clustergauge.backends.chunks import add_up
 from clustergauge.backends.dask.accumulators import Group, Selective, Thorough, geometry_of
 from clustergauge.backends.dask.chunk import ArrayPiece
 from clustergauge.backends.dask.partitions import Shelf, fill_shelves, plan_shelves
 from clustergauge.backends.dask.task_graph import Key, TaskGraph
 from clustergauge.backends.geometry import typical_distance
+from clustergauge.backends.primitives import MeasuredRows, RowFormula
 from clustergauge.errors import UndefinedMeasureError
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.units import Units
@@ -32,16 +35,22 @@ _SAMPLED_ROWS = 16
 
 @dataclass(frozen=True, eq=False)
 class PairPass:
-    """Each pass gives every cluster's sum of silhouettes."""
-
     sizes: Array  # each cluster's weight
     counts: Array  # and its rows
     units: Units
     metric: Metric
+    kept: list[Any] = field(default_factory=list)
 
     def nearest(
-        self, graph: TaskGraph, pieces: list[Key], centroids: Callable[[], Centroids]
+        self,
+        graph: TaskGraph,
+        pieces: list[Key],
+        formula: RowFormula,
+        centroids: Callable[[], Centroids],
     ) -> Array:
+        if self.kept:
+            graph = TaskGraph()
+            return self._sums(graph, formula, list(map(graph.adopt, self.kept)))
         shelves = self._shelve(graph, self._in_units(graph, pieces))
         start: Callable[..., Thorough | Selective] = partial(_thorough, self.metric, None)
         needs = []
@@ -49,17 +58,25 @@ class PairPass:
             shared = graph.share(centroids())
             shapes = [graph.add(partial(_shapes, shelf), piece, shared) for shelf, piece in shelves]
             start, needs = _selective, [shared, graph.reduce(add_up, shapes)]
-        return self._run(graph, shelves, len(pieces), start, needs)[0]
+        return self._sums(graph, formula, self._run(graph, shelves, len(pieces), start, needs))
 
-    def complete(self, graph: TaskGraph, pieces: list[Key]) -> tuple[Array, DistanceProfile]:
+    def _sums(self, graph: TaskGraph, formula: RowFormula, results: list[Key]) -> Array:
+        cluster_sizes = graph.share(self.sizes)
+        sums = [graph.add(partial(_sum, formula), each, cluster_sizes) for each in results]
+        return self._compute(graph, graph.reduce(add_up, sums))
+
+    def complete(self, graph: TaskGraph, pieces: list[Key]) -> DistanceProfile:
         pieces = self._in_units(graph, pieces)
         samples = [graph.add(_sample, piece) for piece in pieces[:_SAMPLED_ROWS]]
         blank = graph.add(partial(_blank_profile, self.metric), samples)
         start = partial(_thorough, self.metric)
-        sums, (profile,) = self._run(
-            graph, self._shelve(graph, pieces), len(pieces), start, [blank]
-        )
-        return sums, profile
+        visitors = self._run(graph, self._shelve(graph, pieces), len(pieces), start, [blank])
+        with self._naming_no_rows():
+            kept, graph = graph.persist(visitors), TaskGraph()
+        profiles = [graph.add(_profile, graph.adopt(each)) for each in kept]
+        profile = self._compute(graph, graph.reduce(_joined, profiles))
+        self.kept[:] = kept
+        return profile
 
     @property
     def _suits_bounds(self) -> bool:
@@ -84,7 +101,7 @@ class PairPass:
         blocks: int,
         start: Callable[..., Thorough | Selective],
         needs: list[Key],
-    ) -> tuple[Array, list[DistanceProfile]]:
+    ) -> list[Key]:
         share = self.counts.sum() / max(blocks, _FEWEST_GROUPS)
         group_rows = max(share, sizes.SHELF_TASK_ROWS, sizes.COMPILED_PANEL)
         cluster_sizes, results = graph.share(self.sizes), []
@@ -96,8 +113,16 @@ class PairPass:
                 for shelf, piece in shelves:
                     visitor = graph.add(partial(_visit, shelf), visitor, piece)
                 results.append(graph.add(_finish, visitor, cluster_sizes))
+        return results
+
+    def _compute(self, graph: TaskGraph, key: Key) -> Any:
+        with self._naming_no_rows():
+            return graph.compute(key)
+
+    @contextmanager
+    def _naming_no_rows(self) -> Any:
         try:
-            return graph.compute(graph.reduce(_add_results, results))  # type: ignore[no-any-return]
+            yield
         except UndefinedMeasureError:  # it names the rows by their places on a shelf
             raise UndefinedMeasureError(
                 f"The metric {self.metric.title} has no value between some of the rows."
@@ -140,17 +165,19 @@ def _visit(shelf: Shelf, visitor: Thorough | Selective, piece: ArrayPiece) -> Th
     return visitor.visit(shelf, piece)
 
 
-def _finish(
-    visitor: Thorough | Selective, cluster_sizes: Array
-) -> tuple[Array, list[DistanceProfile]]:
-    piece, nearness = visitor.group.piece, visitor.nearness(cluster_sizes)
-    profiles = [visitor.profile] if isinstance(visitor, Thorough) and visitor.profile else []
-    return sum_silhouettes(nearness, piece.codes, piece.weights, cluster_sizes), profiles
+def _finish(visitor: Thorough | Selective, cluster_sizes: Array) -> Any:
+    piece = visitor.group.piece
+    rows = MeasuredRows(visitor.nearness(cluster_sizes), piece.codes, piece.weights)
+    return rows, getattr(visitor, "profile", None)
 
 
-def _add_results(
-    parts: list[tuple[Array, list[DistanceProfile]]],
-) -> tuple[Array, list[DistanceProfile]]:
-    profiles = [profile for _, each in parts for profile in each]
-    joined = [reduce(DistanceProfile.joined, profiles)] if profiles else []
-    return add_up([sums for sums, _ in parts]), joined
+def _sum(formula: RowFormula, result: Any, cluster_sizes: Array) -> Any:
+    return result[0].sum_by_cluster(formula, cluster_sizes)
+
+
+def _profile(result: Any) -> Any:
+    return result[1]
+
+
+def _joined(profiles: list[DistanceProfile]) -> DistanceProfile:
+    return reduce(DistanceProfile.joined, profiles)

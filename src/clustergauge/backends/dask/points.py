@@ -14,6 +14,7 @@ from clustergauge.backends.dask.chunk import ArrayPiece
 from clustergauge.backends.dask.pairs import PairPass
 from clustergauge.backends.dask.partitions import changed_between_passes
 from clustergauge.backends.dask.task_graph import Key, TaskGraph
+from clustergauge.backends.primitives import RowFormula
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import align, check_lengths
 from clustergauge.inputs.dask_blocks import Block, cut_into_blocks, reduce_blocks
@@ -61,7 +62,7 @@ def summarise_in_dask(
         PairPass(sizes, counts, units, metric),
     )
     return Clustering(
-        PieceRows(pieces, units, metric),
+        PieceRows(pieces, units, metric, sizes),
         names,
         sizes,
         metric,
@@ -207,11 +208,15 @@ class _DaskPieces:
         results = [graph.add(operator.call, shared, piece) for piece in pieces]
         return graph.compute(graph.reduce(combine, results))
 
-    def nearest_pairs(self, centroids: Callable[[], Centroids]) -> Array:
-        return self.pairs.nearest(*self._start(), centroids)
+    def sum_from_pairs(self, formula: RowFormula, centroids: Callable[[], Centroids]) -> Array:
+        return self.pairs.nearest(*self._start(), formula, centroids)
 
-    def all_pairs(self) -> tuple[Array, DistanceProfile]:
+    def profile(self) -> DistanceProfile:
         return self.pairs.complete(*self._start())
+
+    @property
+    def has_measured(self) -> bool:
+        return bool(self.pairs.kept)
 
     def _start(self) -> tuple[TaskGraph, list[Key]]:
         graph = TaskGraph()

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, TypeAlias
 from uuid import uuid4
 
+import dask
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 
@@ -45,9 +46,16 @@ class TaskGraph:
 
     def compute(self, key: Key) -> Any:
         """Run on the active scheduler, and fetch this one result."""
+        return self._delayed([key])[0].compute()
+
+    def persist(self, keys: list[Key]) -> list[Any]:
+        """Run, and leave these results with the workers, for later graphs to adopt."""
+        return list(dask.persist(*self._delayed(keys), optimize_graph=False))
+
+    def _delayed(self, keys: list[Key]) -> list[Any]:
         name = f"result-{self._token}"
-        tasks = {**self._tasks, name: (_shared, key)}
-        return Delayed(name, HighLevelGraph.from_collections(name, tasks, self._sources)).compute()
+        graph = HighLevelGraph.from_collections(name, self._tasks, self._sources)
+        return [Delayed(key, graph, layer=name) for key in keys]
 
 
 def _shared(value: Any) -> Any:

@@ -1,14 +1,15 @@
 """Points on a device. They stay there; their labels and weights plan the work from memory."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from clustergauge.backends.chunks import PieceRows, sum_silhouettes
+from clustergauge.backends.chunks import PieceRows
 from clustergauge.backends.device.chunk import DevicePiece
 from clustergauge.backends.geometry import typical_distance
+from clustergauge.backends.primitives import MeasuredRows, RowFormula
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import align, check_lengths
 from clustergauge.inputs.device_arrays import check_points_on, extremes_on
@@ -59,7 +60,7 @@ def summarise_on_device(
         units = Units.spanning(extremes_on(device, X, positions))
     pieces = _DevicePieces(device, X, positions, codes, amounts, cluster_sizes, units, metric)
     return Clustering(
-        PieceRows(pieces, units, metric),
+        PieceRows(pieces, units, metric, cluster_sizes),
         labels.names,
         cluster_sizes,
         metric,
@@ -82,6 +83,11 @@ class _DevicePieces:
     sizes: Array
     units: Units
     metric: Metric
+    measured: list[MeasuredRows] = field(default_factory=list)
+
+    @property
+    def has_measured(self) -> bool:
+        return bool(self.measured)
 
     def reduce(self, work: Callable[[Any], Any], combine: Callable[[list[Any]], Any]) -> Any:
         step = sizes.DEVICE_ENTRIES // self.X.shape[1]
@@ -93,19 +99,22 @@ class _DevicePieces:
                 results = [combine(results)]
         return combine(results)
 
-    def nearest_pairs(self, centroids: Callable[[], Centroids]) -> Array:
-        return self._pass(None)[0]
+    def sum_from_pairs(self, formula: RowFormula, centroids: Callable[[], Centroids]) -> Array:
+        if not self.measured:
+            self._pass(None)
+        return self.measured[0].sum_by_cluster(formula, self.sizes)
 
-    def all_pairs(self) -> tuple[Array, DistanceProfile]:
+    def profile(self) -> DistanceProfile:
         with self.device.active():
             shift = typical_distance(self._tiles, len(self.codes), self.weights)
         return self._pass(shift)
 
-    def _pass(self, shift: float | None) -> tuple[Array, DistanceProfile]:
+    def _pass(self, shift: float | None) -> DistanceProfile:
         layout = passes.Layout(self.codes, self.sizes)
         with self.device.active():  # which holds for this thread alone
             nearness, profile = passes.all_pairs(self._tiles, layout, 1, shift)
-        return sum_silhouettes(nearness, self.codes, self.weights, self.sizes), profile
+        self.measured[:] = [MeasuredRows(nearness, self.codes, self.weights)]
+        return profile
 
     @property
     def _tiles(self) -> DeviceTiles:
