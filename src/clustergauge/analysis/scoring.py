@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from numbers import Integral, Real
 from typing import Any
@@ -115,7 +116,9 @@ def prepare(jobs: Sequence[Job], measures: Sequence[Measure]) -> None:
     """Run once the passes that several measures, or several clusterings, would each need."""
     for kind in dict.fromkeys(measure._input for measure in measures):
         needs = {need for m in measures if m._input is kind for need in m._traits.needs}
-        kind.prepare([kind.summary_of(job) for job in jobs], needs)
+        summaries = [kind.summary_of(job) for job in jobs]
+        with suppress(UndefinedMeasureError):  # each measure then meets it, and keeps the reason
+            kind.prepare(summaries, needs)
 
 
 def misplaced_share(measure: Measure, summary: Any, rows: ScoredRows) -> float | None:
