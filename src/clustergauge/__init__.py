@@ -2,10 +2,10 @@
 
 from clustergauge.analysis.assess import assess
 from clustergauge.analysis.compare import compare
-from clustergauge.analysis.explaining import Explanation, PointsExplanation, explain
-from clustergauge.analysis.matching import Matching, match
-from clustergauge.analysis.ranking import Candidate, Ranking, rank
-from clustergauge.analysis.silhouettes import Silhouettes, silhouettes
+from clustergauge.analysis.explaining import explain
+from clustergauge.analysis.matching import match
+from clustergauge.analysis.ranking import rank
+from clustergauge.analysis.silhouettes import silhouettes
 from clustergauge.analysis.sweeping import sweep
 from clustergauge.errors import (
     ClustergaugeError,
@@ -70,7 +70,13 @@ from clustergauge.measures.per_row import (
     element_centric,
 )
 from clustergauge.measures.registry import Measure, list_measures
+from clustergauge.results.candidate import Candidate
+from clustergauge.results.explanation import Explanation
+from clustergauge.results.matching import Matching
+from clustergauge.results.points_explanation import PointsExplanation
+from clustergauge.results.ranking import Ranking
 from clustergauge.results.scores import Scores
+from clustergauge.results.silhouettes import Silhouettes
 from clustergauge.summaries.contingency import Contingency, PairCounts
 
 __version__ = "0.1.0"

@@ -5,16 +5,18 @@ from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from clustergauge.analysis.explaining import Explanation, PointsExplanation
-from clustergauge.analysis.ranking import Ranking
-from clustergauge.analysis.silhouettes import Silhouettes
 from clustergauge.measures.registry import list_measures
 from clustergauge.report.label_plots import plot_contingency, plot_flow
 from clustergauge.report.score_plot import plot_scores
 from clustergauge.report.silhouette_plot import plot_silhouettes
-from clustergauge.report.tables import display_of, numeric_columns
-from clustergauge.results.display import Display, Result, format_cell, visible
+from clustergauge.report.tables import display_of
+from clustergauge.results.display import Display, as_html
+from clustergauge.results.explanation import Explanation
+from clustergauge.results.points_explanation import PointsExplanation
+from clustergauge.results.ranking import Ranking
+from clustergauge.results.result import Result
 from clustergauge.results.scores import Scores
+from clustergauge.results.silhouettes import Silhouettes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -42,22 +44,13 @@ def to_html(
         options: The options used, by name.
         command: The command or the call that gives the result again.
     """
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
     from clustergauge import __version__
 
-    environment = Environment(
-        loader=PackageLoader("clustergauge.report", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(cell=format_cell, visible=visible, numeric_columns=numeric_columns)
     display, faults = display_of(result), None if errors is None else display_of(errors)
     if figures is None:
         figures = [*_plots_of(result), *_plots_of(errors)]
-    return environment.get_template("page.html").render(
+    return as_html(
+        "report/page.html",
         display=display,
         measures=_measures_in(display),
         pictures=[_picture(figure) for figure in figures],

@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from clustergauge.analysis.ranking import Ranking
 from clustergauge.errors import InputError, check_choice
 from clustergauge.inference import Interval
 from clustergauge.measures.registry import find_measure, list_measures
 from clustergauge.report import canvas
 from clustergauge.report.lettering import short_name, width
+from clustergauge.results.ranking import Ranking
 from clustergauge.results.scores import Scores
 
 if TYPE_CHECKING:

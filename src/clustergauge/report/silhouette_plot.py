@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from clustergauge.analysis.silhouettes import Silhouettes
 from clustergauge.errors import InputError
 from clustergauge.inputs.labels import as_objects, encode
 from clustergauge.kernels import Array
@@ -16,6 +15,7 @@ from clustergauge.report.lettering import (
     short_count,
     short_name,
 )
+from clustergauge.results.silhouettes import Silhouettes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -4,16 +4,18 @@ import csv
 import io
 import math
 import re
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Iterable
 from numbers import Real
 from typing import Any
 
-from clustergauge.analysis.explaining import Explanation, PointsExplanation
-from clustergauge.analysis.silhouettes import Silhouettes
 from clustergauge.errors import InputError
-from clustergauge.results.display import Display, Grid, Result, format_cell, visible
+from clustergauge.results.display import Display, Grid, format_cell, visible
+from clustergauge.results.explanation import Explanation
+from clustergauge.results.points_explanation import PointsExplanation
 from clustergauge.results.records import Records
+from clustergauge.results.result import Result
 from clustergauge.results.scores import Scores
+from clustergauge.results.silhouettes import Silhouettes
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # all but the tab and the line feed
 _FORMULA = re.compile(r"\t|\s*[-=+@＝＋－＠]")  # noqa: RUF001
@@ -44,25 +46,24 @@ def to_csv(result: Result | Records[Any]) -> str:
     Numbers keep every digit, and an undefined score is an empty cell. Text that a spreadsheet
     would run as a formula gets a leading apostrophe.
     """
-    table, text = _main_table(result), io.StringIO()
-    lines = (map(_csv_cell, row) for row in (table.columns, *table.rows))
-    csv.writer(text, lineterminator="\n").writerows(lines)
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(_main_table(result).written(_csv_cell))
     return text.getvalue()
 
 
 def to_markdown(result: Result | Records[Any]) -> str:
     """The main table of a result, as a Markdown table."""
     table = _main_table(result)
-    head, *body = _cells(table, _markdown_cell)
-    rule = ["---:" if numeric else "---" for numeric in numeric_columns(table)]
+    head, *body = table.written(_markdown_cell)
+    rule = ["---:" if numeric else "---" for numeric in table.numeric]
     return _lines(f"| {' | '.join(row)} |" for row in (head, rule, *body))
 
 
 def to_latex(result: Result | Records[Any]) -> str:
     """The main table of a result, as a LaTeX `tabular` that needs the package booktabs."""
     table = _main_table(result)
-    head, *body = (" & ".join(row) + r" \\" for row in _cells(table, _latex_cell))
-    columns = "".join("r" if numeric else "l" for numeric in numeric_columns(table))
+    head, *body = (" & ".join(row) + r" \\" for row in table.written(_latex_cell))
+    columns = "".join("r" if numeric else "l" for numeric in table.numeric)
     opening = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", head, r"\midrule"]
     return _lines([*opening, *body, r"\bottomrule", r"\end{tabular}"])
 
@@ -75,19 +76,15 @@ def display_of(result: Result) -> Display:
     return result._display()
 
 
-def numeric_columns(table: Grid) -> list[bool]:
-    return [table.is_numeric(column) for column in range(len(table.columns))]
-
-
 def _main_table(result: Result | Records[Any]) -> Grid:
     """The whole table, where a screen shows only its first rows."""
     match result:
         case Records():
-            return _table_of_records(result)
+            return result._grid()
         case Explanation():
-            return _table_of_records(result.classes)
+            return result.classes._grid()
         case PointsExplanation():
-            return _table_of_records(result.clusters)
+            return result.clusters._grid()
         case Silhouettes():
             rows = [(str(label), mean) for label, mean in result.by_cluster.items()]
             return Grid("", ("cluster", "silhouette"), rows)
@@ -96,28 +93,13 @@ def _main_table(result: Result | Records[Any]) -> Grid:
     return display_of(result).tables[0]
 
 
-def _table_of_records(records: Records[Any]) -> Grid:
-    """Labels and ids become text, so that the label 2024 is not written as 2,024."""
-    kinds = records._kind.__annotations__
-    is_name = [kind is Hashable for kind in kinds.values()]
-    rows = [
-        [str(v) if name and v is not None else v for v, name in zip(row, is_name, strict=True)]
-        for row in records
-    ]
-    return Grid("", list(kinds), rows)
-
-
 def _table_of_scores(scores: Scores) -> Grid:
     """The range and the direction help to read a screen, but are no part of the result."""
     table = display_of(scores).tables[0]
     unwanted = {"range", "better"} | (set() if any(scores.variants.values()) else {"variant"})
-    kept = [place for place, name in enumerate(table.columns) if name not in unwanted]
-    columns, *rows = ([row[place] for place in kept] for row in (table.columns, *table.rows))
+    kept = [i for i, name in enumerate(table.columns) if name not in unwanted]
+    columns, *rows = ([row[i] for i in kept] for row in (table.columns, *table.rows))
     return Grid("", columns, rows)
-
-
-def _cells(table: Grid, write: Callable[[Any], str]) -> list[Sequence[str]]:
-    return [[write(cell) for cell in row] for row in (table.columns, *table.rows)]
 
 
 def _lines(lines: Iterable[str]) -> str:

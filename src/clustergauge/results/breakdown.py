@@ -7,7 +7,7 @@ import numpy as np
 
 from clustergauge.inputs.labels import library_of
 from clustergauge.kernels import Array
-from clustergauge.results.display import make_frame
+from clustergauge.results.frames import make_frame
 
 Values = TypeVar("Values")
 
@@ -79,14 +79,7 @@ def _indexed(columns: dict[str, Any], title: str, index: Any, backend: str | Non
         return frame
     if library_of(frame) == "pandas":
         frame = frame.set_axis(index)
-        return (
-            frame
-            if library_of(index) == "pandas"
-            else frame.rename_axis(title)
-            if frame.index.nlevels == 1
-            else frame
-        )
+        is_named = library_of(index) == "pandas" or frame.index.nlevels > 1
+        return frame if is_named else frame.rename_axis(title)
     keys = list(index.tolist() if hasattr(index, "tolist") else index)
-    if len(set(map(type, keys))) > 1:  # these libraries hold no mixed column
-        keys = list(map(str, keys))
-    return make_frame({title: keys, **columns}, backend)
+    return make_frame({title: keys, **columns}, backend, labels=[title])

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from clustergauge.inputs.selection import add_counts
+from clustergauge.results.plain import present
 
 Reported = TypeVar("Reported")
 
@@ -23,11 +24,6 @@ def with_context(
 ) -> Reported:
     """A copy of a result that also reports what happened to the rows before they were scored."""
     old: Any = result
-    changes = {
-        "left_out": add_counts(left_out or {}, old.left_out),
-        "notes": [*notes, *old.notes],
-    }
-    if features := list(features):
-        changes["features"] = features
-    new: Reported = replace(old, **changes)
+    changes = {"left_out": add_counts(left_out or {}, old.left_out), "notes": [*notes, *old.notes]}
+    new: Reported = replace(old, **changes, **present(features=list(features)))
     return new

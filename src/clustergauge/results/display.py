@@ -1,16 +1,16 @@
-"""What a result says to a reader, apart from how it is drawn."""
+"""What a result says to a reader, as text and as HTML."""
 
 import math
-import unicodedata
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
+from functools import cache
 from numbers import Integral, Real
-from typing import Any
+from typing import TYPE_CHECKING, Any, TextIO
 
-from clustergauge.errors import InputError, MissingExtraError
+from clustergauge.results.layout import labelled, paragraph, screen_width, table
 
-_WIDTH = 88
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 
 class PValue(float):
@@ -25,8 +25,14 @@ class Grid:
     columns: Sequence[str]
     rows: Sequence[Sequence[Any]]
 
-    def is_numeric(self, column: int) -> bool:
-        return all(isinstance(row[column], Real | None) for row in self.rows)
+    @property
+    def numeric(self) -> list[bool]:
+        columns = range(len(self.columns))
+        return [all(isinstance(row[i], Real | None) for row in self.rows) for i in columns]
+
+    def written(self, write: Callable[[Any], Any] | None = None) -> list[list[Any]]:
+        """The heading and then each row, cell by cell; by default, as a screen shows them."""
+        return [list(map(write or format_cell, row)) for row in (self.columns, *self.rows)]
 
 
 @dataclass(frozen=True)
@@ -38,22 +44,6 @@ class Display:
     tables: Sequence[Grid]
     facts: Sequence[tuple[str, str]] = ()  # such as the rows used and left out
     notes: Sequence[str] = ()
-
-
-class Result:
-    """Prints well in a terminal and in a notebook."""
-
-    def _display(self) -> Display:
-        raise NotImplementedError
-
-    def __repr__(self) -> str:
-        return as_text(self._display())
-
-    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
-        printer.text(repr(self))
-
-    def _repr_html_(self) -> str:
-        return as_html(self._display())
 
 
 def visible(text: object) -> str:
@@ -82,73 +72,33 @@ def json_number(value: float) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def as_text(display: Display) -> str:
-    from textwrap import fill
-
-    label_width = max((len(label) for label, _ in display.facts), default=0) + 2
-    facts = [
-        fill(
-            visible(f"{label + ':':{label_width}}{text}"),
-            _WIDTH,
-            subsequent_indent=" " * label_width,
-        )
-        for label, text in display.facts
-    ]
-    notes = [
-        fill(visible(f"Note: {note}"), _WIDTH, subsequent_indent=" " * 6, break_on_hyphens=False)
-        for note in display.notes
-    ]
-    tables = [_text_table(table, titled=place > 0) for place, table in enumerate(display.tables)]
-    parts = [fill(visible(display.reading), _WIDTH), *tables, "\n".join(facts), "\n".join(notes)]
-    return "\n\n".join(part for part in parts if part)
+def as_text(display: Display, stream: TextIO | None = None) -> str:
+    """Laid out to fit `stream`, which is standard output by default."""
+    screen = screen_width(stream)
+    parts = [paragraph(visible(display.reading), screen)]
+    for index, grid in enumerate(display.tables):
+        title = f"{paragraph(visible(grid.title), screen)}\n" if index else ""
+        parts.append(title + table(grid.written(), grid.numeric, screen))
+    for pairs in display.facts, [("Note", note) for note in display.notes]:
+        parts.append(labelled([(f"{label}:", visible(text)) for label, text in pairs], screen))
+    return "\n\n".join(filter(None, parts))
 
 
-def _text_table(table: Grid, titled: bool) -> str:
-    lines = [[format_cell(cell) for cell in row] for row in (table.columns, *table.rows)]
-    widths = [max(map(_columns_taken, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    for column, width in enumerate(widths):
-        numeric = table.is_numeric(column)
-        for line in lines:
-            padding = " " * (width - _columns_taken(line[column]))
-            line[column] = padding + line[column] if numeric else line[column] + padding
-    title = [visible(table.title)] if titled else []
-    return "\n".join([*title, *("  ".join(line).rstrip() for line in lines)])
+def as_html(template: str, **values: Any) -> str:
+    """Fills in one of the package's templates. Every value is escaped."""
+    return _templates().get_template(template).render(values)
 
 
-def _columns_taken(text: str) -> int:
-    wide = sum(unicodedata.east_asian_width(character) in "WF" for character in text)
-    return len(text) + wide - sum(map(bool, map(unicodedata.combining, text)))
+@cache
+def _templates() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined
 
-
-def as_html(display: Display) -> str:
-    from html import escape
-
-    def tag(name: str, content: Any) -> str:
-        return f"<{name}>{escape(format_cell(content))}</{name}>"
-
-    parts = [tag("p", display.reading)]
-    for table in display.tables:
-        head = "".join(tag("th", column) for column in table.columns)
-        body = "".join(f"<tr>{''.join(tag('td', cell) for cell in row)}</tr>" for row in table.rows)
-        parts.append(f"<table>{tag('caption', table.title)}<tr>{head}</tr>{body}</table>")
-    remarks = [*(f"{label}: {text}" for label, text in display.facts), *display.notes]
-    parts.append(f"<ul>{''.join(tag('li', remark) for remark in remarks)}</ul>")
-    # These classes keep a notebook from reading a label such as $x_1$ as mathematics.
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
-
-
-def make_frame(columns: Mapping[str, Any], backend: str | None) -> Any:
-    """A data frame of the library named; by default, of the first of three that is installed."""
-    import narwhals as nw
-
-    libraries = ("pandas", "polars", "pyarrow")
-    if backend not in (None, *libraries):
-        raise InputError(f"backend must be one of {', '.join(libraries)}, not {backend!r}.")
-    installed: list[Any] = [
-        name for name in libraries if backend in (None, name) and find_spec(name)
-    ]
-    if not installed:
-        name = backend or "pandas"
-        raise MissingExtraError(f"to_frame needs {name}. Install it with: pip install {name}")
-    return nw.from_dict(dict(columns), backend=installed[0]).to_native()
+    environment = Environment(
+        loader=PackageLoader("clustergauge", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["visible"] = visible
+    return environment

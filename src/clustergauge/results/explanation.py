@@ -1,16 +1,69 @@
 """The result of `explain` for two labelings."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
-from clustergauge.analysis.explaining.disputes import DisputedPair, Fault
-from clustergauge.analysis.explaining.matches import ClassMatch, MovedRow
-from clustergauge.results.context import coverage_of
-from clustergauge.results.display import Display, Result
-from clustergauge.results.explanation_wording import summarise_labels
-from clustergauge.results.records import Records, lists_as_data
+import numpy as np
+
+from clustergauge.kernels import Array
+from clustergauge.results.display import Display, Grid
+from clustergauge.results.records import Records, first_of, lists_as_data
+from clustergauge.results.result import Result
+from clustergauge.results.wording import counted, how_many, same_partition
 from clustergauge.summaries.contingency import Contingency, PairCounts
+
+UNMATCHED = -1
+_LARGEST_MATRIX = 12
+
+
+class ClassMatch(NamedTuple):
+    """A class, and the cluster that the best one-to-one matching gives it."""
+
+    label: Hashable
+    size: float
+    """Its rows, or their total weight."""
+    cluster: Hashable
+    """None if no cluster is left for it."""
+    shared: float
+    """Its rows that lie in that cluster."""
+    precision: float
+    """The share of the cluster that is this class; NaN without a cluster."""
+    recall: float
+    """The share of the class that lies in the cluster."""
+    f1: float
+
+
+class MovedRow(NamedTuple):
+    """A row that lies outside the cluster matched with its class."""
+
+    id: Hashable
+    truth: Hashable
+    pred: Hashable
+    expected: Hashable
+    """The cluster matched with its class; None if there is none."""
+
+
+class Fault(NamedTuple):
+    """A class that was split over several clusters, or a cluster that merges several classes."""
+
+    label: Hashable
+    """The class that was split, or the cluster that merges."""
+    size: float
+    """Its rows, or their total weight."""
+    pairs: float
+    """The pairs of its rows that lie in different parts."""
+    parts: tuple[tuple[Hashable, float], ...]
+    """The label and size of each part, largest first."""
+
+
+class DisputedPair(NamedTuple):
+    """Two rows, by id, that only one of the labelings keeps together."""
+
+    first: Hashable
+    second: Hashable
+    together_in: str
+    """Either "truth" or "pred"."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -27,6 +80,7 @@ class Explanation(Result):
         n_moved: The number of those rows, which a table is enough for.
         disputed: The pairs of rows that only one labeling keeps together. None with weights, with
             more than 100,000 such pairs, and where `moved` is.
+        n: The number of rows scored.
         left_out: The number of rows that were not scored, by reason.
         notes: What a reader should know.
     """
@@ -38,20 +92,8 @@ class Explanation(Result):
     moved: Records[MovedRow] | None
     n_moved: int
     disputed: Records[DisputedPair] | None
-    left_out: Mapping[str, int]
-    notes: Sequence[str]
+    _partners: Array  # the code of each class's cluster, or UNMATCHED
     _top: int
-    _unclustered: int
-
-    @property
-    def n(self) -> int:
-        """The number of rows scored."""
-        return self.table.n
-
-    @property
-    def coverage(self) -> float:
-        """The share of all input rows that were scored as members of a cluster."""
-        return coverage_of(self.n, self.left_out, self._unclustered)
 
     @property
     def pairs(self) -> PairCounts | None:
@@ -60,22 +102,56 @@ class Explanation(Result):
 
     def to_dict(self, *, limit: int | None = 10_000) -> dict[str, Any]:
         """Strict JSON. Each list stops at `limit`, and "omitted" counts what is beyond it."""
-        lists = ("classes", "splits", "merges", "moved", "disputed")
-        return {
-            "schema": 1,
-            "n": self.n,
-            "coverage": self.coverage,
-            "left_out": dict(self.left_out),
-            "shape": list(self.table.shape),
-            "pairs": self.pairs and self.pairs._asdict(),
-            "n_moved": self.n_moved,
-            **lists_as_data({name: getattr(self, name) for name in lists}, limit),
-            "notes": list(self.notes),
-        }
+        lists = self._fields("classes", "splits", "merges", "moved", "disputed")
+        pairs, shape = self.pairs and self.pairs._asdict(), self.table.shape
+        return self._data(
+            {}, shape=shape, pairs=pairs, n_moved=self.n_moved, **lists_as_data(lists, limit)
+        )
 
     def to_frame(self, *, backend: str | None = None) -> Any:
         """`classes` as a data frame. Each of the other lists has a `to_frame` of its own."""
         return self.classes.to_frame(backend=backend)
 
     def _display(self) -> Display:
-        return summarise_labels(self)
+        top, (classes, clusters) = self._top, self.table.shape
+        tables = [
+            *first_of("Classes, worst first", self.classes, top, label="class"),
+            *([self._matched_table()] if max(classes, clusters) <= _LARGEST_MATRIX else []),
+            *first_of("Split classes", self.splits, top, label="class", parts="clusters"),
+            *first_of("Merging clusters", self.merges, top, label="cluster", parts="classes"),
+            *first_of("Rows that moved", self.moved, top),
+        ]
+        if len(self.disputed or ()) <= top:
+            tables += first_of("Pairs in dispute", self.disputed, top)
+        facts = {"Classes": how_many(classes, top, "worst"), "Clusters": f"{clusters:,}"}
+        if pairs := self.pairs:
+            facts["Pairs"] = (
+                f"{pairs.tp:,} kept together, {pairs.fn:,} split (FN), {pairs.fp:,} merged (FP)"
+            )
+        return self._framed("How the clusters differ", self._reading(), tables, facts)
+
+    def _reading(self) -> str:
+        if not self.n_moved:
+            return f"{same_partition(not self.left_out)}: nothing is split and nothing is merged."
+        split = counted(len(self.splits), "class is", "classes are")
+        merging = counted(len(self.merges), "cluster merges", "clusters merge")
+        faults = [(each, f"the split of {each.label}") for each in self.splits[:1]]
+        faults += [(each, f"the merge in cluster {each.label}") for each in self.merges[:1]]
+        fault, name = max(faults, key=lambda named: named[0].pairs)
+        return (
+            f"{self.n_moved:,} of {self.n:,} rows {'lies' if self.n_moved == 1 else 'lie'} "
+            f"outside the cluster that matches their class. {split} split, and {merging} several "
+            f"classes. The costliest error is {name}: "
+            f"{counted(fault.pairs, 'pair', 'pairs')} of rows."
+        )
+
+    def _matched_table(self) -> Grid:
+        """Clusters stand in the order of their classes, so that matches run down the diagonal."""
+        table, partners = self.table, self._partners
+        down = np.argsort(partners == UNMATCHED, kind="stable")
+        matched = partners[partners != UNMATCHED]
+        across = np.append(matched, np.setdiff1d(np.arange(table.shape[1]), matched))
+        counts = table.to_numpy()[np.ix_(down, across)].tolist()
+        rows = [(str(name), *row) for name, row in zip(table.classes[down], counts, strict=True)]
+        columns = ["class", *map(str, table.clusters[across])]
+        return Grid("Matched table: classes down, clusters across", columns, rows)

@@ -12,7 +12,9 @@ def plain(value: Any) -> Any:
     """Text, numbers and containers stay as they are. Anything else, such as a date, is text."""
     if isinstance(value, np.generic) and value.dtype.kind in "biufU":
         value = value.item()
-    if value is None or isinstance(value, str | int):
+    if isinstance(value, str):
+        return str.__str__(value)  # without the parts of a note
+    if value is None or isinstance(value, int):
         return value
     if isinstance(value, float):
         return json_number(value)
@@ -21,3 +23,8 @@ def plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
     return str(value)
+
+
+def present(**values: Any) -> dict[str, Any]:
+    """The optional keys that hold something."""
+    return {key: value for key, value in values.items() if value}

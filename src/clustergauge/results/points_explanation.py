@@ -1,25 +1,19 @@
 """The result of `explain` for points and their labels."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from clustergauge.kernels import Array
-from clustergauge.kernels.counting.cells import count_cells, run_starts
-from clustergauge.results.context import coverage_of
-from clustergauge.results.display import Display, Result
-from clustergauge.results.explanation_wording import summarise_points
-from clustergauge.results.records import Records, lists_as_data
-from clustergauge.summaries.clustering import Clustering
-
-if TYPE_CHECKING:
-    from clustergauge.analysis.silhouettes import Silhouettes
+from clustergauge.results.display import Display
+from clustergauge.results.plain import present
+from clustergauge.results.records import Records, first_of, lists_as_data
+from clustergauge.results.result import Result
+from clustergauge.results.silhouettes import Silhouettes
+from clustergauge.results.wording import feature_list, how_many
 
 
 class ClusterFit(NamedTuple):
-    """How well one cluster stands apart."""
+    """How well one cluster is separated from the others."""
 
     label: Hashable
     size: float
@@ -60,56 +54,34 @@ class PointsExplanation(Result):
 
     clusters: Records[ClusterFit]
     misplaced: Records[MisplacedRow]
-    silhouettes: "Silhouettes"
-    n: int
+    silhouettes: Silhouettes
     metric: str
-    left_out: Mapping[str, int]
     features: Sequence[str] = ()
-    notes: Sequence[str]
     _top: int
-    _unclustered: int
-
-    @property
-    def coverage(self) -> float:
-        """The share of all input rows that were scored as members of a cluster."""
-        return coverage_of(self.n, self.left_out, self._unclustered)
 
     def to_dict(self, *, limit: int | None = 10_000) -> dict[str, Any]:
         """Strict JSON. Each list stops at `limit`, and "omitted" counts what is beyond it."""
-        return {
-            "schema": 1,
-            "n": self.n,
-            "scores": {"silhouette": self.silhouettes.mean},
-            "metric": self.metric,
-            "coverage": self.coverage,
-            "left_out": dict(self.left_out),
-            **lists_as_data({"clusters": self.clusters, "misplaced": self.misplaced}, limit),
-            **({"features": list(self.features)} if self.features else {}),
-            "notes": list(self.notes),
-        }
+        main = {"scores": {"silhouette": self.silhouettes.mean}, "metric": self.metric}
+        lists = lists_as_data(self._fields("clusters", "misplaced"), limit)
+        return self._data(main, **lists, **present(features=self.features))
 
     def to_frame(self, *, backend: str | None = None) -> Any:
         """`clusters` as a data frame. `misplaced` has a `to_frame` of its own."""
         return self.clusters.to_frame(backend=backend)
 
     def _display(self) -> Display:
-        return summarise_points(self)
-
-
-def cluster_fits(clustering: Clustering) -> Records[ClusterFit]:
-    rows, names, sizes = clustering.in_memory("explain"), clustering.names, clustering.sizes
-    means, each = clustering.silhouette_sums / sizes, rows.silhouettes
-    weights = np.ones(len(rows.codes)) if rows.weights is None else rows.weights
-    negative = np.bincount(rows.codes, weights * (each.values < 0), clustering.k) / sizes
-    shape = clustering.k, clustering.k
-    own, other, (votes,) = count_cells(rows.codes, each.neighbour, shape, [weights], rows.threads)
-    commonest = np.lexsort((-votes, own))[run_starts(own)]
-    columns = names, sizes, means, negative, names[other[commonest]], votes[commonest] / sizes
-    order = np.argsort(means, kind="stable")
-    return Records(ClusterFit, *(column[order] for column in columns))
-
-
-def misplaced_entries(clustering: Clustering) -> Array:
-    values = clustering.in_memory("explain").silhouettes.values
-    negative = np.flatnonzero(values < 0)
-    return negative[np.argsort(values[negative], kind="stable")]
+        top, weakest = self._top, self.clusters[0]
+        tables = [
+            *first_of("Clusters, weakest first", self.clusters, top, label="cluster"),
+            *first_of("Rows with a negative silhouette", self.misplaced, top, label="cluster"),
+        ]
+        reading = (
+            f"{self.silhouettes._reading()} Cluster {weakest.label} is the weakest, at "
+            f"{weakest.silhouette:.3f}, and cluster {weakest.neighbour} is its nearest."
+        )
+        facts = {
+            "Clusters": how_many(len(self.clusters), top, "weakest"),
+            "Metric": self.metric,
+            "Features": feature_list(self.features),
+        }
+        return self._framed("Where the clusters are weak", reading, tables, facts)

@@ -1,74 +1,27 @@
 """The result of `rank` and of `sweep`."""
 
 import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from clustergauge.inference import Interval
-from clustergauge.kernels import Array
-from clustergauge.results.context import coverage_of
-from clustergauge.results.display import Display, Result, make_frame
-from clustergauge.results.plain import plain
-from clustergauge.results.ranking_wording import summarise_ranking
-from clustergauge.results.read_only import protect_mappings
+from clustergauge.results.candidate import Candidate
+from clustergauge.results.display import Display, Grid, PValue
+from clustergauge.results.frames import make_frame
+from clustergauge.results.plain import present
+from clustergauge.results.ranking_wording import describe_variants, listing
+from clustergauge.results.read_only import ByKey
+from clustergauge.results.result import Result
+from clustergauge.results.wording import feature_list, percent
 
+__all__ = ["Candidate", "Ranking"]
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Candidate:
-    """One clustering in a `Ranking`.
-
-    Attributes:
-        name: Its key or column name.
-        scores: Its score on each measure; NaN where that is undefined.
-        n: The number of rows behind its score on the ranking measure.
-        clusters: Its number of clusters, without noise.
-        coverage: The share of the input rows that it puts in a cluster.
-        flags: Any of "one cluster", "nearly all singletons" and "mostly noise".
-        tied: Whether a paired test cannot tell it from the best. None if there is no test, or if
-            the best is ahead only on rows that it picked itself.
-        p_value: That test's p-value, multiplied by the number of pairs of candidates.
-        undefined: The reason for each NaN.
-        intervals: Confidence intervals, if asked for.
-        baselines: What its labels score when shuffled, if asked for.
-        params: From `sweep`, the parameters that gave it.
-        labels: From `sweep`, the label of each row.
-        jaccard: From `sweep`, the stability of each cluster, if stability was asked for.
-    """
-
-    name: Hashable
-    scores: Mapping[str, float]
-    n: int
-    clusters: int
-    coverage: float
-    flags: tuple[str, ...] = ()
-    tied: bool | None = None
-    p_value: float | None = None
-    undefined: Mapping[str, str] = field(default_factory=dict, repr=False)
-    intervals: Mapping[str, Interval] = field(default_factory=dict, repr=False)
-    baselines: Mapping[str, float] = field(default_factory=dict, repr=False)
-    params: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    labels: Array | None = field(default=None, repr=False)
-    jaccard: Mapping[Any, float] = field(default_factory=dict, repr=False)
-
-    def __post_init__(self) -> None:
-        protect_mappings(self)
-
-    def _to_dict(self) -> dict[str, Any]:
-        always = ("name", "n", "scores", "clusters", "coverage", "flags", "tied", "p_value")
-        optional = {
-            "undefined": self.undefined,
-            "intervals": {name: each._asdict() for name, each in self.intervals.items()},
-            "baselines": self.baselines,
-            "params": self.params,
-            "jaccard": self.jaccard,
-        }
-        present = {key: value for key, value in optional.items() if value}
-        return {key: getattr(self, key) for key in always} | present
+_MOST_IN_MATRIX = 10
+_MOST_CLUSTERS = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Ranking(Result, Mapping[Hashable, Candidate]):
+class Ranking(Result, ByKey[Hashable, Candidate]):
     """A read-only mapping from each name to its `Candidate`, best first.
 
     Attributes:
@@ -78,6 +31,7 @@ class Ranking(Result, Mapping[Hashable, Candidate]):
         against: What it compares them with: "reference", "points" or "each other".
         winners: The name of the candidate that each measure picks, if it picks one.
         n: The number of rows behind the ranking measure, the same for every candidate.
+        coverage: The share of the input rows that were scored. Each candidate's own differs.
         left_out: The number of other rows, by reason.
         confidence: The level of the paired tests and of any intervals.
         variants: The options that each measure used, such as its average or metric.
@@ -91,53 +45,30 @@ class Ranking(Result, Mapping[Hashable, Candidate]):
     better: Literal["higher", "lower"]
     against: Literal["reference", "points", "each other"]
     winners: Mapping[str, Hashable]
-    n: int
-    left_out: Mapping[str, int]
     confidence: float
     variants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     agreement: Mapping[Any, Mapping[Any, float]] = field(default_factory=dict)
     features: Sequence[str] = ()
-    notes: Sequence[str] = ()
     _best_picked_rows: bool = False
     _same_rows: bool = True
-    _by_name: Mapping[Hashable, Candidate] = field(init=False)
+    _values: Mapping[Hashable, Candidate] = field(init=False)
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "_by_name", {each.name: each for each in self.candidates})
-        protect_mappings(self)
-
-    def __getitem__(self, name: Hashable) -> Candidate:
-        return self._by_name[name]
-
-    def __iter__(self) -> Iterator[Hashable]:
-        return iter(self._by_name)
-
-    def __len__(self) -> int:
-        return len(self.candidates)
+        object.__setattr__(self, "_values", {each.name: each for each in self.candidates})
+        super().__post_init__()
 
     @property
     def best(self) -> Candidate | None:
         """The first candidate; None if the ranking measure names no winner."""
         return self[self.winners[self.by]] if self.by in self.winners else None
 
-    @property
-    def coverage(self) -> float:
-        """The share of the input rows that were scored. Each candidate's own `coverage` differs."""
-        return coverage_of(self.n, self.left_out)
-
     def to_dict(self) -> dict[str, Any]:
         """Plain data that is strict JSON: an undefined score is None."""
-        always = ("by", "better", "against", "n", "left_out", "confidence", "winners", "variants")
-        optional = {"agreement": self.agreement, "features": self.features}
-        data = {
-            "schema": 1,
-            **{key: getattr(self, key) for key in always},
-            "coverage": self.coverage,
-            "candidates": [each._to_dict() for each in self.candidates],
-            **{key: value for key, value in optional.items() if value},
-            "notes": self.notes,
-        }
-        return {key: plain(value) for key, value in data.items()}
+        return self._data(
+            self._fields("by", "better", "against", "confidence", "winners", "variants"),
+            candidates=[each._to_dict() for each in self.candidates],
+            **present(agreement=self.agreement, features=self.features),
+        )
 
     def to_frame(self, *, backend: str | None = None) -> Any:
         """A row for each candidate, in "pandas", "polars" or "pyarrow"."""
@@ -161,4 +92,102 @@ class Ranking(Result, Mapping[Hashable, Candidate]):
         return make_frame(columns, backend)
 
     def _display(self) -> Display:
-        return summarise_ranking(self)
+        everyone, level = self.candidates, f"{100 * self.confidence:g}%"
+        scored = f"the same {self.n:,} for all"
+        if not self._same_rows:
+            scored = f"those of {self.n:,} that each candidate clusters"
+        facts = {
+            "Rows": f"{scored}, {sum(self.left_out.values()):,} left out",
+            "Coverage": f"{percent(self.coverage)} of the input rows were scored. The column "
+            "shows another share: the rows that each candidate puts in a cluster",
+            "Order": f"by {self.by}, where {self.better} is better",
+        }
+        if any(each.p_value is not None for each in everyone):
+            facts["Test"] = f"paired, at {level} confidence; p allows for the number of comparisons"
+        if any(self.by in each.intervals for each in everyone):
+            facts["Intervals"] = f"{level}, for {self.by}"
+        facts["Variants"] = describe_variants(self.variants)
+        facts["Features"] = feature_list(self.features)
+        tables = [self._main_table(), *self._agreement_tables(), *self._jaccard_tables()]
+        opponent = self.against if self.against == "each other" else f"the {self.against}"
+        return self._framed(f"Candidates against {opponent}", self._reading(), tables, facts)
+
+    def _reading(self) -> str:
+        best, by, others = self.best, self.by, self.candidates[1:]
+        known = [each.scores[by] for each in self.candidates if not math.isnan(each.scores[by])]
+        if not known:
+            return f"No candidate has a value of {by}, so there is no best. The notes say why."
+        if best is None:
+            return f"{by} names no best, because each candidate was scored on different rows."
+        score = best.scores[by]
+        if by == "gap" and best.clusters == 1:
+            return (
+                "The gap finds no sign of clusters: no candidate's is clearly greater than that of "
+                "a single cluster."
+            )
+        having = "" if len(known) == len(self) else " with a score"
+        if self.against == "each other":
+            return (
+                f"The {len(known):,} candidates{having} agree with each other at a mean {by} of "
+                f"{sum(known) / len(known):.3f}. {best.name} is the most typical, at {score:.3f}; "
+                "that does not make it right."
+            )
+        sentences = [f"{best.name} is the best of {len(known):,}{having} by {by}, at {score:.3f}."]
+        if best.flags:
+            sentences.append(f"But it is {listing(best.flags)}, which can flatter a score.")
+        if self._best_picked_rows:
+            sentences.append(
+                "It has no clear lead, because rows that it left without a cluster were left out "
+                "for all."
+            )
+        if tied := [each.name for each in others if each.tied]:
+            sentences.append(f"A paired test cannot tell it from {listing(tied)}.")
+        elif equal := [each.name for each in others if math.isclose(each.scores[by], score)]:
+            sentences.append(f"It shares that score with {listing(equal)}.")
+        elif any(each.tied is False for each in others):
+            sentences.append("It is clearly ahead of every other that could be tested.")
+        return " ".join(sentences)
+
+    def _main_table(self) -> Grid:
+        everyone, by = self.candidates, self.by
+        spans = [each.intervals.get(by) for each in everyone]
+        columns: dict[str, list[Any]] = {
+            "candidate": [str(each.name) for each in everyone],
+            "clusters": [each.clusters for each in everyone],
+            "coverage": [each.coverage for each in everyone],
+        }
+        for name in everyone[0].scores:
+            columns[name] = [each.scores[name] for each in everyone]
+            if name == by:
+                columns["low"] = [span and span.low for span in spans]
+                columns["high"] = [span and span.high for span in spans]
+                columns["shuffled"] = [each.baselines.get(by) for each in everyone]
+        columns["p"] = [None if each.p_value is None else PValue(each.p_value) for each in everyone]
+        columns["remarks"] = [self._remarks(each) for each in everyone]
+        filled = {key: cells for key, cells in columns.items() if any(c is not None for c in cells)}
+        return Grid("Candidates", list(filled), list(zip(*filled.values(), strict=True)))
+
+    def _remarks(self, candidate: Candidate) -> str:
+        lead = "most typical" if self.against == "each other" else "best"
+        standing = [lead] if candidate is self.best else ["tied"] if candidate.tied else []
+        return ", ".join([*standing, *candidate.flags])
+
+    def _agreement_tables(self) -> list[Grid]:
+        if not 0 < len(self.agreement) <= _MOST_IN_MATRIX:
+            return []
+        names = [name for name in self if name in self.agreement]
+        rows = [
+            (number, str(first), *(self.agreement[first].get(second) for second in names))
+            for number, first in enumerate(names, 1)
+        ]
+        columns = ["no.", "candidate", *(str(row[0]) for row in rows)]
+        return [Grid(f"Each pair, by {self.by}", columns, rows)]
+
+    def _jaccard_tables(self) -> list[Grid]:
+        if self.best is None or not (jaccard := self.best.jaccard):
+            return []
+        weakest = sorted(jaccard, key=jaccard.__getitem__)[:_MOST_CLUSTERS]
+        title = f"Clusters of {self.best.name}, least stable first"
+        if len(weakest) < len(jaccard):
+            title += f" ({len(weakest)} of {len(jaccard):,})"
+        return [Grid(title, ("cluster", "jaccard"), [(str(key), jaccard[key]) for key in weakest])]

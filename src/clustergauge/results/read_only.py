@@ -1,6 +1,10 @@
 """Keeps the mappings in a result from being changed."""
 
-from typing import Any
+from collections.abc import Iterator, Mapping
+from typing import Any, TypeVar
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 
 class ReadOnly(dict[Any, Any]):
@@ -13,6 +17,21 @@ class ReadOnly(dict[Any, Any]):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ReadOnly, (dict(self),)
+
+
+class ByKey(Mapping[Key, Value]):
+    """Lets a result be read as the mapping that it holds in `_values`."""
+
+    _values: Mapping[Key, Value]
+
+    def __getitem__(self, key: Key) -> Value:
+        return self._values[key]
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
 
 
 def protect_mappings(result: object) -> None:

@@ -1,14 +1,17 @@
 """Long lists of findings, kept as arrays until someone reads them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar, overload
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.labels import as_objects
-from clustergauge.results.display import make_frame
-from clustergauge.results.plain import plain
+from clustergauge.results.display import Grid
+from clustergauge.results.frames import make_frame, of_one_type
+from clustergauge.results.wording import amount
 
 Row = TypeVar("Row", bound=NamedTuple, covariant=True)
+
+_MOST_PARTS = 4
 
 
 class Records(Sequence[Row]):
@@ -28,8 +31,8 @@ class Records(Sequence[Row]):
     def __getitem__(self, index: int | slice) -> Row | list[Row]:
         if isinstance(index, slice):
             return list(map(self._kind, *self._lists(index)))
-        place = range(len(self))[index]
-        return self[place : place + 1][0]
+        at = range(len(self))[index]
+        return self[at : at + 1][0]
 
     def __iter__(self) -> Iterator[Row]:
         step = 10_000
@@ -44,28 +47,50 @@ class Records(Sequence[Row]):
 
     def to_frame(self, *, backend: str | None = None) -> Any:
         """A column for each field, in "pandas", "polars" or "pyarrow"."""
-        columns = zip(self._kind._fields, self._lists(slice(None)), strict=True)
-        return make_frame({name: _of_one_type(values) for name, values in columns}, backend)
+        columns = {
+            name: of_one_type([str(v) if isinstance(v, tuple) else v for v in values])
+            for name, values in zip(self._kind._fields, self._lists(slice(None)), strict=True)
+        }
+        return make_frame(columns, backend)
 
-    def _dicts(self, limit: int | None) -> list[Any]:
-        return [plain(row._asdict()) for row in self[:limit]]
+    def _grid(self, top: int | None = None, absent: str | None = None) -> Grid:
+        """Labels and ids become text, so that the label 2024 is not written as 2,024."""
+        columns = [
+            [absent if v is None else str(v) for v in values] if kind is Hashable else values
+            for kind, values in zip(
+                self._kind.__annotations__.values(), self._lists(slice(top)), strict=True
+            )
+        ]
+        return Grid("", self._kind._fields, list(zip(*columns, strict=True)))
 
     def _lists(self, span: slice) -> list[list[Any]]:
         return [as_objects(column[span]).tolist() for column in self._columns]
-
-
-def _of_one_type(values: list[Any]) -> list[Any]:
-    """Polars and Arrow hold no mixed columns, so labels such as 1 and "a" become text."""
-    kinds = set(map(type, values)) - {type(None)}
-    if len(kinds) > 1 or tuple in kinds:
-        return [None if value is None else str(value) for value in values]
-    return values
 
 
 def lists_as_data(lists: Mapping[str, Records[Any] | None], limit: int | None) -> dict[str, Any]:
     """The first `limit` records of each list, and under "omitted" how many more there are."""
     if limit is not None and not (isinstance(limit, int) and limit >= 0):
         raise InputError(f"limit must be a whole number, 0 or more, or None, not {limit!r}.")
-    data = {name: None if each is None else each._dicts(limit) for name, each in lists.items()}
+    data = {
+        name: None if records is None else [row._asdict() for row in records[:limit]]
+        for name, records in lists.items()
+    }
     omitted = {name: len(lists[name] or ()) - len(data[name] or ()) for name in lists}
     return {**data, "omitted": {name: count for name, count in omitted.items() if count}}
+
+
+def first_of(title: str, records: Records[Any] | None, top: int, **headings: str) -> list[Grid]:
+    """A table of the first records, if there are any. `headings` renames its columns."""
+    if not records:
+        return []
+    grid = records._grid(top, "(none)")
+    if top < len(records):
+        title += f" ({top:,} of {len(records):,})"
+    rows = [[_parts(v) if isinstance(v, tuple) else v for v in row] for row in grid.rows]
+    return [Grid(title, [headings.get(key, key.replace("_", " ")) for key in grid.columns], rows)]
+
+
+def _parts(parts: Sequence[tuple[Any, float]]) -> str:
+    words = [f"{label} ({amount(size)})" for label, size in parts[:_MOST_PARTS]]
+    more = len(parts) - len(words)
+    return ", ".join(words) + (f" and {more:,} more" if more else "")

@@ -1,28 +1,25 @@
 """The result of `compare` and of `assess`."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from clustergauge.inference import Interval
 from clustergauge.measures.registry import find_measure
 from clustergauge.results.breakdown import ByCluster, ByRow
-from clustergauge.results.context import coverage_of
-from clustergauge.results.display import Display, Grid, Result, json_number, make_frame
-from clustergauge.results.read_only import protect_mappings
-from clustergauge.results.wording import (
-    describe_range,
-    feature_fact,
-    headline,
-    read_agreement,
-    read_fit,
-    row_facts,
-)
+from clustergauge.results.display import Display, Grid
+from clustergauge.results.frames import make_frame
+from clustergauge.results.plain import present
+from clustergauge.results.read_only import ByKey
+from clustergauge.results.result import Result
+from clustergauge.results.wording import describe_range, feature_list, read_agreement, read_fit
+
+_CHANCE_LEVELS = ("baselines", "p_values", "one_cluster", "singletons")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Scores(Result, Mapping[str, float]):
+class Scores(Result, ByKey[str, float]):
     """A read-only mapping from each measure asked for to its score; NaN where it is undefined.
 
     Attributes:
@@ -48,15 +45,12 @@ class Scores(Result, Mapping[str, float]):
     """
 
     _values: Mapping[str, float]
-    n: int
     clusters: int
     classes: int | None = None
     total_weight: float | None = None
-    _unclustered: int = 0
     _identical: bool = False
     _headline: str | None = None  # the measure that the first sentence reads
     _misplaced: float | None = None  # the share of rows with a negative silhouette
-    left_out: Mapping[str, int] = field(default_factory=dict)
     variants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     undefined: Mapping[str, str] = field(default_factory=dict)
     intervals: Mapping[str, Interval] = field(default_factory=dict)
@@ -67,45 +61,16 @@ class Scores(Result, Mapping[str, float]):
     by_cluster: ByCluster = field(default_factory=ByCluster)
     by_row: ByRow = field(default_factory=ByRow)
     features: Sequence[str] = ()
-    notes: Sequence[str] = ()
-
-    def __post_init__(self) -> None:
-        protect_mappings(self)
-
-    def __getitem__(self, name: str) -> float:
-        return self._values[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._values)
-
-    def __len__(self) -> int:
-        return len(self._values)
-
-    @property
-    def coverage(self) -> float:
-        return coverage_of(self.n, self.left_out, self._unclustered)
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that is strict JSON: an undefined score is None."""
-        optional = {
-            "classes": self.classes,
-            "total_weight": self.total_weight,
-            "features": list(self.features),
-            "undefined": dict(self.undefined),
-            "intervals": {name: each._asdict() for name, each in self.intervals.items()},
-            **{key: _json_numbers(values) for key, values in self._chance_levels().items()},
-        }
-        return {
-            "schema": 1,
-            "n": self.n,
-            "scores": _json_numbers(self),
-            "variants": {name: dict(options) for name, options in self.variants.items()},
-            "coverage": self.coverage,
-            "left_out": dict(self.left_out),
-            "clusters": self.clusters,
-            **{key: value for key, value in optional.items() if value},
-            "notes": list(self.notes),
-        }
+        optional = present(
+            **self._fields("classes", "total_weight", "features", "undefined"),
+            intervals={name: each._asdict() for name, each in self.intervals.items()},
+            **self._fields(*_CHANCE_LEVELS),
+        )
+        main = {"scores": self._values, "variants": self.variants}
+        return self._data(main, clusters=self.clusters, **optional)
 
     def to_frame(self, *, backend: str | None = None) -> Any:
         """A row for each measure, in "pandas", "polars" or "pyarrow"; by default, any there is."""
@@ -117,29 +82,20 @@ class Scores(Result, Mapping[str, float]):
         variants = [self._variant(name) for name in self]
         return make_frame({"measure": list(self), **numbers, "variant": variants}, backend)
 
-    def _chance_levels(self) -> dict[str, Mapping[str, float]]:
-        names = ("baselines", "p_values", "one_cluster", "singletons")
-        return {name: getattr(self, name) for name in names}
-
     def _extra_columns(self, *chance_titles: str) -> dict[str, Mapping[str, float]]:
-        columns: dict[str, Mapping[str, float]] = {
-            "low": {name: each.low for name, each in self.intervals.items()},
-            "high": {name: each.high for name, each in self.intervals.items()},
-            **dict(zip(chance_titles, self._chance_levels().values(), strict=True)),
-        }
-        return {title: values for title, values in columns.items() if values}
+        return present(
+            low={name: each.low for name, each in self.intervals.items()},
+            high={name: each.high for name, each in self.intervals.items()},
+            **dict(zip(chance_titles, self._fields(*_CHANCE_LEVELS).values(), strict=True)),
+        )
 
     def _variant(self, name: str) -> str:
         def words(option: str, value: Any) -> str:
             if option == "base":
                 return {math.e: "nats", 2: "bits"}.get(value, f"base {value:g}")
-            return (
-                value
-                if isinstance(value, str)
-                else f"{option}={value:g}"
-                if isinstance(value, float)
-                else f"{option}={value}"
-            )
+            if isinstance(value, float):
+                return f"{option}={value:g}"
+            return value if isinstance(value, str) else f"{option}={value}"
 
         return ", ".join(words(*option) for option in self.variants.get(name, {}).items())
 
@@ -168,24 +124,12 @@ class Scores(Result, Mapping[str, float]):
         groups = f"{self.clusters:,}"
         if self.classes is not None:
             groups += f", against {self.classes:,} in the reference"
-        facts = [*row_facts(self.n, self.left_out, self.coverage), ("Clusters", groups)]
-        if self.total_weight is not None:
-            facts.append(("Weight", f"{self.total_weight:,.10g} in all"))
-        if self.intervals:
-            levels = sorted({each.confidence for each in self.intervals.values()})
-            facts.append(("Intervals", " and ".join(f"{100 * level:g}%" for level in levels)))
-        if self.features:
-            facts.append(feature_fact(self.features))
-        title = (
-            "Clusters against the points"
-            if self.classes is None
-            else "Clusters against a reference"
-        )
-        reading = headline(
-            self._reading(), n=self.n, left_out=self.left_out, unclustered=self._unclustered
-        )
-        return Display(title, reading, [table], facts, self.notes)
-
-
-def _json_numbers(values: Mapping[str, float]) -> dict[str, float | None]:
-    return {name: json_number(value) for name, value in values.items()}
+        levels = sorted({each.confidence for each in self.intervals.values()})
+        facts = {
+            "Clusters": groups,
+            "Weight": "" if self.total_weight is None else f"{self.total_weight:,.10g} in all",
+            "Intervals": " and ".join(f"{100 * level:g}%" for level in levels),
+            "Features": feature_list(self.features),
+        }
+        against = "the points" if self.classes is None else "a reference"
+        return self._framed(f"Clusters against {against}", self._reading(), [table], facts)

@@ -1,20 +1,10 @@
 """Plain words for scores and for the rows behind them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from clustergauge.measures.registry import Measure
-from clustergauge.results.context import coverage_of
 
-_REASONS = {
-    "missing": "with a missing value",
-    "noise": "labelled as noise",
-    "truth_noise": "noise in the reference",
-    "zero_weight": "of weight 0",
-    "missing_weight": "with a missing weight",
-    "missing_id": "without an id",
-    "unmatched_id": "with an unmatched id",
-}
 LOW_COVERAGE = 0.9
 # Each phrase applies from its score upwards. They are rules of thumb, not tests.
 _AGREEMENT = (
@@ -24,17 +14,6 @@ _AGREEMENT = (
     (0.05, "agree weakly"),
     (-math.inf, "agree very weakly, if at all"),
 )
-
-
-def headline(*sentences: str, n: int, left_out: Mapping[str, int], unclustered: int = 0) -> str:
-    """The sentences, after a warning if they speak for too few of the rows."""
-    if (coverage := coverage_of(n, left_out, unclustered)) < LOW_COVERAGE:
-        warning = (
-            f"Coverage is only {percent(coverage)}: {n - unclustered:,} of "
-            f"{n + sum(left_out.values()):,} rows were scored"
-        )
-        sentences = (warning + (" as members of a cluster." if unclustered else "."), *sentences)
-    return " ".join(filter(None, sentences))
 
 
 def read_agreement(measure: Measure, score: float, identical: bool, all_rows: bool) -> str:
@@ -85,18 +64,15 @@ def describe_range(measure: Measure) -> str:
     return f"{low:g} and up" if math.isinf(high) else f"{low:g} to {high:g}"
 
 
-def feature_fact(features: Sequence[str]) -> tuple[str, str]:
+def feature_list(features: Sequence[str]) -> str:
     if len(features) > 30:
-        return "Features", f"{len(features):,}: {', '.join([*features[:8], '...', *features[-2:]])}"
-    return "Features", ", ".join(features)
+        return f"{len(features):,}: {', '.join([*features[:8], '...', *features[-2:]])}"
+    return ", ".join(features)
 
 
-def row_facts(n: int, left_out: Mapping[str, int], coverage: float) -> list[tuple[str, str]]:
-    others = sum(left_out.values())
-    facts = [("Rows", f"{n:,} scored, {others:,} left out; coverage {percent(coverage)}")]
-    if left_out:
-        reasons = (
-            f"{rows:,} {_REASONS.get(why, why.replace('_', ' '))}" for why, rows in left_out.items()
-        )
-        facts.append(("Left out", "; ".join(reasons)))
-    return facts
+def counted(count: float, one: str, many: str) -> str:
+    return f"{amount(count)} {one if count == 1 else many}"
+
+
+def how_many(total: int, top: int, first: str) -> str:
+    return f"{total:,}" + (f"; the first table holds the {top:,} {first}" if top < total else "")

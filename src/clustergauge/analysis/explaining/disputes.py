@@ -2,37 +2,15 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from clustergauge.inputs.labels import as_objects
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import group_sums
+from clustergauge.results.explanation import DisputedPair, Fault
 from clustergauge.results.records import Records
 from clustergauge.summaries.contingency import Contingency
-
-
-class Fault(NamedTuple):
-    """A class that was split over several clusters, or a cluster that merges several classes."""
-
-    label: Hashable
-    """The class that was split, or the cluster that merges."""
-    size: float
-    """Its rows, or their total weight."""
-    pairs: float
-    """The pairs of its rows that lie in different parts."""
-    parts: tuple[tuple[Hashable, float], ...]
-    """The label and size of each part, largest first."""
-
-
-class DisputedPair(NamedTuple):
-    """Two rows, by id, that only one of the labelings keeps together."""
-
-    first: Hashable
-    second: Hashable
-    together_in: str
-    """Either "truth" or "pred"."""
 
 
 def splits_of(table: Contingency) -> Records[Fault]:

@@ -6,14 +6,8 @@ from typing import Any, overload
 
 import numpy as np
 
-from clustergauge.analysis.explaining.disputes import (
-    DisputedPair,
-    list_disputed_pairs,
-    merges_of,
-    splits_of,
-)
+from clustergauge.analysis.explaining.disputes import list_disputed_pairs, merges_of, splits_of
 from clustergauge.analysis.explaining.matches import (
-    MovedRow,
     count_moved,
     match_classes,
     moved_rows,
@@ -21,6 +15,7 @@ from clustergauge.analysis.explaining.matches import (
 )
 from clustergauge.analysis.explaining.row_names import row_names
 from clustergauge.analysis.notes import input_notes
+from clustergauge.analysis.silhouettes import silhouettes_of
 from clustergauge.analysis.weak_matches import weak_match_notes
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import line_up
@@ -31,15 +26,12 @@ from clustergauge.inputs.metric import Metric, MetricName
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy, Selection
 from clustergauge.inputs.weights import Weights
 from clustergauge.kernels import Array
+from clustergauge.kernels.counting.cells import count_cells, run_starts
 from clustergauge.kernels.pool import check_threads
 from clustergauge.measures.matching import matched_cells
-from clustergauge.results.explanation import Explanation
-from clustergauge.results.points_explanation import (
-    MisplacedRow,
-    PointsExplanation,
-    cluster_fits,
-    misplaced_entries,
-)
+from clustergauge.messages import Option
+from clustergauge.results.explanation import DisputedPair, Explanation, MovedRow
+from clustergauge.results.points_explanation import ClusterFit, MisplacedRow, PointsExplanation
 from clustergauge.results.records import Records
 from clustergauge.summaries.clustering import Clustering
 from clustergauge.summaries.contingency import Contingency
@@ -112,7 +104,7 @@ def explain(
     policy = Policy(noise, noise_as, truth_noise, missing, unmatched)
     check_threads(threads)
     if not (isinstance(top, Integral) and top >= 1):
-        raise InputError(f"top must be a whole number, 1 or more, not {top!r}.")
+        raise InputError(Option("top"), f" must be a whole number, 1 or more, not {top!r}.")
     if truth is not None and X is None and labels is None:
         return _from_labels(truth, pred, ids, weights, policy, top, threads)
     if X is not None and labels is not None and truth is pred is truth_noise is None:
@@ -139,7 +131,9 @@ def _from_labels(
     if isinstance(truth, Contingency) or refused or grouped or place_of(truth, pred, weights):
         table = tabulate(truth, pred, weights, policy, threads)
         if ids is not None:
-            raise InputError("ids need both labelings in memory, with one label for each row.")
+            raise InputError(
+                Option("ids"), " need both labelings in memory, with one label for each row."
+            )
     else:
         aligned = line_up(
             {"pred": pred},
@@ -162,8 +156,10 @@ def _from_labels(
         moved=moved,
         n_moved=count_moved(table) if moved is None else len(moved),
         disputed=disputed,
+        n=table.n,
         left_out=table.left_out,
         notes=[*input_notes(table._scored, policy), *weak_match_notes(table, matched_cells(table))],
+        _partners=partners_of(table),
         _top=top,
         _unclustered=table._scored.unclustered(policy),
     )
@@ -196,8 +192,6 @@ def _from_points(
     top: int,
     threads: int | None,
 ) -> PointsExplanation:
-    from clustergauge.analysis.silhouettes import Silhouettes
-
     aligned = line_up(
         {"labels": labels},
         X=in_memory(X, "X"),
@@ -210,26 +204,31 @@ def _from_points(
     chosen, points = aligned.select(aligned.predictions["labels"], policy)
     assert points is not None
     clustering = Clustering.of(points, chosen, metric, threads)
-    clusters, worst = cluster_fits(clustering), misplaced_entries(clustering)
-    rows, names = clustering.in_memory("explain"), clustering.names
-    misplaced = Records(
-        MisplacedRow,
-        _ids_of(worst, rows.positions, ids),
-        names[rows.codes[worst]],
-        rows.silhouettes.values[worst],
-        names[rows.silhouettes.neighbour[worst]],
-    )
+    found = silhouettes_of(clustering, policy)
+    negative = np.flatnonzero(found.values < 0)
+    worst = negative[np.argsort(found.values[negative], kind="stable")]
+    columns = found.labels[worst], found.values[worst], found.neighbours[worst]
     return PointsExplanation(
-        clusters=clusters,
-        misplaced=misplaced,
-        silhouettes=Silhouettes._of(clustering, policy),
-        n=clustering.n,
+        clusters=_cluster_fits(clustering),
+        misplaced=Records(MisplacedRow, _ids_of(worst, found.rows, ids), *columns),
+        silhouettes=found,
         metric=metric.title,
-        left_out=clustering.left_out,
-        notes=input_notes(clustering._scored, policy),
         _top=top,
-        _unclustered=clustering._scored.unclustered(policy),
+        **found._fields("n", "left_out", "notes", "_unclustered"),
     )
+
+
+def _cluster_fits(clustering: Clustering) -> Records[ClusterFit]:
+    rows, names, sizes = clustering.in_memory("explain"), clustering.names, clustering.sizes
+    means, each = clustering.silhouette_sums / sizes, rows.silhouettes
+    weights = np.ones(len(rows.codes)) if rows.weights is None else rows.weights
+    negative = np.bincount(rows.codes, weights * (each.values < 0), clustering.k) / sizes
+    shape = clustering.k, clustering.k
+    own, other, (votes,) = count_cells(rows.codes, each.neighbour, shape, [weights], rows.threads)
+    commonest = np.lexsort((-votes, own))[run_starts(own)]
+    columns = names, sizes, means, negative, names[other[commonest]], votes[commonest] / sizes
+    order = np.argsort(means, kind="stable")
+    return Records(ClusterFit, *(column[order] for column in columns))
 
 
 def _ids_of(entries: Array, positions: Array | None, ids: Array | None) -> Array:

@@ -1,45 +1,14 @@
 """Each class beside its own cluster, and the rows that lie elsewhere."""
 
-from collections.abc import Hashable
-from typing import NamedTuple
-
 import numpy as np
 
 from clustergauge.inputs.labels import as_objects
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import group_sums
 from clustergauge.measures.matching import matched_cells
+from clustergauge.results.explanation import UNMATCHED, ClassMatch, MovedRow
 from clustergauge.results.records import Records
 from clustergauge.summaries.contingency import Contingency
-
-UNMATCHED = -1
-
-
-class ClassMatch(NamedTuple):
-    """A class, and the cluster that the best one-to-one matching gives it."""
-
-    label: Hashable
-    size: float
-    """Its rows, or their total weight."""
-    cluster: Hashable
-    """None if no cluster is left for it."""
-    shared: float
-    """Its rows that lie in that cluster."""
-    precision: float
-    """The share of the cluster that is this class; NaN without a cluster."""
-    recall: float
-    """The share of the class that lies in the cluster."""
-    f1: float
-
-
-class MovedRow(NamedTuple):
-    """A row that lies outside the cluster matched with its class."""
-
-    id: Hashable
-    truth: Hashable
-    pred: Hashable
-    expected: Hashable
-    """The cluster matched with its class; None if there is none."""
 
 
 def partners_of(table: Contingency) -> Array:

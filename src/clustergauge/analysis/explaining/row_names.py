@@ -10,6 +10,9 @@ from clustergauge.inputs.alignment import Aligned, index_of
 from clustergauge.inputs.backend import in_memory
 from clustergauge.inputs.ids import ABSENT, as_ids, example, positions_in, repeated
 from clustergauge.kernels import Array
+from clustergauge.messages import Option
+
+_IDS = Option("ids")
 
 
 def row_names(ids: Any, aligned: Aligned, inputs: Iterable[Any]) -> Array | None:
@@ -26,13 +29,17 @@ def row_names(ids: Any, aligned: Aligned, inputs: Iterable[Any]) -> Array | None
     elif joined:
         if any(index_of(each) is not None for each in inputs) or aligned.ids.dtype.kind != "i":
             raise InputError(
-                "The inputs were joined by their own ids, and ids has none to say which order it "
-                "follows. Leave it out, or make it a dict or a pandas Series with the same ids."
+                "The inputs were joined by their own ids, and ",
+                _IDS,
+                " has none to say which order it follows. Leave it out, or make it a dict or a "
+                "pandas Series with the same ids.",
             )
         return _looked_up(names, np.arange(len(names)), aligned.ids, aligned.positions)
     if len(names) != rows:
         raise InputError(
-            f"The labels have {rows:,} rows but ids has {len(names):,}. It must name each row."
+            f"The labels have {rows:,} rows but ",
+            _IDS,
+            f" has {len(names):,}. It must name each row.",
         )
     return names
 
@@ -42,7 +49,7 @@ def _as_array(ids: Any) -> Array:
     if isinstance(ids, Sequence) and not isinstance(ids, str | bytes):
         return np.fromiter(ids, object, len(ids))
     if (values := np.asarray(in_memory(ids, "ids"))).ndim != 1:
-        raise InputError("ids must hold one id for each row, as a list, array or series does.")
+        raise InputError(_IDS, " must hold one id for each row, as a list, array or series does.")
     return values
 
 
@@ -53,10 +60,10 @@ def _looked_up(names: Array, keys: Array, wanted: Array, scored: Array | None) -
             f"The pandas index of ids holds {example(again)} more than once. To go by position, "
             "pass ids.to_numpy()."
         )
-    places, needed = positions_in(keys, wanted), slice(None) if scored is None else scored
-    if len(nameless := wanted[needed][places[needed] == ABSENT]):
+    indices, needed = positions_in(keys, wanted), slice(None) if scored is None else scored
+    if len(nameless := wanted[needed][indices[needed] == ABSENT]):
         raise InputError(
-            f"ids has no entry for the row {example(nameless)}. It must name each row."
+            _IDS, f" has no entry for the row {example(nameless)}. It must name each row."
         )
-    found: Array = names[places]
+    found: Array = names[indices]
     return found

@@ -1,0 +1,62 @@
+"""One clustering among those that were ranked."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from clustergauge.inference import Interval
+from clustergauge.kernels import Array
+from clustergauge.results.plain import present
+from clustergauge.results.read_only import protect_mappings
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Candidate:
+    """One clustering in a `Ranking`.
+
+    Attributes:
+        name: Its key or column name.
+        scores: Its score on each measure; NaN where that is undefined.
+        n: The number of rows behind its score on the ranking measure.
+        clusters: Its number of clusters, without noise.
+        coverage: The share of the input rows that it puts in a cluster.
+        flags: Any of "one cluster", "nearly all singletons" and "mostly noise".
+        tied: Whether a paired test cannot tell it from the best. None if there is no test, or if
+            the best is ahead only on rows that it picked itself.
+        p_value: That test's p-value, multiplied by the number of pairs of candidates.
+        undefined: The reason for each NaN.
+        intervals: Confidence intervals, if asked for.
+        baselines: What its labels score when shuffled, if asked for.
+        params: From `sweep`, the parameters that gave it.
+        labels: From `sweep`, the label of each row.
+        jaccard: From `sweep`, the stability of each cluster, if stability was asked for.
+    """
+
+    name: Hashable
+    scores: Mapping[str, float]
+    n: int
+    clusters: int
+    coverage: float
+    flags: tuple[str, ...] = ()
+    tied: bool | None = None
+    p_value: float | None = None
+    undefined: Mapping[str, str] = field(default_factory=dict, repr=False)
+    intervals: Mapping[str, Interval] = field(default_factory=dict, repr=False)
+    baselines: Mapping[str, float] = field(default_factory=dict, repr=False)
+    params: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    labels: Array | None = field(default=None, repr=False)
+    jaccard: Mapping[Any, float] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        protect_mappings(self)
+
+    def _to_dict(self) -> dict[str, Any]:
+        always = ("name", "n", "scores", "clusters", "coverage", "flags", "tied", "p_value")
+        optional = present(
+            undefined=self.undefined,
+            intervals={name: each._asdict() for name, each in self.intervals.items()},
+            baselines=self.baselines,
+            params=self.params,
+            jaccard=self.jaccard,
+        )
+        return {key: getattr(self, key) for key in always} | optional
