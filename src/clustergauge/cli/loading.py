@@ -19,7 +19,7 @@ from clustergauge.cli.scaling import standardised
 from clustergauge.errors import InputError, check_choice
 from clustergauge.files.database import open_database
 from clustergauge.files.job import Named, Reading, open_job
-from clustergauge.files.rows import Rows, fetch_rows, refuse_missing
+from clustergauge.files.rows import AlignedRows, fetch_rows, refuse_missing
 from clustergauge.inputs.labels import Labeling
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import read_points
@@ -123,7 +123,7 @@ def _check_flags(files: FileFlags, noise: NoiseFlags, points: PointFlags, roles:
         raise InputError("--truth-noise needs reference labels.")
 
 
-def _refuse_empty(rows: Rows) -> None:
+def _refuse_empty(rows: AlignedRows) -> None:
     if rows.weights is not None and not len(rows.weights):
         raise InputError("There are no rows to score: every weight is missing.")
     for name, labeling in rows.labelings.items():
@@ -149,7 +149,7 @@ def _reading(files: FileFlags, points: PointFlags, each_file: bool) -> Reading:
     )
 
 
-def _scaled(rows: Rows, candidates: dict[str, Labeling], options: dict[str, Any]) -> Array:
+def _scaled(rows: AlignedRows, candidates: dict[str, Labeling], options: dict[str, Any]) -> Array:
     """Rows that are left out have no say in the scale. Penalized noise counts, so it has."""
     used = np.logical_and.reduce([labeling.codes >= 0 for labeling in rows.labelings.values()])
     weights = None if rows.weights is None else rows.weights.values

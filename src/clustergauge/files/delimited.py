@@ -16,7 +16,7 @@ from clustergauge.files.database import Database, literal
 from clustergauge.files.header import (
     SAMPLE_ROWS,
     Header,
-    Rows,
+    Sample,
     find_header,
     is_number,
     row_with_names,
@@ -295,7 +295,7 @@ def _choose_separator(head: list[str], comments: int, request: Request) -> tuple
     return best, _sample(head, best)
 
 
-def _share_of_width(rows: Rows, width: int) -> float:
+def _share_of_width(rows: Sample, width: int) -> float:
     widths = [len(row) for row in rows if any(row)]
     return widths.count(width) / len(widths)
 

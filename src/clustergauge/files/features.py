@@ -34,7 +34,7 @@ _DRESSED_NUMBER = re.compile(r"[-+−]?[$€£¥]?\d+(?:[.,]\d+|['\s]\d{3})*(\s?
 
 
 @dataclass(frozen=True)
-class Points:
+class Features:
     values: Any  # a dense or sparse matrix, with its rows in the file's order
     features: list[str]
     notes: list[str]
@@ -56,10 +56,10 @@ def read_points(
     reserved: Collection[Column],
     decimal: str | None,
     distances: bool = False,
-) -> Points:
+) -> Features:
     """The features asked for, or else every column of numbers that is no id and no labeling."""
     if distances and not asked and (columns := _columns_of_rows(database, table)):
-        points = Points(
+        points = Features(
             read_matrix(database, table, columns, decimal), [c.name for c in columns], []
         )
     else:
@@ -102,13 +102,13 @@ def _choose_points(
     asked: Sequence[str],
     reserved: Collection[Column],
     decimal: str | None,
-) -> Points:
+) -> Features:
     matrices = list(table.matrices)
     if len(asked) == 1 and (found := matching(asked[0], matrices)) and len(found) == 1:
-        return Points(table.matrices[matrices[found[0]]](), [matrices[found[0]]], [])
+        return Features(table.matrices[matrices[found[0]]](), [matrices[found[0]]], [])
     if WHOLE_FILE in matrices:
         values = table.matrices[WHOLE_FILE]()
-        return Points(values, [str(place + 1) for place in range(values.shape[1])], [])
+        return Features(values, [str(place + 1) for place in range(values.shape[1])], [])
     if matrices and not asked:
         raise InputError(
             f"Say which matrix of {table.name} holds the points, as in "
@@ -127,7 +127,9 @@ def _choose_points(
         raise InputError(
             " ".join([f"{table.name} has no features. Name them with --features.", *notes])
         )
-    return Points(read_matrix(database, table, columns, decimal), [c.name for c in columns], notes)
+    return Features(
+        read_matrix(database, table, columns, decimal), [c.name for c in columns], notes
+    )
 
 
 def _likely_features(database: Database, table: Table, free: list[Column]) -> list[Column]:

@@ -24,7 +24,7 @@ _HEADINGS = re.compile(
     re.IGNORECASE,
 )
 
-Rows = Sequence[list[str]]
+Sample = Sequence[list[str]]
 
 
 @dataclass(frozen=True)
@@ -39,13 +39,13 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
-def usual_width(rows: Rows) -> int:
+def usual_width(rows: Sample) -> int:
     """The most common number of cells; of equally common ones, that of the latest row."""
     widths = Counter(len(row) for row in reversed(rows) if any(row))
     return widths.most_common(1)[0][0] if widths else 0
 
 
-def row_with_names(rows: Rows, names: Sequence[str], width: int) -> int | None:
+def row_with_names(rows: Sample, names: Sequence[str], width: int) -> int | None:
     """The first row that holds all the names asked for, and that can head rows of this width."""
     for place, row in enumerate(rows[:MAX_TITLE_ROWS] if names else ()):
         is_title = width > 2 and not any(row[1:])
@@ -55,7 +55,7 @@ def row_with_names(rows: Rows, names: Sequence[str], width: int) -> int | None:
     return None
 
 
-def find_header(rows: Rows, request: Request, comments: int = 0) -> Header:
+def find_header(rows: Sample, request: Request, comments: int = 0) -> Header:
     """`rows` are the first rows, with stripped cells; the first `comments` had a comment sign."""
     file = request.file
     width = usual_width(rows[comments:])
@@ -88,7 +88,7 @@ def _is_measured(row: list[str]) -> bool:
     return all(map(is_number, row)) and any(re.search(r"\.\d{3}", cell) for cell in row)
 
 
-def _names(header: list[str], below: Rows, width: int) -> list[str]:
+def _names(header: list[str], below: Sample, width: int) -> list[str]:
     if len(header) == width - 1:
         if any(row[-1] for row in below if len(row) == width):
             return ["", *header]  # R writes no heading for its row names
@@ -98,7 +98,7 @@ def _names(header: list[str], below: Rows, width: int) -> list[str]:
     return header
 
 
-def _guess_top(rows: Rows, request: Request, width: int, comments: int) -> tuple[int, bool]:
+def _guess_top(rows: Sample, request: Request, width: int, comments: int) -> tuple[int, bool]:
     """The place of the table's first row, and whether that row is a header."""
     full = [
         place
@@ -126,7 +126,7 @@ def _guess_top(rows: Rows, request: Request, width: int, comments: int) -> tuple
     return top, verdict
 
 
-def _looks_like_header(first: list[str], below: Rows) -> bool | None:
+def _looks_like_header(first: list[str], below: Sample) -> bool | None:
     """Whether the first row is a header, or None if nothing tells."""
     counting = [str(place) for place in range(len(first))]
     is_named = first[1:] == counting[:-1] or not any(map(is_number, first))

@@ -8,7 +8,7 @@ from clustergauge.errors import InputError, check_choice
 from clustergauge.files import position
 from clustergauge.files.arrays import check_shapes
 from clustergauge.files.database import Database
-from clustergauge.files.features import Points, read_points
+from clustergauge.files.features import Features, read_points
 from clustergauge.files.fields import Field, Role, find_fields, only, unnamed_ids, with_names
 from clustergauge.files.formats import is_parquet, read_table
 from clustergauge.files.join import Join
@@ -45,7 +45,7 @@ class Job:
     labelings: list[Field]  # the reference, if there is one, comes first
     weights: Field | None
     weight_sql: str
-    points: tuple[Table, Points] | None
+    points: tuple[Table, Features] | None
     unmatched: str
     notes: list[str]
 

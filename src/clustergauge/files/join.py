@@ -11,7 +11,7 @@ from clustergauge.files.table import Column, Table, listing
 _FIRST_LOOK = 100_000  # rows in which to look for a repeated id before joining
 _MOST_AT_ONCE = 16  # files in one query; each holds tens of megabytes of buffers
 
-Fields = Mapping[str, tuple[Table, str]]  # a name for each wanted value, its table and its SQL
+Values = Mapping[str, tuple[Table, str]]  # a name for each wanted value, its table and its SQL
 PLACE = "(row_number() OVER () - 1)"
 
 
@@ -50,7 +50,7 @@ class Join:
             return f"{PLACE} + 1"
         return table.value(self.keys[table]) + ("" if self._has_integer_ids else "::VARCHAR")
 
-    def store(self, fields: Fields, totals: Mapping[str, str] | None = None) -> str:
+    def store(self, fields: Values, totals: Mapping[str, str] | None = None) -> str:
         """Store the joined rows, each with a count `n`, and return the name of their table.
 
         With `totals` (a name and an aggregate for each), equal rows are stored once. The
@@ -91,14 +91,14 @@ class Join:
             "looked_up",
         )
 
-    def _side(self, table: Table, fields: Fields, *more: str) -> str:
+    def _side(self, table: Table, fields: Values, *more: str) -> str:
         """One file's share of the fields, as a relation."""
         values = [f"{sql} AS {name}" for name, (home, sql) in fields.items() if home is table]
         query = f"SELECT {', '.join([*values, *more])} FROM {table.body}"
         # Beneath a join, DuckDB may take a file's parts in any order. So rows are numbered first.
         return self.database.store(query) if PLACE in query else f"({query})"
 
-    def _joined(self, fields: Fields, with_ids: bool) -> str:
+    def _joined(self, fields: Values, with_ids: bool) -> str:
         """SQL for every row of any file, with a flag in0, in1, ... for each file that has it."""
         sides = []
         for number, table in enumerate(self.tables):
@@ -118,7 +118,7 @@ class Join:
             query += f" LIMIT {sum(table.rows for table in self.tables) + 1}"
         return query
 
-    def _store_in_turn(self, fields: Fields) -> str:
+    def _store_in_turn(self, fields: Values) -> str:
         rows = self._count_holders()
         for table in dict.fromkeys(home for home, _ in fields.values()):
             rows += f" LEFT JOIN {self._side(table, fields, f'{self.id_of(table)} AS id')} "

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from clustergauge.errors import InputError
 from clustergauge.files.database import Database
-from clustergauge.files.header import SAMPLE_ROWS, Rows, is_number
+from clustergauge.files.header import SAMPLE_ROWS, Sample, is_number
 from clustergauge.files.table import Request, Table
 from clustergauge.files.text import Row, open_lines, stage, text_table
 
@@ -20,7 +20,7 @@ _NAMED = re.compile(
 )
 
 
-def are_pairs(rows: Rows) -> bool:
+def are_pairs(rows: Sample) -> bool:
     """Whether rows are as MMseqs2 writes them: each representative is a member of its cluster."""
     pairs = [row for row in rows if any(row)]
     if not pairs or any(len(row) != 2 for row in pairs):

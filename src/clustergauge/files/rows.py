@@ -22,7 +22,7 @@ _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 
 
 @dataclass(frozen=True)
-class Rows:
+class AlignedRows:
     """Entries that line up. An entry is a row, or as many equal rows as `weights` says."""
 
     labelings: dict[str, Labeling]
@@ -33,7 +33,7 @@ class Rows:
     notes: list[str]
 
 
-def fetch_rows(job: Job, *, counted: bool, apart: str | None = None) -> Rows:
+def fetch_rows(job: Job, *, counted: bool, apart: str | None = None) -> AlignedRows:
     """Join the files. If `counted`, only distinct combinations of labels leave the database.
 
     Weighted rows with the label `apart` are never counted together, so each keeps its weight.
@@ -65,7 +65,9 @@ def fetch_rows(job: Job, *, counted: bool, apart: str | None = None) -> Rows:
         labelings = {name: split_copies(each, entries) for name, each in labelings.items()}
     points = job.points[1].take(column("place")[entries]) if job.points else None
     ids = None if counted else column("id")[entries]
-    return Rows(labelings, weights, ids, points, left_out, [*job.notes, *notes, *label_notes])
+    return AlignedRows(
+        labelings, weights, ids, points, left_out, [*job.notes, *notes, *label_notes]
+    )
 
 
 def _store(job: Job, is_grouped: bool, apart: str | None) -> tuple[str, list[str]]:
