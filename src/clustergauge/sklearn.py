@@ -19,8 +19,9 @@ from clustergauge.measures.registry import find_measure, list_measures, names_as
 
 __all__ = ["scorer", "scorers"]
 
+_COMPARE = signature(compare).parameters
 _ROW_OPTIONS = ("noise", "noise_as", "truth_noise", "missing")
-_KEYWORDS = ("average", "beta", "base")
+_KEYWORDS = sorted({key for m in list_measures() for key in m.options} & {*_COMPARE})
 _OPTIONS = (*_ROW_OPTIONS, *_KEYWORDS, "options", "metric", "metric_options", "threads")
 
 Result = TypeVar("Result")

@@ -1,11 +1,17 @@
+import ast
+import re
 from pathlib import Path
 
 import pytest
 
+import clustergauge as cg
 from clustergauge.cli.messages import as_flags
+from clustergauge.messages import Either, Message, Option
 
 PAIR = "compare p.csv:species p.csv:kmeans_3"
 POINTS = "assess p.csv p.csv:species"
+OPTIONS = {name for verb in (cg.compare, cg.assess, cg.rank) for name in verb.__kwdefaults__}
+KEYWORD = re.compile(rf"(?<![\w-])({'|'.join(sorted(OPTIONS))})=")
 
 
 @pytest.mark.parametrize(
@@ -25,6 +31,14 @@ POINTS = "assess p.csv p.csv:species"
         (f"{PAIR} --average mean", "--average cannot be"),
         (f"{PAIR} --confidence 95", "--confidence must lie"),
         (f"{PAIR} --base 1", "--base must be"),
+        (f"{PAIR} --options beta", "NAME=VALUE"),
+        (f"{PAIR} --measures v_measure --options beta=high", "must be a number"),
+        (f"{PAIR} --measures v_measure --options beta=1,beta=2", "two values"),
+        (f"{PAIR} --measures v_measure --options beta=3 --beta 2", "--beta 2.0 and --options"),
+        ("compare no.csv no.csv --options averag=max", 'Did you mean "average"?'),
+        ("compare no.csv no.csv --measures ari --options beta=2", "Add that to --measures"),
+        ("assess no.csv no.csv --options metric=cosine", "Pass --metric by itself"),
+        ("rank no.csv no.csv --measures silhouette", "Pass --points"),
         (f"{PAIR} --measures arii", 'Did you mean "ari"?'),
         (f"{PAIR} --measures silhouette", "use assess"),
         (f"{PAIR} --noise -1 --noise-as keep", "--noise-as cannot be"),
@@ -68,6 +82,7 @@ def test_bad_input_gets_one_message_and_status_2(run, line, message):
     Path("binary.csv").write_bytes(bytes(range(256)))
     done = run(line, 2)
     assert message in done.err
+    assert not KEYWORD.search(done.err.replace("as in beta=2", ""))
     assert (done.out, done.err.count("\n")) == ("", 1)
 
 
@@ -79,15 +94,59 @@ def test_a_note_advises_a_flag_rather_than_a_python_option(run):
 
 
 @pytest.mark.parametrize(
-    ("text", "reworded"),
+    ("part", "shell"),
     [
-        ('Pass missing="drop" to go on.', "Pass --missing drop to go on."),
-        ('Or set noise_as to "singletons".', "Or pass --noise-as singletons."),
-        ("Pass tolerance=0.005.", "Pass --tolerance 0.005."),
-        ('Pass unmatched="drop" or not.', "Pass --unmatched drop or not."),
-        ('If so, pass metric="precomputed".', "If so, pass --metric precomputed."),
-        ("ari picks seed=3; ami picks metric=cosine.csv.", None),
+        (Option("missing", "drop"), "--missing drop"),
+        (Option("noise_as"), "--noise-as"),
+        (Option("noise", 1), "--noise 1"),
+        (Option("baseline", True), "--baseline"),
+        (Option("X"), "--points"),
+        (Either("scale them", "pass --scale"), "pass --scale"),
+        ('missing="drop"', 'missing="drop"'),
     ],
 )
-def test_only_advice_is_reworded_and_never_a_name(text, reworded):
-    assert as_flags(text) == (reworded or text)
+def test_only_an_option_is_reworded_and_never_plain_text(part, shell):
+    assert as_flags(Message("Try ", part, ".")) == f"Try {shell}."
+
+
+def test_a_label_that_looks_like_an_option_stays_as_it_is(run):
+    Path("k.csv").write_text("t,Pass seed=3\na,1\na,NA\nb,1\nb,2\n")
+    assert '"Pass seed=3"' in run("compare k.csv:t 'k.csv:Pass*' --missing raise", 2).err
+    notes = run("compare k.csv:t 'k.csv:Pass*' --noise 'pass seed=3' --json").json["notes"]
+    assert "No row has the noise label 'pass seed=3'." in notes
+
+
+@pytest.mark.parametrize("verb", ["assess d.csv k.csv", "rank k.csv --points d.csv"])
+def test_the_reason_for_an_undefined_score_names_flags_in_every_form(run, verb):
+    Path("d.csv").write_text("0,1,5,6\n1,0,4,5\n5,4,0,1\n6,5,1,0\n")
+    Path("k.csv").write_text("k\na\na\nb\nb\n")
+    line = f"{verb} --metric precomputed --measures silhouette,davies_bouldin --json --html r.html"
+    printed = run(line).out
+    assert '"undefined"' in printed
+    assert not KEYWORD.search(printed)
+    assert "metric=&" not in Path("r.html").read_text("utf-8")
+
+
+def raised_or_noted(tree):
+    """Every text in a module but docstrings, keys and what is meant for Python alone."""
+    skipped = set()
+    for node in ast.walk(tree):
+        is_either = isinstance(node, ast.Call) and getattr(node.func, "id", "") == "Either"
+        is_docstring = isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+        if is_either or is_docstring or getattr(node, "name", "") == "__repr__":
+            skipped.update(ast.walk(node.args[0] if is_either else node))
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in skipped:
+            yield node.value
+
+
+def test_no_message_that_the_command_can_print_speaks_python():
+    package = Path(cg.__file__).parent
+    python_only = {"metrics.py", "sklearn.py", "sweeping"}
+    found = [
+        f"{path.relative_to(package)}: {text}"
+        for path in package.rglob("*.py")
+        if python_only.isdisjoint(path.relative_to(package).parts)
+        for text in raised_or_noted(ast.parse(path.read_text("utf-8")))
+        if KEYWORD.search(text.replace("as in beta=2", ""))
+    ]
+    assert not found

@@ -91,6 +91,28 @@ def test_a_short_candidate_costs_the_others_no_rows(run):
     )
 
 
+@pytest.mark.parametrize("against", ["--truth all.csv:t", "--points all.csv:x,y --scale"])
+def test_a_candidate_that_picked_the_rows_is_never_clearly_ahead(run, against):
+    truth, random = np.arange(300) % 3, np.random.default_rng(0)
+    rows = pd.DataFrame({"id": range(300), "t": truth, "rough": np.arange(300) // 2 % 3})
+    rows = rows.assign(x=10 * truth + random.normal(size=300), y=random.normal(size=300))
+    rows.loc[200:, "y"] *= 50
+    rows[["id", "t"]][:200].rename(columns={"t": "short"}).to_csv("short.csv", index=False)
+    line = f"rank short.csv all.csv:rough {against.replace(':x,y', ' --features x,y')} --id id"
+    rows[:200].to_csv("all.csv", index=False)
+    assert "clearly ahead" in run(line).out
+    expected = run(f"{line} --json").json
+
+    rows.to_csv("all.csv", index=False)
+    assert "clearly ahead" not in run(f"{line} --html r.html").out
+    assert "unmatched 2" not in Path("r.html").read_text("utf-8")
+    found = run(f"{line} --json").json
+    assert (found["n"], found["left_out"]) == (200, {"unmatched_id": 100})
+    for ours, theirs in zip(found["candidates"], expected["candidates"], strict=True):
+        assert ours["scores"] == pytest.approx(theirs["scores"])
+        assert ours["clusters"] == 3
+
+
 def test_candidates_that_share_no_row_can_each_meet_the_reference(run):
     Path("m.csv").write_text("id,m\nc,1\nf,1\n")
     assert run(f"rank k.csv m.csv --truth t.csv:t {ALONE} --json").json["n"] == 8

@@ -13,7 +13,7 @@ from sklearn.decomposition import PCA
 from sklearn.neighbors import kneighbors_graph
 
 import clustergauge as cg
-from clustergauge.inputs.doubts import PRECOMPUTED_ADVICE, SCALE_ADVICE, point_doubts
+from clustergauge.inputs.doubts import point_doubts
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import read_points
 
@@ -282,15 +282,15 @@ def doubts(points, metric="euclidean"):
 
 def test_distances_given_as_features_are_doubted(path):
     for form in (np.array, np.float32, pd.DataFrame, sparse.csr_array):
-        assert PRECOMPUTED_ADVICE in doubts(form(D))
-    assert PRECOMPUTED_ADVICE in doubts(read_points(D).take(np.arange(50)))
+        assert 'pass metric="precomputed"' in doubts(form(D))
+    assert 'pass metric="precomputed"' in doubts(read_points(D).take(np.arange(50)))
     assert not doubts(D, "precomputed")
 
 
 def test_a_feature_in_far_larger_units_is_named():
     wine = datasets.load_wine(as_frame=True).data
     assert '"proline"' in doubts(wine)
-    assert SCALE_ADVICE in doubts(wine)
+    assert "scale the features first" in doubts(wine)
     assert not doubts(wine / wine.std())
     assert not doubts(wine, "seuclidean")
     for scale in (1e-200, 1, 1e200):

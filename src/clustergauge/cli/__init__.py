@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
 
-from clustergauge.cli.messages import complain
+from clustergauge.cli.messages import as_flags, complain
 from clustergauge.cli.signals import stopping_cleanly
 from clustergauge.cli.streams import standard_streams
 from clustergauge.errors import ClustergaugeError
@@ -34,7 +34,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _describe(error: Exception) -> str:
-    if isinstance(error, ClustergaugeError | OSError):
+    if isinstance(error, ClustergaugeError):
+        return as_flags(error.message)
+    if isinstance(error, OSError):
         return str(error)
     if isinstance(error, MemoryError):
         return "There is not enough memory for this input."

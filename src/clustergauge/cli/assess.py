@@ -7,22 +7,19 @@ from typer import Argument, Context
 from clustergauge.analysis.assess import assess as assess_points
 from clustergauge.cli import findings
 from clustergauge.cli.loading import load, name_inputs
-from clustergauge.cli.messages import errors_as_flags
 from clustergauge.cli.options import (
-    Baseline,
     FileFlags,
     NoiseFlags,
     OutputFlags,
     PointFlags,
     ScoreFlags,
-    Threads,
     scoring,
 )
 from clustergauge.cli.outputs import Outputs
+from clustergauge.cli.plan import plan_scores
 from clustergauge.cli.progress import showing_progress
-from clustergauge.cli.thresholds import COVERAGE, enforce, plan_scores
+from clustergauge.cli.thresholds import enforce
 from clustergauge.files.job import input_paths
-from clustergauge.measures.points.kind import POINTS
 
 Tolerance = Annotated[
     float | None,
@@ -40,23 +37,20 @@ def assess(
     scoring: ScoreFlags,
     output: OutputFlags,
     tolerance: Tolerance = None,
-    baseline: Baseline = False,
-    threads: Threads = None,
 ) -> None:
     """Score a clustering against its points, with no reference labels."""
     named = name_inputs(files, ("points", points), ("labels", labels))
-    options, thresholds = plan_scores(scoring, "points", POINTS.defaults)
-    options |= {"tolerance": tolerance, "baseline": baseline, **space.distance}
+    options, thresholds = plan_scores(scoring, "points")
+    options |= {"tolerance": tolerance, **space.distance}
     kinds = [*findings.point_plots(space.metric, sampled=tolerance is not None), "scores"]
     outputs = Outputs(context, output, input_paths(named), kinds)
     with showing_progress(advise_tolerance=tolerance is None):
-        data = load(named, files, noise, threads, space)
-        with errors_as_flags():
-            X = data.named_points(space.metric)
-            scores = data.told(assess_points(X, data.labels, **options, **data.options))
-            found = findings.of_points(data, data.labels, scoring.seed, **space.distance)
-            if tolerance is not None or not findings.has_silhouettes(scores):
-                found = findings.Findings(found.plots, off_page=["silhouettes"])
-            outputs.write_files(scores, found)
+        data = load(named, files, noise, scoring.threads, space)
+        X = data.named_points(space.metric)
+        scores = data.told(assess_points(X, data.labels, **options, **data.options))
+        found = findings.of_points(data, data.labels, scoring.seed, **space.distance)
+        if tolerance is not None or not findings.has_silhouettes(scores):
+            found = findings.Findings(found.plots, off_page=["silhouettes"])
+        outputs.write_files(scores, found)
     outputs.print(scores)
-    enforce(thresholds, {**scores, COVERAGE: scores.coverage})
+    enforce(thresholds, scores, scores.coverage)

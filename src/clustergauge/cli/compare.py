@@ -11,28 +11,25 @@ from typer import Argument, Context
 from clustergauge.analysis.compare import compare as compare_labels
 from clustergauge.cli import findings
 from clustergauge.cli.loading import Loaded, load, name_inputs
-from clustergauge.cli.messages import errors_as_flags, notes_as_flags
 from clustergauge.cli.noise import check_noise, find_noise
 from clustergauge.cli.options import (
-    Baseline,
     FileFlags,
     OutputFlags,
     ReferenceNoiseFlags,
     ScoreFlags,
-    Threads,
     VariantFlags,
     output,
 )
 from clustergauge.cli.outputs import Outputs
+from clustergauge.cli.plan import plan_scores
 from clustergauge.cli.progress import showing_progress
-from clustergauge.cli.thresholds import COVERAGE, enforce, plan_scores
+from clustergauge.cli.thresholds import enforce
 from clustergauge.errors import InputError
 from clustergauge.files.database import open_database
 from clustergauge.files.job import input_paths
 from clustergauge.files.source import parse_source, parts
 from clustergauge.files.spelling import respelled_among
 from clustergauge.inputs.selection import Policy, add_counts
-from clustergauge.measures.tables.kind import LABELINGS
 from clustergauge.results.context import with_context
 from clustergauge.summaries.contingency import Contingency, select_pair
 
@@ -52,26 +49,19 @@ def compare(
     scoring: ScoreFlags,
     variants: VariantFlags,
     output: OutputFlags,
-    baseline: Baseline = False,
-    threads: Threads = None,
     save_table: SaveTable = None,
 ) -> None:
     """Score a clustering against reference labels."""
     named = name_inputs(files, ("truth", truth), ("labels", pred))
-    options, thresholds = plan_scores(scoring, "reference", LABELINGS.defaults, variants)
+    options, thresholds = plan_scores(scoring, "reference", variants)
     outputs = Outputs(context, output, input_paths(named), _PLOTS, save_table)
     with showing_progress():
-        data = load(named, files, noise, threads)
-        with errors_as_flags():
-            scores = data.told(
-                compare_labels(
-                    data.truth, data.labels, baseline=baseline, **options, **data.options
-                )
-            )
-            found = findings.of_labels((data.truth, data.labels), data.options)
-            outputs.write_files(scores, found, {save_table: partial(_save, data)})
+        data = load(named, files, noise, scoring.threads)
+        scores = data.told(compare_labels(data.truth, data.labels, **options, **data.options))
+        found = findings.of_labels((data.truth, data.labels), data.options)
+        outputs.write_files(scores, found, {save_table: partial(_save, data)})
     outputs.print(scores)
-    enforce(thresholds, {**scores, COVERAGE: scores.coverage})
+    enforce(thresholds, scores, scores.coverage)
 
 
 def merge(
@@ -83,25 +73,23 @@ def merge(
     scoring: ScoreFlags,
     variants: VariantFlags,
     output: OutputFlags,
-    baseline: Baseline = False,
-    threads: Threads = None,
     save_table: SaveTable = None,
 ) -> None:
     """Add up tables that compare saved for separate rows, and score the whole."""
     paths = [path for text in tables for path in parts(parse_source(text).file.path)]
-    options, thresholds = plan_scores(scoring, "reference", LABELINGS.defaults, variants)
+    options, thresholds = plan_scores(scoring, "reference", variants)
     check_noise(noise)
     outputs = Outputs(context, output, paths, _PLOTS, save_table)
-    with showing_progress(), errors_as_flags():
+    with showing_progress():
         table = Contingency.merge(_load_each_once(paths))
         _check_label_types(table)
         scored, policy, notes = _find_noise_in(table, noise)
-        policy |= {"threads": threads, "unmatched": "singletons"}  # if a shard was saved so
-        scores = notes_as_flags(compare_labels(scored, baseline=baseline, **options, **policy))
-        scores = with_context(scores, notes=[*notes, *_spelling_notes(scored, threads)])
+        policy |= {"threads": scoring.threads, "unmatched": "singletons"}  # if one was saved so
+        scores = compare_labels(scored, **options, **policy)
+        scores = with_context(scores, notes=[*notes, *_spelling_notes(scored, scoring.threads)])
         outputs.write_files(scores, findings.of_labels((scored,), policy), {save_table: table.save})
     outputs.print(scores)
-    enforce(thresholds, {**scores, COVERAGE: scores.coverage})
+    enforce(thresholds, scores, scores.coverage)
 
 
 def _save(data: Loaded, path: Path) -> None:

@@ -10,7 +10,6 @@ from clustergauge import report
 from clustergauge.analysis.explaining import explain as explain_labels
 from clustergauge.cli import findings
 from clustergauge.cli.loading import Loaded, load, name_inputs
-from clustergauge.cli.messages import errors_as_flags
 from clustergauge.cli.options import (
     FileFlags,
     OutputFlags,
@@ -63,17 +62,16 @@ def explain(
     with showing_progress():
         most_ids = MOST_ROWS_BY_ID if moved is None else math.inf
         data = load(named, files, noise, threads, space, most_ids=most_ids)
-        with errors_as_flags():
-            if points is None:
-                found = findings.of_labels((data.truth, data.labels), data.options)
-                result = data.told(_of_labels(data, top))
-                rows = result.moved
-            else:
-                found = findings.of_points(data, data.labels, top=top, **space.distance)
-                result = data.told(found.errors())
-                rows = result.misplaced
-            saving = {moved: lambda path: path.write_text(report.to_csv(rows), "utf-8", newline="")}
-            outputs.write_files(result, findings.Findings(found.plots), saving)
+        if points is None:
+            found = findings.of_labels((data.truth, data.labels), data.options)
+            result = data.told(_of_labels(data, top))
+            rows = result.moved
+        else:
+            found = findings.of_points(data, data.labels, top=top, **space.distance)
+            result = data.told(found.errors())
+            rows = result.misplaced
+        saving = {moved: lambda path: path.write_text(report.to_csv(rows), "utf-8", newline="")}
+        outputs.write_files(result, findings.Findings(found.plots), saving)
     outputs.print(result)
 
 

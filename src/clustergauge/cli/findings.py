@@ -9,7 +9,6 @@ from typing import Any
 from clustergauge import report
 from clustergauge.analysis.explaining import explain
 from clustergauge.cli.loading import Loaded
-from clustergauge.cli.messages import notes_as_flags
 
 LABEL_PLOTS = ("contingency", "flow")
 
@@ -31,11 +30,11 @@ def of_labels(pair: Sequence[Any], options: Mapping[str, Any], ids: Any = None) 
         "contingency": lambda: report.plot_contingency(*pair, **options),
         "flow": lambda: report.plot_flow(*pair, **options),
     }
-    return Findings(plots, lambda: notes_as_flags(explain(*pair, ids=ids, **options)))
+    return Findings(plots, lambda: explain(*pair, ids=ids, **options))
 
 
 def point_plots(metric: str, sampled: bool = False) -> list[str]:
-    """A sample gives no row its silhouette, and distances give no row a place."""
+    """A sample gives no row its silhouette, and distances give no row coordinates."""
     return ["silhouettes"] * (not sampled) + ["points"] * (metric != "precomputed")
 
 
@@ -51,8 +50,7 @@ def of_points(data: Loaded, labels: Any, seed: int = 0, **more: Any) -> Findings
     @cache
     def errors() -> Any:
         points = data.named_points(more.get("metric", "euclidean"))
-        found = explain(X=points, labels=labels, ids=data.ids, **options | more)
-        return notes_as_flags(found)
+        return explain(X=points, labels=labels, ids=data.ids, **options | more)
 
     def plot_points() -> Any:
         noise = options.get("noise")

@@ -1,20 +1,13 @@
 """From a command's file arguments and flags to the arguments of the library."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from clustergauge.cli.messages import errors_as_flags, notes_as_flags
-from clustergauge.cli.noise import check_noise, find_noise, truth_noise_of
-from clustergauge.cli.options import (
-    JOIN_MEMORY,
-    FileFlags,
-    NoiseFlags,
-    PointFlags,
-    comma_list,
-)
+from clustergauge.cli.noise import check_noise, find_noise
+from clustergauge.cli.options import JOIN_MEMORY, FileFlags, NoiseFlags, PointFlags, comma_list
 from clustergauge.cli.scaling import standardised
 from clustergauge.errors import InputError, check_choice
 from clustergauge.files.database import open_database
@@ -53,10 +46,26 @@ class Loaded:
         names = self.features if len(self.features) == width else map(str, range(1, width + 1))
         return replace(points, names=tuple(names))
 
+    def on_common_rows(self, metric: str) -> "Loaded":
+        """Without the rows that `rank` drops because some candidate lacks them."""
+        lacked = _lacked(self.candidates.values())
+        if self.options.get("unmatched") != "drop" or not lacked.any():
+            return self
+        rows, weights = np.flatnonzero(~lacked), self.options["weights"]
+        points = None if self.points is None else self.points[rows]
+        return replace(
+            self,
+            truth=self.truth and self.truth.take(rows),
+            candidates={name: each.take(rows) for name, each in self.candidates.items()},
+            points=points[:, rows] if points is not None and metric == "precomputed" else points,
+            ids=None if self.ids is None else self.ids[rows],
+            options=self.options | {"weights": weights and weights.take(rows)},
+        )
+
     def told(self, result: Any) -> Any:
         """The result, with what happened to the rows on their way from the files."""
         return with_context(
-            notes_as_flags(result), left_out=self.left_out, notes=self.notes, features=self.features
+            result, left_out=self.left_out, notes=self.notes, features=self.features
         )
 
 
@@ -85,6 +94,8 @@ def load(
     noise_as = noise.noise_as or ("singletons" if "candidates" in roles else "drop")
     with open_database(memory_limit, threads) as database:
         job = open_job(database, named, reading)
+        if marks := "candidates" in roles and files.unmatched == "drop" and job.join.is_by_id:
+            job = _keeping_lacked_rows(job, "truth" in roles)
         if files.missing == "raise":
             refuse_missing(job)
         rows = fetch_rows(
@@ -97,8 +108,8 @@ def load(
     truth = candidates.pop(next(iter(candidates))) if "truth" in roles else None
     truth, candidates, options, noise_notes = find_noise(noise, truth, candidates)
     options |= {"missing": "drop", "weights": rows.weights, "threads": threads}
-    if files.unmatched == "singletons":  # the rows are joined, but must not count as covered
-        options["unmatched"] = "singletons"
+    if marks or files.unmatched == "singletons":  # the rows are joined, but some are marked
+        options["unmatched"] = files.unmatched
     values, notes = rows.points, [*rows.notes, *noise_notes]
     if points.scale:
         values = _scaled(rows, candidates, options)
@@ -107,11 +118,22 @@ def load(
     return Loaded(truth, candidates, values, rows.ids, options, features, rows.left_out, notes)
 
 
+def _keeping_lacked_rows(job: Any, has_truth: bool) -> Any:
+    """`rank` drops the rows that a candidate lacks itself, to see which one picked the rows."""
+    needed = [each.table for each in (*job.labelings[:has_truth], job.weights) if each]
+    optional = {each.table for each in job.labelings} - {*needed, job.points and job.points[0]}
+    return replace(job, join=replace(job.join, optional=optional))
+
+
+def _lacked(labelings: Iterable[Labeling]) -> Any:
+    masks = [mask for each in labelings if (mask := each.unmatched_rows()) is not None]
+    return np.logical_or.reduce(masks)
+
+
 def _check_flags(files: FileFlags, noise: NoiseFlags, points: PointFlags, roles: set[Any]) -> None:
     """Refuse a mistyped flag now, rather than after minutes of reading."""
     check_choice("--missing", files.missing, ("drop", "raise"))
-    with errors_as_flags():
-        Metric.parse(points.metric, points.distance["metric_options"])
+    Metric.parse(points.metric, points.distance["metric_options"])
     check_noise(noise)
     if points.scale and points.metric == "precomputed":
         raise InputError("--scale is for features, not for precomputed distances.")
@@ -119,7 +141,7 @@ def _check_flags(files: FileFlags, noise: NoiseFlags, points: PointFlags, roles:
         raise InputError(
             "--features, --scale and --metric are for points. Name them with --points."
         )
-    if "truth" not in roles and truth_noise_of(noise) is not None:
+    if "truth" not in roles and getattr(noise, "truth_noise", None) is not None:
         raise InputError("--truth-noise needs reference labels.")
 
 
@@ -152,6 +174,8 @@ def _reading(files: FileFlags, points: PointFlags, each_file: bool) -> Reading:
 def _scaled(rows: AlignedRows, candidates: dict[str, Labeling], options: dict[str, Any]) -> Array:
     """Rows that are left out have no say in the scale. Penalized noise counts, so it has."""
     used = np.logical_and.reduce([labeling.codes >= 0 for labeling in rows.labelings.values()])
+    if options.get("unmatched") == "drop":
+        used &= ~_lacked(candidates.values())
     weights = None if rows.weights is None else rows.weights.values
     if weights is not None:
         used &= weights > 0

@@ -1,12 +1,11 @@
 """`--noise` and `--truth-noise`: find a typed label among the labels as the files have them."""
 
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from clustergauge.cli.messages import errors_as_flags
-from clustergauge.cli.options import NoiseFlags, ReferenceNoiseFlags
+from clustergauge.cli.options import NoiseFlags
 from clustergauge.errors import InputError
 from clustergauge.files.spelling import spellings_among
 from clustergauge.files.table import listing
@@ -16,39 +15,26 @@ from clustergauge.inputs.selection import Policy
 _MOST_LABELS_SEEN = 1_000  # in the search for a -1 that nobody named; numbers sort first
 
 
-class FoundNoise(NamedTuple):
-    """Labelings in which the noise has one name, and the library's options that name it."""
-
-    truth: Labeling | None
-    candidates: dict[str, Labeling]
-    options: dict[str, Any]
-    notes: list[str]
-
-
 def check_noise(noise: NoiseFlags) -> None:
     if noise.noise_as is not None:
-        with errors_as_flags():
-            Policy(noise_as=noise.noise_as)  # type: ignore[arg-type]
+        Policy(noise_as=noise.noise_as)  # type: ignore[arg-type]
         if noise.noise is None:
             raise InputError("--noise-as needs the noise label too, as in --noise -1.")
 
 
-def truth_noise_of(flags: NoiseFlags) -> str | None:
-    return flags.truth_noise if isinstance(flags, ReferenceNoiseFlags) else None
-
-
 def find_noise(
     flags: NoiseFlags, truth: Labeling | None, candidates: dict[str, Labeling]
-) -> FoundNoise:
+) -> tuple[Labeling | None, dict[str, Labeling], dict[str, Any], list[str]]:
+    """Labelings in which the noise has one name, the library's options that name it, and notes."""
     options: dict[str, Any] = {} if flags.noise_as is None else {"noise_as": flags.noise_as}
     notes: list[str] = []
-    if (typed := truth_noise_of(flags)) is not None and truth is not None:
+    if (typed := getattr(flags, "truth_noise", None)) is not None and truth is not None:
         options["truth_noise"], (truth,) = _with_one_name(typed, [truth], notes)
     if flags.noise is None:
-        return FoundNoise(truth, candidates, options, notes + _unnamed_noise(candidates))
+        return truth, candidates, options, notes + _unnamed_noise(candidates)
     options["noise"], labelings = _with_one_name(flags.noise, [*candidates.values()], notes)
     candidates = dict(zip(candidates, labelings, strict=True))
-    return FoundNoise(truth, candidates, options, list(dict.fromkeys(notes)))
+    return truth, candidates, options, list(dict.fromkeys(notes))
 
 
 def _with_one_name(
@@ -59,19 +45,19 @@ def _with_one_name(
     renamed = []
     for labeling in labelings:
         codes, names = labeling.codes, labeling.names
-        if places := spellings_among(names, typed):
-            found = as_objects(names[places]).tolist()
+        if indexes := spellings_among(names, typed):
+            found = as_objects(names[indexes]).tolist()
             label = found[0] if label is None else label
             if found[0] != label:
                 names = as_objects(names).copy()
-                names[places[0]] = label
-            if len(places) > 1:
+                names[indexes[0]] = label
+            if len(indexes) > 1:
                 shown = listing(f'"{spelling}"' for spelling in found)
                 notes.append(f"The labels {shown} are the same number, and all count as noise.")
                 is_kept = np.ones(len(names), bool)
-                is_kept[places[1:]] = False
+                is_kept[indexes[1:]] = False
                 new_codes = np.append(np.cumsum(is_kept) - 1, MISSING)
-                new_codes[places] = new_codes[places[0]]
+                new_codes[indexes] = new_codes[indexes[0]]
                 codes, names = new_codes[codes], names[is_kept]
         renamed.append(Labeling(codes, names, labeling.complete))
     return typed if label is None else label, renamed
@@ -80,7 +66,7 @@ def _with_one_name(
 def _unnamed_noise(candidates: dict[str, Labeling]) -> list[str]:
     """The library points out a cluster named -1, but does not know its other spellings."""
     texts = (each.names[:_MOST_LABELS_SEEN] for each in candidates.values())
-    found = [names[place] for names in texts for place in spellings_among(names, "-1")]
+    found = [names[index] for names in texts for index in spellings_among(names, "-1")]
     if not found or any(label in (-1, "-1") for label in found):
         return []
     return [f"The label {found[0]} was scored as a cluster. If it marks noise, pass --noise -1."]

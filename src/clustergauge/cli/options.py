@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,6 +14,7 @@ from typer import Option
 
 from clustergauge.errors import InputError
 from clustergauge.files.source import FORMATS
+from clustergauge.measures.registry import list_measures
 
 JOIN_MEMORY = "1.2GB"  # keeps the whole process under 2 GB
 _GIVEN_ONCE = ("points", "truth", "weights", "noise", "truth_noise")
@@ -82,21 +83,10 @@ def flag(panel: str, name: str, help: str, **settings: Any) -> Any:
     return Option(name, help=help, metavar=placeholder or None, rich_help_panel=panel, **settings)
 
 
-def _files(name: str, help: str) -> Any:
-    return flag("Reading files", name, help)
-
-
-def _rows(name: str, help: str) -> Any:
-    return flag("Noise, missing values and weights", name, help)
-
-
-def scoring(name: str, help: str, **settings: Any) -> Any:
-    return flag("Scoring", name, help, **settings)
-
-
-def output(name: str, help: str, **settings: Any) -> Any:
-    return flag("Output", name, help, **settings)
-
+_files = partial(flag, "Reading files")
+_rows = partial(flag, "Noise, missing values and weights")
+scoring = partial(flag, "Scoring")
+output = partial(flag, "Output")
 
 Texts = list[str] | None
 Text = str | None
@@ -124,7 +114,8 @@ class FileFlags:
         Texts, _files("--missing-values A,B", "What counts as missing, besides an empty cell.")
     ] = None
     memory_limit: Annotated[
-        Text, _files("--memory-limit SIZE", f"Memory for the join; {JOIN_MEMORY} for labels alone.")
+        Text,
+        _files("--memory-limit SIZE", f"Memory for the join; {JOIN_MEMORY} for labels alone."),
     ] = None
     missing: Annotated[
         str, _rows("--missing drop|raise", "Leave rows with missing values out, or refuse them.")
@@ -139,8 +130,7 @@ class FileFlags:
 class NoiseFlags:
     noise: Annotated[Text, _rows("--noise LABEL", "The clustering's label for noise.")] = None
     noise_as: Annotated[
-        Text,
-        _rows("--noise-as RULE", "For noise: drop, singletons, cluster or penalize."),
+        Text, _rows("--noise-as RULE", "For noise: drop, singletons, cluster or penalize.")
     ] = None
 
 
@@ -180,6 +170,9 @@ class ScoreFlags:
     measures: Annotated[
         Texts, scoring("--measures A,B", 'Names from "clustergauge measures", or "all".')
     ] = None
+    options: Annotated[
+        Texts, scoring("--options NAME=VALUE", 'Options shown by "clustergauge measures NAME".')
+    ] = None
     confidence: Annotated[
         float | None, scoring("--confidence LEVEL", "Add intervals at this level, such as 0.95.")
     ] = None
@@ -191,10 +184,16 @@ class ScoreFlags:
     fail_over: Annotated[
         Texts, scoring("--fail-over vi=0.5", "The same, for measures where lower is better.")
     ] = None
+    baseline: Annotated[
+        bool, scoring("--baseline", "Add what shuffled labels score, and p-values.")
+    ] = False
+    threads: Threads = None
 
 
 @dataclass(frozen=True)
 class VariantFlags:
+    """The options of measures that also have flags of their own."""
+
     average: Annotated[
         str, scoring("--average NAME", "For nmi and ami: arithmetic, geometric, max or min.")
     ] = "arithmetic"
@@ -204,7 +203,9 @@ class VariantFlags:
     ] = math.e
 
 
-Baseline = Annotated[bool, scoring("--baseline", "Add what shuffled labels score, and p-values.")]
+def has_flag(option: str) -> bool:
+    """Whether an option of the library is set by a flag of its name, and not by `--options`."""
+    return hasattr(VariantFlags, option) or all(option not in m._keywords for m in list_measures())
 
 
 @dataclass(frozen=True)

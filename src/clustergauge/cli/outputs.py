@@ -13,6 +13,7 @@ from typer import Context
 
 from clustergauge import report
 from clustergauge.cli.findings import Findings, Plots
+from clustergauge.cli.messages import reworded
 from clustergauge.cli.options import OutputFlags
 from clustergauge.errors import InputError, check_choice
 from clustergauge.files.output import check_outputs, replacing
@@ -57,12 +58,7 @@ class Outputs:
         draw = cache(lambda kind: plots[kind]())
         writers = dict(others or {})
         writers[self._html] = lambda path: path.write_text(
-            self._page(
-                result,
-                [draw(kind) for kind in self._kinds if kind not in findings.off_page],
-                findings.errors(),
-            ),
-            "utf-8",
+            self._page(result, findings, draw), "utf-8"
         )
         for path, kind in self._plots.items():
             writers[path] = partial(_save_plot, partial(draw, kind), path.suffix)
@@ -72,6 +68,7 @@ class Outputs:
                     write(drafts.enter_context(replacing(target)))
 
     def print(self, result: Any) -> None:
+        result = reworded(result)
         if self._form == "text":
             text = repr(result)
         elif self._form == "json":
@@ -82,7 +79,7 @@ class Outputs:
         if self._form not in ("text", "json"):
             _tell_the_rest(result)
 
-    def _page(self, result: Any, figures: Sequence[Any], errors: Any) -> str:
+    def _page(self, result: Any, findings: Findings, draw: Callable[[str], Any]) -> str:
         given = {
             name: ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
             for name, value in self._context.params.items()
@@ -90,9 +87,9 @@ class Outputs:
         }
         inputs = {name: given.pop(name) for name in _INPUTS if name in given}
         return report.to_html(
-            result,
-            figures=figures,
-            errors=errors,
+            reworded(result),
+            figures=[draw(kind) for kind in self._kinds if kind not in findings.off_page],
+            errors=reworded(findings.errors()),
             inputs=inputs,
             options={f"--{name.replace('_', '-')}": value for name, value in given.items()},
             command=shlex.join(["clustergauge", *self._context.obj]),

@@ -1,5 +1,6 @@
 """The `rank` command: which of many clusterings is best."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any
 
@@ -9,27 +10,28 @@ from clustergauge.analysis.ranking.rank import default_measures, plain_jobs, pla
 from clustergauge.analysis.ranking.rank import rank as rank_labelings
 from clustergauge.cli import findings
 from clustergauge.cli.loading import Loaded, load, name_inputs
-from clustergauge.cli.messages import complain, errors_as_flags
+from clustergauge.cli.messages import complain
 from clustergauge.cli.options import (
-    Baseline,
     FileFlags,
     OutputFlags,
     PointFlags,
     Points,
     ReferenceNoiseFlags,
     ScoreFlags,
-    Threads,
     VariantFlags,
     flag,
     scoring,
 )
 from clustergauge.cli.outputs import Outputs
+from clustergauge.cli.plan import plan_scores
 from clustergauge.cli.progress import showing_progress
-from clustergauge.cli.thresholds import COVERAGE, enforce, plan_scores
+from clustergauge.cli.thresholds import enforce
 from clustergauge.files.job import input_paths
+from clustergauge.inputs.job import Job
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.selection import Policy, select
 from clustergauge.inputs.weights import check_weights
+from clustergauge.measures.registry import DEFAULTS, find_measure
 from clustergauge.results.context import coverage_of, with_context
 
 _DROPPED_FOR_ALL = (
@@ -59,8 +61,6 @@ def rank(
     points: Points = None,
     by: By = None,
     each_file: EachFile = False,
-    baseline: Baseline = False,
-    threads: Threads = None,
 ) -> None:
     """Rank many clusterings against a reference, the points, both, or each other.
 
@@ -68,46 +68,53 @@ def rank(
     """
     entries = [("candidates", text) for text in candidates]
     named = name_inputs(files, *entries, ("truth", truth), ("points", points))
-    with errors_as_flags():
-        jobs = plain_jobs(truth is not None, points is not None, Metric.parse(space.metric))
-    default = default_measures(jobs)
-    options, thresholds = plan_scores(scoring, None, default, variants)
-    with errors_as_flags():
-        gated = ([each.measure] for each in thresholds if each.measure != COVERAGE)
-        for measures in (options["measures"], *gated):
-            plan_measures(measures, by or default[0], jobs)
-    options |= {"by": by, "baseline": baseline, **space.distance}
+    options, thresholds = plan_scores(scoring, None, variants)
+    jobs = plain_jobs(truth is not None, points is not None, Metric.parse(space.metric))
+    _refuse_unusable([*options["measures"], by], by, jobs)
+    options |= {"by": by, **space.distance}
     outputs = Outputs(context, output, input_paths(named), ["scores"])
     with showing_progress():
-        data = load(named, files, noise, threads, space, each_file=each_file)
-        with errors_as_flags():
-            X = data.named_points(space.metric)
-            ranking = data.told(
-                rank_labelings(data.candidates, truth=data.truth, X=X, **options, **data.options)
-            )
-            if files.unmatched == "drop" and "unmatched_id" in data.left_out and len(ranking) > 1:
-                ranking = with_context(ranking, notes=[_DROPPED_FOR_ALL])
-            errors = partial(_errors_of_best, ranking, data, space)
-            outputs.write_files(ranking, findings.Findings(errors=errors))
+        data = load(named, files, noise, scoring.threads, space, each_file=each_file)
+        X = data.named_points(space.metric)
+        if options["measures"][0] is DEFAULTS:  # a ranking has fewer than the other verbs
+            first = next(iter(data.candidates.values()))
+            given = [replace(job, labels=first, truth=data.truth, X=X) for job in jobs]
+            options["measures"][:1] = default_measures(given)
+        ranking = rank_labelings(data.candidates, truth=data.truth, X=X, **options, **data.options)
+        ranking = data.told(ranking)
+        if files.unmatched == "drop" and "unmatched_id" in ranking.left_out and len(ranking) > 1:
+            ranking = with_context(ranking, notes=[_DROPPED_FOR_ALL])
+        errors = partial(_errors_of_best, ranking, data, space)
+        outputs.write_files(ranking, findings.Findings(errors=errors))
     outputs.print(ranking)
     if thresholds and ranking.best is None:
         complain(f"Failed: {ranking.by} names no best candidate.")
         raise Exit(1)
     if ranking.best is not None:
-        enforce(thresholds, {**ranking.best.scores, COVERAGE: _coverage_of_best(ranking, data)})
+        enforce(thresholds, ranking.best.scores, _coverage_of_best(ranking, data))
+
+
+def _refuse_unusable(names: list[Any], by: str | None, jobs: list[Job]) -> None:
+    """What would fail on any kind of input is put to the library before the files are read."""
+    sides = {job.against for job in jobs}
+    for measure in (find_measure(name) for name in names if name not in (None, DEFAULTS, "all")):
+        if measure._input.against not in sides or (measure.name == by and not measure.better):
+            plan_measures([measure.name], by, jobs)
 
 
 def _coverage_of_best(ranking: Any, data: Loaded) -> float:
     """The share of the input rows that were scored, less those that the best candidate lacks."""
     policy = Policy(truth_noise=data.options.get("truth_noise"), missing="drop")
     labels, weights = data.candidates[ranking.best.name], check_weights(data.options["weights"])
-    lacking = select(labels, data.truth, weights, policy).count_unmatched()
+    keeps = data.options.get("unmatched") == "singletons"
+    lacking = select(labels, data.truth, weights, policy).count_unmatched() if keeps else 0
     return coverage_of(ranking.n, ranking.left_out, min(lacking, ranking.n))
 
 
 def _errors_of_best(ranking: Any, data: Loaded, space: PointFlags) -> Any:
     if ranking.best is None or ranking.against == "each other":
         return None
+    data = data.on_common_rows(space.metric)
     labels = data.candidates[ranking.best.name]
     if ranking.against == "reference":
         found = findings.of_labels(

@@ -8,8 +8,11 @@ import numpy as np
 from clustergauge.errors import InputError
 from clustergauge.kernels import Array
 from clustergauge.kernels.matrices import Matrix, dense, find_entries, is_sparse, spaced_rows
+from clustergauge.messages import Either, Message, Option
 
 _SAMPLED_ROWS = 32
+_X = Either("X", "the matrix")
+_MUST_BE_SQUARE = Message("With ", Option("metric", "precomputed"), ", ", _X, " must be square, ")
 
 
 def from_condensed(distances: Array) -> Array:
@@ -19,8 +22,9 @@ def from_condensed(distances: Array) -> Array:
     n = math.isqrt(2 * len(distances)) + 1
     if n * (n - 1) // 2 != len(distances) or not len(distances):
         raise InputError(
-            f'With metric="precomputed", X must be square, or list the n(n - 1)/2 pairs of n '
-            f"points as SciPy's pdist does, but its shape is {distances.shape}."
+            _MUST_BE_SQUARE,
+            f"or list the n(n - 1)/2 pairs of n "
+            f"points as SciPy's pdist does, but its shape is {distances.shape}.",
         )
     return np.asarray(squareform(distances))
 
@@ -29,8 +33,9 @@ def check_distances(matrix: Matrix, largest: float) -> None:
     """`largest` is the largest absolute entry, or NaN if one is missing."""
     if matrix.shape[0] != matrix.shape[1]:
         raise InputError(
-            f'With metric="precomputed", X must be square, but its shape is {matrix.shape}. '
-            "It needs the distances between all pairs of points, not only between neighbors."
+            _MUST_BE_SQUARE,
+            f"but its shape is {matrix.shape}. "
+            "It needs the distances between all pairs of points, not only between neighbors.",
         )
     if not matrix.shape[0]:
         return
@@ -43,14 +48,17 @@ def check_distances(matrix: Matrix, largest: float) -> None:
         refuse_entry(matrix, lambda entries: entries < least, "Distances cannot be negative")
     if len(rows := np.flatnonzero(matrix.diagonal() > rounding)):
         raise InputError(
-            f"A point's distance to itself must be 0, but X[{rows[0]}, {rows[0]}] is "
-            f"{matrix[rows[0], rows[0]]}. Is X a similarity matrix? If not, zero its diagonal."
+            "A point's distance to itself must be 0, but ",
+            Either(f"X[{rows[0]}, {rows[0]}]", f"that of row {rows[0] + 1}"),
+            f" is {matrix[rows[0], rows[0]]}. Is it a similarity matrix? If not, zero its "
+            "diagonal.",
         )
     if largest and _omits_far_pairs(matrix):
         raise InputError(
-            "X looks like a graph of near neighbors: it holds 0 for pairs of points that its "
+            Either("X", "The matrix"),
+            " looks like a graph of near neighbors: it holds 0 for pairs of points that its "
             "other entries show to be apart, so they would be scored as the same point. Pass the "
-            "distances between all pairs, or the points themselves with their metric."
+            "distances between all pairs, or the points themselves with their metric.",
         )
 
 
@@ -98,8 +106,10 @@ def _check_both_triangles(matrix: Matrix) -> None:
         if not is_sparse(matrix) and np.isnan(matrix).any():
             whole = "np.nan_to_num(X) + np.nan_to_num(X).T"
         raise InputError(
-            f"X holds only the {'lower' if lower else 'upper'} triangle of a distance matrix. "
-            f"Fill in the other: pass {whole}."
+            Either("X", "The file"),
+            f" holds only the {'lower' if lower else 'upper'} triangle of a distance "
+            "matrix. Fill in the other",
+            Either(f": pass {whole}.", " with the same distances, mirrored."),
         )
 
 

@@ -7,28 +7,28 @@ from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import Points
 from clustergauge.kernels import Array
 from clustergauge.kernels.matrices import Matrix, dense, is_sparse, row_width, spaced_rows
+from clustergauge.messages import Either, Message, Option
 
-SCALE_ADVICE = "scale the features first"
-PRECOMPUTED_ADVICE = 'pass metric="precomputed"'
+_LIKE_DISTANCES = Message(
+    Either("X", "The table of points"),
+    " is square and symmetric with a diagonal of zeros, like a distance matrix, but its rows were "
+    "scored as features. If it holds distances, pass ",
+    Option("metric", "precomputed"),
+    ".",
+)
+_SCALE = Message(Either("scale the features first.", "pass --scale."))
 
 # The entries that a first look reads, and a second look if the first finds something.
 _FIRST_LOOK, _SECOND_LOOK = 1 << 11, 1 << 19
 
 
 def point_doubts(points: Points, metric: Metric) -> list[str]:
-    """Sentences about the scored rows, which hold no NaN. It reads a bounded number of them.
-
-    Advice comes word for word as `SCALE_ADVICE` ("scale the features first") or
-    `PRECOMPUTED_ADVICE`, so that the command can put its flags in their place.
-    """
+    """Sentences about the scored rows, which hold no NaN. It reads a bounded number of them."""
     if points.precomputed or len(points) < 3:
         return []
     if points.like_distances or resembles_distances(points.values):
-        return [
-            "X is square and symmetric with a diagonal of zeros, like a distance matrix, but its "
-            f"rows were scored as features. If it holds distances, {PRECOMPUTED_ADVICE}."
-        ]
-    doubts = []
+        return [_LIKE_DISTANCES]
+    doubts: list[str] = []
     if points.rounded_column is not None:
         doubts.append(
             f"{_title(points, points.rounded_column)} holds integers that span more than 2**53, "
@@ -43,7 +43,7 @@ def point_doubts(points: Points, metric: Metric) -> list[str]:
     ):
         doubts.append(
             f"{_title(points, column)} makes up nearly all of the distances, so the others hardly "
-            f"count. If that comes from its units, {SCALE_ADVICE}."
+            "count. If that comes from its units, " + _SCALE
         )
     return doubts
 

@@ -9,8 +9,17 @@ from clustergauge.errors import InputError
 from clustergauge.inputs.ids import ABSENT, Keyed, as_ids, example, positions_in
 from clustergauge.inputs.labels import library_of
 from clustergauge.kernels import Array
+from clustergauge.messages import Message, Option
 
 Unmatched: TypeAlias = Literal["raise", "drop", "singletons"]
+
+_RULES = Message(
+    "Pass ",
+    Option("unmatched", "drop"),
+    " to score only the rows that both have, or ",
+    Option("unmatched", "singletons"),
+    " to give each row that a prediction lacks a cluster of its own.",
+)
 
 
 class Join(NamedTuple):
@@ -142,15 +151,11 @@ def _rows_to_keep(
         if unmatched == "raise" and (has[first] != has[role]).any():
             holder, lacker = (first, role) if (has[first] > has[role]).any() else (role, first)
             lacking = ids[has[holder] > has[lacker]]
-            advice = (
-                'Pass unmatched="drop" to score only the rows that both have, or '
-                'unmatched="singletons" to give each row that a prediction lacks a cluster of its '
-                "own."
-            )
             raise InputError(
                 f"{lacker} lacks {len(lacking):,} of the {np.count_nonzero(has[holder]):,} ids of "
-                f"{holder}, such as {example(lacking)}. "
-                f"{advice if predictions else 'Give them the same ids.'}{by_position}"
+                f"{holder}, such as {example(lacking)}. ",
+                _RULES if predictions else "Give them the same ids.",
+                by_position,
             )
     needed = [has[role] for role in has if unmatched != "singletons" or role not in predictions]
     keep: Array = np.logical_and.reduce([np.ones(len(ids), bool), *needed])

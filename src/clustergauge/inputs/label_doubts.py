@@ -3,6 +3,7 @@
 from typing import Any
 
 from clustergauge.kernels import Array
+from clustergauge.messages import Either, Message
 
 _NAMES_EXAMINED = 32
 _FEWEST_MEASUREMENTS = 4
@@ -19,7 +20,7 @@ def label_doubts(names: Array, rows: int, role: str) -> list[str]:
         return [
             f"The labels of {role} look like measurements: {count:,} different numbers, most with "
             "a fraction, each scored as a cluster. Pass the clusters instead, or for two "
-            "measurements use continuous_mi."
+            "measurements use " + Message(Either("continuous_mi.", "continuous_mi in Python."))
         ]
     if 1 < count == rows and all(isinstance(name, tuple | range | frozenset) for name in some):
         return [

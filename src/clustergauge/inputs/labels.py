@@ -71,10 +71,7 @@ class Labeling:
         """A mask of the rows that the prediction lacked; None if there are none."""
         if self.names.dtype != object or UnmatchedLabel not in set(map(type, self.names)):
             return None
-        rows: Array = np.array([*(type(n) is UnmatchedLabel for n in self.names), False])[
-            self.codes
-        ]
-        return rows
+        return np.array([*(type(n) is UnmatchedLabel for n in self.names), False]).take(self.codes)
 
     def compact(self) -> "Labeling":
         """The same labels, none of them missing, without unused names."""
@@ -148,8 +145,8 @@ def position_of(names: Array, name: Hashable) -> int | None:
     if names.dtype.kind in "iu" and not isinstance(name, int | float):
         return None
     if names.dtype.kind in "iu" and isinstance(name, int):
-        places = np.flatnonzero(names == name)
-        return int(places[0]) if len(places) else None
+        indexes = np.flatnonzero(names == name)
+        return int(indexes[0]) if len(indexes) else None
     try:
         return as_objects(names).tolist().index(name)  # type: ignore[no-any-return]
     except ValueError:
@@ -295,19 +292,19 @@ def _tidy(codes: Array, names: Array) -> Labeling:
         order = order[(names == names)[order]]  # NaN and NaT differ from themselves
     if len(order) == len(names) and (order[1:] > order[:-1]).all():
         return Labeling(codes, names)
-    places = np.full(len(names) + 1, MISSING)
-    places[order] = np.arange(len(order))
-    return Labeling(places.take(codes), names[order])
+    indexes = np.full(len(names) + 1, MISSING)
+    indexes[order] = np.arange(len(order))
+    return Labeling(indexes.take(codes), names[order])
 
 
 def _order_of_objects(names: list[Any]) -> Array:
     present: Sequence[int] = range(len(names))
     if not set(map(type, names)) <= {str, int}:
-        present = [place for place in present if not _is_missing(names[place])]
+        present = [index for index in present if not _is_missing(names[index])]
     try:
         order = sorted(present, key=names.__getitem__)
     except TypeError:  # a mixture such as 1 and "a" still gets an order that rows cannot change
-        order = sorted(present, key=lambda place: repr(names[place]))
+        order = sorted(present, key=lambda index: repr(names[index]))
     return np.array(order, np.int64)
 
 

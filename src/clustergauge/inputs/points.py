@@ -19,6 +19,7 @@ from clustergauge.kernels import Array
 from clustergauge.kernels.distances.double_double import plus
 from clustergauge.kernels.distances.squares import Split
 from clustergauge.kernels.matrices import Matrix, find_entries, is_sparse, magnitude
+from clustergauge.messages import Option
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +81,9 @@ def read_points(X: Any, precomputed: bool = False, threads: int | None = None) -
         raise InputError(
             f"X must have a row for each point and a column for each feature, but its shape is "
             f"{values.shape}. For a single feature, pass np.asarray(X).reshape(-1, 1). For the "
-            'distances from SciPy\'s pdist, pass metric="precomputed".'
+            "distances from SciPy's pdist, pass ",
+            Option("metric", "precomputed"),
+            ".",
         )
     if not precomputed and values.dtype not in (np.float32, np.float64):
         values = values.astype(np.float64)

@@ -82,10 +82,10 @@ def check_amounts(amounts: Any, role: str) -> Array:
         total = values.sum(dtype=np.float64)
     if not np.isfinite(total) or values.min(initial=0) < 0:
         bad = np.flatnonzero(~np.isfinite(values) | (values < 0))
-        place = (
+        cause = (
             f"the one at position {bad[0]} is {values[bad[0]]}" if len(bad) else "their sum is not"
         )
-        raise InputError(f"{role} must be finite and not negative, but {place}.")
+        raise InputError(f"{role} must be finite and not negative, but {cause}.")
     if total < 2**62 and (values.dtype.kind != "f" or (values == np.rint(values)).all()):
         return values.astype(np.int64, copy=False)
     return values.astype(np.float64, copy=False)

@@ -20,6 +20,7 @@ Summary = TypeVar("Summary")
 Value = TypeVar("Value")
 
 UNBOUNDED = (0.0, math.inf)
+DEFAULTS = "(defaults)"  # first among the names asked for, it stands for those of the input
 _ROUNDING = 1e-6  # the accuracy that is promised for float32 points
 _VERBS = {"reference": "compare", "points": "assess"}
 
@@ -170,13 +171,15 @@ def names_asked(
     asked = list(dict.fromkeys([names] if isinstance(names, str) else names))
     if not asked:
         raise InputError(Option("measures"), ' is empty. Name at least one, or pass "all".')
-    return asked if asked == ["all"] else [find_measure(name, against).name for name in asked]
+    if asked != ["all"]:
+        asked = [name if name is DEFAULTS else find_measure(name, against).name for name in asked]
+    return asked
 
 
 def choose_measures(asked: Sequence[str] | None, jobs: Sequence[Job]) -> list[Measure]:
     """Each measure in the form that suits the jobs. "all" means all that they call for."""
-    if asked is None:
-        asked = [name for kind in leading_kinds(jobs) for name in kind.defaults]
+    if asked is None or DEFAULTS in asked:
+        asked = [*(n for kind in leading_kinds(jobs) for n in kind.defaults), *(asked or ())[1:]]
     elif list(asked) == ["all"]:
         asked = _called_for(jobs)
     return [form_for(name, jobs) for name in dict.fromkeys(asked)]
