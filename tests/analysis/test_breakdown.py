@@ -1,10 +1,15 @@
 """Values by row and by cluster."""
 
+import gc
 import pickle
+import weakref
 
 import numpy as np
 import pandas as pd
 import pytest
+from elsewhere import in_dask, on_device
+from reference.density import dbcv
+from scipy.spatial.distance import cdist
 from sklearn.metrics import silhouette_samples
 
 import clustergauge as cg
@@ -79,3 +84,74 @@ def test_the_values_are_pickled_with_the_scores():
     scores = pickle.loads(pickle.dumps(cg.assess(dict(enumerate(X)), PRED)))
     assert scores.by_row["silhouette"] == pytest.approx(silhouette_samples(X, PRED))
     assert scores.by_row.to_frame(backend="pandas").index.tolist() == list(range(40))
+
+
+OF_POINTS = [
+    "silhouette",
+    "macro_silhouette",
+    "within_ss",
+    "davies_bouldin",
+    "simplified_silhouette",
+]
+
+
+def of_points_by_definition(X, labels):
+    """Values by row and by cluster, for labels that run from 0."""
+    members = labels == np.arange(labels.max() + 1)[:, None]
+    centroids = np.array([X[rows].mean(axis=0) for rows in members])
+    distances, sizes = cdist(centroids, X), members.sum(axis=1)
+    a, b = distances.T[members.T], np.where(members, np.inf, distances).min(axis=0)
+    by_row = dict.fromkeys(OF_POINTS[:2], silhouette_samples(X, labels))
+    by_row["simplified_silhouette"] = (b - a) / np.maximum(a, b) * (sizes[labels] > 1)
+    by_cluster = {name: members @ values / sizes for name, values in by_row.items()}
+    radii, gaps = members @ a / sizes, cdist(centroids, centroids)
+    np.fill_diagonal(gaps, np.inf)
+    by_cluster["within_ss"] = members @ a**2
+    by_cluster["davies_bouldin"] = ((radii[:, None] + radii) / gaps).max(axis=1)
+    return by_row, {name: dict(enumerate(values)) for name, values in by_cluster.items()}
+
+
+@pytest.mark.parametrize("scale", [1, 1e120])
+def test_measures_of_points_have_their_values_by_row_and_by_cluster(scale, path):
+    labels = np.append(PRED[:-1], 4)  # the last row is alone
+    weights, kept = np.append(np.arange(39) % 3 + 1, 1), labels != -1
+    scores = cg.assess(X * scale, labels, measures=OF_POINTS, noise=-1, weights=weights)
+    copies = np.repeat(np.arange(40), weights * kept)
+    by_row, by_cluster = of_points_by_definition(X[copies] * scale, labels[copies])
+    assert (set(scores.by_row), set(scores.by_cluster)) == (set(by_row), set(by_cluster))
+    for name, expected in by_row.items():
+        assert scores.by_row[name][copies] == pytest.approx(expected)
+        assert np.isnan(scores.by_row[name][~kept]).all()
+    for name, expected in by_cluster.items():
+        assert scores.by_cluster[name] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("move", [in_dask, on_device])
+def test_points_that_are_not_in_memory_have_values_by_cluster(move):
+    scores = cg.assess(move(X), move(TRUTH), measures=OF_POINTS)
+    for name, expected in of_points_by_definition(X, TRUTH)[1].items():
+        assert scores.by_cluster[name] == pytest.approx(expected)
+
+
+def test_dbcv_gives_each_cluster_its_validity_and_a_lone_row_0():
+    # In one dimension, both rows of a pair have its length as their core distance.
+    points, labels = [[0], [1], [50], [11], [15]], ["a", "a", "alone", "b", "b"]
+    scores = cg.assess(points, labels, measures="dbcv")
+    assert scores.by_cluster["dbcv"] == pytest.approx({"a": 0.9, "alone": 0, "b": 0.6})
+
+
+@pytest.mark.parametrize("options", [{}, {"confidence": 0.9, "baseline": True}])
+def test_scores_do_not_keep_the_points_alive(options):
+    points = X.copy()
+    alive = weakref.ref(points)
+    scores = cg.assess(points, TRUTH, measures="all", **options)
+    del points
+    gc.collect()
+    assert alive() is None
+    by_row, by_cluster = of_points_by_definition(X, TRUTH)
+    for name, expected in by_row.items():
+        assert scores.by_row[name] == pytest.approx(expected)
+    for name, expected in by_cluster.items():
+        assert scores.by_cluster[name] == pytest.approx(expected)
+    validities = list(scores.by_cluster["dbcv"].values())
+    assert np.average(validities, weights=np.bincount(TRUTH)) == pytest.approx(dbcv(X, TRUTH))

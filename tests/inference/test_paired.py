@@ -78,7 +78,7 @@ def test_silhouettes_differ_only_when_one_labeling_is_better():
     assert np.mean(np.array(of_unequals) <= 0.05) > 0.9
 
 
-def test_few_viewers_settle_only_a_difference_that_is_beyond_doubt(monkeypatch):
+def test_a_small_evaluation_sample_settles_only_a_difference_that_is_beyond_doubt(monkeypatch):
     rng = np.random.default_rng(5)
     truth = rng.integers(3, size=2500)
     X, first = rng.normal(4 * np.eye(3)[truth]), noisy(rng, truth, 0.85)

@@ -7,6 +7,7 @@ import clustergauge as cg
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.selection import Policy
 from clustergauge.measures.points import silhouette_influence as jackknife
+from clustergauge.measures.silhouette import silhouette_values
 from clustergauge.summaries.clustering import summarise
 
 
@@ -20,7 +21,7 @@ def interval(X, labels, **options):
     return scores.intervals["silhouette"]
 
 
-def check_row_effects(X, labels, metric, distances):
+def check_influence_values(X, labels, metric, distances):
     without = np.array(
         [
             silhouette_score(distances[np.ix_(kept, kept)], labels[kept], metric="precomputed")
@@ -28,12 +29,12 @@ def check_row_effects(X, labels, metric, distances):
         ]
     )
     clustering = summarise(X, labels, None, Metric(metric), Policy(), None)
-    falls = jackknife.silhouette_influence(clustering, 0).values
-    assert falls - falls.mean() == pytest.approx(without.mean() - without, abs=1e-9)
+    values = jackknife.silhouette_influence(silhouette_values, clustering, 0).values
+    assert values - values.mean() == pytest.approx(without.mean() - without, abs=1e-9)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "cosine", "precomputed"])
-def test_row_effects_are_what_deleting_each_row_does(path, metric):
+def test_influence_values_are_what_deleting_each_row_does(path, metric):
     rng = np.random.default_rng(0)
     X, labels = blobs(rng, 45)
     labels[:6] = [3, 4, 4, 5, 5, 5]
@@ -44,15 +45,15 @@ def test_row_effects_are_what_deleting_each_row_does(path, metric):
     np.fill_diagonal(distances, 0)
     if metric == "precomputed":
         X = distances = distances * rng.uniform(1, 2, distances.shape)  # not even symmetric
-    check_row_effects(X, labels, metric, distances)
+    check_influence_values(X, labels, metric, distances)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean"])
-def test_row_effects_hold_where_most_viewers_are_too_far_to_matter(path, metric):
+def test_influence_values_hold_where_most_rows_are_too_far_to_matter(path, metric):
     rng = np.random.default_rng(6)
     labels = np.arange(240) % 6
     X = 6.0 * labels[:, None] + rng.standard_t(2, (240, 2))
-    check_row_effects(X, labels, metric, cdist(X, X, metric))
+    check_influence_values(X, labels, metric, cdist(X, X, metric))
 
 
 def test_whole_weights_give_the_interval_of_repeated_rows(path):
@@ -71,10 +72,10 @@ def test_the_interval_holds_the_mean_silhouette_about_as_often_as_promised():
     assert 0.75 <= np.mean((lows <= mean) & (mean <= highs)) <= 0.88
 
 
-def test_sampled_viewers_give_nearly_the_same_interval_and_follow_the_seed(monkeypatch):
+def test_an_evaluation_sample_gives_nearly_the_same_interval_and_follows_the_seed(monkeypatch):
     X, labels = blobs(np.random.default_rng(3), 900)
     exact = interval(X, labels)
-    monkeypatch.setattr(jackknife, "ALL_VIEW_UP_TO", 0)
+    monkeypatch.setattr(jackknife, "UNSAMPLED_UP_TO", 0)
     sampled = interval(X, labels, seed=1)
     assert sampled == pytest.approx(exact, abs=0.05 * (exact.high - exact.low))
     assert sampled == interval(X, labels, seed=1, threads=1) != interval(X, labels, seed=2)

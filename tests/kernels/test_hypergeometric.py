@@ -5,7 +5,10 @@ import numpy as np
 import pytest
 from reference.external import mp
 
-from clustergauge.kernels.counting.hypergeometric import expected_deviance, expected_surprisal
+from clustergauge.kernels.counting.hypergeometric import (
+    expected_conditional_entropy,
+    expected_mutual_information,
+)
 
 
 def mean_over_cells(term, first, second):
@@ -34,7 +37,9 @@ def mean_over_cells(term, first, second):
 )
 def test_expected_sums_are_exact_to_rounding(first, second, path):
     n, margins = sum(first), (np.array(first), np.array(second))
-    surprisal = mean_over_cells(lambda x, a, b: x * mp.log(b / x), first, second)
-    deviance = mean_over_cells(lambda x, a, b: x * mp.log(n * x / (a * b)), first, second)
-    assert expected_surprisal(*margins, None) == pytest.approx(surprisal, rel=1e-12, abs=0)
-    assert expected_deviance(*margins, None) == pytest.approx(deviance, rel=1e-12, abs=0)
+    entropy = mean_over_cells(lambda x, a, b: x / n * mp.log(b / x), first, second)
+    information = mean_over_cells(lambda x, a, b: x / n * mp.log(n * x / (a * b)), first, second)
+    assert expected_conditional_entropy(*margins, None) == pytest.approx(entropy, rel=1e-12, abs=0)
+    assert expected_mutual_information(*margins, None) == pytest.approx(
+        information, rel=1e-12, abs=0
+    )

@@ -14,6 +14,7 @@ from clustergauge.inputs.selection import Policy
 from clustergauge.kernels import sizes
 from clustergauge.kernels.distances import passes, tiles
 from clustergauge.kernels.distances.bounds import Bounds, cluster_shapes
+from clustergauge.measures.silhouette import row_silhouettes
 from clustergauge.summaries.clustering import share_distances, summarise
 
 
@@ -88,8 +89,8 @@ def test_bounds_never_rule_out_a_nearest_cluster(shape, weighted):
     rows = clustering(X, labels, weights).rows
     members = [rows.layout.members(cluster) for cluster in range(len(rows.sizes))]
     kept = np.zeros((len(X), len(members)), bool)
-    shapes = cluster_shapes(X, weights, members, rows.centroids(), 1)
-    kept[Bounds(X, rows.centroids(), shapes).rivals(np.arange(len(X)), rows.codes, 1)] = True
+    shapes = cluster_shapes(X, weights, members, rows.centroids, 1)
+    kept[Bounds(X, rows.centroids, shapes).rivals(np.arange(len(X)), rows.codes, 1)] = True
     means = np.column_stack([np.average(cdist(X, X[each]), 1, weights[each]) for each in members])
     means[np.arange(len(X)), rows.codes] = np.inf
     assert kept[means <= means.min(axis=1, keepdims=True) * (1 + 1e-12)].all()
@@ -128,7 +129,7 @@ def test_many_labelings_share_one_pass(pairs_visited, metric):
     share_distances(clusterings)
     for each, found in zip(labelings, clusterings, strict=True):
         expected = reference.row_silhouettes(cdist(X, X, metric), each)[0]
-        assert found.rows.silhouettes.values == pytest.approx(expected, abs=1e-10)
+        assert row_silhouettes(found).values == pytest.approx(expected, abs=1e-10)
     assert sum(pairs_visited) == 300**2
 
 

@@ -20,6 +20,19 @@ def dense(matrix: Matrix) -> Array:
     return matrix.toarray() if is_sparse(matrix) else matrix  # type: ignore[no-any-return]
 
 
+def frozen(array: Array, dtype: Any = None) -> Array:
+    """A read-only, C-ordered view or copy, since Numba compiles anew for each kind of array."""
+    view = np.ascontiguousarray(array, dtype)
+    view = view.view() if view.flags.aligned else view.copy()
+    view.flags.writeable = False
+    return view
+
+
+def frozen_codes(codes: Array) -> Array:
+    """As one of two integer types, so that the usual labels need no copy."""
+    return frozen(codes, np.int64 if codes.itemsize == 8 else np.int32)
+
+
 def row_width(matrix: Matrix) -> int:
     """The mean number of stored entries in a row, at least 1."""
     return max(int(matrix.size) // max(int(matrix.shape[0]), 1), 1)
@@ -32,7 +45,7 @@ def row_spans(matrix: Matrix, results_per_row: int = 0) -> list[slice]:
 
 
 def spaced_rows(n: int, count: int) -> Array:
-    """Up to `count` of n row numbers, one from each stretch, at places that follow no cycle."""
+    """Up to `count` of n row numbers, one from each stretch, at offsets that follow no cycle."""
     if n <= count:
         return np.arange(n)
     steps = np.arange(count)
@@ -74,7 +87,6 @@ def magnitude(matrix: Matrix, threads: int | None) -> float:
 
 
 def _compiled_magnitude(values: Array) -> float:
-    from clustergauge.kernels.compiled.jit import frozen
     from clustergauge.kernels.distances.compiled.centroids import largest_bits
 
     bits = frozen(values).reshape(-1).view(f"i{values.itemsize}")

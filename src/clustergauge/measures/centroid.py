@@ -9,10 +9,14 @@ import numpy as np
 from clustergauge.errors import UndefinedMeasureError
 from clustergauge.kernels import Array
 from clustergauge.kernels.distances.centroids import Centroids
+from clustergauge.kernels.distances.nearness import Nearness
 from clustergauge.measures.points.kind import internal
 from clustergauge.measures.registry import UNBOUNDED, shared
+from clustergauge.measures.silhouette import silhouette_values
 from clustergauge.measures.uncertainty import LEAST_P_VALUE, ShuffleTest
 from clustergauge.summaries.clustering import Clustering
+
+_of_gaps = partial(internal, bounds=UNBOUNDED, cost="n d + k² d", needs=("centroid gaps",))
 
 
 def _chance_of_squares(
@@ -33,6 +37,7 @@ def _chance_of_squares(
     better="lower",
     cost="n d",
     chance=partial(_chance_of_squares, lambda c: c.total - c.k),
+    by_cluster=lambda c: np.ldexp(c.centroids.scatter, 2 * c.centroids.exponent),
 )
 def within_ss(clustering: Clustering) -> float:
     """Within-cluster sum of squares: of the distances from rows to their centroid.
@@ -106,7 +111,7 @@ def calinski_harabasz(clustering: Clustering) -> float:
     return (_between(clustering) / (k - 1)) / (_within(clustering) / (n - k))
 
 
-@internal(bounds=UNBOUNDED, better="lower", cost="n d + k² d", needs=("centroid gaps",))
+@_of_gaps(better="lower", by_cluster=lambda clustering: resemblances(clustering)[0])
 def davies_bouldin(clustering: Clustering) -> float:
     """Davies-Bouldin index: how much each cluster resembles the one most like it, on average.
 
@@ -127,7 +132,19 @@ def davies_bouldin(clustering: Clustering) -> float:
     return float(worst.mean())
 
 
-@internal(bounds=(-1.0, 1.0), cost="n k d", needs=("nearest centroids",), weights="whole")
+def _simplified(to_centroids: Nearness, own_sizes: Array) -> Array:
+    """A centroid stands for the rest of a row's cluster, as if that were one row."""
+    return silhouette_values(to_centroids, np.minimum(own_sizes, 2))
+
+
+@internal(
+    bounds=(-1.0, 1.0),
+    cost="n k d",
+    needs=("nearest centroids",),
+    weights="whole",
+    by_row=lambda c: _simplified(c.nearness("centroids")[0], c.sizes[c.codes]),
+    by_cluster=lambda c: c.sum_by_cluster(_simplified, "centroids") / c.sizes,
+)
 def simplified_silhouette(clustering: Clustering) -> float:
     """Simplified silhouette: the silhouette, with distances to centroids for mean distances.
 
@@ -142,10 +159,10 @@ def simplified_silhouette(clustering: Clustering) -> float:
         0.8534
     """
     clustering.require_clusters("simplified_silhouette")
-    return float(clustering.rows.simplified_sums(clustering.centroids).sum() / clustering.total)
+    return float(clustering.sum_by_cluster(_simplified, "centroids").sum() / clustering.total)
 
 
-@internal(bounds=UNBOUNDED, better="lower", cost="n d + k² d", needs=("centroid gaps",))
+@_of_gaps(better="lower")
 def xie_beni(clustering: Clustering) -> float:
     """Xie-Beni index: the mean squared distance to a centroid, over the least between two.
 
@@ -166,7 +183,7 @@ def xie_beni(clustering: Clustering) -> float:
     return _within(clustering) / clustering.total / least / least
 
 
-@internal(bounds=UNBOUNDED, cost="n d + k² d", needs=("centroid gaps",))
+@_of_gaps()
 def pbm(clustering: Clustering) -> float:
     """PBM index: (E₁ / Eₖ × D / k)², which rewards few, tight and distant clusters.
 
@@ -189,6 +206,7 @@ def pbm(clustering: Clustering) -> float:
     return _in_squared_units(clustering, root * root)
 
 
+@shared
 def resemblances(clustering: Clustering) -> tuple[Array, bool]:
     """Each cluster's greatest resemblance to one apart from it, and whether any are not apart."""
     radii = clustering.spreads / clustering.sizes

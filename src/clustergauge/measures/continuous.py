@@ -80,9 +80,12 @@ def continuous_mi(
     joint = joint[np.lexsort(joint.T)]  # so that the order of the rows cannot change the noise
     joint += _JITTER * np.random.default_rng(seed).standard_normal(joint.shape)
     radii = KDTree(joint).query(joint, [k + 1], p=np.inf, workers=workers)[0][:, 0]
+    radii = np.nextafter(radii, 0)  # only rows that are strictly nearer count, and the row itself
     estimate = digamma(k) + digamma(n)
     for variable in np.hsplit(joint, [variables[0].shape[1]]):
-        estimate -= digamma(_rows_within(variable, radii, workers)).mean()
+        tree = KDTree(variable)
+        nearer = tree.query_ball_point(variable, radii, np.inf, workers=workers, return_length=True)
+        estimate -= digamma(nearer).mean()
     return max(float(estimate), 0.0) / math.log(base)
 
 
@@ -120,14 +123,3 @@ def _standardised(values: Array) -> Array:
     values -= np.median(values, axis=0)
     scaled: Array = values / values.std(axis=0)
     return scaled
-
-
-def _rows_within(values: Array, radii: Array, workers: int) -> Array:
-    """How many rows are strictly nearer to each row than its radius, itself included."""
-    from scipy.spatial import KDTree
-
-    tree, closed_radii = KDTree(values), np.nextafter(radii, 0)
-    counts: Array = tree.query_ball_point(
-        values, closed_radii, p=np.inf, workers=workers, return_length=True
-    )
-    return counts

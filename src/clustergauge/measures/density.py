@@ -14,6 +14,7 @@ from clustergauge.kernels.distances import blocks
 from clustergauge.kernels.distances.density import BlockDensity, Density, Forest
 from clustergauge.kernels.matrices import dense, is_sparse
 from clustergauge.measures.points.kind import internal
+from clustergauge.measures.registry import shared
 from clustergauge.summaries.clustering import Clustering
 
 MOST_DENSIFIED_ENTRIES = 50_000_000
@@ -26,6 +27,7 @@ MOST_DENSIFIED_ENTRIES = 50_000_000
     any_metric=True,
     needs=("spanning trees",),
     noise="zero",
+    by_cluster=lambda clustering: _validities(clustering),
 )
 def dbcv(clustering: Clustering) -> float:
     """Density-based clustering validation: are clusters denser than the gaps between them?
@@ -47,6 +49,12 @@ def dbcv(clustering: Clustering) -> float:
         >>> round(cg.dbcv([[0], [1], [3], [8], [10]], [0, 0, 0, 1, 1]), 4)
         0.68
     """
+    rows = clustering.n + clustering.left_out.get("noise", 0)
+    return math.fsum(clustering.sizes * _validities(clustering)) / rows
+
+
+@shared
+def _validities(clustering: Clustering) -> Array:
     rows = clustering.in_memory("dbcv")
     if rows.points.precomputed:
         raise UndefinedMeasureError("dbcv needs the points, not precomputed distances.")
@@ -61,8 +69,9 @@ def dbcv(clustering: Clustering) -> float:
     inner, sparseness = _interior(density.forest(cores), members)
     sparseness, separation = sparseness**root, density.gaps(cores, inner) ** root
     larger = np.maximum(sparseness, separation)
-    validity = (separation - sparseness) / np.where(larger > 0, larger, 1)
-    return math.fsum(members * validity) / (clustering.n + clustering.left_out.get("noise", 0))
+    validities = np.zeros(clustering.k)
+    validities[rows.sizes > 1] = (separation - sparseness) / np.where(larger > 0, larger, 1)
+    return validities
 
 
 def _density(rows: MemoryRows, edges: Array) -> Density:

@@ -1,72 +1,13 @@
 """Measures of the distances between rows. They take any metric."""
 
 import math
-from functools import partial
 
 from clustergauge.errors import UndefinedMeasureError
-from clustergauge.kernels import Array
 from clustergauge.measures.points.kind import internal
-from clustergauge.measures.points.silhouette_influence import silhouette_influence
-from clustergauge.measures.points.silhouette_sample import estimate_silhouette, sampling_shuffles
 from clustergauge.measures.registry import UNBOUNDED
+from clustergauge.measures.silhouette import macro_silhouette as macro_silhouette
+from clustergauge.measures.silhouette import silhouette as silhouette
 from clustergauge.summaries.clustering import Clustering
-
-_OF_SILHOUETTES = {
-    "bounds": (-1.0, 1.0),
-    "cost": "n² d at most; n k d for cosine and sqeuclidean",
-    "weights": "whole",
-    "any_metric": True,
-    "needs": ("silhouettes",),
-}
-
-
-def _by_row(clustering: Clustering) -> Array:
-    return clustering.in_memory("Each row's silhouette").silhouettes.values
-
-
-@internal(
-    **_OF_SILHOUETTES,
-    scale="on a scale from -1 to 1",
-    noise="penalized",
-    by_row=_by_row,
-    influence=silhouette_influence,
-    estimate=estimate_silhouette,
-    chance=partial(sampling_shuffles, by_cluster=False),
-)
-def silhouette(clustering: Clustering) -> float:
-    """Silhouette: how much nearer rows are to their own cluster than to the next one.
-
-        the mean over rows of (b - a) / max(a, b)
-
-    a is a row's mean distance to the rest of its cluster, and b its least mean distance to another.
-    Near 1 is well placed, near 0 on a boundary, near -1 probably in the wrong cluster. It favours
-    round clusters, and depends on how features are scaled. `silhouettes` has each row's value.
-    Under `noise_as="penalize"`, a noise row counts as 0, and is in no other row's a or b.
-    Rousseeuw (1987).
-
-    Examples:
-        >>> import clustergauge as cg
-        >>> round(cg.silhouette([[0], [1], [3], [8], [10]], [0, 0, 0, 1, 1]), 4)
-        0.7286
-    """
-    return float(clustering.silhouette_sums.sum() / (clustering.total + clustering.penalized))
-
-
-@internal(**_OF_SILHOUETTES, chance=partial(sampling_shuffles, by_cluster=True))
-def macro_silhouette(clustering: Clustering) -> float:
-    """Macro silhouette: the mean over clusters of their mean silhouette.
-
-        (1 / k) Σⱼ sⱼ
-
-    sⱼ is the mean `silhouette` of the rows in cluster j, one of k. A small cluster counts as much
-    as a large one. Pavlopoulos, Vardakas and Likas (2024).
-
-    Examples:
-        >>> import clustergauge as cg
-        >>> round(cg.macro_silhouette([[0], [1], [3], [8], [10]], [0, 0, 0, 1, 1]), 4)
-        0.7296
-    """
-    return float((clustering.silhouette_sums / clustering.sizes).mean())
 
 
 @internal(bounds=UNBOUNDED, cost="n² d", any_metric=True, needs=("all pairs",))

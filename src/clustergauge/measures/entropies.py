@@ -10,7 +10,10 @@ from functools import cache
 import numpy as np
 
 from clustergauge.kernels import Array
-from clustergauge.kernels.counting.hypergeometric import expected_deviance, expected_surprisal
+from clustergauge.kernels.counting.hypergeometric import (
+    expected_conditional_entropy,
+    expected_mutual_information,
+)
 from clustergauge.measures.tables.influence import CellInfluence, Side, largest_cell
 from clustergauge.measures.tables.sums import Sum, sum_of
 from clustergauge.summaries.contingency import Contingency
@@ -72,12 +75,12 @@ def mutual_information(table: Contingency) -> float:
 
 @sum_of({SHUFFLED_CELLS: 1, CLUSTERS: -1})
 def expected_class_given_cluster(table: Contingency) -> float:
-    return _expected_conditional_entropy(table, table.class_sizes, table.cluster_sizes)
+    return expected_conditional_entropy(table.class_sizes, table.cluster_sizes, table._threads)
 
 
 @sum_of({SHUFFLED_CELLS: 1, CLASSES: -1})
 def expected_cluster_given_class(table: Contingency) -> float:
-    return _expected_conditional_entropy(table, table.cluster_sizes, table.class_sizes)
+    return expected_conditional_entropy(table.cluster_sizes, table.class_sizes, table._threads)
 
 
 @sum_of({CLASSES: 1, CLUSTERS: 1, SHUFFLED_CELLS: -1})
@@ -88,14 +91,8 @@ def expected_information(table: Contingency) -> float:
     else:
         expected = least_entropy - expected_class_given_cluster(table)
     if expected < 1e-4 * least_entropy:  # that difference has lost digits
-        return (
-            expected_deviance(table.class_sizes, table.cluster_sizes, table._threads) / table.total
-        )
+        return expected_mutual_information(table.class_sizes, table.cluster_sizes, table._threads)
     return expected
-
-
-def _expected_conditional_entropy(table: Contingency, sizes: Array, given: Array) -> float:
-    return expected_surprisal(sizes, given, table._threads) / table.total if len(sizes) > 1 else 0.0
 
 
 def _information(parts: Array, wholes: Array | float) -> float:

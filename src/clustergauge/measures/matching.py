@@ -5,7 +5,7 @@ import numpy as np
 from clustergauge.errors import UndefinedMeasureError
 from clustergauge.kernels import Array
 from clustergauge.kernels.assignment.paths import best_matching
-from clustergauge.kernels.counting.cells import group_maxima
+from clustergauge.kernels.counting.cells import group_leaders, group_maxima
 from clustergauge.measures.registry import UNBOUNDED, shared
 from clustergauge.measures.tables.influence import CellInfluence, Side, margins_of_cells
 from clustergauge.measures.tables.kind import external
@@ -158,7 +158,7 @@ def split_join(table: Contingency) -> float:
 
 @shared
 def matched_cells(table: Contingency) -> Array:
-    """The places in `table._cells` of a one-to-one matching that holds the most rows."""
+    """The indices in `table._cells` of a one-to-one matching that holds the most rows."""
     return best_matching(table._cells.class_of, table._cells.cluster_of, table._cells.counts)
 
 
@@ -178,9 +178,8 @@ def _commonest_cluster_share(table: Contingency) -> float:
 
 
 def _on_largest_cells(side: Side) -> CellInfluence:
-    counts, groups, count = side.table._cells.counts, side.of_cell, len(side.sizes)
-    leaders = np.flatnonzero(counts == group_maxima(groups, counts, count)[groups])
-    return _on_chosen_cells(side.table, group_maxima(groups[leaders], leaders, count))
+    leaders = group_leaders(side.of_cell, side.table._cells.counts, len(side.sizes))
+    return _on_chosen_cells(side.table, leaders)
 
 
 def _on_chosen_cells(table: Contingency, chosen: Array) -> CellInfluence:

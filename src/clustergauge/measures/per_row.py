@@ -144,14 +144,14 @@ def _on_bcubed(side: Side) -> CellInfluence:
     b = side.sizes[side.of_cell].astype(float)
     squares = group_sums(side.of_cell, x * x, len(side.sizes))[side.of_cell]
 
-    def fall(x: Array | float, b: Array, squares: Array) -> Array:
+    def of_deletion(x: Array | float, b: Array, squares: Array) -> Array:
         return np.where(b > 1, (2 * x - 1 - squares / b.clip(1)) / (b - 1).clip(1), 1) / n
 
-    row = fall(x, b, squares)
+    row = of_deletion(x, b, squares)
     mean_other_cell = (squares - x * x) / (b - x).clip(1)
     return side.influence(
         row,
-        fall(1.0, b, squares - 2 * (x - 1)),
-        row - fall(x - 1, b - 1, squares - (2 * x - 1)),
-        row - fall(x, b - 1, squares - (2 * mean_other_cell - 1)),
+        of_deletion(1.0, b, squares - 2 * (x - 1)),
+        row - of_deletion(x - 1, b - 1, squares - (2 * x - 1)),
+        row - of_deletion(x, b - 1, squares - (2 * mean_other_cell - 1)),
     )

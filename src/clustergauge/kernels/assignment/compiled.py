@@ -1,10 +1,10 @@
-"""The search of `paths`, from the same source, and the bids of `auction`."""
+"""The loop of `search`, from the same source, and the bids of `auction`."""
 
 from clustergauge.kernels import Array
-from clustergauge.kernels.assignment import paths as assignment
+from clustergauge.kernels.assignment import search
 from clustergauge.kernels.compiled.jit import kernel
 
-add_rows = kernel()(assignment.add_rows)
+add_rows = kernel()(search.add_rows)
 
 
 @kernel()

@@ -8,7 +8,6 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
-from clustergauge.kernels import Array
 from clustergauge.kernels.compiled.cache import CheckedCache
 from clustergauge.kernels.compiled.interruption import compile_interruptibly
 
@@ -44,16 +43,3 @@ def _interpreted(function: Function) -> Function:
             return function(*arguments)
 
     return cast(Function, run)
-
-
-def frozen(array: Array, dtype: Any = None) -> Array:
-    """A read-only, C-ordered view or copy, since Numba compiles anew for each kind of array."""
-    view = np.ascontiguousarray(array, dtype)
-    view = view.view() if view.flags.aligned else view.copy()
-    view.flags.writeable = False
-    return view
-
-
-def frozen_codes(codes: Array) -> Array:
-    """As one of two integer types, so that the usual labels need no copy."""
-    return frozen(codes, np.int64 if codes.itemsize == 8 else np.int32)

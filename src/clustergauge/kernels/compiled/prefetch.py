@@ -25,11 +25,11 @@ def prefetch_beyond(values: Array, row: int) -> None:
 def _typed_prefetch(typing: Any, values: Any, offset: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data = context.make_array(values)(context, builder, arguments[0]).data
-        place = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [arguments[1]])
-        kind = ir.FunctionType(ir.VoidType(), [place.type, *[cgutils.int32_t] * 3])
+        address = builder.gep(builder.bitcast(data, cgutils.voidptr_t), [arguments[1]])
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         to_read, keep_close, as_data = map(cgutils.int32_t, (0, 3, 1))
-        builder.call(function, [place, to_read, keep_close, as_data])
+        builder.call(function, [address, to_read, keep_close, as_data])
 
     return types.void(values, types.intp), generate
 

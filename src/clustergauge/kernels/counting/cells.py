@@ -6,6 +6,7 @@ from functools import reduce
 import numpy as np
 
 from clustergauge.kernels import Array, sizes
+from clustergauge.kernels.matrices import frozen, frozen_codes
 from clustergauge.kernels.pool import in_order, spans
 
 
@@ -21,6 +22,12 @@ def group_maxima(groups: Array, values: Array, count: int) -> Array:
     maxima = np.zeros(count, values.dtype)
     np.maximum.at(maxima, groups, values)
     return maxima
+
+
+def group_leaders(groups: Array, values: Array, count: int) -> Array:
+    """The index of each group's greatest value; of several that tie, the last."""
+    greatest = np.flatnonzero(values == group_maxima(groups, values, count)[groups])
+    return group_maxima(groups[greatest], greatest, count)
 
 
 def some_members(codes: Array, count: int) -> Array:
@@ -121,7 +128,6 @@ def _count_by_sorting(
 def _table_on_threads(
     first: Array, second: Array, shape: tuple[int, int], amount: Array | None, threads: int | None
 ) -> Array:
-    from clustergauge.kernels.compiled.jit import frozen, frozen_codes
     from clustergauge.kernels.counting.compiled.cells import add_to_table
 
     width, cells = shape[1], shape[0] * shape[1]

@@ -4,6 +4,7 @@ import numpy as np
 
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.counting.cells import some_members
+from clustergauge.kernels.matrices import frozen
 from clustergauge.kernels.pool import in_order, spans
 
 
@@ -58,7 +59,6 @@ def shared_objects(values: Array) -> tuple[Array, Array] | None:
 
 
 def _factorize_by_hash(values: Array) -> tuple[Array, Array]:
-    from clustergauge.kernels.compiled.jit import frozen
     from clustergauge.kernels.counting.compiled.cells import number_keys
 
     octets = values.view(np.uint8).reshape(len(values), values.itemsize)

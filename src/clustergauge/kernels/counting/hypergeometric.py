@@ -8,6 +8,7 @@ digits. Where it is large, a series in the central moments is as exact, and take
 
 import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.pool import in_order, spans
 
 Means = Callable[[float, Array, Array], Array]
-Term = Callable[[Array, Array, Array], Array]
+Term = Callable[[Array, float, Array, Array], Array]
 
 _NEGLIGIBLE = 1e-20  # of the mode's probability
 _PAIRS_PER_TASK = 1 << 15
@@ -23,42 +24,40 @@ _LARGE_MEAN, _MOMENTS = 128, 24  # then the terms left out are below 1e-13 of th
 _LOGS = np.log(np.maximum(np.arange(8.0 * _LARGE_MEAN), 1))  # no walk gets past these
 
 
-def expected_surprisal(margin: Array, given: Array, threads: int | None) -> float:
-    """E[Σ x log(b / x)], where b is the cell's margin in `given`."""
+def expected_conditional_entropy(margin: Array, given: Array, threads: int | None) -> float:
+    """E[Σ x log(b / x)] / n, where b is the cell's margin in `given`."""
+    if len(margin) == 1:
+        return 0.0
     first, second = _distinct(margin), _distinct(given)
     compiled = len(first[0]) * len(second[0]) >= sizes.COMPILED_SIZE_PAIRS
 
     def by_walking(n: float, a: Array, b: Array) -> Array:
         if not compiled:
-            return _walk(lambda x, _, b: x * np.log1p((b - x) / np.maximum(x, 1)), n, a, b)
+            return _walk(lambda x, n, a, b: x * np.log1p((b - x) / np.maximum(x, 1)), n, a, b)
 
-        from clustergauge.kernels.counting.compiled.hypergeometric import mean_surprisals
+        from clustergauge.kernels.counting.compiled.hypergeometric import mean_entropy_terms
 
         means = np.empty(len(a))
-        mean_surprisals(n, a, b, _NEGLIGIBLE, _LOGS, means)
+        mean_entropy_terms(n, a, b, _NEGLIGIBLE, _LOGS, means)
         return means
 
     def by_series(n: float, a: Array, b: Array) -> Array:
         means: Array = a * b / n * np.log1p((n - a) / a) - _deviance_series(n, a, b)
         return means
 
-    return _sum_over_size_pairs(first, second, by_walking, by_series, threads)
+    return _per_row(first, second, by_walking, by_series, threads)
 
 
-def expected_deviance(first: Array, second: Array, threads: int | None) -> float:
-    """E[Σ x log(x / E[x])], from terms that are never negative."""
+def expected_mutual_information(first: Array, second: Array, threads: int | None) -> float:
+    """E[Σ x log(x / E[x])] / n, from terms that are never negative."""
+    margins = _distinct(first), _distinct(second)
+    return _per_row(*margins, partial(_walk, _deviance), _deviance_series, threads)
 
-    def by_walking(n: float, a: Array, b: Array) -> Array:
-        def deviance(x: Array, a: Array, b: Array) -> Array:
-            mean = a * b / n
-            terms: Array = x * np.log1p(np.where(x > 0, (x - mean) / mean, 0)) - (x - mean)
-            return terms
 
-        return _walk(deviance, n, a, b)
-
-    return _sum_over_size_pairs(
-        _distinct(first), _distinct(second), by_walking, _deviance_series, threads
-    )
+def _deviance(x: Array, n: float, a: Array, b: Array) -> Array:
+    mean = a * b / n
+    terms: Array = x * np.log1p(np.where(x > 0, (x - mean) / mean, 0)) - (x - mean)
+    return terms
 
 
 def _distinct(margin: Array) -> tuple[Array, Array]:
@@ -66,7 +65,7 @@ def _distinct(margin: Array) -> tuple[Array, Array]:
     return values.astype(float), repeats
 
 
-def _sum_over_size_pairs(
+def _per_row(
     first: tuple[Array, Array],
     second: tuple[Array, Array],
     by_walking: Means,
@@ -87,7 +86,7 @@ def _sum_over_size_pairs(
         )
 
     tasks = spans(len(a_values), _PAIRS_PER_TASK // len(b_values))
-    return math.fsum(in_order(total, tasks, threads, "Chance level"))
+    return math.fsum(in_order(total, tasks, threads, "Chance level")) / n
 
 
 def _deviance_series(n: float, a: Array, b: Array) -> Array:
@@ -112,10 +111,10 @@ def _deviance_series(n: float, a: Array, b: Array) -> Array:
 
 
 def _walk(term: Term, n: float, a: Array, b: Array) -> Array:
-    """E[term(x, a, b)] for each pair of sizes."""
+    """E[term(x, n, a, b)] for each pair of sizes."""
     lowest, highest = np.maximum(a + b - n, 0), np.minimum(a, b)
     mode = np.clip(np.floor((a + 1) * (b + 1) / (n + 2)), lowest, highest)
-    mass, total = np.ones(len(a)), term(mode, a, b)
+    mass, total = np.ones(len(a)), term(mode, n, a, b)
     for step, end in ((1, highest), (-1, lowest)):
         walking = np.flatnonzero(mode != end)
         x, p, stride = mode[walking], np.ones(len(walking)), 8
@@ -127,7 +126,7 @@ def _walk(term: Term, n: float, a: Array, b: Array) -> Array:
             ratios = _neighbour_ratios(n, a_left, b_left, path[:-1], step)
             chances = p * np.cumprod(ratios, axis=0)
             mass[walking] += chances.sum(axis=0)
-            total[walking] += (chances * term(path[1:], a_left, b_left)).sum(axis=0)
+            total[walking] += (chances * term(path[1:], n, a_left, b_left)).sum(axis=0)
             goes_on = chances[-1] > _NEGLIGIBLE
             walking, x, p = walking[goes_on], path[-1, goes_on], chances[-1, goes_on]
     return total / mass

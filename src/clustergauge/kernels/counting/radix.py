@@ -9,8 +9,8 @@ from itertools import pairwise
 import numpy as np
 
 from clustergauge.kernels import Array, sizes
-from clustergauge.kernels.compiled.jit import frozen, frozen_codes
 from clustergauge.kernels.counting.compiled import radix
+from clustergauge.kernels.matrices import frozen, frozen_codes
 from clustergauge.kernels.pool import in_order, spans
 
 _MOST_BUCKET_BITS = 10
@@ -62,13 +62,13 @@ def _deal(
 
     list(in_order(lambda p: radix.tally(*packing(p), counts[p]), range(len(parts)), threads))
     edges = np.concatenate([[0], counts.sum(axis=0).cumsum()])
-    places = edges[:-1] + counts.cumsum(axis=0) - counts
+    offsets = edges[:-1] + counts.cumsum(axis=0) - counts
     keys = np.empty(len(first), np.int64)
     carried = None if amount is None else np.empty(len(first), amount.dtype)
 
     def deal(part: int) -> None:
         amounts = None if amount is None else frozen(amount[parts[part]])
-        radix.deal(*packing(part), places[part], keys, amounts, carried)
+        radix.deal(*packing(part), offsets[part], keys, amounts, carried)
 
     list(in_order(deal, range(len(parts)), threads, "Counting"))
     return keys, carried, edges

@@ -9,7 +9,7 @@ from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.distances.directions import directions
 from clustergauge.kernels.distances.squares import Landmarks, Split
-from clustergauge.kernels.matrices import Matrix, dense, is_sparse
+from clustergauge.kernels.matrices import Matrix, dense, frozen, is_sparse
 from clustergauge.kernels.pool import spans
 
 Block: TypeAlias = Callable[[Array, Array], Array]
@@ -88,7 +88,6 @@ def shifted_ratios(values: Array, origin: Array, name: str, weights: Array | Non
 
 
 def sparse_manhattan(values: Matrix) -> Block:
-    from clustergauge.kernels.compiled.jit import frozen
     from clustergauge.kernels.distances.compiled.sparse import manhattan_block
 
     parts = frozen(values.data), frozen(values.indices, np.int64), frozen(values.indptr, np.int64)
@@ -164,9 +163,9 @@ def by_function(
 
     def block(sources: Array, targets: Array) -> Array:
         distances, others = np.zeros((len(sources), len(targets))), targets.tolist()
-        for place, row in enumerate(sources.tolist()):
-            first = place if sources is targets else 0
-            distances[place, first:] = [
+        for index, row in enumerate(sources.tolist()):
+            first = index if sources is targets else 0
+            distances[index, first:] = [
                 function(rows[min(row, other)], rows[max(row, other)], **options)
                 for other in others[first:]
             ]

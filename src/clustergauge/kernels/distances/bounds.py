@@ -33,18 +33,18 @@ class Bounds:
         """The pairs (row, other cluster) that no bound rules out, in order of cluster."""
         count = len(self._spread)
         tasks = row_spans(self._values[: len(rows)], count)
-        parts = in_order(lambda span: self._rivals(rows[span], codes), tasks, threads, "Bounds")
+        parts = in_order(lambda span: self._candidates(rows[span], codes), tasks, threads, "Bounds")
         found, clusters = map(np.concatenate, zip(*parts, strict=True))
         order = np.argsort(clusters.astype(np.min_scalar_type(count)), kind="stable")
         return found[order], clusters[order]
 
-    def _rivals(self, rows: Array, codes: Array) -> tuple[Array, Array]:
+    def _candidates(self, rows: Array, codes: Array) -> tuple[Array, Array]:
         # Every bound is squared here.
         squares = self._landmarks.squares_from(Split(self._values[rows]))
         squares[np.arange(len(rows)), codes[rows]] = np.inf
         ceilings = (squares + self._spread).min(axis=1) * _MARGIN
         near = np.flatnonzero(squares <= ceilings[:, None])
-        places, clusters = np.divmod(near, squares.shape[1])
+        indices, clusters = np.divmod(near, squares.shape[1])
         to_centroid, spread = squares.ravel()[near], self._spread[clusters]
         mean = to_centroid + spread
         inner = np.divide(spread, mean, np.zeros(len(mean)), where=mean > 0)
@@ -54,8 +54,8 @@ class Bounds:
             + 4 * self._skew[clusters] * np.sqrt(mixed) * inner
             + self._tails[clusters] * inner**2
         )
-        kept = mean <= ceilings[places] * (1 + variation)
-        return rows[places[kept]], clusters[kept]
+        kept = mean <= ceilings[indices] * (1 + variation)
+        return rows[indices[kept]], clusters[kept]
 
 
 def cluster_shapes(

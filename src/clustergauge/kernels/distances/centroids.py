@@ -10,7 +10,7 @@ import numpy as np
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.counting.cells import group_sums, some_members
 from clustergauge.kernels.distances.squares import Landmarks, Split
-from clustergauge.kernels.matrices import Matrix, is_sparse, row_spans, squared_norms
+from clustergauge.kernels.matrices import Matrix, frozen, is_sparse, row_spans, squared_norms
 from clustergauge.kernels.pool import in_order, spans
 
 Value = TypeVar("Value")
@@ -95,11 +95,10 @@ def sum_spreads(
         if landmarks is not None:
             squares = landmarks.squares_to_own(Split(values[span]), codes[span])
         else:
-            from clustergauge.kernels.compiled.jit import frozen
             from clustergauge.kernels.distances.compiled.centroids import squares_to_own
 
-            places = frozen(centroids.anchors), frozen(centroids.offsets)
-            squares = squares_to_own(frozen(values[span]), frozen(codes[span], np.int64), *places)
+            centres = frozen(centroids.anchors), frozen(centroids.offsets)
+            squares = squares_to_own(frozen(values[span]), frozen(codes[span], np.int64), *centres)
         distances = np.sqrt(squares)
         return np.bincount(
             codes[span], distances if weights is None else distances * weights[span], count
@@ -124,7 +123,6 @@ def _moments(
         part, owners = rows.take(span), codes[span]
         amounts = np.ones(len(owners)) if weights is None else weights[span].astype(np.float64)
         if compiled:
-            from clustergauge.kernels.compiled.jit import frozen
             from clustergauge.kernels.distances.compiled.centroids import moments
 
             return moments(frozen(part.high), frozen(owners, np.int64), amounts, frozen(anchors))

@@ -1,8 +1,10 @@
 """Passes of distance tiles that meet every row. Tiles come in a fixed order."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
+from itertools import islice
 from math import isqrt
+from operator import iadd
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -19,7 +21,7 @@ _CLUSTERS_IN_PANEL = 512  # bounds a tile's sums, which number clusters × rows
 
 
 class Panel(NamedTuple):
-    """Several whole clusters, or a piece of a large one."""
+    """Several whole clusters, or a chunk of a large one."""
 
     runs: Runs
     span: slice  # of the rows in cluster order
@@ -38,11 +40,11 @@ class Layout:
         self.starts = np.concatenate([[0], np.cumsum(self.counts)])
 
     @cached_property
-    def places(self) -> Array:
+    def indices(self) -> Array:
         """Where each row stands in `order`."""
-        places = np.empty_like(self.order)
-        places[self.order] = np.arange(len(places))
-        return places
+        indices = np.empty_like(self.order)
+        indices[self.order] = np.arange(len(indices))
+        return indices
 
     def members(self, cluster: int) -> Array:
         return self.order[self.starts[cluster] : self.starts[cluster + 1]]
@@ -53,8 +55,8 @@ class Layout:
             begin = starts[cluster]
             fitting = int(np.searchsorted(starts, begin + length, "right")) - 1
             stop = min(max(fitting, cluster + 1), cluster + _CLUSTERS_IN_PANEL)
-            for piece in even_spans(starts[stop] - begin, length):
-                span = slice(begin + piece.start, begin + piece.stop)
+            for chunk in even_spans(starts[stop] - begin, length):
+                span = slice(begin + chunk.start, begin + chunk.stop)
                 runs = Runs(self.order[span], starts[cluster:stop] - begin)
                 panels.append(Panel(runs, span, cluster, span.stop == starts[stop]))
             cluster = stop
@@ -71,7 +73,7 @@ class Tally:
 
     def __init__(self, sizes: Array, codes: Array) -> None:
         self._sizes, self._codes = sizes, codes  # every cluster's size; each target's cluster
-        self._partial = np.zeros(len(codes))  # the sum so far to a cluster that comes in pieces
+        self._partial = np.zeros(len(codes))  # the sum so far to a cluster that comes in chunks
         self.nearness = Nearness.unknown(len(codes))
 
     def digest(self, panel: Panel, span: slice, sums: Array) -> Callable[[], None]:
@@ -80,13 +82,13 @@ class Tally:
             found = self._nearness(panel, span, sums)
             return lambda: self.nearness.absorb(span, found)
 
-        def add_piece() -> None:
+        def add_chunk() -> None:
             self._partial[span] += sums[0]
             if panel.ends_cluster:
                 self.nearness.absorb(span, self._nearness(panel, span, self._partial[None, span]))
                 self._partial[span] = 0
 
-        return add_piece
+        return add_chunk
 
     def _nearness(self, panel: Panel, span: slice, sums: Array) -> Nearness:
         means = sums.T / self._sizes[panel.first : panel.first + len(sums)]
@@ -96,11 +98,11 @@ class Tally:
 def all_pairs(
     tiles: Tiles, layout: Layout, threads: int | None, shift: float | None = None
 ) -> tuple[Nearness, DistanceProfile]:
-    """Visit each pair once if the metric is symmetric. With a `shift`, fill in the profile too."""
+    """Measure each pair once if the metric is symmetric. With a `shift`, fill in the profile."""
     panels, tally = layout.panels(tiles.panel), Tally(layout.sizes, layout.codes[layout.order])
     profiling = None if shift is None else Profiling(layout.codes.astype(np.int64), shift)
 
-    def visit(task: int) -> tuple[list[Callable[[], None]], DistanceProfile | None]:
+    def measure(task: int) -> tuple[list[Callable[[], None]], DistanceProfile | None]:
         later = (isqrt(8 * task + 1) - 1) // 2
         pair = (
             (later, task - later * (later + 1) // 2)
@@ -117,11 +119,11 @@ def all_pairs(
     count = len(panels) * (len(panels) + 1) // 2 if tiles.symmetric else len(panels) ** 2
     pairs = len(layout.order) ** 2 / (2 if tiles.symmetric else 1)
     profile = DistanceProfile(shift or 0.0)
-    for steps, part in run_tiles(visit, range(count), tiles, pairs, threads):
+    for steps, part in run_tiles(measure, range(count), tiles, pairs, threads):
         for step in steps:
             step()
         profile = profile if part is None else profile.joined(part)
-    return tally.nearness.take(layout.places), profile
+    return tally.nearness.take(layout.indices), profile
 
 
 def against_all(tiles: Tiles, layout: Layout, rows: Array, threads: int | None) -> Nearness:
@@ -129,12 +131,12 @@ def against_all(tiles: Tiles, layout: Layout, rows: Array, threads: int | None) 
     panels, tally = layout.panels(tiles.panel), Tally(layout.sizes, layout.codes[rows])
     groups = even_spans(len(rows), tiles.panel)
 
-    def visit(task: int) -> Callable[[], None]:
+    def measure(task: int) -> Callable[[], None]:
         panel, span = panels[task // len(groups)], groups[task % len(groups)]
         return tally.digest(panel, span, tiles.sums(Tile(panel.runs, Runs(rows[span]))).forward)
 
     tasks = range(len(panels) * len(groups))
-    for step in run_tiles(visit, tasks, tiles, len(rows) * len(layout.order), threads):
+    for step in run_tiles(measure, tasks, tiles, len(rows) * len(layout.order), threads):
         step()
     return tally.nearness
 
@@ -152,33 +154,26 @@ def shared_pass(tiles: Tiles, layouts: Sequence[Layout], threads: int | None) ->
         sources.append((Runs(order[span], starts), slots[span][starts]))
     groups, everyone = even_spans(len(order), tiles.panel // 2), np.arange(len(order))
 
-    def visit(task: int) -> Array:
+    def measure(task: int) -> Array:
         (runs, run_slots), span = sources[task % len(sources)], groups[task // len(sources)]
         tile = Tile(runs, Runs(everyone[span]), slots=run_slots, slot_count=int(firsts[-1]))
         return tiles.sums(tile).forward
 
-    results = run_tiles(visit, range(len(groups) * len(sources)), tiles, len(order) ** 2, threads)
+    results = run_tiles(measure, range(len(groups) * len(sources)), tiles, len(order) ** 2, threads)
     found = [Nearness.unknown(len(order)) for _ in layouts]
-    for task, part in enumerate(results):
-        if task % len(sources) == 0:
-            sums = part
-        else:
-            sums += part
-        if (task + 1) % len(sources) == 0:
-            span = groups[task // len(sources)]
-            for layout, own, nearness in zip(
-                layouts, np.split(sums, firsts[1:-1]), found, strict=True
-            ):
-                means = own.T / layout.sizes
-                nearness.absorb(span, Nearness.from_means(means, layout.codes[span], layout.sizes))
+    for span in groups:
+        sums = np.split(reduce(iadd, islice(results, len(sources))), firsts[1:-1])
+        for layout, own, nearness in zip(layouts, sums, found, strict=True):
+            means = own.T / layout.sizes
+            nearness.absorb(span, Nearness.from_means(means, layout.codes[span], layout.sizes))
     return found
 
 
 def run_tiles(
-    visit: Callable[[Any], Value],
+    measure: Callable[[Any], Value],
     tasks: Sequence[Any],
     tiles: Tiles,
     pairs: float,
     threads: int | None,
 ) -> Iterator[Value]:
-    return in_order(visit, tasks, threads, "Distances", pairs * tiles.seconds_per_pair)
+    return in_order(measure, tasks, threads, "Distances", pairs * tiles.seconds_per_pair)

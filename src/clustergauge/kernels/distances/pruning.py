@@ -13,7 +13,7 @@ from clustergauge.kernels.distances.tiles import Runs, Tile, Tiles
 from clustergauge.kernels.pool import blas_on_one_thread
 
 _TRIAL_ROWS = 256
-_RIVALS_AT_A_TIME = 1 << 21
+_CANDIDATES_AT_A_TIME = 1 << 21
 _SYMMETRIC_SHARE = 0.5  # of all ordered pairs, which is what the plain pass visits
 
 
@@ -30,7 +30,7 @@ def pruned_pass(
         return None
     nearness = Nearness.unknown(n)
     _sum_own_clusters(tiles, layout, nearness.own, threads)
-    for span in even_spans(n, max(_RIVALS_AT_A_TIME * len(trial) // len(clusters), 1)):
+    for span in even_spans(n, max(_CANDIDATES_AT_A_TIME * len(trial) // len(clusters), 1)):
         rows, clusters = bounds.rivals(layout.order[span], layout.codes, threads)
         means = sum_rivals(tiles, layout, rows, clusters, threads) / layout.sizes[clusters]
         np.minimum.at(nearness.other, rows, means)
@@ -40,7 +40,7 @@ def pruned_pass(
     return nearness
 
 
-def _pieces(rows: Array, panel: int) -> list[Runs]:
+def _chunks(rows: Array, panel: int) -> list[Runs]:
     return [Runs(rows[span]) for span in even_spans(len(rows), panel)]
 
 
@@ -49,7 +49,7 @@ def _sum_own_clusters(tiles: Tiles, layout: Layout, own: Array, threads: int | N
         Tile(sources, targets, mirror=True)
         for cluster in np.flatnonzero(layout.counts > 1).tolist()
         for sources, targets in combinations_with_replacement(
-            _pieces(layout.members(cluster), tiles.panel), 2
+            _chunks(layout.members(cluster), tiles.panel), 2
         )
     ]
     results = run_tiles(tiles.sums, requests, tiles, sum(t.pairs for t in requests), threads)
@@ -69,9 +69,9 @@ def sum_rivals(
     for cluster, wanted, home in zip(
         clusters[starts], np.split(rows, starts[1:]), np.split(sums, starts[1:]), strict=True
     ):
-        sources = _pieces(layout.members(cluster), tiles.panel)
-        for span, piece in product(even_spans(len(wanted), tiles.panel), sources):
-            requests.append(Tile(piece, Runs(wanted[span])))
+        sources = _chunks(layout.members(cluster), tiles.panel)
+        for span, chunk in product(even_spans(len(wanted), tiles.panel), sources):
+            requests.append(Tile(chunk, Runs(wanted[span])))
             homes.append(home[span])
     results = run_tiles(tiles.sums, requests, tiles, sum(t.pairs for t in requests), threads)
     for found, home in zip(results, homes, strict=True):

@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 
 from clustergauge.kernels import Array, sizes
-from clustergauge.kernels.compiled.jit import frozen
 from clustergauge.kernels.distances.compiled import density
 from clustergauge.kernels.distances.density import Forest, ranks_of, snapped
+from clustergauge.kernels.matrices import frozen
 from clustergauge.kernels.pool import in_order
 
 
@@ -47,8 +47,8 @@ class SquareDensity:
         # A large tree grows over many rounds, between which Ctrl-C gets its chance.
         while tasks := [task for task in tasks if outside[task.start : task.stop].any()]:
             list(in_order(grow, tasks, self._threads))
-        places = np.argsort(rows_by_rank[ranks])
-        return Forest(rows_by_rank[parent[places]], np.where(parent == ranks, 0, reach)[places])
+        indices = np.argsort(rows_by_rank[ranks])
+        return Forest(rows_by_rank[parent[indices]], np.where(parent == ranks, 0, reach)[indices])
 
     def gaps(self, cores: Array, inner: Array) -> Array:
         columns, cores, codes = frozen(self._columns[:, inner]), cores[inner], self._codes[inner]

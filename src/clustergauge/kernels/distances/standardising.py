@@ -26,7 +26,7 @@ def whitened(values: Array, weights: Array | None) -> Split:
     values = _columns_below_one(values)
     rows = plus(Split(values), -np.median(values, axis=0))
     # Factoring the points loses half the digits that inverting their covariance would.
-    # If that is still too many, a second round mends what the first left.
+    # If that is still too many, a second round fixes what the first left.
     for _ in range(2):
         deviations = _deviations(rows.rounded(), weights)
         lengths = np.linalg.norm(deviations, axis=0)

@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from clustergauge.kernels import Array, sizes
+from clustergauge.kernels.matrices import frozen
 
 _ONE_RUN = np.zeros(1, np.int64)
 
@@ -166,7 +167,6 @@ class VectorTiles:
     symmetric = True
 
     def __init__(self, values: Array, weights: Array | None, manhattan: bool) -> None:
-        from clustergauge.kernels.compiled.jit import frozen
 
         self._values = frozen(values)
         self._weights = frozen(np.ones(len(values)) if weights is None else weights, np.float64)
@@ -176,7 +176,6 @@ class VectorTiles:
         self.panel = min(sizes.COMPILED_PANEL, max(int(0.2 / self.seconds_per_pair**0.5), 64))
 
     def sums(self, tile: Tile) -> TileSums:
-        from clustergauge.kernels.compiled.jit import frozen
         from clustergauge.kernels.distances.compiled.tiles import sum_tile
 
         sources, targets = tile.sources, tile.targets
@@ -184,21 +183,9 @@ class VectorTiles:
         codes, shift = tile.profiling or (_ONE_RUN[:0], 0.0)
         forward = np.zeros((tile.slot_count or len(slots), len(targets.rows)))
         mirrored = np.zeros((len(targets.starts) if tile.mirror else 0, len(sources.rows)))
-        lanes = sum_tile(
-            self._values,
-            self._weights,
-            frozen(sources.rows, np.int64),
-            frozen(sources.starts, np.int64),
-            frozen(targets.rows, np.int64),
-            frozen(targets.starts, np.int64),
-            frozen(slots, np.int64),
-            frozen(codes, np.int64),
-            shift,
-            self._manhattan,
-            tile.diagonal,
-            forward,
-            mirrored,
-        )
+        indices = (frozen(each, np.int64) for each in (*sources, *targets, slots, codes))
+        settings = shift, self._manhattan, tile.diagonal
+        lanes = sum_tile(self._values, self._weights, *indices, *settings, forward, mirrored)
         profile = None
         if tile.profiling is not None:
             extremes = float(lanes[0].min()), float(lanes[1].max())

@@ -54,19 +54,17 @@ def labelled_points(
         weights: A weight for each row. A whole weight equals that many copies of the row.
         threads: The number of threads. It never changes a result.
     """
-    policy, parsed = (
-        Policy(noise, noise_as, None, missing, unmatched),
-        Metric.parse(metric, metric_options),
-    )
+    policy = Policy(noise, noise_as, None, missing, unmatched)
+    parsed = Metric.parse(metric, metric_options)
     return Job(
         "points", labels, X=X, weights=weights, policy=policy, metric=parsed, threads=threads
     )
 
 
 def _share_passes(clusterings: Sequence[Clustering], needs: set[str]) -> None:
-    if "all pairs" in needs:  # that pass yields the silhouettes too, so it goes first
+    if needs >= {"all pairs", "silhouettes"}:  # that pass yields both, so it goes first
         for each in clusterings:
-            if each.k > 1 and "silhouettes" in needs:
+            if each.k > 1:
                 _ = each.profile
     elif "silhouettes" in needs and len(clusterings) > 1:
         share_distances(list(clusterings))
@@ -115,6 +113,7 @@ POINTS = InputKind(
     describe=lambda job, clustering: clustering._scored,
     doubts=lambda clustering: clustering._doubts,
     prepare=_share_passes,
+    release=Clustering.release,
     influence=_influence,
     paired=_paired_influence,
     shuffles=shuffled_clusterings,

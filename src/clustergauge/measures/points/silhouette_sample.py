@@ -10,6 +10,7 @@ from functools import partial
 import numpy as np
 
 from clustergauge.backends.memory import MemoryRows
+from clustergauge.backends.primitives import RowFormula
 from clustergauge.errors import InputError
 from clustergauge.kernels import Array
 from clustergauge.measures.points import shuffles
@@ -24,7 +25,11 @@ _UNSEEN = 4.0
 
 
 def estimate_silhouette(
-    clustering: Clustering, tolerance: float, confidence: float, seed: int | None
+    formula: RowFormula,
+    clustering: Clustering,
+    tolerance: float,
+    confidence: float,
+    seed: int | None,
 ) -> tuple[float, float, float, int] | None:
     """The estimate, its interval and the rows drawn; None if the exact value costs no more."""
     from statistics import NormalDist
@@ -39,10 +44,10 @@ def estimate_silhouette(
     affordable = len(rows.codes) // 3 if rows.needs_pairs else 0
     if max(_PILOT_DRAWS, _UNSEEN / tolerance) > affordable:
         return None
-    pairs = _draw(rows, _PILOT_DRAWS // 2, generator)
+    pairs = _draw(formula, rows, _PILOT_DRAWS // 2, generator)
     # Each round draws afresh, so that a calm sample is not kept for being calm.
     while (draws := _draws_needed(z * z * _variance(pairs), tolerance)) <= affordable:
-        pairs = _draw(rows, math.ceil(draws / 2), generator)
+        pairs = _draw(formula, rows, math.ceil(draws / 2), generator)
         reach = math.hypot(z * math.sqrt(_variance(pairs) / pairs.size), _UNSEEN / pairs.size)
         if reach <= tolerance:
             mean, share = float(pairs.mean()), clustering.unpenalized_share
@@ -51,29 +56,39 @@ def estimate_silhouette(
     return None
 
 
-def sampling_shuffles(clustering: Clustering, test: ShuffleTest, by_cluster: bool) -> ShuffleTest:
+def sampling_shuffles(
+    formula: RowFormula, clustering: Clustering, test: ShuffleTest, by_cluster: bool
+) -> ShuffleTest:
     """Score only some rows of each shuffle, drawn evenly from the clusters if `by_cluster`."""
     is_large = clustering.total > shuffles.SILHOUETTE_ROWS
-    return test._replace(estimate=partial(_of_shuffle, by_cluster)) if is_large else test
+    return test._replace(estimate=partial(_of_shuffle, formula, by_cluster)) if is_large else test
 
 
-def _of_shuffle(by_cluster: bool, shuffled: Clustering, rng: np.random.Generator) -> float:
+def _of_shuffle(
+    formula: RowFormula, by_cluster: bool, shuffled: Clustering, rng: np.random.Generator
+) -> float:
     """Right on average. Its noise widens the shuffles' spread, so small p-values err upwards."""
     rows, count = shuffled.in_memory("Shuffling"), shuffles.SILHOUETTE_ROWS
     if not by_cluster:
         sample = rng.choice(shuffled.n, count, replace=False)
-        return shuffled.unpenalized_share * float(rows.sampled_silhouettes(sample).mean())
+        return shuffled.unpenalized_share * float(_of_sample(formula, rows, sample).mean())
     clusters = rng.integers(shuffled.k, size=count)
     sample = rows.layout.order[rows.layout.starts[clusters] + rng.integers(rows.sizes[clusters])]
-    return float(rows.sampled_silhouettes(sample).mean())
+    return float(_of_sample(formula, rows, sample).mean())
 
 
-def _draw(rows: MemoryRows, strata: int, generator: np.random.Generator) -> Array:
+def _draw(
+    formula: RowFormula, rows: MemoryRows, strata: int, generator: np.random.Generator
+) -> Array:
     order = rows.layout.order
     ends = np.cumsum(np.ones(len(order)) if rows.weights is None else rows.weights[order])
     marks = (np.arange(strata)[:, None] + generator.random((strata, 2))) * (ends[-1] / strata)
     drawn = order[np.searchsorted(ends[:-1], marks.ravel(), "right")]
-    return rows.sampled_silhouettes(drawn).reshape(strata, 2)
+    return _of_sample(formula, rows, drawn).reshape(strata, 2)
+
+
+def _of_sample(formula: RowFormula, rows: MemoryRows, sample: Array) -> Array:
+    return formula(rows.nearness_of(sample), rows.sizes[rows.codes[sample]])
 
 
 def _variance(pairs: Array) -> float:

@@ -35,9 +35,9 @@ def close_gaps(codes: Array, amounts: Array, count: int) -> tuple[Array, Array]:
 def number_keys(
     keys: Array, slots: Array, distinct: Array, found: int, codes: Array, start: int
 ) -> tuple[int, int]:
-    """Give rows of `keys`, from `start` on, their place in `distinct`, adding those not there.
+    """Give rows of `keys`, from `start` on, their index in `distinct`, adding those not there.
 
-    `slots` is an open hash table of places, -1 where empty. Stops early when `distinct` is
+    `slots` is an open hash table of indices, -1 where empty. Stops early when `distinct` is
     full. Returns the next row and the number of distinct keys found.
     """
     words, mask = keys.shape[1], np.uint64(len(slots) - 1)
@@ -47,10 +47,10 @@ def number_keys(
             mixed = (mixed ^ (mixed >> np.uint64(32)) ^ keys[row, word]) * _GOLDEN_RATIO
         slot = ((mixed ^ (mixed >> np.uint64(32))) * _GOLDEN_RATIO >> np.uint64(32)) & mask
         while slots[slot] >= 0:
-            place = np.uint64(slots[slot])
-            differs = distinct[place, 0] ^ keys[row, 0]
+            index = np.uint64(slots[slot])
+            differs = distinct[index, 0] ^ keys[row, 0]
             for word in range(1, words):
-                differs |= distinct[place, word] ^ keys[row, word]
+                differs |= distinct[index, word] ^ keys[row, word]
             if not differs:
                 break
             slot = (slot + np.uint64(1)) & mask

@@ -7,7 +7,7 @@ from clustergauge.kernels.compiled.jit import kernel
 
 
 @kernel()
-def mean_surprisals(
+def mean_entropy_terms(
     n: float, marked: Array, drawn: Array, negligible: float, logs: Array, means: Array
 ) -> None:
     """Fill `means` with E[x log(b / x)] for each (a, b). `logs[x]` is log x."""

@@ -7,7 +7,8 @@ A slot holds the tally in its high half, and the partner in its low half.
 import numpy as np
 
 from clustergauge.kernels import Array
-from clustergauge.kernels.compiled.jit import frozen_codes, kernel
+from clustergauge.kernels.compiled.jit import kernel
+from clustergauge.kernels.matrices import frozen_codes
 
 _ONE = 1 << 32
 

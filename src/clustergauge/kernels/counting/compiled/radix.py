@@ -20,7 +20,7 @@ def deal(
     second: Array,
     column_bits: int,
     low_bits: int,
-    places: Array,
+    offsets: Array,
     keys: Array,
     amounts: Array | None,
     carried: Array | None,
@@ -28,11 +28,11 @@ def deal(
     for row in range(len(first)):
         key = np.int64(first[row]) << column_bits | second[row]
         bucket = np.uint64(key >> low_bits)
-        place = np.uint64(places[bucket])
-        places[bucket] += 1
-        keys[place] = key
+        offset = np.uint64(offsets[bucket])
+        offsets[bucket] += 1
+        keys[offset] = key
         if amounts is not None and carried is not None:
-            carried[place] = amounts[row]
+            carried[offset] = amounts[row]
 
 
 @kernel()
@@ -40,29 +40,29 @@ def sort(keys: Array, carried: Array | None, edges: Array, bits: int) -> int:
     """Sort each bucket by its keys' low bits, keeping ties in order. Counts the distinct keys."""
     passes = (bits + _DIGIT_BITS - 1) // _DIGIT_BITS
     digit_bits = (bits + passes - 1) // max(passes, 1)
-    mask, places = (1 << digit_bits) - 1, np.empty(1 << digit_bits, np.int64)
+    mask, offsets = (1 << digit_bits) - 1, np.empty(1 << digit_bits, np.int64)
     distinct = 0
     for bucket in range(len(edges) - 1):
         home = keys[edges[bucket] : edges[bucket + 1]]
         source, target = home, np.empty_like(home)
         for digit in range(passes):
             shift = digit * digit_bits
-            places[:] = 0
+            offsets[:] = 0
             for row in range(len(source)):
-                places[np.uint64(source[row] >> shift & mask)] += 1
+                offsets[np.uint64(source[row] >> shift & mask)] += 1
             start = 0
-            for value in range(len(places)):
-                start, places[value] = start + places[value], start
+            for value in range(len(offsets)):
+                start, offsets[value] = start + offsets[value], start
             if carried is not None:
                 amounts = carried[edges[bucket] : edges[bucket + 1]]
                 unsorted = amounts.copy()
             for row in range(len(source)):
                 key = source[row]
-                place = np.uint64(places[np.uint64(key >> shift & mask)])
-                places[np.uint64(key >> shift & mask)] += 1
-                target[place] = key
+                offset = np.uint64(offsets[np.uint64(key >> shift & mask)])
+                offsets[np.uint64(key >> shift & mask)] += 1
+                target[offset] = key
                 if carried is not None:
-                    amounts[place] = unsorted[row]
+                    amounts[offset] = unsorted[row]
             source, target = target, source
         previous = -1
         for row in range(len(home)):

@@ -11,8 +11,8 @@ from clustergauge.kernels.compiled.prefetch import prefetch_beyond
 def largest_bits(bits: Array, mask: np.integer) -> np.integer:
     """Without their sign, floats are ordered as their bits are, and NaN comes last."""
     largest = mask & ~mask
-    for place in range(len(bits)):
-        largest = max(largest, bits[place] & mask)
+    for index in range(len(bits)):
+        largest = max(largest, bits[index] & mask)
     return largest
 
 

@@ -84,7 +84,7 @@ def grow_trees(
 ) -> None:
     """Go on with Prim's method in these clusters, until about so many pairs are spent.
 
-    A cluster's first `outside[cluster]` places hold the rows that are not yet in its tree, each
+    A cluster's first `outside[cluster]` entries hold the rows that are not yet in its tree, each
     with the reach and the parent's rank of its best link so far. The row that joined last is next.
     """
     room = np.empty(TILE)

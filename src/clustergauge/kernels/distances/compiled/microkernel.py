@@ -18,9 +18,11 @@ LANES = 32
 _FLOAT32_TERMS = 32  # longer sums go on in float64, to keep six digits
 
 
-def _patch(manhattan: bool) -> Any:
-    def patch(typing: Any, values: Any, rows: Any, packed: Any, group: Any, strip: Any) -> Any:
-        """Write the distances from `values[rows]` to the lanes of `packed[group]` in `strip`."""
+def _microkernel(manhattan: bool) -> Any:
+    def microkernel(
+        typing: Any, values: Any, rows: Any, packed: Any, group: Any, block: Any
+    ) -> Any:
+        """Write the distances from `values[rows]` to the lanes of `packed[group]` in `block`."""
 
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
             points, lanes, out = (
@@ -34,21 +36,21 @@ def _patch(manhattan: bool) -> Any:
             for lane in range(0, LANES, step):
                 _emit(builder, points, lanes, out, numbers, arguments[3], lane, step, manhattan)
 
-        return types.void(values, rows, packed, group, strip), generate
+        return types.void(values, rows, packed, group, block), generate
 
-    def in_numpy(values: Any, rows: Any, packed: Any, group: int, strip: Any) -> None:
+    def in_numpy(values: Any, rows: Any, packed: Any, group: int, block: Any) -> None:
         gaps = np.subtract(packed[group], values[list(rows), :, None], dtype=np.float64)
         distances = np.linalg.norm(gaps, 1 if manhattan else 2, axis=1)
-        strip[:, group * LANES : (group + 1) * LANES] = distances
+        block[:, group * LANES : (group + 1) * LANES] = distances
 
-    return in_numpy if INTERPRETED else intrinsic(patch)
+    return in_numpy if INTERPRETED else intrinsic(microkernel)
 
 
 def _emit(
     builder: Any,
     values: Any,
     packed: Any,
-    strip: Any,
+    block: Any,
     rows: list[Any],
     group: Any,
     lane: int,
@@ -58,11 +60,11 @@ def _emit(
     scalar, index = values.data.type.pointee, group.type
     vector, doubles = ir.VectorType(scalar, step), ir.VectorType(ir.DoubleType(), step)
     narrow = isinstance(scalar, ir.FloatType)
-    width, strip_width = (builder.extract_value(array.shape, 1) for array in (values, strip))
+    width, block_width = (builder.extract_value(array.shape, 1) for array in (values, block))
 
     def at(array: Any, major: Any, stride: Any, minor: Any, kind: Any) -> Any:
-        place = builder.gep(array.data, [builder.add(builder.mul(major, stride), minor)])
-        return builder.bitcast(place, kind.as_pointer())
+        address = builder.gep(array.data, [builder.add(builder.mul(major, stride), minor)])
+        return builder.bitcast(address, kind.as_pointer())
 
     def call(name: str, value: Any) -> Any:
         suffix = f"v{step}{value.type.element.intrinsic_name}"
@@ -96,10 +98,10 @@ def _emit(
         for total, part in zip(totals, map(builder.load, sums), strict=True):
             add(total, builder.fpext(part, doubles) if narrow else part)
     column = builder.add(builder.mul(group, index(LANES)), index(lane))
-    for place, total in enumerate(map(builder.load, totals)):
+    for source, total in enumerate(map(builder.load, totals)):
         distances = total if manhattan else call("sqrt", total)
-        builder.store(distances, at(strip, index(place), strip_width, column, doubles), align=8)
+        builder.store(distances, at(block, index(source), block_width, column, doubles), align=8)
 
 
-euclidean_patch = _patch(manhattan=False)
-manhattan_patch = _patch(manhattan=True)
+euclidean_microkernel = _microkernel(manhattan=False)
+manhattan_microkernel = _microkernel(manhattan=True)

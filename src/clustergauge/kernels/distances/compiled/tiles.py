@@ -7,8 +7,8 @@ from clustergauge.kernels.compiled.jit import kernel
 from clustergauge.kernels.distances.compiled.microkernel import (
     LANES,
     SOURCES,
-    euclidean_patch,
-    manhattan_patch,
+    euclidean_microkernel,
+    manhattan_microkernel,
 )
 
 CHUNK = 256
@@ -33,12 +33,12 @@ def sum_tile(
 ) -> Array:
     """Add to `forward` and to `mirrored`, unless it is empty, as `Tile` describes.
 
-    Returns the fields of a `DistanceProfile` for each place in a chunk, if there are `codes`.
+    Returns the fields of a `DistanceProfile` for each lane of a chunk, if there are `codes`.
     """
     chunk = min(LANES * max(_CHUNK_BYTES // (LANES * values[0].nbytes), 1), CHUNK)
     packed = _aligned(chunk * values.shape[1], values).reshape(-1, values.shape[1], LANES)
     scratch = _aligned((SOURCES + 7) * CHUNK, forward).reshape(-1, CHUNK)
-    strip, run_sums = scratch[:SOURCES], scratch[SOURCES]
+    block, run_sums = scratch[:SOURCES], scratch[SOURCES]
     target_weights, profile = scratch[SOURCES + 1], scratch[SOURCES + 2 :]
     target_codes = np.empty(CHUNK, np.int64)
     for lane in range(CHUNK):
@@ -64,13 +64,13 @@ def sum_tile(
             )
             for group in range((count + LANES - 1) // LANES):
                 if manhattan:
-                    manhattan_patch(values, rows, packed, group, strip)
+                    manhattan_microkernel(values, rows, packed, group, block)
                 else:
-                    euclidean_patch(values, rows, packed, group, strip)
+                    euclidean_microkernel(values, rows, packed, group, block)
             both_ways = len(mirrored) > 0 and not (diagonal and at < start + chunk)
             if both_ways:
                 _mirror(
-                    strip,
+                    block,
                     target_weights,
                     target_starts,
                     first_target_run,
@@ -80,7 +80,7 @@ def sum_tile(
                     at,
                 )
             run = _forward(
-                strip,
+                block,
                 weights,
                 rows,
                 source_starts,
@@ -93,12 +93,12 @@ def sum_tile(
                 start,
                 count,
             )
-            for place in range(min(SOURCES, len(sources) - at) if len(codes) else 0):
-                row = rows[place]
-                own_lane = at + place - start if diagonal else -1
+            for index in range(min(SOURCES, len(sources) - at) if len(codes) else 0):
+                row = rows[index]
+                own_lane = at + index - start if diagonal else -1
                 weight = weights[row] if both_ways else weights[row] / 2
                 _profile(
-                    strip[place],
+                    block[index],
                     weight,
                     codes[row],
                     own_lane,
@@ -120,16 +120,16 @@ def _aligned(length: int, like: Array) -> Array:
 
 
 @kernel()
-def _run_of(starts: Array, place: int) -> int:
+def _run_of(starts: Array, index: int) -> int:
     run = 0
-    while run + 1 < len(starts) and starts[run + 1] <= place:
+    while run + 1 < len(starts) and starts[run + 1] <= index:
         run += 1
     return run
 
 
 @kernel(reorder_sums=True)
 def _forward(
-    strip: Array,
+    block: Array,
     weights: Array,
     rows: tuple[int, int, int, int],
     starts: Array,
@@ -142,23 +142,23 @@ def _forward(
     start: int,
     count: int,
 ) -> int:
-    """Add the strip to `run_sums`, and move those to `forward` as a run ends. Returns the run."""
+    """Add the block to `run_sums`, and move those to `forward` as a run ends. Returns the run."""
     end = starts[run + 1] if run + 1 < len(starts) else last + 1
     if at + SOURCES < end:
         w0, w1, w2, w3 = weights[rows[0]], weights[rows[1]], weights[rows[2]], weights[rows[3]]
         for lane in range(count):
             run_sums[lane] += (
-                w0 * strip[0, lane]
-                + w1 * strip[1, lane]
-                + w2 * strip[2, lane]
-                + w3 * strip[3, lane]
+                w0 * block[0, lane]
+                + w1 * block[1, lane]
+                + w2 * block[2, lane]
+                + w3 * block[3, lane]
             )
         return run
-    for place in range(min(SOURCES, last + 1 - at)):
-        weight = weights[rows[place]]
+    for index in range(min(SOURCES, last + 1 - at)):
+        weight = weights[rows[index]]
         for lane in range(count):
-            run_sums[lane] += weight * strip[place, lane]
-        if at + place + 1 == end:
+            run_sums[lane] += weight * block[index, lane]
+        if at + index + 1 == end:
             for labeling in range(slots.shape[1]):
                 slot = slots[run, labeling]
                 for lane in range(count):
@@ -172,7 +172,7 @@ def _forward(
 
 @kernel(reorder_sums=True)
 def _mirror(
-    strip: Array,
+    block: Array,
     weights: Array,
     starts: Array,
     run: int,
@@ -186,12 +186,12 @@ def _mirror(
         high = min(starts[run + 1] - start, count) if run + 1 < len(starts) else count
         s0 = s1 = s2 = s3 = 0.0
         for lane in range(np.uint64(low), np.uint64(high)):
-            s0 += weights[lane] * strip[0, lane]
-            s1 += weights[lane] * strip[1, lane]
-            s2 += weights[lane] * strip[2, lane]
-            s3 += weights[lane] * strip[3, lane]
-        for place in range(min(SOURCES, mirrored.shape[1] - at)):
-            mirrored[run, at + place] += (s0, s1, s2, s3)[place]
+            s0 += weights[lane] * block[0, lane]
+            s1 += weights[lane] * block[1, lane]
+            s2 += weights[lane] * block[2, lane]
+            s3 += weights[lane] * block[3, lane]
+        for index in range(min(SOURCES, mirrored.shape[1] - at)):
+            mirrored[run, at + index] += (s0, s1, s2, s3)[index]
         low, run = high, run + 1
 
 
