@@ -12,6 +12,7 @@ from clustergauge.inputs.labels import Labels, as_objects
 from clustergauge.inputs.metric import Metric, MetricName
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy
 from clustergauge.measures.registry import evaluate, find_measure
+from clustergauge.measures.silhouette import cluster_silhouettes, row_silhouettes
 from clustergauge.results.silhouettes import Silhouettes
 from clustergauge.summaries.clustering import Clustering, summarise
 
@@ -39,8 +40,8 @@ def silhouettes_of(clustering: Clustering, policy: Policy) -> Silhouettes:
     memory = clustering.in_memory("Each row's silhouette")
     measure = find_measure("silhouette")
     mean = evaluate(measure, clustering, {})
-    found, names = memory.silhouettes, clustering.names
-    means = (clustering.silhouette_sums / clustering.sizes).tolist()
+    found, names = row_silhouettes(clustering), clustering.names
+    means = cluster_silhouettes(clustering).tolist()
     return Silhouettes(
         values=found.values,
         a=found.a,

@@ -29,6 +29,7 @@ from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import count_cells, run_starts
 from clustergauge.kernels.pool import check_threads
 from clustergauge.measures.matching import matched_cells
+from clustergauge.measures.silhouette import cluster_silhouettes, row_silhouettes
 from clustergauge.messages import Option
 from clustergauge.results.explanation import DisputedPair, Explanation, MovedRow
 from clustergauge.results.points_explanation import ClusterFit, MisplacedRow, PointsExplanation
@@ -220,7 +221,7 @@ def _from_points(
 
 def _cluster_fits(clustering: Clustering) -> Records[ClusterFit]:
     rows, names, sizes = clustering.in_memory("explain"), clustering.names, clustering.sizes
-    means, each = clustering.silhouette_sums / sizes, rows.silhouettes
+    means, each = cluster_silhouettes(clustering), row_silhouettes(clustering)
     weights = np.ones(len(rows.codes)) if rows.weights is None else rows.weights
     negative = np.bincount(rows.codes, weights * (each.values < 0), clustering.k) / sizes
     shape = clustering.k, clustering.k
