@@ -8,7 +8,7 @@ import dask.array as da
 import numpy as np
 from hypothesis import strategies as st
 
-from clustergauge.inputs import backend as places
+from clustergauge.inputs.backend import is_on_device
 
 
 def on_device(values):
@@ -25,7 +25,7 @@ def on_device(values):
     if library == "cupy":
         return xp.asarray(values)
     tensor = xp.asarray(values, device=device)
-    if not places.is_on_device(tensor):  # a CPU tensor would take the in-memory route
+    if not is_on_device(tensor):  # a CPU tensor would take the in-memory route
         return tensor.as_subclass(_not_on_the_cpu(xp.Tensor))
     return tensor
 

@@ -15,7 +15,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import clustergauge as cg
-from clustergauge.backends.dask import accumulators as visitors
+from clustergauge.backends.dask import accumulators
 from clustergauge.backends.dask.task_graph import TaskGraph
 from clustergauge.kernels import sizes
 from clustergauge.kernels.device import Device
@@ -47,7 +47,7 @@ MEASURES = [m.name for m in cg.list_measures() if m.kind == "internal" and m.nam
 
 
 @pytest.fixture(autouse=True, scope="module")
-def small_pieces():
+def small_chunks():
     with pytest.MonkeyPatch.context() as patch, dask.config.set(scheduler="synchronous"):
         for name, size in SMALL.items():
             patch.setattr(sizes, name, size)
@@ -101,7 +101,7 @@ def test_other_metrics_give_the_measures_of_scipys_distances(put, metric, option
 
 @pytest.mark.parametrize("most_rivals", [0, 16])
 def test_compiled_tiles_and_bounds_give_the_definitions_in_dask(path, most_rivals, monkeypatch):
-    monkeypatch.setattr(visitors, "_MOST_RIVALS", most_rivals)
+    monkeypatch.setattr(accumulators, "_MOST_RIVALS", most_rivals)
     monkeypatch.setattr(sizes, "SHELF_COORDINATES", 200)
     rng = np.random.default_rng(0)
     labels = rng.choice(6, 150, p=[0.6, 0.1, 0.1, 0.1, 0.05, 0.05])

@@ -1,113 +1,108 @@
-"""The sums over points that stay where they are, in Dask or on a device, a piece at a time."""
+"""The primitives that need no pairs, written once for a chunk of rows on any backend."""
 
 from collections.abc import Callable
-from functools import cached_property, partial
-from typing import NamedTuple, Protocol, TypeVar
+from dataclasses import dataclass, replace
+from functools import cached_property, partial, reduce
+from operator import attrgetter
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from clustergauge.backends.primitives import MeasuredRows, RowFormula, Target, as_distances
+from clustergauge.backends.array_chunk import ArrayChunk
+from clustergauge.backends.device.chunk import DeviceChunk
+from clustergauge.backends.primitives import MeasuredRows, RowFormula, Target
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.units import Units
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import group_sums
 from clustergauge.kernels.distances.centroids import Centroids, find_centroids
 from clustergauge.kernels.distances.linear import PARALLEL
-from clustergauge.kernels.distances.nearness import Nearness, contrast
+from clustergauge.kernels.distances.nearness import Nearness
 from clustergauge.kernels.distances.squares import Split
 from clustergauge.kernels.distances.tiles import DistanceProfile
 
-Value = TypeVar("Value")
+Chunk: TypeAlias = ArrayChunk | DeviceChunk
+MapReduce: TypeAlias = Callable[[Callable[[Any], Any], Callable[[list[Any]], Any]], Any]
+"""Works on each part where it lies, combines the results, and fetches only the last."""
+
+add_up = partial(reduce, np.add)
 
 
-class Piece(Protocol):
-    """Some of the scored rows, at least one."""
+@dataclass(eq=False)
+class ChunkedPoints:
+    """The backend of points that stay where they are, in Dask or on a device."""
 
-    @property
-    def codes(self) -> Array: ...
-
-    @property
-    def weights(self) -> Array: ...
-
-    def in_units(self, units: Units) -> "Piece": ...
-
-    def directions(self) -> tuple["Piece", Array]:
-        """The rows at length 1, and a mask of the rows of zeros."""
-
-    def centroids(self, codes: Array, sizes: Array) -> Centroids:
-        """Of these rows alone, under codes that leave no number out."""
-
-    def spreads(self, codes: Array, centroids: Centroids) -> Array: ...
-
-    def nearness(self, centroids: Centroids, added: Array) -> Nearness:
-        """Where a mean distance is the squared distance to a centroid, plus its `added`."""
-
-
-class Pieces(Protocol):
-    """All the scored rows."""
-
-    def reduce(
-        self, work: Callable[[Piece], Value], combine: Callable[[list[Value]], Value]
-    ) -> Value: ...
-
-    def sum_from_pairs(self, formula: RowFormula, centroids: Callable[[], Centroids]) -> Array: ...
-
-    def profile(self) -> DistanceProfile: ...
-
-    @property
-    def has_measured(self) -> bool: ...
-
-
-class PieceRows:
-    """The `Rows` of a clustering whose points are not in memory."""
-
-    def __init__(self, pieces: Pieces, units: Units, metric: Metric, sizes: Array) -> None:
-        self._pieces, self._units, self._metric = pieces, units, metric
-        self._sizes = sizes
-
-    def spreads(self, centroids: Centroids) -> Array:
-        return self._add_up(partial(_spreads, self._units, centroids))
-
-    def simplified_sums(self, centroids: Centroids) -> Array:
-        return self.sum_by_cluster(_old_simplified, "centroids")
-
-    def sum_by_cluster(self, formula: RowFormula, to: Target) -> Array:
-        if to == "centroids":
-            measure = partial(_to_centroids, self._units, self.centroids)
-        elif self._pieces.has_measured:
-            return self._pieces.sum_from_pairs(formula, lambda: self.centroids)
-        elif self._metric.is_plain("cosine"):
-            measure = partial(_cosine, self._pieces.reduce(_direction_moments, _merge).centroids)
-        elif self._metric.is_plain("sqeuclidean"):
-            measure = partial(_squared_euclidean, self._units, self.centroids)
-        else:
-            return self._pieces.sum_from_pairs(formula, lambda: self.centroids)
-        return self._add_up(partial(_sum_by_cluster, measure, formula, self._sizes))
-
-    def profile(self) -> DistanceProfile:
-        return self._pieces.profile()
+    sizes: Array
+    units: Units
+    metric: Metric
+    over_chunks: MapReduce
+    # Gives `MeasuredRows`. It may prune by the centroids; without any, it finds the profile too.
+    pair_pass: Callable[[Callable[[], Centroids] | None], MapReduce]
+    _over_measured: MapReduce | None = None
 
     @cached_property
     def centroids(self) -> Centroids:
-        found = self._pieces.reduce(partial(_point_moments, self._units), _merge).centroids
-        return Centroids(found.sizes, *found.places, found.scatter, self._units.exponent)
+        found = self.over_chunks(self._in_units(_moments), _merge).centroids
+        return replace(found, exponent=self.units.exponent)
 
-    def _add_up(self, work: Callable[[Piece], Array]) -> Array:
-        return self._pieces.reduce(work, add_up)
+    def spreads(self, centroids: Centroids) -> Array:
+        return np.asarray(self.over_chunks(self._in_units(partial(spreads, centroids)), add_up))
+
+    def sum_by_cluster(self, formula: RowFormula, to: Target) -> Array:
+        add = partial(MeasuredRows.sum_by_cluster, formula=formula, sizes=self.sizes)
+        if to == "centroids":
+            measure = self._in_units(partial(to_centroids, self.centroids))
+        elif self._over_measured or not self.metric.is_plain("cosine", "sqeuclidean"):
+            self._over_measured = self._over_measured or self.pair_pass(lambda: self.centroids)
+            return np.asarray(self._over_measured(add, add_up))
+        elif self.metric.name == "cosine":
+            measure = partial(_cosine, self.over_chunks(_direction_moments, _merge).centroids)
+        else:
+            measure = self._in_units(partial(squared_euclidean, self.centroids))
+        return np.asarray(self.over_chunks(partial(_measured, measure, add), add_up))
+
+    def simplified_sums(self, centroids: Centroids) -> Array:
+        from clustergauge.backends.primitives import old_simplified
+
+        return self.sum_by_cluster(old_simplified, "centroids")
+
+    def profile(self) -> DistanceProfile:
+        self._over_measured = self.pair_pass(None)
+        joined = partial(reduce, DistanceProfile.joined)
+        return self._over_measured(attrgetter("profile"), joined)  # type: ignore[no-any-return]
+
+    def _in_units(self, work: Callable[[Chunk], Any]) -> Callable[[Chunk], Any]:
+        return partial(_in_units, self.units, work)
 
 
-def add_up(parts: list[Array]) -> Array:
-    return sum(parts[1:], parts[0])
+def spreads(centroids: Centroids, chunk: Chunk) -> Array:
+    codes = chunk.codes if len(centroids.sizes) > 1 else np.zeros_like(chunk.codes)
+    return chunk.spreads(codes, centroids)
 
 
-def _old_simplified(found: Nearness, own_sizes: Array) -> Array:
-    return contrast(found.own, found.other, own_sizes)
+def to_centroids(centroids: Centroids, chunk: Chunk) -> Nearness:
+    own, other, neighbour = chunk.nearness(centroids, np.zeros(len(centroids.sizes)))
+    return Nearness(np.sqrt(own / centroids.sizes[chunk.codes]), np.sqrt(other), neighbour)
 
 
-def _sum_by_cluster(
-    measure: Callable[[Piece], Nearness], formula: RowFormula, sizes: Array, piece: Piece
-) -> Array:
-    return MeasuredRows(measure(piece), piece.codes, piece.weights).sum_by_cluster(formula, sizes)
+def squared_euclidean(centroids: Centroids, chunk: Chunk) -> Nearness:
+    return chunk.nearness(centroids, centroids.scatter / centroids.sizes)
+
+
+def _cosine(centroids: Centroids, chunk: Chunk) -> Nearness:
+    directions, zero = chunk.directions()
+    found, own_sizes = squared_euclidean(centroids, directions), centroids.sizes[chunk.codes]
+    own, other = np.where(zero, own_sizes - 1, found.own / 2), (found.other + zero) / 2
+    own[own < PARALLEL * own_sizes] = other[other < PARALLEL] = 0
+    return Nearness(own, other, found.neighbour)
+
+
+def _in_units(units: Units, work: Callable[[Chunk], Any], chunk: Chunk) -> Any:
+    return work(chunk.in_units(units))
+
+
+def _measured(measure: Callable[[Chunk], Nearness], work: Callable[..., Any], chunk: Chunk) -> Any:
+    return work(MeasuredRows(measure(chunk), chunk.codes, chunk.weights))
 
 
 class _Moments(NamedTuple):
@@ -115,21 +110,17 @@ class _Moments(NamedTuple):
     centroids: Centroids
 
 
-def _moments(piece: Piece) -> _Moments:
-    clusters, codes = np.unique(piece.codes, return_inverse=True)
-    sizes = group_sums(codes, piece.weights, len(clusters))
-    return _Moments(clusters, piece.centroids(codes, sizes))
+def _moments(chunk: Chunk) -> _Moments:
+    clusters, codes = np.unique(chunk.codes, return_inverse=True)
+    sizes = group_sums(codes, chunk.weights, len(clusters))
+    return _Moments(clusters, chunk.centroids(codes, sizes))
 
 
-def _point_moments(units: Units, piece: Piece) -> _Moments:
-    return _moments(piece.in_units(units))
-
-
-def _direction_moments(piece: Piece) -> _Moments:
-    """A row of zeros is further from the others than its place says. The scatter takes that on."""
-    directions, zero = piece.directions()
+def _direction_moments(chunk: Chunk) -> _Moments:
+    """A row of zeros is further from the others than the origin is. The scatter takes that on."""
+    directions, zero = chunk.directions()
     clusters, centroids = moments = _moments(directions)
-    np.add.at(centroids.scatter, np.searchsorted(clusters, piece.codes[zero]), piece.weights[zero])
+    np.add.at(centroids.scatter, np.searchsorted(clusters, chunk.codes[zero]), chunk.weights[zero])
     return moments
 
 
@@ -138,30 +129,5 @@ def _merge(parts: list[_Moments]) -> _Moments:
     clusters, codes = np.unique(np.concatenate([p.clusters for p in parts]), return_inverse=True)
     fields = ((c.sizes, c.anchors, c.offsets, c.scatter) for _, c in parts)
     weights, anchors, offsets, within = map(np.concatenate, zip(*fields, strict=True))
-    sizes = np.bincount(codes, weights)
-    merged = find_centroids(Split(anchors, offsets), codes, weights, sizes, 1)
-    scatter = merged.scatter + np.bincount(codes, within)
-    return _Moments(clusters, Centroids(sizes, merged.anchors, merged.offsets, scatter))
-
-
-def _spreads(units: Units, centroids: Centroids, piece: Piece) -> Array:
-    codes = piece.codes if len(centroids.sizes) > 1 else np.zeros_like(piece.codes)
-    return piece.in_units(units).spreads(codes, centroids)
-
-
-def _to_centroids(units: Units, centroids: Centroids, piece: Piece) -> Nearness:
-    squares = piece.in_units(units).nearness(centroids, np.zeros(len(centroids.sizes)))
-    return as_distances(squares, centroids.sizes[piece.codes])
-
-
-def _squared_euclidean(units: Units, centroids: Centroids, piece: Piece) -> Nearness:
-    return piece.in_units(units).nearness(centroids, centroids.scatter / centroids.sizes)
-
-
-def _cosine(centroids: Centroids, piece: Piece) -> Nearness:
-    directions, zero = piece.directions()
-    found = directions.nearness(centroids, centroids.scatter / centroids.sizes)
-    own_sizes = centroids.sizes[piece.codes]
-    own, other = np.where(zero, own_sizes - 1, found.own / 2), (found.other + zero) / 2
-    own[own < PARALLEL * own_sizes] = other[other < PARALLEL] = 0
-    return Nearness(own, other, found.neighbour)
+    merged = find_centroids(Split(anchors, offsets), codes, weights, np.bincount(codes, weights), 1)
+    return _Moments(clusters, replace(merged, scatter=merged.scatter + np.bincount(codes, within)))

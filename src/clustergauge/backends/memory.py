@@ -1,23 +1,30 @@
 """Labelled points that are held in memory, and the route by which each of their sums is found."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
+from clustergauge.backends import chunks
+from clustergauge.backends.array_chunk import ArrayChunk
 from clustergauge.backends.geometry import Geometry, geometry, typical_distance
-from clustergauge.backends.primitives import MeasuredRows, RowFormula, Target, as_distances
-from clustergauge.inputs.labels import Labeling
+from clustergauge.backends.primitives import (
+    MeasuredRows,
+    RowFormula,
+    Target,
+    old_simplified,
+    suits_pruning,
+)
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import Points
-from clustergauge.inputs.weights import Weights
-from clustergauge.kernels import Array, sizes
+from clustergauge.inputs.selection import Selection
+from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import group_sums
 from clustergauge.kernels.distances import linear, passes
 from clustergauge.kernels.distances.bounds import Bounds, cluster_shapes
-from clustergauge.kernels.distances.centroids import Centroids, find_centroids, sum_spreads
-from clustergauge.kernels.distances.nearness import Nearness, RowSilhouettes, contrast
+from clustergauge.kernels.distances.centroids import Centroids
+from clustergauge.kernels.distances.nearness import Nearness, RowSilhouettes
 from clustergauge.kernels.distances.pruning import pruned_pass
-from clustergauge.kernels.distances.squares import Split
 from clustergauge.kernels.distances.tiles import DistanceProfile
 from clustergauge.kernels.matrices import Matrix, is_sparse
 
@@ -26,18 +33,12 @@ _CLUSTERS_IN_SHARED_PASS = 2048
 
 class MemoryRows:
     def __init__(
-        self,
-        points: Points,
-        labels: Labeling,
-        weights: Weights | None,
-        metric: Metric,
-        threads: int | None,
-        positions: Array | None,
+        self, points: Points, chosen: Selection, metric: Metric, threads: int | None
     ) -> None:
-        self.points, self.codes, self.metric, self.threads = points, labels.codes, metric, threads
-        self.weights = None if weights is None else weights.values
-        self.positions = positions  # of each row in the input; None if none was left out
-        count = len(labels.names)
+        self.points, self.metric, self.threads = points, metric, threads
+        self.codes, count = chosen.labels.codes, len(chosen.labels.names)
+        self.weights = None if chosen.weights is None else chosen.weights.values
+        self.positions = chosen.positions  # of each row in the input; None if none was left out
         self.sizes = (
             np.bincount(self.codes, minlength=count)
             if self.weights is None
@@ -46,8 +47,7 @@ class MemoryRows:
         self.measured: dict[Target, tuple[Nearness, int]] = {}
 
     def spreads(self, centroids: Centroids) -> Array:
-        codes = self.codes if len(centroids.sizes) > 1 else np.zeros_like(self.codes)
-        return sum_spreads(self._scaled[0], codes, self.weights, centroids, self.threads)
+        return chunks.spreads(centroids, self._chunk)
 
     def sum_by_cluster(self, formula: RowFormula, to: Target) -> Array:
         rows = MeasuredRows(self.nearness(to)[0], self.codes, self.weights)
@@ -56,7 +56,11 @@ class MemoryRows:
     def nearness(self, to: Target) -> tuple[Nearness, int]:
         """Of every row, and the power of 2 that is its unit."""
         if to not in self.measured:
-            self.measured[to] = self._to_centroids() if to == "centroids" else self._to_rows()
+            self.measured[to] = (
+                self._to_rows()
+                if to == "rows"
+                else (chunks.to_centroids(self.centroids, self._chunk), self.centroids.exponent)
+            )
         return self.measured[to]
 
     def nearness_of(self, rows: Array) -> Nearness:
@@ -65,7 +69,7 @@ class MemoryRows:
         return passes.against_all(tiles, self.layout, rows, threads)
 
     def simplified_sums(self, centroids: Centroids) -> Array:
-        return self.sum_by_cluster(_old_simplified, "centroids")
+        return self.sum_by_cluster(old_simplified, "centroids")
 
     def profile(self) -> DistanceProfile:
         tiles, exponent, threads = self.geometry
@@ -88,7 +92,7 @@ class MemoryRows:
 
     @property
     def needs_pairs(self) -> bool:
-        """Whether finding every row's silhouette still takes a pass of distance tiles."""
+        """Whether finding every row's nearness still takes a pass of distance tiles."""
         return "rows" not in self.measured and not self.metric.is_plain("cosine", "sqeuclidean")
 
     @cached_property
@@ -105,26 +109,18 @@ class MemoryRows:
 
     @cached_property
     def centroids(self) -> Centroids:
-        values, exponent = self._scaled
-        return find_centroids(
-            Split(values), self.codes, self.weights, self.sizes, self.threads, exponent
-        )
+        return replace(self._chunk.centroids(self.codes, self.sizes), exponent=self._scaled[1])
 
-    def _to_centroids(self) -> tuple[Nearness, int]:
-        values, exponent = self._scaled
-        squares = linear.to_centroids(
-            Split(values), self.codes, self.centroids, lambda squares, _: squares, self.threads
-        )
-        return as_distances(squares, self.sizes[self.codes]), exponent
+    @property
+    def _chunk(self) -> ArrayChunk:
+        return ArrayChunk(self._scaled[0], self.codes, self.weights, self.threads)
 
     def _to_rows(self) -> tuple[Nearness, int]:
         if self.metric.is_plain("cosine"):
             rows = self.points.exactly_as_given()
             return linear.cosine(rows, self.codes, self.weights, self.sizes, self.threads), 0
         if self.metric.is_plain("sqeuclidean"):
-            values, exponent = self._scaled
-            found = linear.squared_euclidean(values, self.codes, self.centroids, self.threads)
-            return found, 2 * exponent
+            return chunks.squared_euclidean(self.centroids, self._chunk), 2 * self._scaled[1]
         tiles, exponent, threads = self.geometry
         if self._suits_bounds:
             members = [self.layout.members(cluster) for cluster in range(len(self.sizes))]
@@ -136,13 +132,8 @@ class MemoryRows:
 
     @property
     def _suits_bounds(self) -> bool:
-        n, k = len(self.codes), len(self.sizes)
-        return (
-            self.metric.is_plain("euclidean")
-            and not is_sparse(self.points.values)
-            and n >= max(sizes.COMPILED_POINTS, sizes.BOUNDED_CLUSTER_ROWS * k)
-            and k > 2  # with two clusters, every row needs both
-        )
+        dense = not is_sparse(self.points.values)
+        return dense and suits_pruning(self.metric, len(self.codes), len(self.sizes))
 
     @property
     def _likely_share(self) -> float:
@@ -150,12 +141,8 @@ class MemoryRows:
         return min(2.5 / len(self.sizes), 0.5) if self._suits_bounds else 0.5
 
 
-def _old_simplified(found: Nearness, own_sizes: Array) -> Array:
-    return contrast(found.own, found.other, own_sizes)
-
-
 def share_pass(labelings: list[MemoryRows]) -> None:
-    """Find silhouettes from common distances, for the labelings where that saves work."""
+    """Find the nearness of rows from common distances, for the labelings where that saves work."""
     batches: list[list[MemoryRows]] = []
     for rows in sorted(labelings, key=lambda rows: len(rows.sizes)):
         if rows.needs_pairs:

@@ -5,9 +5,10 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from clustergauge.kernels import Array
+from clustergauge.inputs.metric import Metric
+from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.distances.centroids import Centroids
-from clustergauge.kernels.distances.nearness import Nearness
+from clustergauge.kernels.distances.nearness import Nearness, contrast
 from clustergauge.kernels.distances.tiles import DistanceProfile
 
 Target: TypeAlias = Literal["rows", "centroids"]
@@ -16,6 +17,8 @@ RowFormula: TypeAlias = Callable[[Nearness, Array], Array]
 
 
 class Backend(Protocol):
+    sizes: Array
+
     @property
     def centroids(self) -> Centroids: ...
 
@@ -29,11 +32,12 @@ class Backend(Protocol):
 
 
 class MeasuredRows(NamedTuple):
-    """Some rows, with all that a formula reads of them."""
+    """Some rows, with what a pass has found of them."""
 
     nearness: Nearness
     codes: Array
     weights: Array | None
+    profile: DistanceProfile | None = None
 
     def sum_by_cluster(self, formula: RowFormula, sizes: Array) -> Array:
         values = formula(self.nearness, sizes[self.codes])
@@ -41,6 +45,10 @@ class MeasuredRows(NamedTuple):
         return np.bincount(self.codes, weighted, len(sizes))
 
 
-def as_distances(squares: Nearness, own_sizes: Array) -> Nearness:
-    """The distances to centroids, from a nearness of their squares."""
-    return Nearness(np.sqrt(squares.own / own_sizes), np.sqrt(squares.other), squares.neighbour)
+def old_simplified(found: Nearness, own_sizes: Array) -> Array:
+    return contrast(found.own, found.other, own_sizes)
+
+
+def suits_pruning(metric: Metric, n: int, k: int) -> bool:
+    enough = n >= max(sizes.COMPILED_POINTS, sizes.BOUNDED_CLUSTER_ROWS * k)
+    return metric.is_plain("euclidean") and enough and k > 2  # of two clusters, a row needs both

@@ -11,14 +11,17 @@ from clustergauge.errors import InputError
 _IN_MEMORY = (np.ndarray, list, type(None))
 
 
-def place_of(*inputs: Any) -> Literal["dask", "device"] | None:
-    """The place that the work must go to; None if all the inputs are in ordinary memory."""
+def backend_of(*inputs: Any) -> Literal["dask", "device"] | None:
+    """The backend that the work must go to; None if all the inputs are in ordinary memory."""
     others = [value for value in inputs if type(value) not in _IN_MEMORY]
     if not others:
         return None
     if any(map(is_lazy, others)):
         return "dask"
     return "device" if any(map(is_on_device, others)) else None
+
+
+place_of = backend_of
 
 
 def is_lazy(value: Any) -> bool:
@@ -35,11 +38,11 @@ def is_on_device(value: Any) -> bool:
 
 def in_memory(value: Any, role: str) -> Any:
     """The value, ready for NumPy. Refuses what NumPy would have to fetch from elsewhere."""
-    if place := place_of(value):
+    if backend := backend_of(value):
         where, fix = {
             "dask": ("a Dask collection", ".compute()"),
             "device": ("on a device", ".cpu() in PyTorch or .get() in CuPy"),
-        }[place]
+        }[backend]
         raise InputError(
             f"{role} is {where}, but this needs all its rows in memory. compare, assess and the "
             f"single measures take it as it is; here, fetch it first with {fix}."
@@ -56,6 +59,5 @@ def in_block(rows: slice) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise InputError(
-            f"In rows {rows.start:,} to {rows.stop - 1:,}, counting from the first of them: {error}"
-        ) from None
+        where = f"In rows {rows.start:,} to {rows.stop - 1:,}, counting from the first of them: "
+        raise InputError(where, error.message) from None

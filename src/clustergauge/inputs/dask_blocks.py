@@ -11,7 +11,6 @@ import dask
 import numpy as np
 from dask import delayed
 
-from clustergauge.backends.dask.task_graph import Key, TaskGraph
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import check_lengths, index_of
 from clustergauge.inputs.backend import in_block, is_lazy
@@ -44,14 +43,9 @@ class Block(NamedTuple):
     cuts: list[Cut | None]  # one for each input; None where there is none
     partitions: list[Any]  # a delayed value for each cut
 
-    def add(self, graph: TaskGraph, work: Callable[..., Any], *before: Key) -> Key:
-        """The task `work(*before, *inputs)`, on these rows of the inputs."""
-        partitions = list(map(graph.adopt, self.partitions))
-        return graph.add(partial(_on_block, work, self.rows, self.cuts), partitions, *before)
-
 
 def cut_into_blocks(inputs: Mapping[str, Any]) -> list[Block]:
-    """Cut every input wherever any of them has a boundary, so that no pieces need joining."""
+    """Cut every input wherever any of them has a boundary, so that no parts need joining."""
     given = {role: _shaped(role, value) for role, value in inputs.items() if value is not None}
     partitions = _partitions({role: value for role, value in given.items() if is_lazy(value)})
     by_id = must_go_by_id(given, partitions)
@@ -65,9 +59,9 @@ def cut_into_blocks(inputs: Mapping[str, Any]) -> list[Block]:
             part = delayed(_take(given[role], rows), traverse=False)
             return Cut(role, length, slice(0, length), by_id), part
         edges = starts[role]
-        place = min(bisect_right(edges, rows.start), len(edges) - 1) - 1
-        within = slice(rows.start - edges[place], rows.stop - edges[place])
-        return Cut(role, lengths[role][place], within, by_id), partitions[role][place]
+        at = min(bisect_right(edges, rows.start), len(edges) - 1) - 1
+        within = slice(rows.start - edges[at], rows.stop - edges[at])
+        return Cut(role, lengths[role][at], within, by_id), partitions[role][at]
 
     def block(rows: slice) -> Block:
         found = {role: find(role, rows) for role in given}
@@ -76,20 +70,6 @@ def cut_into_blocks(inputs: Mapping[str, Any]) -> list[Block]:
 
     boundaries = sorted({start for each in starts.values() for start in each})
     return [block(slice(*ends)) for ends in list(pairwise(boundaries)) or [(0, 0)]]
-
-
-def reduce_blocks(
-    blocks: list[Block], work: Callable[..., Any], combine: Callable[[list[Any]], Any]
-) -> Any:
-    """Work on each block, combine the results in a tree, and fetch only the last."""
-    graph = TaskGraph()
-    return graph.compute(graph.reduce(combine, [block.add(graph, work) for block in blocks]))
-
-
-def map_reduce(
-    inputs: Mapping[str, Any], work: Callable[..., Any], combine: Callable[[list[Any]], Any]
-) -> Any:
-    return reduce_blocks(cut_into_blocks(inputs), work, combine)
 
 
 def fetch_together(inputs: Mapping[str, Any]) -> dict[str, Any]:
@@ -126,7 +106,7 @@ def _shaped(role: str, value: Any) -> Any:
     return value.iloc[:, 0]
 
 
-def _on_block(
+def on_block(
     work: Callable[..., Any],
     rows: slice,
     cuts: list[Cut | None],
@@ -136,17 +116,13 @@ def _on_block(
     remaining = iter(partitions)
     parts = [cut and cut.out_of(next(remaining)) for cut in cuts]
     with in_block(rows):
-        _check_same_ids(parts)
+        ids = [index for index in map(index_of, parts) if index is not None]
+        if any(not other.equals(ids[0]) and not other.isin(ids[0]).all() for other in ids):
+            raise InputError(
+                "the inputs' indexes hold different ids. To go by id, join them into one Dask data "
+                "frame and pass its columns; to go by position, pass .to_dask_array() of each."
+            )
         return work(*before, *parts)
-
-
-def _check_same_ids(parts: list[Any]) -> None:
-    indexes = [index for index in map(index_of, parts) if index is not None]
-    if any(not other.equals(indexes[0]) and not other.isin(indexes[0]).all() for other in indexes):
-        raise InputError(
-            "the inputs' indexes hold different ids. To go by id, join them into one Dask data "
-            "frame and pass its columns; to go by position, pass .to_dask_array() of each."
-        )
 
 
 def _partitions(collections: Mapping[str, Any]) -> dict[str, list[Any]]:
@@ -185,8 +161,8 @@ def _frame_partitions(frames: Mapping[str, Any]) -> dict[str, list[Any]]:
         bundles = dd.map_partitions(
             _bundle, *kin.values(), meta=(None, object), enforce_metadata=False
         ).to_delayed()
-        for place, name in enumerate(kin):
-            found[name] = [delayed(partial(_unbundle, place))(bundle) for bundle in bundles]
+        for at, name in enumerate(kin):
+            found[name] = [delayed(partial(_unbundle, at))(bundle) for bundle in bundles]
     return found
 
 
@@ -196,8 +172,8 @@ def _bundle(*partitions: Any) -> Any:
     return pd.Series([partitions])
 
 
-def _unbundle(place: int, bundle: Any) -> Any:
-    return bundle.iloc[0][place]
+def _unbundle(at: int, bundle: Any) -> Any:
+    return bundle.iloc[0][at]
 
 
 def _lengths(role: str, value: Any, partitions: Mapping[str, list[Any]]) -> list[Any]:

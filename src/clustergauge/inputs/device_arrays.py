@@ -1,13 +1,14 @@
 """Input on a device, checked and encoded there a block at a time."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import align, check_lengths
-from clustergauge.inputs.backend import in_block, is_on_device
+from clustergauge.inputs.backend import is_on_device
 from clustergauge.inputs.columns import column_view
 from clustergauge.inputs.labels import MISSING, Labeling, encode
 from clustergauge.inputs.selection import Policy, check_present
@@ -18,63 +19,53 @@ from clustergauge.kernels.device import Device, DeviceArray
 from clustergauge.kernels.pool import spans
 
 
-class DeviceLabels(NamedTuple):
-    """As a `Labeling`, with the codes on the device. Only the names are fetched."""
+@dataclass(frozen=True, eq=False)
+class DevicePoints:
+    """Some rows of a matrix on a device. They are lined up and selected as `Points` are."""
 
-    codes: DeviceArray
-    names: Array
+    device: Device
+    X: DeviceArray
+    rows: Array
+    incomplete: Array | None = None  # a mask of those that hold a NaN
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, rows: Array) -> "DevicePoints":
+        return DevicePoints(self.device, self.X, self.rows[rows])
+
+    def _as_rows(self) -> "DevicePoints":
+        return self
 
 
-def device_of(*inputs: Any) -> Device:
-    return Device(*filter(is_on_device, inputs))
-
-
-def cut_into_blocks(inputs: Mapping[str, Any], rows: int) -> list[tuple[slice, list[Any]]]:
+def cut_into_blocks(inputs: Mapping[str, Any]) -> list[tuple[slice, list[Any]]]:
     """Runs of rows, each with a view of every input."""
     aligned = zip(inputs, align(inputs), strict=True)
     whole = {role: _sliceable(role, value) for role, value in aligned if value is not None}
     lengths = {role: range(v.shape[0]) if is_on_device(v) else v for role, v in whole.items()}
     check_lengths(lengths)
-    length = len(next(iter(lengths.values())))
     return [
         (span, [_take(whole[role], span) if role in whole else None for role in inputs])
-        for span in spans(length, rows) or [slice(0, 0)]
+        for span in spans(len(next(iter(lengths.values()))), sizes.DEVICE_ROWS) or [slice(0, 0)]
     ]
 
 
-def map_reduce(
-    inputs: Mapping[str, Any], work: Callable[..., Any], combine: Callable[[Any], Any]
-) -> Any:
-    def run(rows: slice, parts: list[Any]) -> Any:
-        with in_block(rows):
-            return work(*parts)
-
-    return combine(run(*block) for block in cut_into_blocks(inputs, sizes.DEVICE_ROWS))
-
-
-def encode_on(device: Device, labels: Any, role: str, policy: Policy) -> DeviceLabels:
+def encode_on(device: Device, labels: Any, role: str, policy: Policy) -> tuple[DeviceArray, Array]:
+    """A block's codes, on the device, and their names."""
     xp = device.xp
-    if is_on_device(labels):
-        labels = _column(labels, role)
-        if xp.isdtype(labels.dtype, "real floating"):
-            gaps = xp.isnan(labels)
-            names, codes = xp.unique_inverse(xp.where(gaps, 0.0, _widened(device, labels)))
-            codes = xp.where(gaps, MISSING, codes)
-        else:
-            names, codes = xp.unique_inverse(labels)
-        encoded = DeviceLabels(xp.astype(codes, xp.int64), device.fetch(names))
-    else:
+    if not is_on_device(labels):
         labeling = encode(labels, role)
-        encoded = DeviceLabels(device.send(labeling.codes.astype(np.int64)), labeling.names)
-    check_present_on(device, encoded.codes == MISSING, role, "missing label", policy)
-    return encoded
-
-
-def check_present_on(
-    device: Device, gaps: DeviceArray, role: str, what: str, policy: Policy
-) -> None:
-    if policy.missing == "raise" and device.xp.any(gaps):
-        check_present(device.fetch(gaps), role, what, policy)
+        codes, names = device.send(labeling.codes.astype(np.int64)), labeling.names
+    elif xp.isdtype((labels := _column(labels, role)).dtype, "real floating"):
+        gaps = xp.isnan(labels)
+        names, codes = xp.unique_inverse(xp.where(gaps, 0.0, _widened(device, labels)))
+        codes, names = xp.where(gaps, MISSING, codes), device.fetch(names)
+    else:
+        names, codes = xp.unique_inverse(labels)
+        names = device.fetch(names)
+    if policy.missing == "raise" and xp.any(gaps := codes == MISSING):
+        check_present(device.fetch(gaps), role, "missing label", policy)
+    return xp.astype(codes, xp.int64), names
 
 
 def weights_on(device: Device, weights: Any) -> DeviceArray:
@@ -101,8 +92,7 @@ def fetched(value: Any) -> Any:
         return device.fetch(_widened(device, _detached(value)))
 
 
-def check_points_on(device: Device, X: DeviceArray) -> tuple[DeviceArray, Array | None]:
-    """As `read_points`: the points, and a mask of the rows that hold a NaN if any does."""
+def read_points_on(device: Device, X: DeviceArray) -> DevicePoints:
     xp, X = device.xp, _detached(X)
     device.require_float64()
     _check_real(device, X, "X")
@@ -117,22 +107,13 @@ def check_points_on(device: Device, X: DeviceArray) -> tuple[DeviceArray, Array 
         if xp.isdtype(X.dtype, "integral") and xp.max(xp.abs(block)) >= 2.0**53:
             raise huge_integers()
         if xp.any(infinite := xp.isinf(block)):
-            row, column = (int(places[0]) for places in xp.nonzero(infinite))
+            row, column = (int(indexes[0]) for indexes in xp.nonzero(infinite))
             raise InputError(
                 f"X must be finite, but row {rows.start + row}, column {column} holds "
                 f"{float(block[row, column])}."
             )
         incomplete[rows] = device.fetch(xp.any(xp.isnan(block), axis=1))
-    return X, incomplete if incomplete.any() else None
-
-
-def extremes_on(device: Device, X: DeviceArray, rows: Array) -> Array:
-    """Rows that hold each column's least and greatest value among `rows`."""
-    xp, parts = device.xp, spans(len(rows), sizes.DEVICE_ENTRIES // X.shape[1])
-    blocks = (device.floats_at(X, rows[part]) for part in parts)
-    return np.array(
-        [device.fetch(end(each, axis=0)) for each in blocks for end in (xp.min, xp.max)]
-    )
+    return DevicePoints(device, X, np.arange(X.shape[0]), incomplete if incomplete.any() else None)
 
 
 def _widened(device: Device, values: DeviceArray) -> DeviceArray:

@@ -1,4 +1,4 @@
-"""One origin and scale for points that are read in pieces, so that their squares fit a float."""
+"""One origin and scale for points that are read in chunks, so that their squares fit a float."""
 
 from typing import Any, NamedTuple
 

@@ -20,9 +20,9 @@ class Device:
             import array_api_compat as compat
         except ImportError:
             raise missing_extra("Input on a device", "array-api-compat", "gpu") from None
-        places = [(compat.array_namespace(array), compat.device(array)) for array in arrays]
-        self.xp, self._device = places[0]
-        if any(place != places[0] for place in places):
+        homes = [(compat.array_namespace(array), compat.device(array)) for array in arrays]
+        self.xp, self._device = homes[0]
+        if any(home != homes[0] for home in homes):
             found = ", ".join(f"{type(a).__name__} on {compat.device(a)}" for a in arrays)
             raise InputError(f"The inputs must share one library and one device, but are {found}.")
 
@@ -64,8 +64,8 @@ class Device:
         """
         xp = self.xp
         while True:
-            places = self.arange(groups.shape[0])
-            firsts = places[(places - xp.searchsorted(groups, groups)) % 2 == 0]
+            indexes = self.arange(groups.shape[0])
+            firsts = indexes[(indexes - xp.searchsorted(groups, groups)) % 2 == 0]
             if firsts.shape == groups.shape:
                 return values
             seconds = xp.clip(firsts + 1, max=groups.shape[0] - 1)

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from clustergauge.backends.device.points import device_backend, read_on_device
 from clustergauge.backends.memory import MemoryRows, share_pass
 from clustergauge.backends.primitives import Backend, RowFormula, Target
 from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.inputs.alignment import line_up, refuse_ids_elsewhere
-from clustergauge.inputs.backend import place_of
-from clustergauge.inputs.device_arrays import fetched
+from clustergauge.inputs.backend import backend_of
+from clustergauge.inputs.device_arrays import DevicePoints, fetched
 from clustergauge.inputs.doubts import point_doubts
 from clustergauge.inputs.label_doubts import label_doubts
 from clustergauge.inputs.labels import Labels
@@ -31,64 +32,40 @@ class Clustering:
     """Each sum is computed when a measure first asks for it, and then kept."""
 
     def __init__(
-        self,
-        rows: Backend,
-        names: Array,
-        sizes: Array,
-        metric: Metric,
-        *,
-        n: int,
-        weighted: bool,
-        left_out: dict[str, int],
-        noise_rows: int,
-        selection: Selection | None = None,
-        penalized: float = 0,
-        threads: int | None = None,
+        self, rows: Backend, chosen: Selection, metric: Metric, threads: int | None, weighted: bool
     ) -> None:
         self._backend: Backend | None = rows
+        self._in_memory = isinstance(rows, MemoryRows)
         self._measured = rows.measured if isinstance(rows, MemoryRows) else {}
-        self.names = names
-        self.sizes = sizes  # each cluster's weight: int64 if whole, else float64
-        self.metric = metric
-        self.k = len(names)
-        self.n = n
-        self.total: float = sizes.sum().item()
+        self._selection = chosen  # in Dask, it has one entry for each cluster
+        self.metric, self.threads, self.weighted = metric, threads, weighted
+        self.names, self.n, self.k = chosen.labels.names, chosen.n, len(rows.sizes)
+        self.sizes = rows.sizes  # each cluster's weight: int64 if whole, else float64
+        self.total: float = rows.sizes.sum().item()
         if not 1e-100 <= self.total <= 1e100:  # products of weights must fit a float
             raise InputError(
                 f"The weights add up to {self.total:.3g}, but with points their sum must lie "
                 "between 1e-100 and 1e100. Divide them by their mean."
             )
-        self.weighted = weighted
-        self.left_out = left_out
-        self.threads = threads
-        self.penalized = penalized  # the weight of noise that counts as silhouette 0
-        self._noise_rows = noise_rows
-        self._selection = selection  # None if the labels are not in memory
-        self._whole = sizes.dtype.kind == "i"
+        self.left_out = chosen.left_out
+        self.penalized = chosen.penalized  # the weight of noise that counts as silhouette 0
+        self._whole = rows.sizes.dtype.kind == "i"
         self._shared: dict[Any, Any] = {}
 
     @classmethod
     def of(
-        cls, points: Points, chosen: Selection, metric: Metric, threads: int | None
+        cls, points: Points | DevicePoints, chosen: Selection, metric: Metric, threads: int | None
     ) -> "Clustering":
         """From rows already chosen: `points` has one row for each entry of `chosen`."""
         if not len(chosen.labels):
             raise no_rows(chosen.left_out)
-        labels, weights = chosen.labels.compact(), chosen.weights
-        rows = MemoryRows(points, labels, weights, metric, threads, chosen.positions)
-        return cls(
-            rows,
-            labels.names,
-            rows.sizes,
-            metric,
-            n=len(labels) if weights is None or weights.rows is None else int(weights.rows.sum()),
-            weighted=weights is not None,
-            left_out=chosen.left_out,
-            noise_rows=chosen.noise_rows,
-            selection=replace(chosen, labels=labels),
-            penalized=chosen.penalized,
-            threads=threads,
+        chosen = replace(chosen, labels=chosen.labels.compact())
+        rows = (
+            MemoryRows(points, chosen, metric, threads)
+            if isinstance(points, Points)
+            else device_backend(points, chosen, metric)
         )
+        return cls(rows, chosen, metric, threads, chosen.weights is not None)
 
     @property
     def unpenalized_share(self) -> float:
@@ -138,9 +115,7 @@ class Clustering:
     @property
     def codes(self) -> Array:
         """The cluster of every row in memory, even after `release`."""
-        return (
-            self._selection.labels if self._selection else self.in_memory("A value for each row")
-        ).codes
+        return (self._selection.labels if self._in_memory else self.in_memory("Each row")).codes
 
     def release(self) -> None:
         """Let go of the points. What has been computed can still be read."""
@@ -154,16 +129,8 @@ class Clustering:
 
     @property
     def _scored(self) -> ScoredRows:
-        if self._selection is not None:
-            return replace(ScoredRows.of(self._selection), total=self.total, notes=self._doubts)
-        facts: Any = {
-            "left_out": self.left_out,
-            "noise_rows": self._noise_rows,
-            "notes": self._doubts,
-        }
-        return ScoredRows(
-            n=self.n, total=self.total, clusters=self.names, sizes=self.sizes, **facts
-        )
+        scored = replace(ScoredRows.of(self._selection), total=self.total, notes=self._doubts)
+        return scored if self._in_memory else replace(scored, sizes=self.sizes, units=None)
 
     @property
     def _doubts(self) -> list[str]:
@@ -199,27 +166,24 @@ def summarise(
     check_threads(threads)
     if X is None:
         raise InputError("X is None. It must hold the points, a row for each.")
-    if place_of(X) or place_of(labels, weights) == "dask":
+    if backend_of(X) or backend_of(labels, weights) == "dask":
         refuse_ids_elsewhere(policy.unmatched, X, labels, weights)
-    if place_of(X, labels, weights) == "dask":
-        from clustergauge.backends.dask.points import summarise_in_dask
+    if backend_of(X, labels, weights) == "dask":
+        from clustergauge.backends.dask.points import read_in_dask
 
-        return summarise_in_dask(X, labels, weights, metric, policy, threads)
-    labels, weights = fetched(labels), fetched(weights)
-    if place_of(X) == "device":
-        from clustergauge.backends.device.points import summarise_on_device
-
-        return summarise_on_device(X, labels, weights, metric, policy, threads)
+        chosen, backend = read_in_dask(X, labels, weights, metric, policy, threads)
+        if not len(chosen.labels):
+            raise no_rows(chosen.left_out)
+        return Clustering(backend(), chosen, metric, threads, weights is not None)
     aligned = line_up(
-        {"labels": labels},
-        X=X,
-        weights=weights,
+        {"labels": fetched(labels)},
+        X=read_on_device(X, metric) if backend_of(X) else X,
+        weights=fetched(weights),
         unmatched=policy.unmatched,
         precomputed=metric.name == "precomputed",
         threads=threads,
     )
     chosen, points = aligned.select(aligned.predictions["labels"], policy)
-    assert points is not None
     return Clustering.of(points, chosen, metric, threads)
 
 

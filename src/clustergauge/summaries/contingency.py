@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from clustergauge.backends.counts import reduce_entries
+from clustergauge.backends.counts import select_pair as select_pair
 from clustergauge.errors import InputError, UndefinedMeasureError
-from clustergauge.inputs.alignment import line_up, refuse_ids_elsewhere
-from clustergauge.inputs.backend import place_of
 from clustergauge.inputs.concatenation import concatenate
 from clustergauge.inputs.count_matrix import read_counts
 from clustergauge.inputs.joining import Unmatched
@@ -86,12 +86,9 @@ class Contingency:
         """Count two labelings of the same rows. Noise is dealt with when the table is scored."""
         check_threads(threads)
         policy = Policy(missing=missing, unmatched=unmatched)
-        if place_of(truth, pred, weights):
-            refuse_ids_elsewhere(unmatched, truth, pred, weights)
-            from clustergauge.summaries.blockwise import count_blocks
-
-            return count_blocks(truth, pred, weights, missing, threads)
-        return cls._of(select_pair(truth, pred, weights, policy, threads), threads)
+        inputs = truth, pred, weights
+        table: Contingency = reduce_entries(inputs, policy, threads, cls._of, cls.merge)
+        return table
 
     @classmethod
     def merge(cls, tables: Iterable["Contingency"]) -> "Contingency":
@@ -288,18 +285,6 @@ class Contingency:
         classes = as_objects(self._classes)[self._cells.class_of]
         clusters = as_objects(self._clusters)[self._cells.cluster_of]
         return dict(zip(zip(classes, clusters, strict=True), self._cells.counts, strict=True))
-
-
-def select_pair(
-    truth: Labels, pred: Labels, weights: Any, policy: Policy, threads: int | None
-) -> Selection:
-    """Line up, encode and check two labelings, and choose the rows to score."""
-    aligned = line_up(
-        {"pred": pred}, truth=truth, weights=weights, unmatched=policy.unmatched, threads=threads
-    )
-    if aligned.truth is None:
-        raise InputError("truth is None. It must hold the reference label of each row.")
-    return aligned.select(aligned.predictions["pred"], policy)[0]
 
 
 def _pairs_within(group_sizes: Array, n: int) -> int:

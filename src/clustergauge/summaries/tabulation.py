@@ -1,18 +1,22 @@
 """From what an external measure is given to the table that it scores."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import numpy as np
+
+from clustergauge.backends.counts import reduce_entries, select_pair
 from clustergauge.errors import InputError
-from clustergauge.inputs.alignment import refuse_ids_elsewhere
-from clustergauge.inputs.backend import place_of
+from clustergauge.inputs.backend import backend_of
+from clustergauge.inputs.concatenation import concatenate
 from clustergauge.inputs.labels import Labels
-from clustergauge.inputs.selection import Policy, add_counts, select
+from clustergauge.inputs.selection import Policy, Selection, add_counts, select
 from clustergauge.inputs.weights import check_weights
 from clustergauge.kernels.pool import check_threads
-from clustergauge.summaries.blockwise import count_blocks, split_noise
-from clustergauge.summaries.contingency import Contingency, select_pair
+from clustergauge.messages import Option
+from clustergauge.summaries.contingency import Contingency
 
 
 def tabulate(
@@ -22,8 +26,10 @@ def tabulate(
     check_threads(threads)
     if policy.noise_as == "penalize":
         raise InputError(
-            'noise_as="penalize" is a rule for silhouettes, so it needs the points. Against '
-            'reference labels, noise_as="singletons" keeps every row.'
+            Option("noise_as", "penalize"),
+            " is a rule for silhouettes, so it needs the points. Against reference labels, ",
+            Option("noise_as", "singletons"),
+            " keeps every row.",
         )
     if isinstance(truth, Contingency):
         if pred is not None or weights is not None:
@@ -33,20 +39,12 @@ def tabulate(
         table = _apply(policy, truth, threads)
     elif pred is None:
         raise InputError("pred is missing. Pass two labelings, or one Contingency table.")
-    elif policy.splits_noise and weights is not None and place_of(truth, pred, weights):
-        table = _split_noise_of_blocks(truth, pred, weights, policy, threads)
-    elif policy.splits_noise and _fractional(weights):  # each noise row keeps its own weight
+    elif policy.splits_noise and not backend_of(truth, pred, weights) and _fractional(weights):
         table = Contingency._of(select_pair(truth, pred, weights, policy, threads), threads)
     else:
-        counted = Contingency.from_labels(
-            truth,
-            pred,
-            weights=weights,
-            missing=policy.missing,
-            unmatched=policy.unmatched,
-            threads=threads,
-        )
-        table = _apply(policy, counted, threads)
+        inputs, plain = (truth, pred, weights), replace(policy, noise=None, truth_noise=None)
+        table = reduce_entries(inputs, plain, threads, Contingency._of, Contingency.merge)
+        table = _apply(policy, table, threads, inputs)
     if not len(table._cells.counts):
         raise no_rows(table.left_out)
     return table
@@ -72,21 +70,31 @@ def _fractional(weights: Any) -> bool:
     return checked is not None and not checked.whole
 
 
-def _split_noise_of_blocks(
-    truth: Labels, pred: Labels, weights: Any, policy: Policy, threads: int | None
+def _noise_rows(noise: Hashable, entries: Selection, _: int | None) -> Selection:
+    mask = entries.labels.rows_named(noise)
+    return entries.take(np.flatnonzero([] if mask is None else mask))
+
+
+def _cells_with_noise_apart(table: Contingency, inputs: Any, noise: Hashable) -> Selection:
+    """Singletons keep their own fractional weights, which it takes a second pass to fetch."""
+    cells = table._as_selection()
+    if (mask := cells.labels.rows_named(noise)) is None:
+        return cells
+    work = partial(_noise_rows, noise)
+    rows = reduce_entries(inputs, Policy(missing="drop"), 1, work, concatenate, noise)
+    joined = concatenate([cells.take(np.flatnonzero(~mask)), rows])
+    return replace(joined, left_out=table.left_out)
+
+
+def _apply(
+    policy: Policy, table: Contingency, threads: int | None, inputs: Any = None
 ) -> Contingency:
-    refuse_ids_elsewhere(policy.unmatched, truth, pred, weights)
-    table = count_blocks(truth, pred, weights, policy.missing, threads)
-    if table._whole:
-        return _apply(policy, table, threads)
-    return Contingency._of(split_noise(table, truth, pred, weights, policy), threads)
-
-
-def _apply(policy: Policy, table: Contingency, threads: int | None) -> Contingency:
     """Noise is dealt with in the cells, which are far fewer than the rows."""
     if policy.noise is None and policy.truth_noise is None and threads == table._threads:
         return table
     cells = table._as_selection()
+    if inputs is not None and policy.splits_noise and not table._whole:
+        cells = _cells_with_noise_apart(table, inputs, policy.noise)
     chosen = select(cells.labels, cells.truth, cells.weights, policy)
     chosen.left_out = add_counts(cells.left_out, chosen.left_out)
     return Contingency._of(chosen, threads)

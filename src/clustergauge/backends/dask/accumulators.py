@@ -1,20 +1,24 @@
-"""Groups of rows that visit the shelves in order, and gather what their silhouettes need."""
+"""Groups of rows that meet the sorted partitions in order, and add up their distances."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 
-from clustergauge.backends.dask.chunk import ArrayPiece
-from clustergauge.backends.dask.partitions import Shelf
+from clustergauge.backends.array_chunk import ArrayChunk
+from clustergauge.backends.dask.partitions import Partition
 from clustergauge.backends.geometry import Geometry, geometry
+from clustergauge.backends.primitives import MeasuredRows
+from clustergauge.errors import UndefinedMeasureError
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import Points
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.distances.bounds import Bounds
+from clustergauge.kernels.distances.centroids import Centroids
 from clustergauge.kernels.distances.nearness import Nearness
 from clustergauge.kernels.distances.passes import Panel, Tally, run_tiles
 from clustergauge.kernels.distances.pruning import sum_rivals
@@ -27,36 +31,42 @@ _MOST_RIVALS = 16  # for a row, on average: it bounds what a group carries
 
 @dataclass(frozen=True, eq=False)
 class Group:
-    """Consecutive panels of one shelf."""
+    """Consecutive panels of one partition."""
 
-    piece: ArrayPiece
-    panels: list[slice]  # of `piece`
-    home: Shelf
-    start: int  # on that shelf
+    chunk: ArrayChunk
+    panels: list[slice]  # of `chunk`
+    home: Partition
+    start: int  # in that partition
 
     @classmethod
-    def of(cls, number: int, count: int, shelf: Shelf, piece: ArrayPiece) -> "Group":
-        panels = [panel.span for panel in shelf.panels(piece, sizes.COMPILED_PANEL)]
+    def of(cls, number: int, count: int, partition: Partition, chunk: ArrayChunk) -> "Group":
+        panels = [panel.span for panel in partition.panels(chunk, sizes.COMPILED_PANEL)]
         panels = panels[len(panels) * number // count : len(panels) * (number + 1) // count]
         start, stop = panels[0].start, panels[-1].stop
         within = [slice(panel.start - start, panel.stop - start) for panel in panels]
-        return cls(piece.take(np.arange(start, stop)), within, shelf, start)
+        return cls(chunk.take(np.arange(start, stop)), within, partition, start)
 
-    def among(self, shelf: Shelf, piece: ArrayPiece) -> tuple[ArrayPiece, int]:
-        """A shelf's rows with the group's, and where the group's begin."""
-        if shelf == self.home:
-            return piece, self.start
-        return ArrayPiece.joined([piece, self.piece]), len(piece)
+    def among(self, partition: Partition, chunk: ArrayChunk) -> tuple[ArrayChunk, int]:
+        """A partition's rows with the group's, and where the group's begin."""
+        if partition == self.home:
+            return chunk, self.start
+        return ArrayChunk.joined([chunk, self.chunk]), len(chunk)
 
 
-def geometry_of(piece: ArrayPiece, metric: Metric) -> Geometry:
-    # If the metric has a degree, the pieces are in safe units and must all stay in them.
-    points = Points(piece.values, 1.0 if metric.degree else magnitude(piece.values, 1))
-    return geometry(points, piece.weights, metric, piece.threads)
+@contextmanager
+def geometry_of(chunk: ArrayChunk, metric: Metric) -> Iterator[Geometry]:
+    # If the metric has a degree, the chunks are in safe units and must all stay in them.
+    points = Points(chunk.values, 1.0 if metric.degree else magnitude(chunk.values, 1))
+    try:
+        yield geometry(points, chunk.weights, metric, chunk.threads)
+    except UndefinedMeasureError:  # it names the rows by their indexes in a partition
+        raise UndefinedMeasureError(
+            f"The metric {metric.title} has no value between some of the rows."
+        ) from None
 
 
 @dataclass(frozen=True, eq=False)
-class Thorough:
+class Exhaustive:
     """Meets every row. With a `profile`, it adds to that too."""
 
     group: Group
@@ -64,11 +74,16 @@ class Thorough:
     tally: Tally
     profile: DistanceProfile | None
 
-    def visit(self, shelf: Shelf, piece: ArrayPiece) -> "Thorough":
-        both, start = self.group.among(shelf, piece)
-        tiles, exponent, threads = geometry_of(both, self.metric)
+    @classmethod
+    def of(
+        cls, metric: Metric, profile: DistanceProfile | None, group: Group, cluster_sizes: Array
+    ) -> "Exhaustive":
+        return cls(group, metric, Tally(cluster_sizes, group.chunk.codes), profile)
+
+    def add(self, partition: Partition, chunk: ArrayChunk) -> "Exhaustive":
+        both, start = self.group.among(partition, chunk)
         tally, profile = deepcopy(self.tally), self.profile
-        profiling = profile and Profiling(both.codes, math.ldexp(profile.shift, -exponent))
+        pairs = list(product(partition.panels(chunk, sizes.COMPILED_PANEL), self.group.panels))
 
         def measure(pair: tuple[Panel, slice]) -> TileSums:
             source, span = pair
@@ -77,66 +92,62 @@ class Thorough:
                 return tiles.sums(Tile(source.runs, source.runs, True, profiling))
             return tiles.sums(Tile(source.runs, Runs(rows), False, profiling))
 
-        pairs = list(product(shelf.panels(piece, sizes.COMPILED_PANEL), self.group.panels))
-        results = run_tiles(measure, pairs, tiles, len(piece) * len(self.group.piece), threads)
-        for sums, (source, span) in zip(results, pairs, strict=True):
-            forward = np.ldexp(sums.forward, exponent) if exponent else sums.forward
-            tally.digest(source, span, forward)()
-            if profile and sums.profile:
-                profile = profile.joined(_rescaled(sums.profile, exponent))
+        with geometry_of(both, self.metric) as (tiles, exponent, threads):
+            profiling = profile and Profiling(both.codes, math.ldexp(profile.shift, -exponent))
+            results = run_tiles(measure, pairs, tiles, len(chunk) * len(self.group.chunk), threads)
+            for sums, (source, span) in zip(results, pairs, strict=True):
+                forward = np.ldexp(sums.forward, exponent) if exponent else sums.forward
+                tally.digest(source, span, forward)()
+                if profile and sums.profile:
+                    rescaled = np.ldexp(sums.profile, [exponent] * 5 + [2 * exponent])
+                    profile = profile.joined(DistanceProfile(*rescaled.tolist()))
         return replace(self, tally=tally, profile=profile)
 
-    def nearness(self, cluster_sizes: Array) -> Nearness:
-        return self.tally.nearness
-
-
-def _rescaled(profile: DistanceProfile, exponent: int) -> DistanceProfile:
-    return DistanceProfile(*np.ldexp(profile, [exponent] * 5 + [2 * exponent]).tolist())
-
-
-class _Wanted(NamedTuple):
-    """Pairs of a row and a cluster, in order of cluster."""
-
-    rows: Array
-    clusters: Array
+    def finish(self, cluster_sizes: Array) -> MeasuredRows:
+        chunk = self.group.chunk
+        return MeasuredRows(self.tally.nearness, chunk.codes, chunk.weights, self.profile)
 
 
 @dataclass(frozen=True, eq=False)
-class Selective:
+class Pruned:
     """Meets only each row's own cluster, and those that the bounds leave in."""
 
     group: Group
-    wanted: _Wanted
-    sums: Array  # of distances, for each pair that is wanted
+    rows: Array  # with `clusters`, the pairs that are wanted, in order of cluster
+    clusters: Array
+    sums: Array  # of distances, for each of them
 
     @classmethod
-    def of(cls, group: Group, bounds: Bounds) -> "Selective | None":
-        """None if the bounds rule out too little."""
-        codes, threads = group.piece.codes, group.piece.threads
+    def of(
+        cls, centroids: Centroids, shapes: Array, group: Group, cluster_sizes: Array
+    ) -> "Pruned | Exhaustive":
+        """Exhaustive if the bounds rule out too little."""
+        bounds = Bounds(group.chunk.values, centroids, shapes)
+        codes, threads = group.chunk.codes, group.chunk.threads
         everyone = np.arange(len(codes))
         trial = everyone[:: -(-len(codes) // _TRIAL_ROWS)]
         if len(bounds.rivals(trial, codes, threads)[0]) > _MOST_RIVALS * len(trial):
-            return None
+            return Exhaustive.of(Metric(), None, group, cluster_sizes)
         rows, clusters = bounds.rivals(everyone, codes, threads)
         rows, clusters = np.concatenate([everyone, rows]), np.concatenate([codes, clusters])
         order = np.argsort(clusters, kind="stable")
-        return cls(group, _Wanted(rows[order], clusters[order]), np.zeros(len(order)))
+        return cls(group, rows[order], clusters[order], np.zeros(len(order)))
 
-    def visit(self, shelf: Shelf, piece: ArrayPiece) -> "Selective":
-        first, stop = shelf.clusters.start, shelf.clusters.stop
-        here = slice(*np.searchsorted(self.wanted.clusters, [first, stop]))
+    def add(self, partition: Partition, chunk: ArrayChunk) -> "Pruned":
+        first, stop = partition.clusters.start, partition.clusters.stop
+        here = slice(*np.searchsorted(self.clusters, [first, stop]))
         if here.start == here.stop:
             return self
-        both, start = self.group.among(shelf, piece)
-        tiles, _, threads = geometry_of(both, Metric())
-        rows, clusters = self.wanted.rows[here] + start, self.wanted.clusters[here] - first
+        both, start = self.group.among(partition, chunk)
+        rows, clusters = self.rows[here] + start, self.clusters[here] - first
         sums = self.sums.copy()
-        sums[here] += sum_rivals(tiles, shelf.layout(piece), rows, clusters, threads)
+        with geometry_of(both, Metric()) as (tiles, _, threads):
+            sums[here] += sum_rivals(tiles, partition.layout(chunk), rows, clusters, threads)
         return replace(self, sums=sums)
 
-    def nearness(self, cluster_sizes: Array) -> Nearness:
-        (rows, clusters), found = self.wanted, Nearness.unknown(len(self.group.piece))
-        own = clusters == self.group.piece.codes[rows]
+    def finish(self, cluster_sizes: Array) -> MeasuredRows:
+        rows, clusters, chunk = self.rows, self.clusters, self.group.chunk
+        found, own = Nearness.unknown(len(chunk)), clusters == chunk.codes[rows]
         found.own[rows[own]] = self.sums[own]
         np.minimum.at(found.other, rows[~own], (self.sums / cluster_sizes[clusters])[~own])
-        return found
+        return MeasuredRows(found, chunk.codes, chunk.weights)

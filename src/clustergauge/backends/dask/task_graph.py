@@ -1,5 +1,6 @@
 """Builds a Dask graph in time linear in its tasks, which a web of `dask.delayed` calls is not."""
 
+import operator
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, TypeAlias
@@ -8,6 +9,8 @@ from uuid import uuid4
 import dask
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
+
+from clustergauge.inputs.dask_blocks import Block, on_block
 
 FAN_IN = 8
 
@@ -33,6 +36,11 @@ class TaskGraph:
         self._tasks[key] = (work, *inputs)
         return key
 
+    def add_on(self, block: Block, work: Callable[..., Any], *before: Key) -> Key:
+        """The task `work(*before, *inputs)`, on a block of the inputs."""
+        partitions = list(map(self.adopt, block.partitions))
+        return self.add(partial(on_block, work, block.rows, block.cuts), partitions, *before)
+
     def share(self, value: Any) -> Key:
         """A value that many tasks need, which is then sent to each worker only once."""
         return self.add(partial(_shared, value))
@@ -56,6 +64,22 @@ class TaskGraph:
         name = f"result-{self._token}"
         graph = HighLevelGraph.from_collections(name, self._tasks, self._sources)
         return [Delayed(key, graph, layer=name) for key in keys]
+
+
+def reduce_blocks(
+    blocks: list[Block], work: Callable[..., Any], combine: Callable[[list[Any]], Any]
+) -> Any:
+    graph = TaskGraph()
+    return graph.compute(graph.reduce(combine, [graph.add_on(block, work) for block in blocks]))
+
+
+def map_reduce(
+    start: Callable[[TaskGraph], list[Key]], work: Callable[..., Any], combine: Callable[..., Any]
+) -> Any:
+    """Work on what `start` adds, combine the results in a tree, and fetch only the last."""
+    shared = (graph := TaskGraph()).share(work)
+    results = [graph.add(operator.call, shared, part) for part in start(graph)]
+    return graph.compute(graph.reduce(combine, results))
 
 
 def _shared(value: Any) -> Any:

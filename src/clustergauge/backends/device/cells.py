@@ -1,11 +1,12 @@
 """Counts a block of labels on its device. Only the cells that occur are fetched."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
 
-from clustergauge.inputs.device_arrays import device_of, encode_on, weights_on
+from clustergauge.inputs.backend import in_block, is_on_device
+from clustergauge.inputs.device_arrays import cut_into_blocks, encode_on, weights_on
 from clustergauge.inputs.labels import Labeling, position_of
 from clustergauge.inputs.selection import Policy, Selection, select
 from clustergauge.inputs.weights import Weights
@@ -13,25 +14,29 @@ from clustergauge.kernels import Array
 from clustergauge.kernels.device import Device, DeviceArray
 
 
+def reduce_on_device(
+    inputs: Mapping[str, Any], work: Callable[..., Any], combine: Callable[[Any], Any]
+) -> Any:
+    def run(rows: slice, parts: list[Any]) -> Any:
+        with in_block(rows):
+            return work(*parts)
+
+    return combine(run(*block) for block in cut_into_blocks(inputs))
+
+
 def select_cells(truth: Any, pred: Any, weights: Any, policy: Policy, apart: Hashable) -> Selection:
     """As `select_pair`, with one entry for each cell, and for each row in the cluster `apart`."""
-    device = device_of(truth, pred, weights)
+    device = Device(*filter(is_on_device, (truth, pred, weights)))
     with device.active():
-        return _select(device, truth, pred, weights, policy, apart)
-
-
-def _select(
-    device: Device, truth: Any, pred: Any, weights: Any, policy: Policy, apart: Hashable
-) -> Selection:
-    truth, pred = encode_on(device, truth, "truth", policy), encode_on(device, pred, "pred", policy)
-    columns, shape = [truth.codes, pred.codes], [len(truth.names), len(pred.names)]
-    if apart is not None and (code := position_of(pred.names, apart)) is not None:
-        rows = pred.codes.shape[0]
-        columns.append(device.xp.where(pred.codes == code, device.arange(rows), 0))
-        shape.append(rows)
-    weights = None if weights is None else weights_on(device, weights)
-    codes, amounts = count_on(device, columns, shape, weights)
-    return select(Labeling(codes[1], pred.names), Labeling(codes[0], truth.names), amounts, policy)
+        truth, classes = encode_on(device, truth, "truth", policy)
+        pred, clusters = encode_on(device, pred, "pred", policy)
+        columns, shape = [truth, pred], [len(classes), len(clusters)]
+        if apart is not None and (code := position_of(clusters, apart)) is not None:
+            columns.append(device.xp.where(pred == code, device.arange(pred.shape[0]), 0))
+            shape.append(pred.shape[0])
+        weights = None if weights is None else weights_on(device, weights)
+        codes, amounts = count_on(device, columns, shape, weights)
+    return select(Labeling(codes[1], clusters), Labeling(codes[0], classes), amounts, policy)
 
 
 def count_on(

@@ -1,4 +1,4 @@
-"""A piece of the scored rows on a device. Their codes and weights are in memory."""
+"""A chunk of the scored rows on a device. Their codes and weights are in memory."""
 
 from dataclasses import dataclass, replace
 
@@ -20,17 +20,17 @@ from clustergauge.kernels.pool import spans
 
 
 @dataclass(frozen=True, eq=False)
-class DevicePiece:
+class DeviceChunk:
     device: Device
     rows: Split  # in float64
     codes: Array
     weights: Array
 
-    def in_units(self, units: Units) -> "DevicePiece":
+    def in_units(self, units: Units) -> "DeviceChunk":
         moved = self.rows.high - self.device.send(units.origin)
         return replace(self, rows=Split(units.scaled(moved)))
 
-    def directions(self) -> tuple["DevicePiece", Array]:
+    def directions(self) -> tuple["DeviceChunk", Array]:
         rows, zero = unit_rows(self.device, self.rows.high)
         return replace(self, rows=rows), zero
 
@@ -59,8 +59,8 @@ class DevicePiece:
         found.own[:] = (self._squares_to_own(own, centroids) + added[own]) * centroids.sizes[own]
         device, xp, codes = self.device, self.device.xp, self.device.send(own)
         for some in spans(len(added), sizes.DEVICE_ENTRIES // max(self.rows.high.shape)):
-            places = self._send(centroids.places.take(some))
-            means = squares_between(device, self.rows, places) + device.send(added[some])
+            centres = self._send(centroids.places.take(some))
+            means = squares_between(device, self.rows, centres) + device.send(added[some])
             is_own = codes[:, None] == device.arange(some.stop - some.start) + some.start
             least = device.fetch(xp.min(xp.where(is_own, np.inf, means), axis=1))
             np.minimum(found.other, least, out=found.other)
@@ -68,9 +68,9 @@ class DevicePiece:
 
     def _squares_to_own(self, codes: Array, centroids: Centroids) -> Array:
         clusters, own = np.unique(codes, return_inverse=True)
-        places = self._send(centroids.places.take(clusters))
+        centres = self._send(centroids.places.take(clusters))
         differences: DeviceArray = self.rows.minus(
-            take_rows(self.device, places, self.device.send(own))
+            take_rows(self.device, centres, self.device.send(own))
         )
         return self.device.fetch(squared_norms(self.device, differences))
 

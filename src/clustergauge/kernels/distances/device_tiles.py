@@ -14,8 +14,10 @@ from clustergauge.kernels.distances.tiles import DistanceProfile, Runs, Tile, Ti
 from clustergauge.kernels.pool import spans
 
 
-def take_rows(device: Device, rows: Split, places: DeviceArray) -> Split:
-    return Split(*(part if part is None else device.xp.take(part, places, axis=0) for part in rows))
+def take_rows(device: Device, rows: Split, indexes: DeviceArray) -> Split:
+    return Split(
+        *(part if part is None else device.xp.take(part, indexes, axis=0) for part in rows)
+    )
 
 
 def squared_norms(device: Device, rows: DeviceArray) -> DeviceArray:
@@ -31,20 +33,20 @@ def squares_between(device: Device, down: Split, across: Split) -> DeviceArray:
     norms = squared_norms(device, first)[:, None]
     squares = first @ (-2 * second.T) + norms + squared_norms(device, second)
     doubtful = xp.reshape(squares <= 2 * TRUSTED * norms, (-1,))
-    (places,) = xp.nonzero(doubtful)
-    if not places.shape[0]:
+    (indexes,) = xp.nonzero(doubtful)
+    if not indexes.shape[0]:
         return squares
 
     def by_differences(part: DeviceArray) -> DeviceArray:
         ends = take_rows(device, down, part // count), take_rows(device, across, part % count)
         return squared_norms(device, ends[0].minus(ends[1]))
 
-    parts = spans(places.shape[0], sizes.DEVICE_ENTRIES // width)
-    exact = xp.concat([by_differences(places[part]) for part in parts])
-    # The standard cannot write to chosen places, so every place reads its own entry instead.
+    parts = spans(indexes.shape[0], sizes.DEVICE_ENTRIES // width)
+    exact = xp.concat([by_differences(indexes[part]) for part in parts])
+    # The standard cannot write to chosen indexes, so each reads its own entry instead.
     numbers = xp.clip(xp.cumulative_sum(xp.astype(doubtful, xp.int64)) - 1, min=0)
-    mended = xp.where(doubtful, xp.take(exact, numbers), xp.reshape(squares, (-1,)))
-    return xp.reshape(mended, squares.shape)
+    fixed = xp.where(doubtful, xp.take(exact, numbers), xp.reshape(squares, (-1,)))
+    return xp.reshape(fixed, squares.shape)
 
 
 def gaps_between(

@@ -1,7 +1,8 @@
-"""A piece of the scored rows in the memory of a Dask worker."""
+"""A chunk of the scored rows in memory: all of them, or those of a Dask block."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -14,11 +15,11 @@ from clustergauge.kernels.distances.squares import Split
 
 
 @dataclass(frozen=True, eq=False)
-class ArrayPiece:
+class ArrayChunk:
     values: Array
     codes: Array
-    weights: Array
-    threads: int
+    weights: Any  # an array; None will do where the chunk holds all the rows
+    threads: int | None
     low: Array | None = None  # what rounding took from `values`, if they are directions
 
     def __len__(self) -> int:
@@ -29,20 +30,20 @@ class ArrayPiece:
         return self.values.nbytes + self.codes.nbytes + self.weights.nbytes
 
     @classmethod
-    def joined(cls, pieces: Sequence["ArrayPiece"]) -> "ArrayPiece":
-        columns = zip(*((each.values, each.codes, each.weights) for each in pieces), strict=True)
+    def joined(cls, chunks: Sequence["ArrayChunk"]) -> "ArrayChunk":
+        columns = zip(*((each.values, each.codes, each.weights) for each in chunks), strict=True)
         values, codes, weights = map(np.concatenate, columns)
-        return cls(values, codes, weights, pieces[0].threads)
+        return cls(values, codes, weights, chunks[0].threads)
 
-    def take(self, rows: Array) -> "ArrayPiece":
-        return ArrayPiece(self.values[rows], self.codes[rows], self.weights[rows], self.threads)
+    def take(self, rows: Array) -> "ArrayChunk":
+        return ArrayChunk(self.values[rows], self.codes[rows], self.weights[rows], self.threads)
 
-    def in_units(self, units: Units) -> "ArrayPiece":
+    def in_units(self, units: Units) -> "ArrayChunk":
         if units.change_nothing:
             return self
         return replace(self, values=units.scaled(self.values - units.origin))
 
-    def directions(self) -> tuple["ArrayPiece", Array]:
+    def directions(self) -> tuple["ArrayChunk", Array]:
         (high, low), zero = linear.unit_rows(self.values, True, self.threads)
         return replace(self, values=high, low=low), zero
 
@@ -53,9 +54,9 @@ class ArrayPiece:
         return sum_spreads(self.values, codes, self.weights, centroids, self.threads)
 
     def nearness(self, centroids: Centroids, added: Array) -> Nearness:
-        return linear.to_centroids(
-            self._rows, self.codes, centroids, lambda squares, _: squares + added, self.threads
-        )
+        """Where a mean distance is the squared distance to a centroid, plus its `added`."""
+        finish = (lambda squares, _: squares + added) if added.any() else lambda squares, _: squares
+        return linear.to_centroids(self._rows, self.codes, centroids, finish, self.threads)
 
     @property
     def _rows(self) -> Split:
