@@ -15,9 +15,8 @@ from clustergauge.cli.options import (
     ScoreFlags,
     scoring,
 )
-from clustergauge.cli.outputs import Outputs
+from clustergauge.cli.outputs import running
 from clustergauge.cli.plan import plan_scores
-from clustergauge.cli.progress import showing_progress
 from clustergauge.cli.thresholds import enforce
 from clustergauge.files.job import input_paths
 
@@ -43,14 +42,12 @@ def assess(
     options, thresholds = plan_scores(scoring, "points")
     options |= {"tolerance": tolerance, **space.distance}
     kinds = [*findings.point_plots(space.metric, sampled=tolerance is not None), "scores"]
-    outputs = Outputs(context, output, input_paths(named), kinds)
-    with showing_progress(advise_tolerance=tolerance is None):
+    with running(context, output, input_paths(named), kinds) as outputs:
         data = load(named, files, noise, scoring.threads, space)
         X = data.named_points(space.metric)
         scores = data.told(assess_points(X, data.labels, **options, **data.options))
         found = findings.of_points(data, data.labels, scoring.seed, **space.distance)
         if tolerance is not None or not findings.has_silhouettes(scores):
             found = findings.Findings(found.plots, off_page=["silhouettes"])
-        outputs.write_files(scores, found)
-    outputs.print(scores)
+        outputs.deliver(scores, found)
     enforce(thresholds, scores, scores.coverage)

@@ -16,13 +16,11 @@ from clustergauge.cli.options import (
     FileFlags,
     OutputFlags,
     ReferenceNoiseFlags,
-    ScoreFlags,
     VariantFlags,
     output,
 )
-from clustergauge.cli.outputs import Outputs
+from clustergauge.cli.outputs import running
 from clustergauge.cli.plan import plan_scores
-from clustergauge.cli.progress import showing_progress
 from clustergauge.cli.thresholds import enforce
 from clustergauge.errors import InputError
 from clustergauge.files.database import open_database
@@ -46,21 +44,18 @@ def compare(
     pred: Annotated[str, Argument(help="The clustering, named in the same way.")],
     files: FileFlags,
     noise: ReferenceNoiseFlags,
-    scoring: ScoreFlags,
-    variants: VariantFlags,
+    scoring: VariantFlags,
     output: OutputFlags,
     save_table: SaveTable = None,
 ) -> None:
     """Score a clustering against reference labels."""
     named = name_inputs(files, ("truth", truth), ("labels", pred))
-    options, thresholds = plan_scores(scoring, "reference", variants)
-    outputs = Outputs(context, output, input_paths(named), _PLOTS, save_table)
-    with showing_progress():
+    options, thresholds = plan_scores(scoring, "reference")
+    with running(context, output, input_paths(named), _PLOTS, save_table) as outputs:
         data = load(named, files, noise, scoring.threads)
         scores = data.told(compare_labels(data.truth, data.labels, **options, **data.options))
         found = findings.of_labels((data.truth, data.labels), data.options)
-        outputs.write_files(scores, found, {save_table: partial(_save, data)})
-    outputs.print(scores)
+        outputs.deliver(scores, found, {save_table: partial(_save, data)})
     enforce(thresholds, scores, scores.coverage)
 
 
@@ -70,25 +65,22 @@ def merge(
         list[str], Argument(help="Files from --save-table, or a glob or a folder of them.")
     ],
     noise: ReferenceNoiseFlags,
-    scoring: ScoreFlags,
-    variants: VariantFlags,
+    scoring: VariantFlags,
     output: OutputFlags,
     save_table: SaveTable = None,
 ) -> None:
     """Add up tables that compare saved for separate rows, and score the whole."""
     paths = [path for text in tables for path in parts(parse_source(text).file.path)]
-    options, thresholds = plan_scores(scoring, "reference", variants)
+    options, thresholds = plan_scores(scoring, "reference")
     check_noise(noise)
-    outputs = Outputs(context, output, paths, _PLOTS, save_table)
-    with showing_progress():
+    with running(context, output, paths, _PLOTS, save_table) as outputs:
         table = Contingency.merge(_load_each_once(paths))
         _check_label_types(table)
         scored, policy, notes = _find_noise_in(table, noise)
         policy |= {"threads": scoring.threads, "unmatched": "singletons"}  # if one was saved so
         scores = compare_labels(scored, **options, **policy)
         scores = with_context(scores, notes=[*notes, *_spelling_notes(scored, scoring.threads)])
-        outputs.write_files(scores, findings.of_labels((scored,), policy), {save_table: table.save})
-    outputs.print(scores)
+        outputs.deliver(scores, findings.of_labels((scored,), policy), {save_table: table.save})
     enforce(thresholds, scores, scores.coverage)
 
 

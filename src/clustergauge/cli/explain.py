@@ -9,7 +9,7 @@ from typer import Argument, Context
 from clustergauge import report
 from clustergauge.analysis.explaining import explain as explain_labels
 from clustergauge.cli import findings
-from clustergauge.cli.loading import Loaded, load, name_inputs
+from clustergauge.cli.loading import MOST_ROWS_BY_ID, Loaded, load, name_inputs
 from clustergauge.cli.options import (
     FileFlags,
     OutputFlags,
@@ -19,13 +19,10 @@ from clustergauge.cli.options import (
     Threads,
     output,
 )
-from clustergauge.cli.outputs import Outputs
-from clustergauge.cli.progress import showing_progress
+from clustergauge.cli.outputs import running
 from clustergauge.errors import InputError
 from clustergauge.files.job import input_paths
 from clustergauge.results.context import with_context
-
-MOST_ROWS_BY_ID = 500_000  # past this, rows leave the database only if --moved asks for them
 
 Moved = Annotated[
     Path | None,
@@ -58,8 +55,7 @@ def explain(
     reference = labelings[0] if points is None else None
     named = name_inputs(files, ("truth", reference), ("labels", labelings[-1]), ("points", points))
     kinds = findings.LABEL_PLOTS if points is None else findings.point_plots(space.metric)
-    outputs = Outputs(context, output, input_paths(named), kinds, moved)
-    with showing_progress():
+    with running(context, output, input_paths(named), kinds, moved) as outputs:
         most_ids = MOST_ROWS_BY_ID if moved is None else math.inf
         data = load(named, files, noise, threads, space, most_ids=most_ids)
         if points is None:
@@ -71,8 +67,7 @@ def explain(
             result = data.told(found.errors())
             rows = result.misplaced
         saving = {moved: lambda path: path.write_text(report.to_csv(rows), "utf-8", newline="")}
-        outputs.write_files(result, findings.Findings(found.plots), saving)
-    outputs.print(result)
+        outputs.deliver(result, findings.Findings(found.plots), saving)
 
 
 def _of_labels(data: Loaded, top: int) -> Any:

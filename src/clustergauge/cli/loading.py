@@ -1,7 +1,7 @@
 """From a command's file arguments and flags to the arguments of the library."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,8 @@ from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import read_points
 from clustergauge.kernels import Array
 from clustergauge.results.context import with_context
+
+MOST_ROWS_BY_ID = 500_000  # past this, rows leave the database only if --moved asks for them
 
 
 @dataclass(frozen=True)
@@ -154,21 +156,13 @@ def _refuse_empty(rows: AlignedRows) -> None:
 
 
 def _reading(files: FileFlags, points: PointFlags, each_file: bool) -> Reading:
-    return Reading(
-        id=files.id or (),
-        format=files.format or (),
-        header=files.header or (),
-        encoding=files.encoding or (),
-        sheet=files.sheet or (),
-        features=comma_list(points.features),
-        missing_values=comma_list(files.missing_values) if files.missing_values else None,
-        decimal=files.decimal,
-        by_position=files.by_position,
-        each_file=each_file,
-        flatten=files.flatten,
-        unmatched=files.unmatched,
-        distances=points.metric == "precomputed",
-    )
+    """Most flags are settings of the same name."""
+    known = {each.name for each in fields(Reading)}
+    given = {k: v for k, v in vars(files).items() if k in known and v not in (None, [])}
+    if files.missing_values:
+        given["missing_values"] = comma_list(files.missing_values)
+    features, distances = comma_list(points.features), points.metric == "precomputed"
+    return Reading(**given, features=features, each_file=each_file, distances=distances)
 
 
 def _scaled(rows: AlignedRows, candidates: dict[str, Labeling], options: dict[str, Any]) -> Array:

@@ -5,11 +5,9 @@ from typing import Annotated, Any
 
 from typer import Argument
 
-from clustergauge.cli.messages import as_flags
 from clustergauge.cli.options import has_flag, output
 from clustergauge.cli.outputs import emit
 from clustergauge.measures.registry import Measure, find_measure, list_measures
-from clustergauge.messages import Message, Option
 from clustergauge.results.display import Display, Grid, as_text, json_number
 from clustergauge.results.wording import describe_range
 
@@ -50,13 +48,11 @@ def _in_full(measure: Measure) -> str:
         *[("Symmetric", "yes" if measure.symmetric else "no")] * (measure.kind == "external"),
         ("Weights", measure.weights),
         ("Cost", measure.cost),
-        *((_setting(name), f"{default} by default") for name, default in measure.options.items()),
     ]
+    for name, default in measure.options.items():
+        setting = f"--{name}" if has_flag(name) else f"--options {name}=VALUE"
+        facts.append((setting, f"{default} by default"))
     return f"{measure.name}: {measure.description}\n\n{as_text(Display('', '', [], facts))}"
-
-
-def _setting(option: str) -> str:
-    return as_flags(Message(Option(option))) + ("" if has_flag(option) else "=VALUE")
 
 
 def _as_dict(measure: Measure) -> dict[str, Any]:

@@ -191,8 +191,8 @@ class ScoreFlags:
 
 
 @dataclass(frozen=True)
-class VariantFlags:
-    """The options of measures that also have flags of their own."""
+class VariantFlags(ScoreFlags):
+    """With those options of measures against a reference that have flags of their own."""
 
     average: Annotated[
         str, scoring("--average NAME", "For nmi and ami: arithmetic, geometric, max or min.")
@@ -203,9 +203,12 @@ class VariantFlags:
     ] = math.e
 
 
+VARIANTS = tuple(inspect.get_annotations(VariantFlags))
+
+
 def has_flag(option: str) -> bool:
     """Whether an option of the library is set by a flag of its name, and not by `--options`."""
-    return hasattr(VariantFlags, option) or all(option not in m._keywords for m in list_measures())
+    return option in VARIANTS or all(option not in m._keywords for m in list_measures())
 
 
 @dataclass(frozen=True)

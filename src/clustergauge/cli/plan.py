@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any, get_args
 
 from clustergauge.analysis.scoring import Request
-from clustergauge.cli.options import ScoreFlags, VariantFlags, comma_list
+from clustergauge.cli.options import VARIANTS, ScoreFlags, comma_list
 from clustergauge.cli.thresholds import COVERAGE, Threshold, parse_threshold
 from clustergauge.errors import InputError
 from clustergauge.inputs.job import Against
@@ -17,7 +17,7 @@ _SPELLED_OUT = {bool: (True, False), type(None): (None,)}
 
 
 def plan_scores(
-    flags: ScoreFlags, against: Against | None, variants: VariantFlags | None = None
+    flags: ScoreFlags, against: Against | None
 ) -> tuple[dict[str, Any], list[Threshold]]:
     """The library's options, and the thresholds. A measure that has a threshold is scored."""
     sides = {"under": comma_list(flags.fail_under), "over": comma_list(flags.fail_over)}
@@ -29,7 +29,8 @@ def plan_scores(
     forms = [m for m in _every_form() if against in (None, m._input.against)]
     defaults = {name for m in forms for name in m._input.defaults if DEFAULTS in names}
     possible = [m for m in forms if names == ["all"] or m.name in (*names, *defaults)]
-    options, keywords = _read_options(flags.options, possible), asdict(variants) if variants else {}
+    options = _read_options(flags.options, possible)
+    keywords = {name: value for name, value in asdict(flags).items() if name in VARIANTS}
     gather_options(possible, options, **keywords)
     request = {name: getattr(flags, name) for name in ("confidence", "baseline", "seed")}
     Request(**request)

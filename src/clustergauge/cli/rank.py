@@ -9,7 +9,7 @@ from typer import Argument, Context, Exit, Option
 from clustergauge.analysis.ranking.rank import default_measures, plain_jobs, plan_measures
 from clustergauge.analysis.ranking.rank import rank as rank_labelings
 from clustergauge.cli import findings
-from clustergauge.cli.loading import Loaded, load, name_inputs
+from clustergauge.cli.loading import MOST_ROWS_BY_ID, Loaded, load, name_inputs
 from clustergauge.cli.messages import complain
 from clustergauge.cli.options import (
     FileFlags,
@@ -17,14 +17,12 @@ from clustergauge.cli.options import (
     PointFlags,
     Points,
     ReferenceNoiseFlags,
-    ScoreFlags,
     VariantFlags,
     flag,
     scoring,
 )
-from clustergauge.cli.outputs import Outputs
+from clustergauge.cli.outputs import running
 from clustergauge.cli.plan import plan_scores
-from clustergauge.cli.progress import showing_progress
 from clustergauge.cli.thresholds import enforce
 from clustergauge.files.job import input_paths
 from clustergauge.inputs.job import Job
@@ -54,8 +52,7 @@ def rank(
     files: FileFlags,
     space: PointFlags,
     noise: ReferenceNoiseFlags,
-    scoring: ScoreFlags,
-    variants: VariantFlags,
+    scoring: VariantFlags,
     output: OutputFlags,
     truth: Truth = None,
     points: Points = None,
@@ -68,13 +65,13 @@ def rank(
     """
     entries = [("candidates", text) for text in candidates]
     named = name_inputs(files, *entries, ("truth", truth), ("points", points))
-    options, thresholds = plan_scores(scoring, None, variants)
+    options, thresholds = plan_scores(scoring, None)
     jobs = plain_jobs(truth is not None, points is not None, Metric.parse(space.metric))
     _refuse_unusable([*options["measures"], by], by, jobs)
     options |= {"by": by, **space.distance}
-    outputs = Outputs(context, output, input_paths(named), ["scores"])
-    with showing_progress():
-        data = load(named, files, noise, scoring.threads, space, each_file=each_file)
+    with running(context, output, input_paths(named), ["scores"]) as outputs:
+        ids = MOST_ROWS_BY_ID if output.html else 0  # the page lists the best one's moved rows
+        data = load(named, files, noise, scoring.threads, space, most_ids=ids, each_file=each_file)
         X = data.named_points(space.metric)
         if options["measures"][0] is DEFAULTS:  # a ranking has fewer than the other verbs
             first = next(iter(data.candidates.values()))
@@ -85,8 +82,7 @@ def rank(
         if files.unmatched == "drop" and "unmatched_id" in ranking.left_out and len(ranking) > 1:
             ranking = with_context(ranking, notes=[_DROPPED_FOR_ALL])
         errors = partial(_errors_of_best, ranking, data, space)
-        outputs.write_files(ranking, findings.Findings(errors=errors))
-    outputs.print(ranking)
+        outputs.deliver(ranking, findings.Findings(errors=errors))
     if thresholds and ranking.best is None:
         complain(f"Failed: {ranking.by} names no best candidate.")
         raise Exit(1)

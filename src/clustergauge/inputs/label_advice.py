@@ -9,6 +9,7 @@ from clustergauge.errors import InputError
 from clustergauge.inputs.scalars import is_array
 
 _ROWS_EXAMINED = 1000
+_FLATTEN = "If it is a label image, flatten it with .ravel()."
 
 
 def not_a_labeling(value: Any, role: str) -> InputError:
@@ -60,8 +61,8 @@ def nested(items: Sequence[Any], role: str) -> InputError:
 
 
 def _array_advice(values: Any) -> str:
-    is_mask = np.isin(values.flat[: 100 * _ROWS_EXAMINED], (0, 1)).all()
-    or_image = " If it is a label image, flatten it with .ravel()." * bool(is_mask)
+    head = values.flat[: 100 * _ROWS_EXAMINED]
+    or_image = f" {_FLATTEN}" * bool(np.isin(head, (0, 1)).all())
     if values.ndim == 2 and _are_shares(values[:_ROWS_EXAMINED]):
         return "For one-hot rows or probabilities, pass .argmax(axis=1)." + or_image
     if values.ndim == 2 and _are_shares(values.T[:_ROWS_EXAMINED]):
@@ -69,13 +70,9 @@ def _array_advice(values: Any) -> str:
             "Its columns sum to 1: if each is one row's probabilities, pass .argmax(axis=0)."
             + or_image
         )
-    head = values.flat[: 100 * _ROWS_EXAMINED]
     if values.dtype.kind == "f" and (head % 1 > 0).any():
         return "It holds no whole labels. If its last axis scores the clusters, pass .argmax(-1)."
-    return (
-        "If it is a label image, flatten it with .ravel(). "
-        "If each column is a labeling, pass one, such as [:, 0]."
-    )
+    return f"{_FLATTEN} If each column is a labeling, pass one, such as [:, 0]."
 
 
 def _are_shares(rows: Any) -> bool:

@@ -49,8 +49,7 @@ def read_labels(labels: Labels, role: str) -> Labeling:
 def read_pair(labels_true: Labels, labels_pred: Labels) -> Selection:
     first, second = _by_position(fetch({"labels_true": labels_true, "labels_pred": labels_pred}))
     truth, pred = _complete(first, "labels_true"), _complete(second, "labels_pred")
-    if len(truth) != len(pred):
-        check_lengths({"labels_true": truth, "labels_pred": pred})
+    check_lengths({"labels_true": truth, "labels_pred": pred})
     return Selection(pred, truth, None)
 
 
