@@ -19,8 +19,8 @@ def echoes(monkeypatch):
     monkeypatch.setattr(registry, "_FORMS", dict(registry._FORMS))
     for name, model in {"echo": "ari", "point_echo": "silhouette"}.items():
 
-        def formula(summary, depth: Count = 1, loud: bool = False, side: Literal[0, 5] = 0):
-            return depth + 10 * loud + 100 * side
+        def formula(summary, depth: Count = 1, loud: bool = False, side: Literal["0", "5"] = "0"):
+            return depth + 10 * loud + 100 * int(side)
 
         formula.__name__ = name
         measure(registry.find_measure(model)._input, bounds=registry.UNBOUNDED)(formula)

@@ -33,11 +33,12 @@ def _entries(counts: Any) -> tuple[tuple[int, ...], Array, Array, Array]:
             f"counts must be a matrix, but its shape is {matrix.shape}. "
             "To count labels, use Contingency.from_labels(truth, pred)."
         )
-    is_dense = isinstance(matrix, np.ndarray)
-    values = check_amounts(matrix.ravel() if is_dense else matrix.data, "counts")
-    filled = np.flatnonzero(values)
-    if is_dense:
+    if isinstance(matrix, np.ndarray):
+        values = check_amounts(matrix.ravel(), "counts")
+        filled = np.flatnonzero(values)
         return matrix.shape, *np.divmod(filled, matrix.shape[1]), values[filled]
+    values = check_amounts(matrix.data, "counts")
+    filled = np.flatnonzero(values)
     return matrix.shape, matrix.row[filled], matrix.col[filled], values[filled]
 
 
