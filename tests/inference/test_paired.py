@@ -82,11 +82,11 @@ def test_a_small_evaluation_sample_settles_only_a_difference_that_is_beyond_doub
     rng = np.random.default_rng(5)
     truth = rng.integers(3, size=2500)
     X, first = rng.normal(4 * np.eye(3)[truth]), noisy(rng, truth, 0.85)
-    rivals = noisy(rng, truth, 0.83), noisy(rng, truth, 0.5)
-    close, far = (p_value_of_points(X, first, rival) for rival in rivals)
+    others = noisy(rng, truth, 0.83), noisy(rng, truth, 0.5)
+    close, far = (p_value_of_points(X, first, other) for other in others)
     monkeypatch.setattr(paired, "_BEYOND_DOUBT", 0)
-    assert close == p_value_of_points(X, first, rivals[0])
-    assert max(far, p_value_of_points(X, first, rivals[1])) < 1e-23
+    assert close == p_value_of_points(X, first, others[0])
+    assert max(far, p_value_of_points(X, first, others[1])) < 1e-23
 
 
 def test_a_measure_without_an_interval_has_no_paired_test():

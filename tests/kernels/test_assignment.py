@@ -28,6 +28,6 @@ def test_the_matching_gains_as_much_as_scipys(shape, filled, levels):
         assert table[rows[cells], columns[cells]].sum() == best
 
 
-def test_the_largest_cell_gives_way_to_its_two_rivals():
+def test_the_largest_cell_gives_way_to_its_two_runners_up():
     cells = assignment.best_matching(np.array([0, 0, 1]), np.array([0, 1, 0]), np.array([5, 3, 3]))
     assert cells.tolist() == [1, 2]

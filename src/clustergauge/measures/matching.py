@@ -79,11 +79,7 @@ def pair_sets_index(table: Contingency) -> float:
     return max(overlap - baseline, 0.0) / (max(table.shape) - baseline)
 
 
-def _purities(table: Contingency) -> Array:
-    return np.divide(_largest_in_clusters(table), table.cluster_sizes)
-
-
-@external(by_cluster=_purities)
+@external(by_cluster=lambda table: _largest_in_clusters(table) / table.cluster_sizes)
 def purity(table: Contingency) -> float:
     """Purity: the share of rows that have the commonest class of their cluster.
 

@@ -87,16 +87,14 @@ def _paired_influence(
     pair = [POINTS.summary_of(job) for job in (first, second)]
     difference = evaluate(measure, pair[0], options) - evaluate(measure, pair[1], options)
     copies = np.ones(len(first.labels), np.int64) if first.weights is None else first.weights.values
+    clusters = max(each.k for each in pair)
     for rough in (True, False):
         values = np.zeros(len(copies))
         for sign, each in zip((1, -1), pair, strict=True):
-            own = _influence(
-                measure, each, options, seed, clusters=max(c.k for c in pair), rough=rough
-            )
+            own = _influence(measure, each, options, seed, clusters=clusters, rough=rough)
             rows = each.in_memory("A paired test")
-            values[slice(None) if rows.positions is None else rows.positions] += (
-                sign * own.values[: len(rows.codes)]
-            )
+            entries = slice(None) if rows.positions is None else rows.positions
+            values[entries] += sign * own.values[: len(rows.codes)]
         yield PairedInfluence(difference, values, copies)
 
 

@@ -44,17 +44,14 @@ def silhouette_influence(
     require_rows(copies)
     if clustering.k == 1 or (clustering.k == 2 and clustering.sizes.min() == 1):
         raise UndefinedMeasureError("All rows, or all but one, are in a single cluster.")
-    count = max(
-        SMALLEST_SAMPLE, 1 << (SAMPLE_PER_CLUSTER * (clusters or clustering.k)).bit_length()
-    )
+    wanted = SAMPLE_PER_CLUSTER * (clusters or clustering.k)
+    count = max(SMALLEST_SAMPLE, 1 << wanted.bit_length())
     count = len(copies) if len(copies) <= max(count, UNSAMPLED_UP_TO) else count
     if count * len(copies) > MOST_DISTANCES:
         raise UndefinedMeasureError("With so many rows and clusters, it would take too long.")
     count //= 8 if rough and count < len(copies) else 1
     if (key := ("silhouette influence", count, seed)) not in clustering._shared:
-        clustering._shared[key] = _jackknife(
-            formula, rows, copies, clustering.penalized, count, seed
-        )
+        clustering._shared[key] = _jackknife(formula, clustering, copies, count, seed)
     values, of_pairs = clustering._shared[key]
     if clustering.penalized:
         values, copies = np.append(values, 0.0), np.append(copies, clustering.penalized)
@@ -75,16 +72,11 @@ def _loss(formula: RowFormula, clustering: Clustering) -> float:
 
 
 def _jackknife(
-    formula: RowFormula,
-    rows: MemoryRows,
-    copies: Array,
-    penalized: float,
-    count: int,
-    seed: int | None,
+    formula: RowFormula, clustering: Clustering, copies: Array, count: int, seed: int | None
 ) -> tuple[Array, float]:
     """The influence values, and the part of their sum of squares owed to single sampled rows."""
-    total = int(copies.sum())
-    sample, weights, scale = np.arange(len(copies)), copies, 1.0
+    rows, total = clustering.in_memory("The silhouette"), int(copies.sum())
+    sample, weights, scale = np.arange(len(copies)), copies.astype(float), 1.0
     if count < len(copies):
         picks = np.random.default_rng(seed).choice(total, count, replace=False)
         sample = np.searchsorted(np.cumsum(copies), picks, "right")
@@ -102,10 +94,7 @@ def _jackknife(
             deleted, affected = panel.runs.rows, group.affected_by(panel, radii)
             if not len(affected):
                 return 0.0
-            influence, amounts = (
-                group.influence(panel, affected),
-                weights[span][affected].astype(float),
-            )
+            influence, amounts = group.influence(panel, affected), weights[span][affected]
             on_sample[deleted] += np.einsum("ji,j->i", influence, amounts)
             squares = np.einsum("ji,ji,j->i", influence, influence, amounts) * copies[deleted]
             # A deleted row has no influence on itself, though it has on its other copies.
@@ -119,7 +108,7 @@ def _jackknife(
 
     at_once = min(max(_SUMS_AT_ONCE // len(rows.sizes), 32), SMALLEST_SAMPLE)
     squares = sum(in_order(evaluate, spans(count, at_once), 1, "Sampling error"))
-    remaining = total + penalized - 1
+    remaining = total + clustering.penalized - 1
     values = (formula(nearness, own_sizes) + scale * on_sample) / remaining
     return values, max(squares, 0.0) * (scale / remaining) ** 2 / 2
 
@@ -177,7 +166,7 @@ class _EvaluationSample:
         b = np.multiply(rest, by_row(1 / np.maximum(left, 1)), out=rest)
         b += by_row(np.where(is_own | (left == 0), np.inf, 0))
         np.minimum(b, by_row(self._b_without[clusters][:, some]), out=b)
-        larger = np.maximum(a, b)
+        larger = np.maximum(a, b)  # the formula in place, since these arrays hold every pair
         influence: Array = np.subtract(a, b, out=a)
         influence /= np.maximum(larger, _TINY, out=larger)
         influence *= by_row(1.0 * (self._sizes[some] - is_own > 1))  # a row left alone scores 0

@@ -44,10 +44,10 @@ def estimate_silhouette(
     affordable = len(rows.codes) // 3 if rows.needs_pairs else 0
     if max(_PILOT_DRAWS, _UNSEEN / tolerance) > affordable:
         return None
-    pairs = _draw(formula, rows, _PILOT_DRAWS // 2, generator)
+    pairs = _of_sample(formula, rows, _draw(rows, _PILOT_DRAWS // 2, generator))
     # Each round draws afresh, so that a calm sample is not kept for being calm.
     while (draws := _draws_needed(z * z * _variance(pairs), tolerance)) <= affordable:
-        pairs = _draw(formula, rows, math.ceil(draws / 2), generator)
+        pairs = _of_sample(formula, rows, _draw(rows, math.ceil(draws / 2), generator))
         reach = math.hypot(z * math.sqrt(_variance(pairs) / pairs.size), _UNSEEN / pairs.size)
         if reach <= tolerance:
             mean, share = float(pairs.mean()), clustering.unpenalized_share
@@ -77,14 +77,11 @@ def _of_shuffle(
     return float(_of_sample(formula, rows, sample).mean())
 
 
-def _draw(
-    formula: RowFormula, rows: MemoryRows, strata: int, generator: np.random.Generator
-) -> Array:
+def _draw(rows: MemoryRows, strata: int, generator: np.random.Generator) -> Array:
     order = rows.layout.order
     ends = np.cumsum(np.ones(len(order)) if rows.weights is None else rows.weights[order])
     marks = (np.arange(strata)[:, None] + generator.random((strata, 2))) * (ends[-1] / strata)
-    drawn = order[np.searchsorted(ends[:-1], marks.ravel(), "right")]
-    return _of_sample(formula, rows, drawn).reshape(strata, 2)
+    return order[np.searchsorted(ends[:-1], marks.ravel(), "right")]
 
 
 def _of_sample(formula: RowFormula, rows: MemoryRows, sample: Array) -> Array:
@@ -93,7 +90,7 @@ def _of_sample(formula: RowFormula, rows: MemoryRows, sample: Array) -> Array:
 
 def _variance(pairs: Array) -> float:
     """Of one draw, within its stratum."""
-    return float(np.mean(np.diff(pairs) ** 2) / 2)
+    return float(np.mean(np.diff(pairs.reshape(-1, 2)) ** 2) / 2)
 
 
 def _draws_needed(spread: float, tolerance: float) -> float:
