@@ -9,7 +9,7 @@ from clustergauge.measures.matching import matched_cells
 from clustergauge.report.lettering import left_out_note, others, short_name
 from clustergauge.summaries.contingency import Contingency
 
-SPARE_CLUSTERS = 3  # shown beside the matched ones, for the pieces of split classes
+SPARE_CLUSTERS = 3  # shown beside the matched ones, for the parts of split classes
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Side:
 
     names: list[str]
     shown: int  # how many stand alone
-    places: Array  # where each of the table's own groups is drawn
+    indices: Array  # where each of the table's own groups is drawn
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ def arrange(table: Contingency, most: int) -> Arrangement:
     classes = _side(table.classes, _classes_to_show(table, matches, most))
     clusters = _side(table.clusters, _clusters_to_show(table, matches, classes, most))
 
-    down, across = classes.places[cells.class_of], clusters.places[cells.cluster_of]
+    down, across = classes.indices[cells.class_of], clusters.indices[cells.cluster_of]
     counts = np.zeros((len(classes.names), len(clusters.names)))
     np.add.at(counts, (down, across), cells.counts)
     matched = np.zeros(counts.shape, bool)
@@ -64,7 +64,7 @@ def _classes_to_show(table: Contingency, matches: Array, most: int) -> Array:
 def _clusters_to_show(table: Contingency, matches: Array, classes: Side, most: int) -> Array:
     """Each class's own cluster, followed by the spare ones that hold more of it than of others."""
     cells = table._cells
-    down = classes.places[cells.class_of]
+    down = classes.indices[cells.class_of]
     drawn = np.where(down < classes.shown, cells.counts, 0)
     is_match = np.zeros(len(down), bool)
     is_match[matches] = True
@@ -76,7 +76,7 @@ def _clusters_to_show(table: Contingency, matches: Array, classes: Side, most: i
     spare = ~is_match[home]
     kept = np.lexsort((-held, spare))
     if len(kept) > most:
-        # A few strays from the classes shown do not earn a cluster its place.
+        # A few strays from the classes shown do not earn a cluster its own column.
         share_of_class = drawn[home] / table.class_sizes[cells.class_of[home]]
         earned = ~spare | (share_of_class >= 0.1) | (held >= table.cluster_sizes / 2)
         earned[kept[0]] = True
@@ -85,16 +85,16 @@ def _clusters_to_show(table: Contingency, matches: Array, classes: Side, most: i
 
 
 def _side(labels: Array, shown: Array) -> Side:
-    places = np.full(len(labels), len(shown))
-    places[shown] = np.arange(len(shown))
+    indices = np.full(len(labels), len(shown))
+    indices[shown] = np.arange(len(shown))
     names = [short_name(label) for label in labels[shown]]
     if pooled := len(labels) - len(shown):
         names.append(others(pooled))
-    return Side(names, len(shown), places)
+    return Side(names, len(shown), indices)
 
 
 def _pooling_note(classes: Side, clusters: Side) -> str:
-    all_classes, all_clusters = len(classes.places), len(clusters.places)
+    all_classes, all_clusters = len(classes.indices), len(clusters.indices)
     parts = []
     if classes.shown < all_classes:
         parts.append(f"the {classes.shown} largest of {all_classes:,} classes")

@@ -68,5 +68,5 @@ def add_key(axes: "Axes", handles: Sequence["Line2D"], names: Sequence[str]) -> 
         mark.set(markersize=6, alpha=1)
 
 
-def colour(place: int) -> str:
-    return PALETTE[place % len(PALETTE)]
+def colour(index: int) -> str:
+    return PALETTE[index % len(PALETTE)]

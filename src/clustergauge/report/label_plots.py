@@ -40,9 +40,8 @@ def plot_contingency(
     Takes two labelings or one `Contingency`, and the options of `compare`. Past 30 classes or
     clusters, the smaller ones are pooled, and the figure says so.
     """
-    table = tabulate(
-        truth, pred, weights, Policy(noise, noise_as, truth_noise, missing, unmatched), threads
-    )
+    policy = Policy(noise, noise_as, truth_noise, missing, unmatched)
+    table = tabulate(truth, pred, weights, policy, threads)
     grid = arrange(table, MOST_IN_HEAT_MAP)
     rows, columns = grid.counts.shape
     longest_class, longest_cluster = (
@@ -87,9 +86,8 @@ def plot_flow(
     Takes two labelings or one `Contingency`, and the options of `compare`. Past 20 classes or
     clusters, the smaller ones are pooled, and the figure says so.
     """
-    table = tabulate(
-        truth, pred, weights, Policy(noise, noise_as, truth_noise, missing, unmatched), threads
-    )
+    policy = Policy(noise, noise_as, truth_noise, missing, unmatched)
+    table = tabulate(truth, pred, weights, policy, threads)
     grid = arrange(table, MOST_IN_FLOW)
     names = sum(max(map(width, side.names)) for side in (grid.classes, grid.clusters))
     figure, (axes,) = canvas.new_figure(2.4 + 0.2 * max(grid.counts.shape), 3.5 + 0.08 * names)
@@ -132,14 +130,14 @@ def _draw_bars(axes: "Axes", x: int, side: Side, sizes: Array) -> Array:
     slots = np.maximum(heights, 0.05) + 0.025
     middles = slots.cumsum() - slots / 2 - slots.sum() / 2
     outward = 1 if x else -1
-    for place, name in enumerate(side.names):
-        own_shade = canvas.MUTED if x else canvas.colour(place)
-        shade = own_shade if place < side.shown else canvas.GREY
-        axes.barh(middles[place], 0.03 * outward, heights[place], left=x, fc=shade, ec=shade)
+    for index, name in enumerate(side.names):
+        own_shade = canvas.MUTED if x else canvas.colour(index)
+        shade = own_shade if index < side.shown else canvas.GREY
+        axes.barh(middles[index], 0.03 * outward, heights[index], left=x, fc=shade, ec=shade)
         axes.text(
             x + 0.045 * outward,
-            middles[place],
-            f"{name} ({short_count(sizes[place])})" if place < side.shown else name,
+            middles[index],
+            f"{name} ({short_count(sizes[index])})" if index < side.shown else name,
             ha="left" if x else "right",
             va="center",
             size=canvas.LETTERING,

@@ -14,6 +14,7 @@ from clustergauge.inputs.labels import Labeling, Labels, position_of
 from clustergauge.inputs.selection import Missing, Policy, add_counts, select
 from clustergauge.kernels import Array
 from clustergauge.kernels.matrices import Matrix, is_sparse
+from clustergauge.messages import Option
 from clustergauge.report import canvas
 from clustergauge.report.lettering import left_out_note, others, short_count, short_name, width
 from clustergauge.report.projection import principal_plane
@@ -99,9 +100,11 @@ def plot_points(
 def _feature_names(X: Any, features: Sequence[str] | None, count: int) -> list[Any]:
     if features is None:
         named = getattr(X, "column_names", getattr(X, "columns", None))
-        return [f"Feature {place + 1}" for place in range(count)] if named is None else list(named)
+        return [f"Feature {index + 1}" for index in range(count)] if named is None else list(named)
     if len(features) != count:
-        raise InputError(f"features names {len(features):,} columns, but X has {count:,}.")
+        raise InputError(
+            Option("features"), f" names {len(features):,} columns, but X has {count:,}."
+        )
     return list(features)
 
 
@@ -112,11 +115,11 @@ def _groups(labeling: Labeling, noise: Hashable) -> tuple[list[_Group], str]:
     clusters = np.delete(np.arange(len(sizes)), [] if noise_code is None else [noise_code])
     by_size = clusters[np.argsort(-sizes[clusters], kind="stable")]
     groups, note = [], ""
-    for place, code in enumerate(np.sort(by_size[:MOST_NAMED])):
+    for index, code in enumerate(np.sort(by_size[:MOST_NAMED])):
         name = f"{short_name(labeling.names[code])} ({short_count(sizes[code])})"
-        marker = MARKERS[place % len(MARKERS)]
+        marker = MARKERS[index % len(MARKERS)]
         rows = np.flatnonzero(codes == code)
-        groups.append(_Group(labeling.names[code], name, rows, canvas.colour(place), marker, 2))
+        groups.append(_Group(labeling.names[code], name, rows, canvas.colour(index), marker, 2))
     if len(pooled := by_size[MOST_NAMED:]):
         rows = np.flatnonzero(np.isin(codes, pooled))
         groups.append(_Group(None, others(len(pooled)), rows, canvas.GREY, "o", 0))
@@ -175,11 +178,11 @@ def _scatter(axes: "Axes", groups: list[_Group], planes: list[Array]) -> None:
         )
         handles.append(handle)
         if group.label is not None and colours_repeat:
-            _name_in_place(axes, short_name(group.label, longest=14), plane)
+            _name_on_plot(axes, short_name(group.label, longest=14), plane)
     canvas.add_key(axes, handles, [group.name for group in groups])
 
 
-def _name_in_place(axes: "Axes", name: str, plane: Array) -> None:
+def _name_on_plot(axes: "Axes", name: str, plane: Array) -> None:
     from matplotlib.patheffects import withStroke
 
     x, y = np.median(plane, axis=0)

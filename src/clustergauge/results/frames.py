@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from clustergauge.errors import InputError, MissingExtraError
+from clustergauge.messages import Option
 
 _LIBRARIES = ("pandas", "polars", "pyarrow")
 
@@ -19,7 +20,9 @@ def make_frame(
     import narwhals as nw
 
     if backend not in (None, *_LIBRARIES):
-        raise InputError(f"backend must be one of {', '.join(_LIBRARIES)}, not {backend!r}.")
+        raise InputError(
+            Option("backend"), f" must be one of {', '.join(_LIBRARIES)}, not {backend!r}."
+        )
     library: Any = backend or next(filter(find_spec, _LIBRARIES), "pandas")
     if not find_spec(library):
         raise MissingExtraError(f"to_frame needs {library}. Install it with: pip install {library}")

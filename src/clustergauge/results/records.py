@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, TypeVar, overload
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.labels import as_objects
+from clustergauge.messages import Option
 from clustergauge.results.display import Grid
 from clustergauge.results.frames import make_frame, of_one_type
 from clustergauge.results.wording import amount
@@ -31,8 +32,8 @@ class Records(Sequence[Row]):
     def __getitem__(self, index: int | slice) -> Row | list[Row]:
         if isinstance(index, slice):
             return list(map(self._kind, *self._lists(index)))
-        at = range(len(self))[index]
-        return self[at : at + 1][0]
+        start = range(len(self))[index]
+        return self[start : start + 1][0]
 
     def __iter__(self) -> Iterator[Row]:
         step = 10_000
@@ -70,7 +71,9 @@ class Records(Sequence[Row]):
 def lists_as_data(lists: Mapping[str, Records[Any] | None], limit: int | None) -> dict[str, Any]:
     """The first `limit` records of each list, and under "omitted" how many more there are."""
     if limit is not None and not (isinstance(limit, int) and limit >= 0):
-        raise InputError(f"limit must be a whole number, 0 or more, or None, not {limit!r}.")
+        raise InputError(
+            Option("limit"), f" must be a whole number, 0 or more, or None, not {limit!r}."
+        )
     data = {
         name: None if records is None else [row._asdict() for row in records[:limit]]
         for name, records in lists.items()
