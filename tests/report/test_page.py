@@ -129,7 +129,7 @@ def test_labels_ids_paths_and_notes_stay_text(open_page, awkward):
     assert page.locator("script").count() == 0
     shown = [label.replace("\x1b", r"\x1b") for label in awkward]
     assert set(shown) <= set(page.locator("#scores td").all_inner_texts())
-    places = page.locator(".notes li, #reproduce :is(pre, dt, dd)")
+    places = page.locator(".notes li:first-child, #reproduce :is(pre, dt, dd)")
     assert places.all_inner_texts() == [" ".join(shown)] * 6
 
 

@@ -39,7 +39,7 @@ class _Lazy(Mapping[str, Values]):
 
     def __getstate__(self) -> dict[str, Any]:
         """The values themselves, since what finds them cannot be pickled."""
-        return {"_known": dict(self), "_sources": dict.fromkeys(self)}
+        return vars(self) | {"_known": dict(self), "_sources": dict.fromkeys(self)}
 
 
 class ByCluster(_Lazy[Mapping[Any, float]]):
@@ -64,9 +64,6 @@ class ByRow(_Lazy[Array]):
     ) -> None:
         super().__init__(sources)
         self._ids = _Lazy({"ids": ids})
-
-    def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_ids": self._ids}
 
     def to_frame(self, *, backend: str | None = None) -> Any:
         """A column for each measure. The input's ids are a pandas index, or else a column "id"."""

@@ -4,8 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from importlib.util import find_spec
 from typing import Any
 
-from clustergauge.errors import InputError, MissingExtraError
-from clustergauge.messages import Option
+from clustergauge.errors import MissingExtraError, check_choice
 
 _LIBRARIES = ("pandas", "polars", "pyarrow")
 
@@ -19,10 +18,8 @@ def make_frame(
     """
     import narwhals as nw
 
-    if backend not in (None, *_LIBRARIES):
-        raise InputError(
-            Option("backend"), f" must be one of {', '.join(_LIBRARIES)}, not {backend!r}."
-        )
+    if backend is not None:
+        check_choice("backend", backend, _LIBRARIES)
     library: Any = backend or next(filter(find_spec, _LIBRARIES), "pandas")
     if not find_spec(library):
         raise MissingExtraError(f"to_frame needs {library}. Install it with: pip install {library}")

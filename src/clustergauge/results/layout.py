@@ -35,13 +35,15 @@ def labelled(pairs: Lines, screen: float) -> str:
     return _render(pairs, [label, min(screen, _PROSE) - label - 1], [False, False], gap=1)
 
 
-def table(lines: Lines, numeric: Sequence[bool], screen: float) -> str:
+def table(lines: Lines, numeric: list[bool], screen: float) -> str:
     """Text wraps, and numbers never do. Columns that still do not fit go on in another block."""
     from rich.cells import cell_len
 
     columns = list(zip(*lines, strict=True))
     full = [max(map(cell_len, column)) for column in columns]
-    least = _least_widths(columns, numeric, screen)
+    cells = [max(map(cell_len, column[1:]), default=0) for column in columns]
+    words = [max(map(cell_len, " ".join(column).split(" "))) for column in columns]
+    least = _least_widths(cells, words, numeric, screen)
     blocks = [[0]]  # each one repeats the first column
     for column in range(1, len(columns)):
         if blocks[-1][1:] and sum(least[i] + _GAP for i in blocks[-1]) + least[column] > screen:
@@ -60,18 +62,19 @@ def table(lines: Lines, numeric: Sequence[bool], screen: float) -> str:
     return "\n\n".join(texts)
 
 
-def _least_widths(columns: Lines, numeric: Sequence[bool], screen: float) -> list[int]:
-    """Words stay whole, unless the first column and one other cannot otherwise share a line."""
-    from rich.cells import cell_len
+def _least_widths(
+    cells: list[int], words: list[int], numeric: list[bool], screen: float
+) -> list[int]:
+    """From the widths of each column's longest cell and longest word.
 
-    cells = [max(map(cell_len, column[1:]), default=0) for column in columns]
-    words = [max(map(cell_len, " ".join(column).split(" "))) for column in columns]
+    Words stay whole, unless the first column and one other cannot otherwise share a line.
+    """
     wanted = [max(word, min(cell, _SHORT_CELL)) for word, cell in zip(words, cells, strict=True)]
 
     def within(room: float, i: int) -> int:
         return int(max(min(wanted[i], room), cells[i] if numeric[i] else min(cells[i], 2), 1))
 
-    others = range(1, len(columns))
+    others = range(1, len(cells))
     reserved = max((within(screen / 2, i) + _GAP for i in others), default=0)
     first = within(screen - reserved, 0)
     return [first, *(within(screen - first - _GAP, i) for i in others)]

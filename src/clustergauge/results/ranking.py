@@ -83,9 +83,7 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
                 columns[f"{name}_low"] = [span[0] for span in spans]
                 columns[f"{name}_high"] = [span[1] for span in spans]
             if any(name in each.baselines for each in everyone):
-                columns[f"{name}_baseline"] = [
-                    each.baselines.get(name, math.nan) for each in everyone
-                ]
+                columns[f"{name}_baseline"] = [c.baselines.get(name, math.nan) for c in everyone]
         columns["p_value"] = [math.nan if c.p_value is None else c.p_value for c in everyone]
         columns["tied"] = [each.tied for each in everyone]
         columns["flags"] = [", ".join(each.flags) for each in everyone]

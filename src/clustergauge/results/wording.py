@@ -36,8 +36,6 @@ def read_fit(measure: Measure, mean: float, misplaced: float | None) -> str:
 
     The mean gets no adjective: in many dimensions it is small even across wide gaps.
     """
-    if not math.isfinite(mean):
-        return ""
     sentence = f"The {measure.name} is {mean:.3f}, {measure._traits.scale}."
     if misplaced is None:
         return sentence
