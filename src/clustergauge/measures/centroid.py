@@ -111,6 +111,19 @@ def calinski_harabasz(clustering: Clustering) -> float:
     return (_between(clustering) / (k - 1)) / (_within(clustering) / (n - k))
 
 
+@shared
+def resemblances(clustering: Clustering) -> tuple[Array, bool]:
+    """Each cluster's greatest resemblance to one apart from it, and whether any are not apart."""
+    radii = clustering.spreads / clustering.sizes
+
+    def digest(some: slice, gaps: Array) -> tuple[Array, bool]:
+        ratios = np.divide(radii[some, None] + radii, gaps, np.zeros_like(gaps), where=gaps > 0)
+        return ratios.max(axis=1), not gaps.all()
+
+    worst, coincide = zip(*clustering.centroids.over_gaps(digest, clustering.threads), strict=True)
+    return np.concatenate(worst), any(coincide)
+
+
 @_of_gaps(better="lower", by_cluster=lambda clustering: resemblances(clustering)[0])
 def davies_bouldin(clustering: Clustering) -> float:
     """Davies-Bouldin index: how much each cluster resembles the one most like it, on average.
@@ -204,19 +217,6 @@ def pbm(clustering: Clustering) -> float:
     )
     root = tightening * _extreme_gaps(clustering)[1] / clustering.k
     return _in_squared_units(clustering, root * root)
-
-
-@shared
-def resemblances(clustering: Clustering) -> tuple[Array, bool]:
-    """Each cluster's greatest resemblance to one apart from it, and whether any are not apart."""
-    radii = clustering.spreads / clustering.sizes
-
-    def digest(some: slice, gaps: Array) -> tuple[Array, bool]:
-        ratios = np.divide(radii[some, None] + radii, gaps, np.zeros_like(gaps), where=gaps > 0)
-        return ratios.max(axis=1), not gaps.all()
-
-    worst, coincide = zip(*clustering.centroids.over_gaps(digest, clustering.threads), strict=True)
-    return np.concatenate(worst), any(coincide)
 
 
 @shared

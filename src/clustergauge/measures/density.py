@@ -20,6 +20,27 @@ from clustergauge.summaries.clustering import Clustering
 MOST_DENSIFIED_ENTRIES = 50_000_000
 
 
+@shared
+def _validities(clustering: Clustering) -> Array:
+    rows = clustering.in_memory("dbcv")
+    if rows.points.precomputed:
+        raise UndefinedMeasureError("dbcv needs the points, not precomputed distances.")
+    members = rows.sizes[rows.sizes > 1]
+    if len(members) < 2:
+        raise UndefinedMeasureError("dbcv needs at least two clusters of two or more rows.")
+
+    # Squares order links just as distances do, so their roots are left until the end.
+    root = 0.5 if rows.metric.is_plain("euclidean") else 1.0
+    density = _density(rows, np.concatenate([[0], members.cumsum()]))
+    cores = density.cores(root * rows.points.values.shape[1])
+    inner, sparseness = _interior(density.forest(cores), members)
+    sparseness, separation = sparseness**root, density.gaps(cores, inner) ** root
+    larger = np.maximum(sparseness, separation)
+    validities = np.zeros(clustering.k)
+    validities[rows.sizes > 1] = (separation - sparseness) / np.where(larger > 0, larger, 1)
+    return validities
+
+
 @internal(
     bounds=(-1.0, 1.0),
     cost="n² d",
@@ -27,7 +48,7 @@ MOST_DENSIFIED_ENTRIES = 50_000_000
     any_metric=True,
     needs=("spanning trees",),
     noise="zero",
-    by_cluster=lambda clustering: _validities(clustering),
+    by_cluster=_validities,
 )
 def dbcv(clustering: Clustering) -> float:
     """Density-based clustering validation: are clusters denser than the gaps between them?
@@ -51,27 +72,6 @@ def dbcv(clustering: Clustering) -> float:
     """
     rows = clustering.n + clustering.left_out.get("noise", 0)
     return math.fsum(clustering.sizes * _validities(clustering)) / rows
-
-
-@shared
-def _validities(clustering: Clustering) -> Array:
-    rows = clustering.in_memory("dbcv")
-    if rows.points.precomputed:
-        raise UndefinedMeasureError("dbcv needs the points, not precomputed distances.")
-    members = rows.sizes[rows.sizes > 1]
-    if len(members) < 2:
-        raise UndefinedMeasureError("dbcv needs at least two clusters of two or more rows.")
-
-    # Squares order links just as distances do, so their roots are left until the end.
-    root = 0.5 if rows.metric.is_plain("euclidean") else 1.0
-    density = _density(rows, np.concatenate([[0], members.cumsum()]))
-    cores = density.cores(root * rows.points.values.shape[1])
-    inner, sparseness = _interior(density.forest(cores), members)
-    sparseness, separation = sparseness**root, density.gaps(cores, inner) ** root
-    larger = np.maximum(sparseness, separation)
-    validities = np.zeros(clustering.k)
-    validities[rows.sizes > 1] = (separation - sparseness) / np.where(larger > 0, larger, 1)
-    return validities
 
 
 def _density(rows: MemoryRows, edges: Array) -> Density:

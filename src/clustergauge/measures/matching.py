@@ -15,6 +15,16 @@ from clustergauge.summaries.contingency import Contingency
 _BY_MATCHING = {"cost": "n + k³ at worst", "needs": ("matching",)}
 
 
+@shared
+def _largest_in_classes(table: Contingency) -> Array:
+    return group_maxima(table._cells.class_of, table._cells.counts, table.shape[0])
+
+
+@shared
+def _largest_in_clusters(table: Contingency) -> Array:
+    return group_maxima(table._cells.cluster_of, table._cells.counts, table.shape[1])
+
+
 @external(symmetric=True, **_BY_MATCHING)
 def accuracy(table: Contingency) -> float:
     """Accuracy: the share of rows that are right under the best one-to-one matching.
@@ -187,13 +197,3 @@ def _on_chosen_cells(table: Contingency, chosen: Array) -> CellInfluence:
 
 def _best_sum(table: Contingency, gains: Array) -> float:
     return float(gains[best_matching(table._cells.class_of, table._cells.cluster_of, gains)].sum())
-
-
-@shared
-def _largest_in_classes(table: Contingency) -> Array:
-    return group_maxima(table._cells.class_of, table._cells.counts, table.shape[0])
-
-
-@shared
-def _largest_in_clusters(table: Contingency) -> Array:
-    return group_maxima(table._cells.cluster_of, table._cells.counts, table.shape[1])

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -184,8 +184,8 @@ class VectorTiles:
         forward = np.zeros((tile.slot_count or len(slots), len(targets.rows)))
         mirrored = np.zeros((len(targets.starts) if tile.mirror else 0, len(sources.rows)))
         indices = (frozen(each, np.int64) for each in (*sources, *targets, slots, codes))
-        settings = shift, self._manhattan, tile.diagonal
-        lanes = sum_tile(self._values, self._weights, *indices, *settings, forward, mirrored)
+        rest: list[Any] = [*indices, shift, self._manhattan, tile.diagonal, forward, mirrored]
+        lanes = sum_tile(self._values, self._weights, *rest)
         profile = None
         if tile.profiling is not None:
             extremes = float(lanes[0].min()), float(lanes[1].max())
