@@ -99,9 +99,9 @@ def test_other_metrics_give_the_measures_of_scipys_distances(put, metric, option
     assert_scores(put(X), LABELS, expected, metric=metric, metric_options=options)
 
 
-@pytest.mark.parametrize("most_rivals", [0, 16])
-def test_compiled_tiles_and_bounds_give_the_definitions_in_dask(path, most_rivals, monkeypatch):
-    monkeypatch.setattr(accumulators, "_MOST_RIVALS", most_rivals)
+@pytest.mark.parametrize("most_candidates", [0, 16])
+def test_compiled_tiles_and_bounds_give_the_definitions_in_dask(path, most_candidates, monkeypatch):
+    monkeypatch.setattr(accumulators, "_MOST_CANDIDATES", most_candidates)
     monkeypatch.setattr(sizes, "SHELF_COORDINATES", 200)
     rng = np.random.default_rng(0)
     labels = rng.choice(6, 150, p=[0.6, 0.1, 0.1, 0.1, 0.05, 0.05])

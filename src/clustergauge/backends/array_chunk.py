@@ -26,8 +26,8 @@ class ArrayChunk:
         return len(self.codes)
 
     def __sizeof__(self) -> int:
-        """Dask spills and places its results by this."""
-        return self.values.nbytes + self.codes.nbytes + self.weights.nbytes
+        """Dask spills and assigns its results by this."""
+        return int(self.values.nbytes + self.codes.nbytes + self.weights.nbytes)
 
     @classmethod
     def joined(cls, chunks: Sequence["ArrayChunk"]) -> "ArrayChunk":

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from clustergauge.backends.array_chunk import ArrayChunk
-from clustergauge.backends.device.chunk import DeviceChunk
+from clustergauge.backends.device_chunk import DeviceChunk
 from clustergauge.backends.primitives import MeasuredRows, RowFormula, Target
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.units import Units
@@ -42,7 +42,7 @@ class ChunkedPoints:
 
     @cached_property
     def centroids(self) -> Centroids:
-        found = self.over_chunks(self._in_units(_moments), _merge).centroids
+        found: Centroids = self.over_chunks(self._in_units(_moments), _merge).centroids
         return replace(found, exponent=self.units.exponent)
 
     def spreads(self, centroids: Centroids) -> Array:
@@ -60,11 +60,6 @@ class ChunkedPoints:
         else:
             measure = self._in_units(partial(squared_euclidean, self.centroids))
         return np.asarray(self.over_chunks(partial(_measured, measure, add), add_up))
-
-    def simplified_sums(self, centroids: Centroids) -> Array:
-        from clustergauge.backends.primitives import old_simplified
-
-        return self.sum_by_cluster(old_simplified, "centroids")
 
     def profile(self) -> DistanceProfile:
         self._over_measured = self.pair_pass(None)

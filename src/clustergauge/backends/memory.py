@@ -8,13 +8,7 @@ import numpy as np
 from clustergauge.backends import chunks
 from clustergauge.backends.array_chunk import ArrayChunk
 from clustergauge.backends.geometry import Geometry, geometry, typical_distance
-from clustergauge.backends.primitives import (
-    MeasuredRows,
-    RowFormula,
-    Target,
-    old_simplified,
-    suits_pruning,
-)
+from clustergauge.backends.primitives import MeasuredRows, RowFormula, Target, suits_pruning
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import Points
 from clustergauge.inputs.selection import Selection
@@ -68,9 +62,6 @@ class MemoryRows:
         tiles, _, threads = self.geometry
         return passes.against_all(tiles, self.layout, rows, threads)
 
-    def simplified_sums(self, centroids: Centroids) -> Array:
-        return self.sum_by_cluster(old_simplified, "centroids")
-
     def profile(self) -> DistanceProfile:
         tiles, exponent, threads = self.geometry
         shift = typical_distance(tiles, len(self.codes), self.weights)
@@ -85,10 +76,6 @@ class MemoryRows:
         found = RowSilhouettes.of(nearness, self.sizes[self.codes])
         with np.errstate(over="ignore"):
             return found._replace(a=np.ldexp(found.a, exponent), b=np.ldexp(found.b, exponent))
-
-    def sampled_silhouettes(self, rows: Array) -> Array:
-        """The exact silhouettes of some rows."""
-        return RowSilhouettes.of(self.nearness_of(rows), self.sizes[self.codes[rows]]).values
 
     @property
     def needs_pairs(self) -> bool:
@@ -122,7 +109,7 @@ class MemoryRows:
         if self.metric.is_plain("sqeuclidean"):
             return chunks.squared_euclidean(self.centroids, self._chunk), 2 * self._scaled[1]
         tiles, exponent, threads = self.geometry
-        if self._suits_bounds:
+        if self._suits_pruning:
             members = [self.layout.members(cluster) for cluster in range(len(self.sizes))]
             shapes = cluster_shapes(self._scaled[0], self.weights, members, self.centroids, threads)
             bounds = Bounds(self._scaled[0], self.centroids, shapes)
@@ -131,14 +118,14 @@ class MemoryRows:
         return passes.all_pairs(tiles, self.layout, threads)[0], exponent
 
     @property
-    def _suits_bounds(self) -> bool:
+    def _suits_pruning(self) -> bool:
         dense = not is_sparse(self.points.values)
         return dense and suits_pruning(self.metric, len(self.codes), len(self.sizes))
 
     @property
     def _likely_share(self) -> float:
         """Of all ordered pairs, roughly how many this labeling would visit by itself."""
-        return min(2.5 / len(self.sizes), 0.5) if self._suits_bounds else 0.5
+        return min(2.5 / len(self.sizes), 0.5) if self._suits_pruning else 0.5
 
 
 def share_pass(labelings: list[MemoryRows]) -> None:

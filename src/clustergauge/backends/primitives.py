@@ -5,10 +5,11 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
+from clustergauge.errors import InputError
 from clustergauge.inputs.metric import Metric
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.distances.centroids import Centroids
-from clustergauge.kernels.distances.nearness import Nearness, contrast
+from clustergauge.kernels.distances.nearness import Nearness
 from clustergauge.kernels.distances.tiles import DistanceProfile
 
 Target: TypeAlias = Literal["rows", "centroids"]
@@ -45,8 +46,10 @@ class MeasuredRows(NamedTuple):
         return np.bincount(self.codes, weighted, len(sizes))
 
 
-def old_simplified(found: Nearness, own_sizes: Array) -> Array:
-    return contrast(found.own, found.other, own_sizes)
+def no_rows(left_out: dict[str, int]) -> InputError:
+    reasons = ", ".join(f"{rows:,} for {why.replace('_', ' ')}" for why, rows in left_out.items())
+    cause = f"all were left out ({reasons})" if left_out else "the input is empty"
+    return InputError(f"There are no rows to score: {cause}.")
 
 
 def suits_pruning(metric: Metric, n: int, k: int) -> bool:

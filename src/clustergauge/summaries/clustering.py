@@ -1,31 +1,28 @@
 """Points, their labels and a metric, with the sums that internal measures read."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, TypeVar
+from functools import cached_property
+from typing import Any
 
 from clustergauge.backends.device.points import device_backend, read_on_device
 from clustergauge.backends.memory import MemoryRows, share_pass
-from clustergauge.backends.primitives import Backend, RowFormula, Target
+from clustergauge.backends.primitives import Backend, RowFormula, Target, no_rows
 from clustergauge.errors import InputError, UndefinedMeasureError
-from clustergauge.inputs.alignment import line_up, refuse_ids_elsewhere
+from clustergauge.inputs.alignment import align, line_up, refuse_ids_elsewhere
 from clustergauge.inputs.backend import backend_of
 from clustergauge.inputs.device_arrays import DevicePoints, fetched
 from clustergauge.inputs.doubts import point_doubts
 from clustergauge.inputs.label_doubts import label_doubts
-from clustergauge.inputs.labels import Labels
+from clustergauge.inputs.labels import Labels, encode
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import Points
 from clustergauge.inputs.selection import Policy, Selection
 from clustergauge.kernels import Array
 from clustergauge.kernels.distances.centroids import Centroids
-from clustergauge.kernels.distances.nearness import Nearness, RowSilhouettes
+from clustergauge.kernels.distances.nearness import Nearness
 from clustergauge.kernels.distances.tiles import DistanceProfile
 from clustergauge.kernels.pool import check_threads
 from clustergauge.summaries.scored import ScoredRows
-from clustergauge.summaries.tabulation import no_rows
-
-Value = TypeVar("Value")
 
 
 class Clustering:
@@ -50,6 +47,7 @@ class Clustering:
         self.left_out = chosen.left_out
         self.penalized = chosen.penalized  # the weight of noise that counts as silhouette 0
         self._whole = rows.sizes.dtype.kind == "i"
+        self._sums: dict[tuple[RowFormula, Target], Array] = {}
         self._shared: dict[Any, Any] = {}
 
     @classmethod
@@ -72,24 +70,19 @@ class Clustering:
         """What turns a mean over the clustered rows into one with the penalized noise at 0."""
         return self.total / (self.total + self.penalized)
 
-    @property
+    @cached_property
     def centroids(self) -> Centroids:
         if self.metric.name == "precomputed":
             raise UndefinedMeasureError("Centroids need the points, not precomputed distances.")
-        return self._once("centroids", lambda: self.rows.centroids)
+        return self.rows.centroids
 
-    @property
+    @cached_property
     def spreads(self) -> Array:
-        return self._once("spreads", lambda: self.rows.spreads(self.centroids))
+        return self.rows.spreads(self.centroids)
 
-    @property
-    def silhouette_sums(self) -> Array:
-        self.require_clusters("The silhouette")
-        return self.sum_by_cluster(_old_silhouettes)
-
-    @property
+    @cached_property
     def profile(self) -> DistanceProfile:
-        return self._once("profile", lambda: self.rows.profile())
+        return self.rows.profile()
 
     def sum_by_cluster(self, formula: RowFormula, to: Target = "rows") -> Array:
         """Each cluster's weighted sum of `formula(nearness, own_sizes)`, on any backend.
@@ -99,7 +92,9 @@ class Clustering:
         """
         if to == "centroids":
             _ = self.centroids
-        return self._once((formula, to), lambda: self.rows.sum_by_cluster(formula, to))
+        if (formula, to) not in self._sums:
+            self._sums[formula, to] = self.rows.sum_by_cluster(formula, to)
+        return self._sums[formula, to]
 
     def nearness(self, to: Target = "rows") -> tuple[Nearness, int]:
         """Of every row in memory, and the exponent of its unit, 2**exponent.
@@ -149,15 +144,6 @@ class Clustering:
         if self.k < 2:
             raise UndefinedMeasureError(f"{subject} is undefined for a single cluster.")
 
-    def _once(self, key: Any, compute: Callable[[], Value]) -> Value:
-        if key not in self._shared:
-            self._shared[key] = compute()
-        return self._shared[key]  # type: ignore[no-any-return]
-
-
-def _old_silhouettes(nearness: Nearness, own_sizes: Array) -> Array:
-    return RowSilhouettes.of(nearness, own_sizes).values
-
 
 def summarise(
     X: Any, labels: Labels, weights: Any, metric: Metric, policy: Policy, threads: int | None
@@ -172,13 +158,16 @@ def summarise(
         from clustergauge.backends.dask.points import read_in_dask
 
         chosen, backend = read_in_dask(X, labels, weights, metric, policy, threads)
-        if not len(chosen.labels):
-            raise no_rows(chosen.left_out)
-        return Clustering(backend(), chosen, metric, threads, weights is not None)
+        return Clustering(backend, chosen, metric, threads, weights is not None)
+    labels, weights = fetched(labels), fetched(weights)
+    if backend_of(X):  # its rows go by position, so the labels must be a plain column
+        X = read_on_device(X, metric)
+        labels, weights = align({"labels": labels, "weights": weights})
+        labels = encode(labels, "labels", threads)
     aligned = line_up(
-        {"labels": fetched(labels)},
-        X=read_on_device(X, metric) if backend_of(X) else X,
-        weights=fetched(weights),
+        {"labels": labels},
+        X=X,
+        weights=weights,
         unmatched=policy.unmatched,
         precomputed=metric.name == "precomputed",
         threads=threads,
@@ -188,7 +177,7 @@ def summarise(
 
 
 def share_distances(clusterings: list[Clustering]) -> None:
-    """Find the silhouettes of several labelings of the same rows, from one distance pass."""
+    """Find the nearness of rows in several labelings of the same rows, from one distance pass."""
     share_pass(
         [each.rows for each in clusterings if isinstance(each.rows, MemoryRows) and each.k > 1]
     )

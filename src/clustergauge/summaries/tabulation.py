@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from clustergauge.backends.counts import reduce_entries, select_pair
+from clustergauge.backends.primitives import no_rows as no_rows
 from clustergauge.errors import InputError
 from clustergauge.inputs.backend import backend_of
 from clustergauge.inputs.concatenation import concatenate
@@ -57,12 +58,6 @@ def tabulate_alone(
     labels = list(labels) if isinstance(labels, Iterator) else labels
     cells = tabulate(labels, labels, weights, policy, threads)._as_selection()
     return Contingency._of(replace(cells, truth=cells.labels), threads)
-
-
-def no_rows(left_out: dict[str, int]) -> InputError:
-    reasons = ", ".join(f"{rows:,} for {why.replace('_', ' ')}" for why, rows in left_out.items())
-    cause = f"all were left out ({reasons})" if left_out else "the input is empty"
-    return InputError(f"There are no rows to score: {cause}.")
 
 
 def _fractional(weights: Any) -> bool:

@@ -26,7 +26,7 @@ from clustergauge.kernels.distances.tiles import DistanceProfile, Profiling, Run
 from clustergauge.kernels.matrices import magnitude
 
 _TRIAL_ROWS = 256
-_MOST_RIVALS = 16  # for a row, on average: it bounds what a group carries
+_MOST_CANDIDATES = 16  # for a row, on average: it bounds what a group carries
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +126,7 @@ class Pruned:
         codes, threads = group.chunk.codes, group.chunk.threads
         everyone = np.arange(len(codes))
         trial = everyone[:: -(-len(codes) // _TRIAL_ROWS)]
-        if len(bounds.rivals(trial, codes, threads)[0]) > _MOST_RIVALS * len(trial):
+        if len(bounds.rivals(trial, codes, threads)[0]) > _MOST_CANDIDATES * len(trial):
             return Exhaustive.of(Metric(), None, group, cluster_sizes)
         rows, clusters = bounds.rivals(everyone, codes, threads)
         rows, clusters = np.concatenate([everyone, rows]), np.concatenate([codes, clusters])

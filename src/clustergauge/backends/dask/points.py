@@ -1,6 +1,5 @@
 """Points in Dask. A first pass finds the clusters; later ones read the blocks again as chunks."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
@@ -13,6 +12,7 @@ from clustergauge.backends.chunks import ChunkedPoints
 from clustergauge.backends.dask.pairs import PairPass
 from clustergauge.backends.dask.partitions import changed_between_passes
 from clustergauge.backends.dask.task_graph import Key, TaskGraph, map_reduce, reduce_blocks
+from clustergauge.backends.primitives import no_rows
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import line_up
 from clustergauge.inputs.concatenation import concatenate
@@ -32,8 +32,8 @@ _SCALE_OPTIONS = {"seuclidean": "V", "mahalanobis": "VI"}
 
 def read_in_dask(
     X: Any, labels: Any, weights: Any, metric: Metric, policy: Policy, threads: int | None
-) -> tuple[Selection, Callable[[], ChunkedPoints]]:
-    """An entry for each cluster and, if there are any, a way to reach their points."""
+) -> tuple[Selection, ChunkedPoints]:
+    """An entry for each cluster, and the backend that reaches their points."""
     if metric.name == "precomputed":
         raise InputError("Precomputed distances must be in memory. Pass the points, or .compute().")
     if metric.name in _SCALE_OPTIONS and not metric.options:
@@ -45,20 +45,17 @@ def read_in_dask(
     blocks = cut_into_blocks({"X": X, "labels": labels, "weights": weights})
     found: _FirstPass = reduce_blocks(blocks, partial(_first_pass, policy), _FirstPass.merged)
     entries = _with_singletons(found, policy)
-
-    def backend() -> ChunkedPoints:
-        amounts, names = entries.weights, entries.labels.names
-        assert amounts is not None
-        singletons = [int(each.sum()) if amounts.whole else len(each) for each in found.noise]
-        named = len(names) - sum(singletons)
-        firsts = zip(blocks, accumulate(singletons, initial=named), found.rows, strict=False)
-        reader = _Reader(names[:named], policy, amounts.whole, threads or 1)
-        start = partial(_start, reader, [(block, first) for block, first, rows in firsts if rows])
-        units = Units.spanning(found.extremes)
-        pairs = PairPass(start, amounts.values, np.maximum(_rows(amounts), 1), units, metric)
-        return ChunkedPoints(amounts.values, units, metric, partial(map_reduce, start), pairs.run)
-
-    return entries, backend
+    amounts, names = entries.weights, entries.labels.names
+    if not amounts:
+        raise no_rows(entries.left_out)
+    singletons = [int(each.sum()) if amounts.whole else len(each) for each in found.noise]
+    named = len(names) - sum(singletons)
+    firsts = zip(blocks, accumulate(singletons, initial=named), found.rows, strict=False)
+    reader = _Reader(names[:named], policy, amounts.whole, threads or 1)
+    start = partial(_start, reader, [(block, first) for block, first, rows in firsts if rows])
+    sizes, units = amounts.values, Units.spanning(found.extremes)
+    pairs = PairPass(start, sizes, np.maximum(_rows(amounts), 1), units, metric)
+    return entries, ChunkedPoints(sizes, units, metric, partial(map_reduce, start), pairs.run)
 
 
 def _choose(

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from clustergauge.backends.chunks import ChunkedPoints, MapReduce
-from clustergauge.backends.device.chunk import DeviceChunk
+from clustergauge.backends.device_chunk import DeviceChunk
 from clustergauge.backends.geometry import typical_distance
 from clustergauge.backends.primitives import MeasuredRows
 from clustergauge.errors import InputError
