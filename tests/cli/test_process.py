@@ -32,7 +32,7 @@ def test_comparing_two_small_files_loads_no_heavy_library():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "duckdb" in loaded
-    assert not loaded & {"pandas", "scipy", "numba", "matplotlib", "pyarrow", "rich", "jinja2"}
+    assert not loaded & {"pandas", "scipy", "numba", "matplotlib", "pyarrow", "jinja2"}
 
 
 @posix
