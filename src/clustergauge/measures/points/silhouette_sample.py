@@ -81,7 +81,8 @@ def _draw(rows: MemoryRows, strata: int, generator: np.random.Generator) -> Arra
     order = rows.layout.order
     ends = np.cumsum(np.ones(len(order)) if rows.weights is None else rows.weights[order])
     marks = (np.arange(strata)[:, None] + generator.random((strata, 2))) * (ends[-1] / strata)
-    return order.take(np.searchsorted(ends[:-1], marks.ravel(), "right"))
+    drawn: Array = order[np.searchsorted(ends[:-1], marks.ravel(), "right")]
+    return drawn
 
 
 def _of_sample(formula: RowFormula, rows: MemoryRows, sample: Array) -> Array:
