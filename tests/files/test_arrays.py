@@ -164,5 +164,5 @@ def test_a_plain_labeling_follows_an_image_row_by_row():
 def test_a_scratch_copy_is_not_left_mapped(save):
     save("x.gz", gzip.compress(Path(saved("x.npy", X=POINTS)).read_bytes()))
     with open_database() as database:
-        table = read_table(database, Request(File("x.gz"), for_points=True))
+        table = read_table(Request(database, File("x.gz"), for_points=True))
         assert not isinstance(table.matrices[""](), np.memmap)

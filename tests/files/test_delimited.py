@@ -223,3 +223,15 @@ def test_a_line_over_the_limit_is_refused(save, monkeypatch):
 def test_a_cell_of_megabytes_is_read(save):
     save("p.csv", f"c,text\na,{'x' * 3_000_000}\nb,y\n")
     assert labels_of("p.csv:c") == [["a", "b"]]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("1,5;2,5\n3,5;4,5\n", ["2,5", "4,5"]),
+        ("sp|P1|A\tsp|P2|B\nsp|P3|C\tsp|P4|D\n", ["sp|P2|B", "sp|P4|D"]),
+        ("Smith, J\t1\nJones, K\t2\n", ["1", "2"]),
+    ],
+)
+def test_a_sign_within_every_cell_is_not_the_separator(save, content, expected):
+    assert labels_of(save("p.txt", content) + ":2", header="no") == [expected]

@@ -120,3 +120,23 @@ def test_a_name_that_only_looks_like_an_id_is_a_feature(save, name):
 def test_a_name_that_hints_at_an_id_is_a_feature_if_its_values_are_measured(save):
     save("p.csv", "x,resid,resolution\n1,0.5,1.5\n2,0.25,2\n")
     assert read(points="p.csv").features == ("x", "resid", "resolution")
+
+
+@pytest.mark.parametrize("form", ["csv", "parquet", "lists", "jsonl"])
+@pytest.mark.parametrize("start", [2**53, -(2**62), 2**63])
+def test_integers_that_floats_round_get_a_note_whose_advice_works(form, start):
+    def points(times):
+        frame = pd.DataFrame({"x": [0.5, 1e23, 2.5], "time": times})
+        if form == "csv":
+            frame.to_csv("t", index=False)
+        elif form == "jsonl":
+            frame.to_json("t", orient="records", lines=True)
+        else:
+            lists = [np.array([time], frame.time.dtype) for time in times]
+            frame.assign(time=lists if form == "lists" else times).to_parquet("t")
+        return read(points="t")
+
+    (note,) = points([start, start + 1, start + 3]).notes
+    assert note.startswith("In time of t, floats round integers beyond 2**53")
+    assert points([start, start + 4096, start + 8192]).notes == ()
+    assert points([0, 1, 3]).points[:, 1].tolist() == [0, 1, 3]

@@ -6,13 +6,10 @@ SciPy's reader refuses string attributes and any text beyond ASCII, and rewrites
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from clustergauge.errors import InputError
-from clustergauge.files.database import Database
-from clustergauge.files.header import is_number
-from clustergauge.files.table import Request, Table, listing, matching
-from clustergauge.files.text import Row, open_lines, stage, text_table
+from clustergauge.files.table import Request, Table, is_number, listing, matching
+from clustergauge.files.text import Row, open_lines, staged_table
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
@@ -43,14 +40,13 @@ class Attribute:
         return text
 
 
-def read_arff(database: Database, path: Path, request: Request) -> Table:
+def read_arff(request: Request) -> Table:
     name = request.file.name
-    with open_lines(path, request.file) as text:
+    with open_lines(request) as text:
         lines = ((number, _without_comment(line)) for number, line in enumerate(text, start=1))
         attributes = _attributes(lines, name)
-        relation = stage(database, name, _rows(lines, attributes, name), len(attributes))
-    names = [attribute.name for attribute in attributes]
-    table = text_table(database, name, relation, names, has_header=False)
+        names = [attribute.name for attribute in attributes]
+        table = staged_table(request, _rows(lines, attributes, name), names)
     declared = {value for attribute in attributes for value in attribute.nominal}
     table.missing = tuple(text for text in table.missing if not text or text not in declared)
     for attribute in attributes:
@@ -68,16 +64,16 @@ def _hide_nominal_numbers(table: Table, attributes: list[Attribute], request: Re
     """The values of `{1,2,3}` are names, so it is a feature only if it is asked for."""
     names = [attribute.name for attribute in attributes]
     wanted = (*request.columns, request.file.id or "")
-    asked = {place for name in wanted for place in matching(name, names)}
+    asked = {index for name in wanted for index in matching(name, names)}
     hidden = [
-        place
-        for place, attribute in enumerate(attributes)
-        if place not in asked and any(map(is_number, attribute.nominal))
+        index
+        for index, attribute in enumerate(attributes)
+        if index not in asked and any(map(is_number, attribute.nominal))
     ]
     if hidden:
-        table.columns = [c for place, c in enumerate(table.columns) if place not in hidden]
+        table.columns = [c for index, c in enumerate(table.columns) if index not in hidden]
         table.notes.append(
-            f"Not used as features, being nominal: {listing(names[place] for place in hidden)}. "
+            f"Not used as features, being nominal: {listing(names[index] for index in hidden)}. "
             "--features can name them."
         )
 

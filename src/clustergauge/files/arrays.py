@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clustergauge.errors import InputError, did_you_mean
-from clustergauge.files.database import Database
 from clustergauge.files.source import is_pattern
 from clustergauge.files.table import (
     Request,
@@ -33,22 +32,22 @@ class Image(Table):
     is_column_major: bool = False
 
 
-def array_table(database: Database, array: Any, request: Request) -> Table:
+def array_table(array: Any, request: Request) -> Table:
     """The table of a file that holds one array."""
     name, shape = request.file.name, array.shape
     if not shape or 0 in shape or (array.dtype.names and array.ndim > 1):
         raise InputError(f"{name} has the shape {shape}; it must be a column or a table.")
     if array.dtype.names:
-        return columns_table(database, name, {key: array[key] for key in array.dtype.names})
+        return columns_table(request, {key: array[key] for key in array.dtype.names})
     is_whole = not request.columns and request.file.id is None
     if request.for_points and is_whole and (array.ndim < 3 or request.flatten):
         matrix = _as_matrix(array)
-        table = Table(name, f"range({matrix.shape[0]})", [], matrix.shape[0])
+        table = columns_table(request, {}, matrix.shape[0])
         table.matrices[WHOLE_FILE] = lambda: matrix
         return _as_image(table, array[..., 0]) if array.ndim > 2 else table
     if not request.for_points and request.file.id is None:
         if len(_extent(shape)) == 1 or (request.flatten and is_whole):
-            return _as_image(columns_table(database, name, {"1": array}), array)
+            return _as_image(columns_table(request, {"1": array}), array)
         if is_whole and array.ndim == 2:
             raise InputError(
                 f"{name} has the shape {shape}, so the labels could be any of its columns. Name "
@@ -61,11 +60,11 @@ def array_table(database: Database, array: Any, request: Request) -> Table:
         )
     check_width(name, math.prod(shape[1:]))
     matrix = _dense(array).reshape(shape[0], -1)
-    return columns_table(database, name, {str(n + 1): column for n, column in enumerate(matrix.T)})
+    return columns_table(request, {str(n + 1): column for n, column in enumerate(matrix.T)})
 
 
 def named_arrays_table(
-    database: Database, arrays: Mapping[str, Any], unreadable: Mapping[str, str], request: Request
+    arrays: Mapping[str, Any], unreadable: Mapping[str, str], request: Request
 ) -> Table:
     """The table of a file of named arrays. `unreadable` says what to do about the other entries.
 
@@ -77,7 +76,7 @@ def named_arrays_table(
     if len(names) == len(arrays) == 1 and not any(matching(a, names) for a in request.columns):
         (array,) = arrays.values()
         if not request.names or array.dtype.names:
-            return array_table(database, array, request)
+            return array_table(array, request)
     asked = {key: arrays[key] for key in _asked_arrays(arrays, unreadable, request)}
     deepest = max(asked, key=lambda key: len(_extent(asked[key].shape)))
     has_points = request.for_points and len(_extent(asked[deepest].shape)) > 1
@@ -103,12 +102,7 @@ def named_arrays_table(
             f"These arrays of {name} do not line up: {_shapes(asked)}. Labelings need one shape, "
             "and points a row for each label; transpose points that have a column for each."
         )
-    rows = math.prod(extent)
-    table = (
-        columns_table(database, name, columns)
-        if columns
-        else Table(name, f"range({rows})", [], rows)
-    )
+    table = columns_table(request, columns, math.prod(extent))
     offer_matrices(table, matrices, request)
     return _as_image(table, model)
 
@@ -121,12 +115,12 @@ def _asked_arrays(
     if not names:
         raise InputError(f"{name} is empty: it has no arrays.")
     contents = f"Its arrays: {listing([_shapes({k: a}) for k, a in arrays.items()], 30) or 'none'}."
-    ids = [names[place] for place in matching(id, names)] if id else []
+    ids = [names[index] for index in matching(id, names)] if id else []
     found = [] if request.columns else [key for key in names if key not in ids]
     if len(found) > 1:
         raise InputError(f"Say which array of {name} is meant, as in {name}:{found[0]}. {contents}")
     for asked in request.columns:
-        keys = [names[place] for place in matching(asked, names)]
+        keys = [names[index] for index in matching(asked, names)]
         if not keys:
             advice = "".join(f" {text}" for text in unreadable.values())
             raise InputError(
@@ -179,7 +173,7 @@ def _as_image(table: Table, array: Any) -> Table:
 
 
 def check_shapes(tables: Sequence[Table]) -> None:
-    """Refuse to match the elements of images that do not cover the same places."""
+    """Refuse to match the elements of images that do not cover the same pixels."""
     images = [table for table in tables if isinstance(table, Image)]
     flat = next((table for table in tables if not isinstance(table, Image)), None)
     for image in images:
@@ -209,13 +203,17 @@ def offer_matrices(
     }
 
 
-def columns_table(database: Database, name: str, arrays: Mapping[str, Any]) -> Table:
+def columns_table(request: Request, arrays: Mapping[str, Any], rows: int = 0) -> Table:
+    """A table of these columns. If there are none, it has that many `rows`."""
+    database, name = request.database, request.file.name
+    if not arrays:
+        return Table(database, name, f"range({rows})", [], rows)
     check_width(name, len(arrays))
     relation = database.new_name()
     # DuckDB's names ignore case, so it sees only numbers.
     plain = {f"c{n}": _plain(_dense(array).reshape(-1)) for n, array in enumerate(arrays.values())}
     database.connection.register(relation, plain)
-    table = typed_table(database, name, relation, list(arrays))
+    table = typed_table(request, relation, list(arrays))
     if any(array.dtype.kind in "SU" for array in arrays.values()):
         table.missing = ("nan",)  # what NaN becomes in an array of strings
     return table

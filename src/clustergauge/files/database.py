@@ -4,6 +4,7 @@ import glob
 import itertools
 import os
 import re
+import tempfile
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -14,8 +15,8 @@ import duckdb
 from numpy.typing import NDArray
 
 from clustergauge.errors import InputError
-from clustergauge.files.scratch import scratch_folder
 from clustergauge.kernels.pool import thread_count
+from clustergauge.summaries.drafts import WriteError, lack_of_room
 
 _BYTES_PER_THREAD = 150_000_000  # each thread of a join holds buffers that it cannot spill
 
@@ -44,6 +45,19 @@ def local_file(path: Path) -> str:
 def reason(error: Exception) -> str:
     """The first line of a library's error, without DuckDB's prefix."""
     return re.sub(r"^[\w ]+ Error: ", "", str(error).strip().partition("\n")[0]).rstrip(".")
+
+
+@contextmanager
+def reading(name: str, kind: str, *errors: type[Exception]) -> Iterator[None]:
+    """Word a library's errors as a fault of the file, which should be of this kind."""
+    try:
+        yield
+    except (InputError, duckdb.OutOfMemoryException):
+        raise
+    except errors as error:
+        raise InputError(
+            f"{name} is not a whole {kind}, and may be cut short: {reason(error)}."
+        ) from error
 
 
 class Database:
@@ -98,7 +112,7 @@ def open_database(
     memory_limit: str | None = None, threads: int | None = None
 ) -> Iterator[Database]:
     """Open a database that spills to a temporary folder and never loads an extension."""
-    with scratch_folder() as scratch:
+    with _scratch_folder() as scratch:
         settings: dict[str, Any] = {
             "autoinstall_known_extensions": False,
             "autoload_known_extensions": False,
@@ -133,3 +147,18 @@ def _plain_errors() -> Iterator[None]:
         ) from error
     except duckdb.Error as error:
         raise InputError(f"A file cannot be read, and may be damaged: {reason(error)}.") from error
+
+
+@contextmanager
+def _scratch_folder() -> Iterator[str]:
+    """A reader that fails for want of room here would otherwise blame the file that it reads."""
+    try:
+        with tempfile.TemporaryDirectory(prefix="clustergauge-") as folder:
+            yield folder
+    except Exception as error:
+        if isinstance(error, WriteError) or not (words := lack_of_room(error)):
+            raise
+        raise WriteError(
+            f"The temporary folder {tempfile.gettempdir()} cannot be written: {words}. Free some "
+            "space, or set the environment variable TMPDIR to a folder on another disk."
+        ) from error

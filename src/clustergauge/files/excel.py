@@ -2,17 +2,16 @@
 
 import re
 import zipfile
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 from clustergauge.errors import InputError, did_you_mean, missing_extra
-from clustergauge.files.database import Database, reason
+from clustergauge.files.database import reading
 from clustergauge.files.header import SAMPLE_ROWS, find_header, row_with_names, usual_width
 from clustergauge.files.table import Request, Table, listing
-from clustergauge.files.text import SHEET_ERRORS, stage, text_table
+from clustergauge.files.text import staged_table
 
 _ERROR_CELL = re.compile(
     rb"""<(?:\w+:)?c(?=[^>]*\st=["']e["'])[^>]*\sr=["']([A-Z]+)(\d+)[^>]*(?<!/)>.*?v>(#[^<]*)<""",
@@ -25,13 +24,13 @@ class Sheet:
     title: str
     rows: list[list[str]]
     origin: tuple[int, int]  # the row and column of the first cell in `rows`
-    merged: list[tuple[int, int, int, int]]  # top, left, bottom and right, as places in `rows`
+    merged: list[tuple[int, int, int, int]]  # top, left, bottom and right, as indices in `rows`
 
 
-def read_excel(database: Database, path: Path, request: Request) -> Table:
+def read_excel(request: Request) -> Table:
     """Read the sheet asked for, or else the first visible one that holds the columns asked for."""
     name = request.file.name
-    sheets, hidden = _read_sheets(path, request)
+    sheets, hidden = _read_sheets(request)
     notes = [f"Hidden sheets of {name} are read only with --sheet: {listing(hidden)}."]
     notes = notes if hidden else []
     if not sheets:
@@ -39,7 +38,7 @@ def read_excel(database: Database, path: Path, request: Request) -> Table:
     sheet = next((sheet for sheet in sheets if _holds_names(sheet.rows, request)), sheets[0])
     if len(sheets) > 1:
         notes.insert(0, f'Read the sheet "{sheet.title}" of {name}; --sheet picks another.')
-    errors = _restore_errors(path, sheet)
+    errors = _restore_errors(request.path, sheet)
     header = find_header(sheet.rows[:SAMPLE_ROWS], request)
     # A heading that is merged downwards makes the header taller.
     tall = (bottom + 1 for top, _, bottom, _ in sheet.merged if top == header.start - 1)
@@ -49,9 +48,8 @@ def read_excel(database: Database, path: Path, request: Request) -> Table:
     if merged := _fill_merged(sheet, start):
         notes.append(f"In {name}, the value of each merged cell ({merged:,}) holds for all of it.")
     body = enumerate(sheet.rows[start:], start=start + 1)
-    relation = stage(database, name, body, len(header.names))
-    table = text_table(database, name, relation, header.names, header.present)
-    table.missing = tuple(dict.fromkeys([*table.missing, *SHEET_ERRORS, *errors]))
+    table = staged_table(request, body, header.names, header.present)
+    table.missing = tuple(dict.fromkeys([*table.missing, *errors]))
     table.notes += header.notes + notes
     return table
 
@@ -60,29 +58,27 @@ def _holds_names(rows: list[list[str]], request: Request) -> bool:
     return row_with_names(rows, request.names, usual_width(rows[:SAMPLE_ROWS])) is not None
 
 
-def _read_sheets(path: Path, request: Request) -> tuple[list[Sheet], list[str]]:
+def _read_sheets(request: Request) -> tuple[list[Sheet], list[str]]:
     """The sheets with cells that may be meant, and the titles of the hidden ones passed over."""
     try:
         from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
     except ImportError:
         raise missing_extra("Reading a workbook", "python-calamine", "excel") from None
     name, asked = request.file.name, request.file.sheet
-    try:
-        with path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as book:
-            if asked is not None and asked not in book.sheet_names:
-                raise InputError(
-                    f'{name} has no sheet "{asked}".{did_you_mean(asked, book.sheet_names)} '
-                    f"Its sheets: {listing(book.sheet_names)}."
-                )
-            hidden = [
-                sheet.name
-                for sheet in book.sheets_metadata
-                if asked is None and sheet.visible != SheetVisibleEnum.Visible
-            ]
-            titles = book.sheet_names if asked is None else [asked]
-            sheets = [_sheet(book.get_sheet_by_name(t)) for t in titles if t not in hidden]
-    except CalamineError as error:
-        raise InputError(f"{name} is not a whole Excel workbook: {reason(error)}.") from error
+    with reading(name, "Excel workbook", CalamineError), request.path.open("rb") as stream:
+        book = CalamineWorkbook.from_filelike(stream)
+        if asked is not None and asked not in book.sheet_names:
+            raise InputError(
+                f'{name} has no sheet "{asked}".{did_you_mean(asked, book.sheet_names)} '
+                f"Its sheets: {listing(book.sheet_names)}."
+            )
+        hidden = [
+            sheet.name
+            for sheet in book.sheets_metadata
+            if asked is None and sheet.visible != SheetVisibleEnum.Visible
+        ]
+        titles = book.sheet_names if asked is None else [asked]
+        sheets = [_sheet(book.get_sheet_by_name(t)) for t in titles if t not in hidden]
     return [sheet for sheet in sheets if sheet.rows], hidden
 
 
@@ -115,26 +111,21 @@ def _fill_merged(sheet: Sheet, start: int) -> int:
 
 def _restore_errors(path: Path, sheet: Sheet) -> list[str]:
     """Calamine gives an error such as #REF! as an empty cell, which nobody would be told of."""
-    errors = set()
-    for row, column, error in _error_cells(path, sheet.title):
-        row, column = row - sheet.origin[0], column - sheet.origin[1]
-        if 0 <= row < len(sheet.rows) and 0 <= column < len(sheet.rows[row]):
-            sheet.rows[row][column] = error
-            errors.add(error)
-    return sorted(errors)
-
-
-def _error_cells(path: Path, title: str) -> Iterator[tuple[int, int, str]]:
     try:
         with zipfile.ZipFile(path) as archive:
             book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
             links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-            entry = next(s for s in book.iterfind(".//{*}sheet") if s.get("name") == title)
+            entry = next(s for s in book.iterfind(".//{*}sheet") if s.get("name") == sheet.title)
             id = next(value for key, value in entry.items() if key.endswith("}id"))
             target = next(link.attrib["Target"] for link in links if link.get("Id") == id)
             cells = archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
     except (zipfile.BadZipFile, KeyError):
-        return  # no .xlsx file: its errors stay empty cells, which are missing too
-    for letters, row, error in _ERROR_CELL.findall(cells):
-        column = sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
-        yield int(row) - 1, column - 1, error.decode()
+        return []  # no .xlsx file: its errors stay empty cells, which are missing too
+    errors = []
+    for letters, row_number, error in _ERROR_CELL.findall(cells):
+        column_number = sum((letter - 64) * 26**power for power, letter in enumerate(letters[::-1]))
+        row, column = int(row_number) - 1 - sheet.origin[0], column_number - 1 - sheet.origin[1]
+        if 0 <= row < len(sheet.rows) and 0 <= column < len(sheet.rows[row]):
+            sheet.rows[row][column] = error.decode()
+            errors.append(error.decode())
+    return errors

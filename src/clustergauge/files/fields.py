@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from clustergauge.errors import InputError
-from clustergauge.files.database import Database
 from clustergauge.files.table import Column, Table, listing
 
 # "labels" is one labeling, and "candidates" any number of them.
@@ -49,13 +48,12 @@ def find_fields(
     return [Field(table, column) for column in columns]
 
 
-def unnamed_ids(database: Database, table: Table) -> list[Column]:
+def unnamed_ids(table: Table) -> list[Column]:
     """Columns that are evidently ids though `--id` does not say so: no two rows are equal."""
     found = []
     for column in table.columns:
         if not column.is_index and (column.is_named_like_id or column is table.columns[0]):
-            (distinct,) = database.row(f"SELECT count(DISTINCT {column.sql}) FROM {table.body}")
-            found += [column] * (distinct == table.rows)
+            found += [column] * (table.first(f"count(DISTINCT {column.sql})") == (table.rows,))
     if found:
         names = listing(f'"{column.name}"' for column in found)
         table.notes.append(f"The pattern passed over {names} in {table.name}, which holds ids.")

@@ -7,8 +7,7 @@ import re
 import shutil
 import sys
 import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -28,7 +27,7 @@ from clustergauge.files.parquet import read_parquet
 from clustergauge.files.source import STANDARD_INPUT, File, parts
 from clustergauge.files.table import Request, Table, listing
 
-_READERS = {
+_READERS: dict[str, Callable[[Request], Table]] = {
     "clusters": read_cluster_lines,
     "named-clusters": read_cluster_lines,
     "clstr": read_clstr,
@@ -61,22 +60,17 @@ _UNPACKERS: dict[bytes, Callable[[Path], Any]] = {
 }
 
 
-def read_table(database: Database, request: Request) -> Table:
+def read_table(request: Request) -> Table:
     """Read a file, or the parts that a glob or a folder stands for, as one table."""
     file = request.file
     try:
         paths = [Path(STANDARD_INPUT)] if file.path == STANDARD_INPUT else parts(file.path)
-        copies = [_plain_file(database, path, file) for path in paths]
+        copies = [_plain_file(request.database, path, file) for path in paths]
         formats = [_format(*pair, file) for pair in zip(paths, copies, strict=True)]
         if len(paths) > 1 and set(formats) != {"parquet"}:
-            table = _read_parts(database, request, paths)
+            table = _read_parts(request, paths)
         else:
-            with _naming_a_better_format(copies[0], formats[0], file) as notes:
-                if formats[0] == "parquet":
-                    table = read_parquet(database, copies, file.name)
-                else:
-                    table = _READERS.get(formats[0], read_text)(database, copies[0], request)
-            table.notes += notes
+            table = _read_whole(replace(request, path=copies[0]), formats[0], copies)
     except OSError as error:
         raise InputError(f"{file.name} cannot be read: {error.strerror or error}.") from error
     if not table.rows:
@@ -138,31 +132,32 @@ def _signed_format(start: bytes) -> str | None:
     return next((name for name, sign in _SIGNATURES.items() if re.match(sign, start)), None)
 
 
-@contextmanager
-def _naming_a_better_format(path: Path, format: str, file: File) -> Iterator[list[str]]:
+def _read_whole(request: Request, format: str, parts: list[Path]) -> Table:
     """If the file looks like another format, say so in any refusal, or else in a note."""
-    start = _start(path)
+    start = _start(request.path)
     better = signed = _signed_format(start)
     is_text = re.match(rb"[^\x00-\x08{\[%@]{2}[^\x00]*\Z", start) and b"\n" in start
     if not signed and is_text and format in (*_SIGNATURES, "jsonl"):
         lines = [line for line in start.splitlines() if not line.startswith(b"#")] or [b""]
         signs = {b"\t": "tsv", b",": "csv", b";": "csv", b" ": "whitespace", b"": "lines"}
         better = next(name for sign, name in signs.items() if all(sign in x for x in lines[:2]))
-    advice = f"{file.name} looks like another format: pass --format {better}."
-    if better in (None, format):
-        yield []
-        return
+    advice = f"{request.file.name} looks like another format: pass --format {better}."
+    read = _READERS.get(format, read_text)
     try:
-        yield [advice] if signed and format != "jsonl" else []
+        table = read_parquet(request, parts) if format == "parquet" else read(request)
     except InputError as error:
+        if better in (None, format):
+            raise
         raise InputError(f"{error} {advice}") from error
+    if signed not in (None, format) and format != "jsonl":
+        table.notes.append(advice)
+    return table
 
 
-def _read_parts(database: Database, request: Request, paths: list[Path]) -> Table:
+def _read_parts(request: Request, paths: list[Path]) -> Table:
     """Stack the rows of several files that have the same columns."""
     first, *others = tables = [
-        read_table(database, replace(request, file=replace(request.file, path=str(path))))
-        for path in paths
+        read_table(replace(request, file=replace(request.file, path=str(path)))) for path in paths
     ]
     for table in tables:
         if table.columns != first.columns or table.matrices or isinstance(table, Image):

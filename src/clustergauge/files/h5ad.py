@@ -2,53 +2,49 @@
 
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clustergauge.errors import InputError, missing_extra
+from clustergauge.errors import missing_extra
 from clustergauge.files.arrays import columns_table, offer_matrices
-from clustergauge.files.database import Database, reason
+from clustergauge.files.database import reading
 from clustergauge.files.table import INDEX, Request, Table
 
 
-def read_h5ad(database: Database, path: Path, request: Request) -> Table:
+def read_h5ad(request: Request) -> Table:
     """The columns of `obs`, with its index as the id; `obsm` entries and `X` are the matrices."""
-    name = request.file.name
-    obs, embeddings = _read_element(path, name, "obs", "obsm")
+    obs, embeddings = _read_element(request, "obs")
     index = str(obs.index.name or INDEX)
     arrays = {str(key): _series_array(series) for key, series in obs.items()}
     while index in arrays:
         index = f"_{index}"
-    table = columns_table(database, name, {index: obs.index.to_numpy(object), **arrays})
+    table = columns_table(request, {index: obs.index.to_numpy(object), **arrays})
     table.key = table.columns[0] = replace(table.columns[0], is_index=True)
-    places = {key: f"obsm/{key}" for key in embeddings} | {"X": "X"}
-    matrices = {key: partial(_read_matrix, path, name, at) for key, at in places.items()}
+    elements = {key: f"obsm/{key}" for key in embeddings} | {"X": "X"}
+    matrices = {key: partial(_read_matrix, request, at) for key, at in elements.items()}
     offer_matrices(table, matrices, request)
     return table
 
 
-def _read_matrix(path: Path, name: str, place: str) -> Any:
-    matrix, _ = _read_element(path, name, place)
+def _read_matrix(request: Request, element: str) -> Any:
+    matrix, _ = _read_element(request, element)
     return matrix.tocsr() if hasattr(matrix, "tocsr") else np.asarray(matrix)
 
 
-def _read_element(path: Path, name: str, place: str, group: str = "obsm") -> tuple[Any, list[str]]:
-    """One element of the file, and the keys of one group. The expression matrix stays on disk."""
+def _read_element(request: Request, element: str) -> tuple[Any, list[str]]:
+    """One element of the file, and the keys of `obsm`. The expression matrix stays on disk."""
     try:
         import h5py
         from anndata.io import read_elem
     except ImportError:
         raise missing_extra("Reading an .h5ad file", "anndata", "anndata") from None
-    try:
-        with h5py.File(path, "r") as store:
-            if place == "obs" and not isinstance(store[place], h5py.Group):
-                raise ValueError("it predates anndata 0.7, so save it again")
-            return read_elem(store[place]), list(store.get(group, ()))
-    except (OSError, KeyError, ValueError) as error:
-        raise InputError(f"{name} is not a whole AnnData file: {reason(error)}.") from error
+    errors = OSError, KeyError, ValueError
+    with reading(request.file.name, "AnnData file", *errors), h5py.File(request.path, "r") as store:
+        if element == "obs" and not isinstance(store[element], h5py.Group):
+            raise ValueError("it predates anndata 0.7, so save it again")
+        return read_elem(store[element]), list(store.get("obsm", ()))
 
 
 def _series_array(series: Any) -> NDArray[Any]:

@@ -6,18 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from clustergauge.errors import InputError
-from clustergauge.files.table import (
-    MISSING_VALUES,
-    Request,
-    check_width,
-    has_word,
-    listing,
-    matching,
-)
+from clustergauge.files.table import MISSING_VALUES, Request, has_word, is_number, listing, matching
 
 SAMPLE_ROWS = 1_000
 MAX_TITLE_ROWS = 100
-_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _HEADINGS = re.compile(
     r"[xyv]\d?|(cell|sample|record|row|true|pred\w*)?[ _.]?"
     r"(id|name|label|cluster|clas|classe|specie|group|type|target|truth|pred|prediction|member)s?",
@@ -30,13 +22,9 @@ Sample = Sequence[list[str]]
 @dataclass(frozen=True)
 class Header:
     names: list[str]
-    start: int  # the place of the first row of data
+    start: int  # the index of the first row of data
     present: bool
     notes: list[str]
-
-
-def is_number(cell: str) -> bool:
-    return _NUMBER.fullmatch(cell) is not None
 
 
 def usual_width(rows: Sample) -> int:
@@ -47,11 +35,11 @@ def usual_width(rows: Sample) -> int:
 
 def row_with_names(rows: Sample, names: Sequence[str], width: int) -> int | None:
     """The first row that holds all the names asked for, and that can head rows of this width."""
-    for place, row in enumerate(rows[:MAX_TITLE_ROWS] if names else ()):
+    for index, row in enumerate(rows[:MAX_TITLE_ROWS] if names else ()):
         is_title = width > 2 and not any(row[1:])
         fits = len(row) >= width - 1 and not is_title
         if fits and all(matching(name, row) for name in names):
-            return place
+            return index
     return None
 
 
@@ -61,7 +49,6 @@ def find_header(rows: Sample, request: Request, comments: int = 0) -> Header:
     width = usual_width(rows[comments:])
     if not width:
         raise InputError(f"{file.name} is empty: it has no rows.")
-    check_width(file.name, width)
     notes = []
     top = None if file.header == "no" else row_with_names(rows, request.names, width)
     present = top is not None
@@ -69,14 +56,18 @@ def find_header(rows: Sample, request: Request, comments: int = 0) -> Header:
         top, present = _guess_top(rows, request, width, comments)
         is_certain = _holds_any(rows[top], request) if present else _is_measured(rows[top])
         if file.header == "auto" and not is_certain:
-            notes.append(_guess_note(file.name, rows[top], present))
+            role, other = ("its header", "no") if present else ("data", "yes")
+            notes.append(
+                f"Took the first row of {file.name} ({listing(rows[top], 3)}) as {role}; if not, "
+                f"pass --header {other}."
+            )
     if title := [row for row in rows[:top] if any(row)]:
         notes.append(
             f"Skipped {len(title):,} line{'s' * (len(title) > 1)} above the table in {file.name}, "
             f'starting with "{listing([" ".join(title[0]).strip()])}".'
         )
     if not present:
-        return Header([str(place + 1) for place in range(width)], top, False, notes)
+        return Header([str(index + 1) for index in range(width)], top, False, notes)
     return Header(_names(rows[top], rows[top + 1 :], width), top + 1, True, notes)
 
 
@@ -99,36 +90,36 @@ def _names(header: list[str], below: Sample, width: int) -> list[str]:
 
 
 def _guess_top(rows: Sample, request: Request, width: int, comments: int) -> tuple[int, bool]:
-    """The place of the table's first row, and whether that row is a header."""
+    """The index of the table's first row, and whether that row is a header."""
     full = [
-        place
-        for place in range(comments, len(rows))
-        if len(rows[place]) == width and any(rows[place])
+        index
+        for index in range(comments, len(rows))
+        if len(rows[index]) == width and any(rows[index])
     ]
-    top = next((place for place in full if any(rows[place][1:])), full[0])  # below any title
+    top = next((index for index in full if any(rows[index][1:])), full[0])  # below any title
     if request.file.header == "no":
         return full[0], False
-    below = [rows[place] for place in full if place > top]
-    verdict = _looks_like_header(rows[top], below)
+    below = [rows[index] for index in full if index > top]
+    is_header = _looks_like_header(rows[top], below)
     above = rows[top - 1] if top > comments else []
-    if not verdict and 0 < len(above) == width - 1 and all(above) and not is_number(above[0]):
+    if not is_header and 0 < len(above) == width - 1 and all(above) and not is_number(above[0]):
         return top - 1, True
-    if request.file.header == "yes" or (verdict is None and request.names):
+    if request.file.header == "yes" or (is_header is None and request.names):
         return top, True
     asked = (*request.columns, request.file.id or "")
-    if verdict is None and any(map(str.isdigit, asked)):
+    if is_header is None and any(map(str.isdigit, asked)):
         return top, False  # only a file without a header has numbered columns
-    if verdict is None:
+    if is_header is None:
         raise InputError(
             f"The first row of {request.file.name} ({listing(rows[top], 4)}) could be a header or "
             "a row of data. Say which with --header yes or --header no."
         )
-    return top, verdict
+    return top, is_header
 
 
 def _looks_like_header(first: list[str], below: Sample) -> bool | None:
     """Whether the first row is a header, or None if nothing tells."""
-    counting = [str(place) for place in range(len(first))]
+    counting = [str(index) for index in range(len(first))]
     is_named = first[1:] == counting[:-1] or not any(map(is_number, first))
     if first[0] == "" and is_named and len({row[0] for row in below} - {""}) == len(below):
         return True  # above an index, R and pandas leave the heading empty
@@ -148,9 +139,3 @@ def _looks_like_header(first: list[str], below: Sample) -> bool | None:
     if is_data or not any(cell not in MISSING_VALUES for cell in first):
         return False
     return True if all_recur or has_word(" ".join(first), "id|label|name") else None
-
-
-def _guess_note(name: str, first: list[str], present: bool) -> str:
-    role, other = ("its header", "no") if present else ("data", "yes")
-    row = listing(first, 3)
-    return f"Took the first row of {name} ({row}) as {role}; if not, pass --header {other}."

@@ -17,6 +17,7 @@ from clustergauge.files.source import File, Source, parse_source, parts, with_op
 from clustergauge.files.table import INDEX, Column, Request, Table, listing
 
 Named = Sequence[tuple[Role, str]]  # each input's role, and its FILE:COLUMN
+_FOR_EACH_FILE = ("id", "format", "header", "encoding", "sheet")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +61,7 @@ def open_job(database: Database, named: Named, reading: Reading) -> Job:
     everything = list(tables.values())
     check_shapes(everything)
     if not keys and len(everything) > 1:
-        position.settle_empty_rows(database, everything)
+        position.settle_empty_rows(everything)
         position.check_lengths(everything)
 
     used = [Field(table, key) for table, key in keys.items()]
@@ -73,28 +74,22 @@ def open_job(database: Database, named: Named, reading: Reading) -> Job:
             skip.update([keys[table]] if keys else [])
             if role == "candidates" and source.column == "*":
                 skip.update(_named_features(source.file, table, sources, reading))
-                skip.update([] if keys else unnamed_ids(database, table))
+                skip.update([] if keys else unnamed_ids(table))
             fields += find_fields(table, source.column, role, skip, keys.get(table))
         used += fields
     labelings = found["truth"] + found["labels"] + list(dict.fromkeys(found["candidates"]))
 
-    notes = [note for table in everything for note in table.notes]
+    notes = []
     if not keys and not reading.by_position and len(everything) > 1:
-        notes += position.check_order(database, everything, {(f.table, f.column) for f in used})
+        notes = position.check_order(everything, set(used))
     points = None
     for source in (source for role, source in sources if role == "points"):
-        table = tables[source.file]
+        table, asked = tables[source.file], _features(source, reading)
         reserved = {field.column for field in used if field.table is table}
-        asked = _features(source, reading)
-        points = (
-            table,
-            read_points(database, table, asked, reserved, reading.decimal, reading.distances),
-        )
-        notes += points[1].notes
+        points = table, read_points(table, asked, reserved, reading.decimal, reading.distances)
+    notes = [note for table in everything for note in table.notes] + notes
     weights = next(iter(found["weights"]), None)
-    weight = (
-        weights_sql(database, weights.table, weights.column, reading.decimal) if weights else "1"
-    )
+    weight = weights_sql(weights.table, weights.column, reading.decimal) if weights else "1"
     optional = set()
     if keys and reading.unmatched == "singletons":
         references = {tables[s.file] for role, s in sources if role in ("truth", "points")}
@@ -109,14 +104,8 @@ def input_paths(named: Named) -> list[Path]:
 
 
 def _sources(named: Named, reading: Reading) -> list[tuple[Role, Source]]:
-    sources = with_options(
-        [parse_source(text) for _, text in named],
-        id=reading.id,
-        format=reading.format,
-        header=reading.header,
-        encoding=reading.encoding,
-        sheet=reading.sheet,
-    )
+    options = {option: getattr(reading, option) for option in _FOR_EACH_FILE}
+    sources = with_options([parse_source(text) for _, text in named], **options)
     return [
         (role, each)
         for (role, _), source in zip(named, sources, strict=True)
@@ -157,8 +146,8 @@ def _read_tables(
         columns = [source.column for role, source in uses if source.column and role != "points"]
         points = [source for role, source in uses if role == "points"]
         columns += [name for source in points for name in _features(source, reading)]
-        request = Request(file, tuple(columns), for_points=bool(points), flatten=reading.flatten)
-        table = read_table(database, request)
+        request = Request(database, file, tuple(columns), bool(points), reading.flatten)
+        table = read_table(request)
         if reading.missing_values is not None:
             table.missing = ("", *reading.missing_values)
         tables[file] = table

@@ -6,13 +6,12 @@ from functools import cached_property
 
 from clustergauge.errors import InputError
 from clustergauge.files.database import Database
-from clustergauge.files.table import Column, Table, listing
+from clustergauge.files.table import ROW_INDEX, Column, Table, listing
 
 _FIRST_LOOK = 100_000  # rows in which to look for a repeated id before joining
 _MOST_AT_ONCE = 16  # files in one query; each holds tens of megabytes of buffers
 
 Values = Mapping[str, tuple[Table, str]]  # a name for each wanted value, its table and its SQL
-PLACE = "(row_number() OVER () - 1)"
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Join:
     def id_of(self, table: Table) -> str:
         """SQL for each row's id, or else its number from 1."""
         if not self.keys:
-            return f"{PLACE} + 1"
+            return f"{ROW_INDEX} + 1"
         return table.value(self.keys[table]) + ("" if self._has_integer_ids else "::VARCHAR")
 
     def store(self, fields: Values, totals: Mapping[str, str] | None = None) -> str:
@@ -96,7 +95,7 @@ class Join:
         values = [f"{sql} AS {name}" for name, (home, sql) in fields.items() if home is table]
         query = f"SELECT {', '.join([*values, *more])} FROM {table.body}"
         # Beneath a join, DuckDB may take a file's parts in any order. So rows are numbered first.
-        return self.database.store(query) if PLACE in query else f"({query})"
+        return self.database.store(query) if ROW_INDEX in query else f"({query})"
 
     def _joined(self, fields: Values, with_ids: bool) -> str:
         """SQL for every row of any file, with a flag in0, in1, ... for each file that has it."""

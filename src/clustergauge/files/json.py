@@ -3,26 +3,25 @@
 import json
 import re
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import duckdb
 
 from clustergauge.errors import InputError
-from clustergauge.files.database import Database, identifier, literal, local_file, reason
-from clustergauge.files.table import Request, Table, matching, typed_table
-from clustergauge.files.text import MAX_LINE, open_lines, stage, text_table
+from clustergauge.files.database import literal, local_file, reason
+from clustergauge.files.table import ROW_INDEX, Request, Table, matching, typed_table
+from clustergauge.files.text import MAX_LINE, open_lines, staged_table
 
 _MISSING = ("", "NaN")  # Python's json module writes a bare NaN
 
 
-def read_json(database: Database, path: Path, request: Request) -> Table:
+def read_json(request: Request) -> Table:
     """One object or list of labels; any other JSON is left to `read_json_lines`."""
     name = request.file.name
-    document = _document(path, request)
+    document = _document(request)
     is_object = isinstance(document, tuple)
     if not isinstance(document, tuple | list):
-        return read_json_lines(database, path, request)
+        return read_json_lines(request)
     rows = [list(pair) for pair in document] if is_object else [[label] for label in document]
     keys = [row[0] for row in rows] if is_object else []
     is_record = any(matching(asked, keys) for asked in request.names)
@@ -34,26 +33,25 @@ def read_json(database: Database, path: Path, request: Request) -> Table:
             'each row, as pandas does with to_json(orient="records").'
         )
     if is_record:
-        return read_json_lines(database, path, request)
+        return read_json_lines(request)
     names = ["id", "label"] if is_object else ["1"]
     cells = ([_text(value) for value in row] for row in rows)
-    relation = stage(database, name, enumerate(cells, start=1), len(names))
-    table = text_table(database, name, relation, names, has_header=False)
+    table = staged_table(request, enumerate(cells, start=1), names)
     table.missing = _MISSING
     if is_object:
         table.key, table.ordered = table.columns[0], False
     else:
-        table.rows, table.filled = len(rows), None  # a null keeps its place
+        table.rows, table.filled = len(rows), None  # a null keeps its position
     return table
 
 
-def _document(path: Path, request: Request) -> Any:
+def _document(request: Request) -> Any:
     """The file's one value, with objects as tuples of pairs. None if it is a series of records."""
     # Numbers stay as written, and so does a key that is repeated.
     decoder = json.JSONDecoder(
         object_pairs_hook=tuple, parse_int=str, parse_float=str, parse_constant=str
     )
-    with open_lines(path, request.file, any_length=True) as lines:
+    with open_lines(request, any_length=True) as lines:
         filled = (line for line in lines if line.strip())
         start = f"{next(filled, '')}\n{next(filled, '')}\n".lstrip()
         if re.match(r"\[\s*\{|\{.*\}\s*\n\s*\{", start):
@@ -72,62 +70,42 @@ def _text(value: str | bool | None) -> str:
     return json.dumps(value) if isinstance(value, bool) else value or ""
 
 
-def read_json_lines(database: Database, path: Path, request: Request) -> Table:
-    name = request.file.name
-    copy = database.new_file()
-    with open_lines(path, request.file) as lines, copy.open("w", encoding="utf-8") as stream:
+def read_json_lines(request: Request) -> Table:
+    name, copy = request.file.name, request.database.new_file()
+    with open_lines(request) as lines, copy.open("w", encoding="utf-8") as stream:
         stream.writelines(f"{line}\n" for line in lines)
+    # DuckDB's read_json would round 20-digit ids, turn some labels into dates, and confuse keys
+    # that differ only in case. So each value is taken from its object as text.
+    objects = (
+        f"read_json_objects({local_file(copy)}, format = 'auto', "
+        f"maximum_object_size = {MAX_LINE}, hive_partitioning = false)"
+    )
     try:
-        types = _types(database, copy)
-        keys = list(types)
-        # DuckDB's names ignore case, so it calls the second of "C" and "c" by the name "c_1".
-        folded = {key.lower() for key in keys}
-        if any(
-            re.sub(r"_\d+$", "", key.lower()) in folded for key in keys if re.search(r"_\d+$", key)
-        ):
-            copy, keys, types = _without_twins(database, copy, types)
-        # Left to itself, DuckDB would round 20-digit ids and turn some labels into dates.
-        columns = ", ".join(
-            f"{identifier(key)}: {literal('VARCHAR[]' if type.endswith(']') else 'VARCHAR')}"
-            for key, type in types.items()
+        shapes = request.database.rows(
+            f"SELECT json_type(json), json_keys(json), json_type(json, '$.*') FROM (SELECT json, "
+            f"{ROW_INDEX} AS number FROM {objects}) GROUP BY ALL ORDER BY min(number)"
         )
-        table = typed_table(database, name, _relation(copy, f"columns = {{{columns}}}"), keys)
-    except (duckdb.InvalidInputException, duckdb.BinderException) as error:
-        cause = re.sub(r' in file "[^"]*"', "", reason(error))
-        raise InputError(f"{name} is not JSON Lines, one object on each line: {cause}.") from error
+    except duckdb.InvalidInputException as error:
+        raise _no_records(name, re.sub(r' in file "[^"]*"', "", reason(error))) from error
+    types: dict[str, set[str]] = {}
+    for type, keys, value_types in shapes:
+        if type not in ("OBJECT", "NULL") or len(set(keys)) < len(keys):
+            raise _no_records(name, "a row is no object, or repeats a key")
+        for key, value_type in zip(keys, value_types, strict=True):
+            types.setdefault(key, set()).add(value_type)
+    if not types:
+        raise _no_records(name, "no row has a key")
+    pointers = ", ".join(literal("/" + key.replace("~", "~0").replace("/", "~1")) for key in types)
+    values = ", ".join(
+        f"cells[{number}]{'::JSON::VARCHAR[]' * (found - {'NULL'} == {'ARRAY'})} AS c{number}"
+        for number, found in enumerate(types.values(), start=1)
+    )
+    relation = f"(SELECT {values} FROM (SELECT json ->> [{pointers}] AS cells FROM {objects}))"
+    table = typed_table(request, relation, list(types))
     table.columns = [replace(column, is_cell=not column.is_list) for column in table.columns]
     table.missing = _MISSING
     return table
 
 
-def _relation(path: Path, options: str) -> str:
-    return (
-        f"read_json({local_file(path)}, records = true, maximum_object_size = {MAX_LINE}, "
-        f"hive_partitioning = false, {options})"
-    )
-
-
-def _types(database: Database, path: Path) -> dict[str, str]:
-    everything = "sample_size = -1, map_inference_threshold = -1, field_appearance_threshold = 0"
-    return database.types(_relation(path, everything))
-
-
-def _without_twins(
-    database: Database, path: Path, types: dict[str, str]
-) -> tuple[Path, list[str], dict[str, str]]:
-    """A copy with numbers for keys, the keys that they stand for, and the copy's types."""
-    objects = f"read_json_objects({local_file(path)}, maximum_object_size = {MAX_LINE})"
-    found = database.rows(f"SELECT DISTINCT unnest(json_keys(json)) FROM {objects} ORDER BY 1")
-    places = {key: place for place, key in enumerate(types)}
-    keys = sorted((key for (key,) in found), key=lambda key: places.get(key, len(places)))
-    if set(keys) == set(types):
-        return path, keys, types  # "c" and "c_1" are the file's own keys
-    pointers = ("/" + key.replace("~", "~0").replace("/", "~1") for key in keys)
-    values = ", ".join(f'cells[{place + 1}] AS "{place}"' for place in range(len(keys)))
-    copy = database.new_file()
-    database.run(
-        f"COPY (SELECT {values} FROM (SELECT json_extract(json, "
-        f"[{', '.join(map(literal, pointers))}]) AS cells FROM {objects})) "
-        f"TO {literal(str(copy))} (FORMAT json)"
-    )
-    return copy, keys, _types(database, copy)
+def _no_records(name: str, cause: str) -> InputError:
+    return InputError(f"{name} is not JSON Lines, one object on each line: {cause}.")

@@ -10,17 +10,17 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.files.arrays import named_arrays_table
-from clustergauge.files.database import Database, reason
+from clustergauge.files.database import reading
 from clustergauge.files.table import Request, Table
 
 _SAVE_AGAIN = "Load it, and save it again with save('copy.mat', '-v7')."
 
 
-def read_mat(database: Database, path: Path, request: Request) -> Table:
+def read_mat(request: Request) -> Table:
     """Each variable is an array, and so is each field of a struct, as in `result.labels`."""
     name = request.file.name
     arrays, unreadable = {}, {}
-    for variable, content in _load(path, name).items():
+    for variable, content in _load(request.path, name).items():
         for key, value in _fields(variable, content):
             if (array := _as_array(value)) is not None:
                 arrays[key] = array
@@ -30,7 +30,7 @@ def read_mat(database: Database, path: Path, request: Request) -> Table:
                     "Convert a categorical or string array with cellstr, and a table with "
                     "writetable."
                 )
-    return named_arrays_table(database, arrays, unreadable, request)
+    return named_arrays_table(arrays, unreadable, request)
 
 
 def _load(path: Path, name: str) -> dict[str, Any]:
@@ -42,10 +42,9 @@ def _load(path: Path, name: str) -> dict[str, Any]:
             raise InputError(f"{name} is a MAT-file of version 7.3, which is HDF5. {_SAVE_AGAIN}")
         if start.startswith(b"# Created by Octave"):
             raise InputError(f"{name} is in Octave's own text format. {_SAVE_AGAIN}")
-        try:
+        errors = MatReadError, ValueError, TypeError, IndexError, OSError, zlib.error
+        with reading(name, "MAT-file", *errors):
             variables = loadmat(stream)
-        except (MatReadError, ValueError, TypeError, IndexError, OSError, zlib.error) as error:
-            raise InputError(f"{name} is not a whole MAT-file: {reason(error)}.") from error
     return {key: value for key, value in variables.items() if not key.startswith("__")}
 
 

@@ -3,16 +3,15 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from pathlib import Path
+from itertools import chain, islice
 
 from clustergauge.errors import InputError
-from clustergauge.files.database import Database
-from clustergauge.files.header import SAMPLE_ROWS, Sample, is_number
-from clustergauge.files.table import Request, Table
-from clustergauge.files.text import Row, open_lines, stage, text_table
+from clustergauge.files.header import SAMPLE_ROWS, Sample
+from clustergauge.files.table import Request, Table, is_number
+from clustergauge.files.text import Row, open_lines, staged_table
 
 PAIR_NAMES = ["representative", "member"]
+_NAMES = ["cluster", "member"]
 _WORD = r"(?i:c|cl|cluster|circle|class|comm|community|component|group|module|og)[ _#-]?"
 _NAMED = re.compile(
     rf"(?P<name>[^\t,;:]+(?=:?\t|:\s)|{_WORD}\d+\b|[^\s,;:]+)"
@@ -33,7 +32,7 @@ def are_pairs(rows: Sample) -> bool:
 def _members(line: str) -> list[str]:
     if printed := re.fullmatch(r"[\[{]([^\[\]{}]*)[\]}]", line):  # a list or set of Python
         return [member.strip("'\"") for member in _members(printed[1])]
-    # Ids may hold spaces, so spaces set them apart only in a line with no other separator.
+    # Ids may hold spaces, so spaces separate them only in a line with no other separator.
     separator = next((sign for sign in "\t,;" if sign in line), None)
     return [cell.strip() for cell in line.split(separator) if cell.strip()]
 
@@ -127,16 +126,16 @@ def _filled(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
             yield number, line.strip()
 
 
-def read_cluster_lines(database: Database, path: Path, request: Request) -> Table:
+def read_cluster_lines(request: Request) -> Table:
     """Each line is a cluster, named by its first cell or else by its line number."""
     file = request.file
     is_named = file.format == "named-clusters"
     if not is_named and not (file.format == "clusters" and file.header == "no"):
-        with open_lines(path, file) as lines:
-            head = [line for _, line in islice(_filled(lines), SAMPLE_ROWS)]
-        is_named = _starts_with_names(head)
-        with open_lines(path, file) as lines:
-            everyone = (member for _, line in _filled(lines) for member in _members(line))
+        with open_lines(request) as lines:
+            filled = (line for _, line in _filled(lines))
+            head = list(islice(filled, SAMPLE_ROWS))
+            is_named = _starts_with_names(head)
+            everyone = (member for line in chain(head, filled) for member in _members(line))
             if not is_named and _may_start_with_names(head, everyone):
                 raise InputError(
                     f'Each line of {file.name}, such as "{" ".join(head[-1][:40].split())}", could '
@@ -145,9 +144,9 @@ def read_cluster_lines(database: Database, path: Path, request: Request) -> Tabl
                     "--format clusters --header no for a member."
                 )
     has_header = file.format == "named-clusters" and file.header == "yes"
-    with open_lines(path, file) as lines:
+    with open_lines(request) as lines:
         rows = _member_rows(islice(_filled(lines), has_header, None), is_named)
-        table = _members_table(database, file.name, rows)
+        table = staged_table(request, rows, _NAMES)
     return keyed(table, "cluster, after its name," if is_named else "cluster")
 
 
@@ -158,19 +157,12 @@ def _member_rows(lines: Iterable[tuple[int, str]], is_named: bool) -> Iterator[R
             yield number, [name or str(number), member]
 
 
-def _members_table(database: Database, name: str, rows: Iterable[Row]) -> Table:
-    relation = stage(database, name, rows, 2)
-    return text_table(database, name, relation, ["cluster", "member"], has_header=False)
-
-
-def read_clstr(database: Database, path: Path, request: Request) -> Table:
+def read_clstr(request: Request) -> Table:
     """CD-HIT's output: a line `>Cluster N`, then a line for each of its sequences."""
     name = request.file.name
-    with open_lines(path, request.file) as lines:
-        table = _members_table(database, name, _clstr_rows(lines, name))
-    if cut := database.row(
-        f"SELECT c1 FROM {table.relation} GROUP BY c1 HAVING count(*) > 1 ORDER BY c1"
-    ):
+    with open_lines(request) as lines:
+        table = staged_table(request, _clstr_rows(lines, name), _NAMES)
+    if cut := table.first("c1", "GROUP BY c1 HAVING count(*) > 1 ORDER BY c1"):
         raise InputError(
             f'{name} lists "{cut[0]}" more than once. CD-HIT cuts long names short; run it with '
             "-d 0 to keep each name up to its first space."

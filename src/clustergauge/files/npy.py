@@ -9,14 +9,14 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.files.arrays import array_table, named_arrays_table
-from clustergauge.files.database import Database, reason
+from clustergauge.files.database import reading, reason
 from clustergauge.files.table import Request, Table
 
 _NO_OBJECTS = "Arrays of Python objects are never loaded; save them with .astype(str)."
 
 
-def read_npy(database: Database, path: Path, request: Request) -> Table:
-    name = request.file.name
+def read_npy(request: Request) -> Table:
+    name, path = request.file.name, request.path
     try:
         array: Any = np.lib.format.open_memmap(path, mode="r")
     except (ValueError, EOFError, OSError) as error:
@@ -25,29 +25,25 @@ def read_npy(database: Database, path: Path, request: Request) -> Table:
         ) from error
     if path != Path(request.file.path).expanduser():
         array = np.array(array)  # Windows cannot remove a scratch copy that is still mapped
-    return array_table(database, array, request)
+    return array_table(array, request)
 
 
-def read_npz(database: Database, path: Path, request: Request) -> Table:
-    name = request.file.name
+def read_npz(request: Request) -> Table:
+    name, path = request.file.name, request.path
     arrays: dict[str, Any] = {}
     unreadable = {}
-    try:
-        with zipfile.ZipFile(path) as archive:
-            for entry in archive.namelist():
-                key = entry.removesuffix(".npy")
-                try:
-                    with archive.open(entry) as stream:
-                        arrays[key] = np.lib.format.read_array(stream, allow_pickle=False)
-                except ValueError:
-                    unreadable[key] = (
-                        f'"{key}" in {name} is no array of numbers or strings. {_NO_OBJECTS}'
-                    )
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise InputError(f"{name} is not a whole .npz file: {reason(error)}.") from error
+    errors = zipfile.BadZipFile, zlib.error, EOFError
+    with reading(name, ".npz file", *errors), zipfile.ZipFile(path) as archive:
+        for entry in archive.namelist():
+            key = entry.removesuffix(".npy")
+            try:
+                with archive.open(entry) as stream:
+                    arrays[key] = np.lib.format.read_array(stream, allow_pickle=False)
+            except ValueError:
+                unreadable[key] = f'"{key}" in {name} holds no numbers or strings. {_NO_OBJECTS}'
     if {"format", "shape", "data"} <= set(arrays):
         from scipy.sparse import load_npz
 
         with path.open("rb") as stream:
-            return array_table(database, load_npz(stream), request)
-    return named_arrays_table(database, arrays, unreadable, request)
+            return array_table(load_npz(stream), request)
+    return named_arrays_table(arrays, unreadable, request)

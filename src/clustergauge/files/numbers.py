@@ -7,46 +7,63 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clustergauge.errors import InputError
-from clustergauge.files.database import Database
-from clustergauge.files.join import PLACE
-from clustergauge.files.table import Column, Table
+from clustergauge.files.table import ROW_INDEX, Column, Table, listing
+from clustergauge.inputs.huge_integers import HUGE
 from clustergauge.kernels.pool import spans
 
 _COULD_BE_THOUSANDS = r"[-+]?[1-9]\d{0,2}(,\d{3})+"
 
 
-def read_matrix(
-    database: Database, table: Table, columns: Sequence[Column], decimal: str | None
-) -> NDArray[Any]:
+def read_matrix(table: Table, columns: Sequence[Column], decimal: str | None) -> NDArray[Any]:
     """The columns side by side, with NaN for missing values. A column of lists gives several."""
-    widths = [_list_length(database, table, column) if column.is_list else 1 for column in columns]
+    widths = [_list_length(table, column) if column.is_list else 1 for column in columns]
+    names = np.repeat([column.name for column in columns], widths)
     types = {column.type.partition("[")[0] for column in columns}
+    type = "FLOAT" if types == {"FLOAT"} else "DOUBLE"
+    cells = _cells(table, _row(columns, widths, "VARCHAR"))
     if "VARCHAR" in types:
-        cells = _cells(table, _row(columns, widths, "VARCHAR"))
-        flat = _fetch(database, _number("text", decimal), cells)
-        if np.isinf(flat).any():
-            names = [c.name for c, width in zip(columns, widths, strict=True) for _ in range(width)]
-            decimal = _settle_decimal(database, table, cells, names, decimal)
-            flat = _fetch(database, _number("text", decimal), cells)
+        matrix = _fetch(table, _number("text", decimal), cells)
+        if np.isinf(matrix).any():
+            decimal = _settle_decimal(table, cells, names.tolist(), decimal)
+            matrix = _fetch(table, _number("text", decimal), cells)
+    elif any(column.is_list for column in columns):
+        numbers = f"SELECT unnest({_row(columns, widths, type)}) AS cell FROM {table.body}"
+        matrix = _fetch(table, "cell", numbers)
     else:
-        type = "FLOAT" if types == {"FLOAT"} else "DOUBLE"
-        if not any(column.is_list for column in columns):
-            return _side_by_side(database, table, columns, type)
-        row = _row(columns, widths, type)
-        flat = _fetch(database, "cell", f"SELECT unnest({row}) AS cell FROM {table.body}")
-    return flat.reshape(table.rows, sum(widths))
+        matrix = _side_by_side(table, columns, type)
+    if types - {"FLOAT", "DOUBLE"} and (rounded := _rounded_columns(table, matrix, cells, decimal)):
+        table.notes.append(
+            f"In {listing(dict.fromkeys(names[rounded]))} of {table.name}, floats round integers "
+            "beyond 2**53, so scores that rest on small gaps between them are inexact. To keep "
+            "the gaps, subtract each such column's smallest value from it."
+        )
+    return matrix
 
 
-def weights_sql(database: Database, table: Table, column: Column, decimal: str | None) -> str:
+def _rounded_columns(
+    table: Table, matrix: NDArray[Any], cells: str, decimal: str | None
+) -> list[int]:
+    """The columns of the matrix in which a float differs from the integer in the file."""
+    if not ((matrix >= HUGE).any() or (matrix <= -HUGE).any()):
+        return []
+    exact = f"try_cast({_plain('text', decimal)} AS HUGEINT)"
+    found = table.database.rows(
+        f"SELECT DISTINCT cell % {matrix.shape[1]} "
+        f"FROM (SELECT {ROW_INDEX} AS cell, text, {exact} AS exact FROM ({cells})) "
+        "WHERE text NOT ILIKE '%e%' AND exact <> try_cast(exact::DOUBLE AS HUGEINT) ORDER BY 1"
+    )
+    return [column for (column,) in found]
+
+
+def weights_sql(table: Table, column: Column, decimal: str | None) -> str:
     """SQL for a column of weights, once they are known to be finite and not negative."""
     sql = f"{column.sql}::DOUBLE"
     if column.type == "VARCHAR":
         cells = _cells(table, f"[{column.raw}]")
-        decimal = _settle_decimal(database, table, cells, [column.name], decimal)
+        decimal = _settle_decimal(table, cells, [column.name], decimal)
         sql = f"nullif({_number(table.value(column), decimal)}, 'NaN')"
-    if bad := database.row(
-        f"SELECT * FROM (SELECT {PLACE} + 1, {sql} AS weight FROM {table.body}) "
-        "WHERE weight < 0 OR isinf(weight)"
+    if bad := table.first(
+        f"{ROW_INDEX} + 1, {sql} AS weight", "QUALIFY weight < 0 OR isinf(weight)"
     ):
         raise InputError(
             f'The weight in row {bad[0]:,} of {table.name} (column "{column.name}") is {bad[1]:g}. '
@@ -55,25 +72,24 @@ def weights_sql(database: Database, table: Table, column: Column, decimal: str |
     return sql
 
 
-def _side_by_side(
-    database: Database, table: Table, columns: Sequence[Column], type: str
-) -> NDArray[Any]:
+def _side_by_side(table: Table, columns: Sequence[Column], type: str) -> NDArray[Any]:
     """Columns of numbers, fetched a few at a time so that the matrix is never held twice."""
     matrix = np.empty((table.rows, len(columns)), np.float32 if type == "FLOAT" else np.float64)
     for span in spans(len(columns), max(len(columns) // 8, 8)):
         values = (f"coalesce({c.raw}::{type}, 'NaN') AS c{n}" for n, c in enumerate(columns[span]))
-        arrays = database.arrays(f"SELECT {', '.join(values)} FROM {table.body}")
+        arrays = table.database.arrays(f"SELECT {', '.join(values)} FROM {table.body}")
         matrix[:, span] = np.array(arrays).T
     return matrix
 
 
-def _fetch(database: Database, value: str, cells: str) -> NDArray[Any]:
-    return database.arrays(f"SELECT coalesce({value}, 'NaN') FROM ({cells})")[0]
+def _fetch(table: Table, value: str, cells: str) -> NDArray[Any]:
+    (flat,) = table.database.arrays(f"SELECT coalesce({value}, 'NaN') FROM ({cells})")
+    return flat.reshape(table.rows, -1)
 
 
-def _list_length(database: Database, table: Table, column: Column) -> int:
+def _list_length(table: Table, column: Column) -> int:
     length = f"nullif(len({column.raw}), 0)"
-    least, most = database.row(f"SELECT min({length}), max({length}) FROM {table.body}")
+    least, most = table.first(f"min({length}), max({length})")
     if least != most:
         raise InputError(
             f'The lists in "{column.name}" of {table.name} hold from {least} to {most} values. '
@@ -85,9 +101,7 @@ def _list_length(database: Database, table: Table, column: Column) -> int:
 def _row(columns: Sequence[Column], widths: Sequence[int], type: str) -> str:
     """SQL for all of a row's values as one list."""
     if not any(column.is_list for column in columns):
-        return (
-            "[" + ", ".join(c.raw if c.type == type else f"{c.raw}::{type}" for c in columns) + "]"
-        )
+        return "[" + ", ".join(f"{column.raw}::{type}" for column in columns) + "]"
     lists = (
         f"list_resize(coalesce({c.raw}::{type}[], []), {width})"
         if c.is_list
@@ -107,26 +121,31 @@ def _cells(table: Table, row: str) -> str:
 
 def _number(text: str, decimal: str | None) -> str:
     """SQL for the number in a text: NULL if the text is NULL, and infinite if it is no number."""
-    plain = text
-    if decimal is not None:
-        group = "," if decimal == "." else "."
-        grouped = rf"[-+]?[1-9]\d{{0,2}}(\{group}\d{{3}})+(\{decimal}\d*)?"
-        plain = (
-            f"replace(CASE WHEN NOT contains({text}, '{group}') THEN {text} "
-            f"WHEN regexp_full_match({text}, '{grouped}') THEN replace({text}, '{group}', '') END, "
-            f"'{decimal}', '.')"
-        )
-    return f"CASE WHEN {text} IS NOT NULL THEN coalesce(try_cast({plain} AS DOUBLE), 'inf') END"
+    number = f"try_cast({_plain(text, decimal)} AS DOUBLE)"
+    return f"CASE WHEN {text} IS NOT NULL THEN coalesce({number}, 'inf') END"
+
+
+def _plain(text: str, decimal: str | None) -> str:
+    """SQL for a text with a decimal point, and with no mark between thousands."""
+    if decimal is None:
+        return text
+    group = "," if decimal == "." else "."
+    grouped = rf"[-+]?[1-9]\d{{0,2}}(\{group}\d{{3}})+(\{decimal}\d*)?"
+    return (
+        f"replace(CASE WHEN NOT contains({text}, '{group}') THEN {text} "
+        f"WHEN regexp_full_match({text}, '{grouped}') THEN replace({text}, '{group}', '') END, "
+        f"'{decimal}', '.')"
+    )
 
 
 def _settle_decimal(
-    database: Database, table: Table, cells: str, names: Sequence[str], decimal: str | None
+    table: Table, cells: str, names: Sequence[str], decimal: str | None
 ) -> str | None:
     """The decimal mark under which every cell is a number. Raises at the first that is not."""
 
     def refuse(condition: str, advice: str) -> None:
-        numbered = f"SELECT {PLACE} AS place, text FROM ({cells})"
-        if found := database.row(f"SELECT * FROM ({numbered}) WHERE {condition}"):
+        numbered = f"SELECT {ROW_INDEX} AS index, text FROM ({cells})"
+        if found := table.database.row(f"SELECT * FROM ({numbered}) WHERE {condition}"):
             row, column = divmod(found[0], len(names))
             raise InputError(
                 f'Row {row + 1:,} of {table.name} has "{found[1][:60]}" in the column '
@@ -135,7 +154,7 @@ def _settle_decimal(
 
     if decimal is None:
         has_comma = r"regexp_full_match(text, '[-+]?[\d.]*,[\d,.]+([eE][-+]?\d+)?')"
-        commas, plain_commas, points = database.row(
+        commas, plain_commas, points = table.database.row(
             f"SELECT count(*) FILTER ({has_comma}), count(*) FILTER (contains(text, ',') AND NOT "
             f"regexp_full_match(text, '{_COULD_BE_THOUSANDS}')), "
             f"count(*) FILTER (contains(text, '.')) FROM ({cells})"
@@ -149,7 +168,7 @@ def _settle_decimal(
         decimal = "," if commas else None
     refuse(
         f"isinf({_number('text', decimal)})",
-        "is not a finite number. Mend it, or list it in --missing-values to leave its row out. "
+        "is not a finite number. Fix it, or list it in --missing-values to leave its row out. "
         "If the column is no feature, name those that are with --features.",
     )
     return decimal

@@ -12,11 +12,10 @@ from urllib.parse import unquote
 
 import duckdb
 
-from clustergauge.errors import InputError
-from clustergauge.files.database import Database, literal, local_file, plain_path, reason
+from clustergauge.files.database import Database, literal, local_file, plain_path, reading
 from clustergauge.files.delta import check_current
 from clustergauge.files.source import is_pattern
-from clustergauge.files.table import INDEX, Table, check_width, typed_table
+from clustergauge.files.table import INDEX, Request, Table, check_width, typed_table
 
 _UNNAMED_INDEX = "__index_level_0__"
 _NO_PARTITION = ("__HIVE_DEFAULT_PARTITION__", "NULL", "NaN", "nan")
@@ -33,19 +32,14 @@ class _Part:
     ranges: dict[str, range]  # the pandas index that only the metadata holds, by its name
 
 
-def read_parquet(database: Database, paths: Sequence[Path], name: str) -> Table:
-    """The parts behind `name`, which is the file, folder or glob as the user gave it."""
+def read_parquet(request: Request, paths: Sequence[Path]) -> Table:
+    """The parts behind the file, folder or glob that the user named."""
+    database, name = request.database, request.file.name
     root = _root(name)
     if root.is_dir():
         check_current(database, root, paths, name)
-    try:
-        return _stack(database, _describe(database, paths, root), name)
-    except duckdb.OutOfMemoryException:
-        raise
-    except duckdb.Error as error:
-        raise InputError(
-            f"{name} is not a whole Parquet file, and may be cut short: {reason(error)}."
-        ) from error
+    with reading(name, "Parquet file", duckdb.Error):
+        return _stack(request, _describe(database, paths, root))
 
 
 def _root(name: str) -> Path:
@@ -117,9 +111,9 @@ def _pandas_index(metadata: bytes) -> tuple[list[str], dict[str, range]]:
         return [], {}
 
 
-def _stack(database: Database, parts: list[_Part], name: str) -> Table:
+def _stack(request: Request, parts: list[_Part]) -> Table:
     stored = _all_headings(parts)
-    check_width(name, len(stored))
+    check_width(request.file.name, len(stored))
     indexes = _whole_ranges(parts, stored)
     keys = [key for part in parts for key in part.partition]
     headings = list(dict.fromkeys([*stored, *((key, 0) for key in [*keys, *indexes])]))
@@ -127,15 +121,15 @@ def _stack(database: Database, parts: list[_Part], name: str) -> Table:
     is_ambiguous = len({heading.lower() for heading, _ in stored}) < len(stored)
     runs = groupby(parts, lambda part: part.headings if is_ambiguous else None)
     relation = " UNION ALL ".join(_select(list(run), headings, indexes) for _, run in runs)
-    table = typed_table(database, name, f"({relation})", [heading for heading, _ in headings])
+    table = typed_table(request, f"({relation})", [heading for heading, _ in headings])
     in_index = {*indexes, *(heading for part in parts for heading in part.index_columns)}
-    for place, (heading, _) in enumerate(headings):
+    for index, (heading, _) in enumerate(headings):
         if heading in in_index:
             is_default = heading == _UNNAMED_INDEX and parts[0].ranges == {
                 heading: range(table.rows)
             }
-            table.columns[place] = replace(
-                table.columns[place], is_index=True, is_row_number=is_default
+            table.columns[index] = replace(
+                table.columns[index], is_index=True, is_row_number=is_default
             )
     return table
 
@@ -162,7 +156,7 @@ def _whole_ranges(parts: Sequence[_Part], stored: Sequence[_Heading]) -> list[st
 
 def _select(parts: Sequence[_Part], headings: Sequence[_Heading], indexes: Sequence[str]) -> str:
     """SQL for these parts' rows, in the columns c0, c1, ..."""
-    stored = {heading: f"stored{place}" for place, heading in enumerate(_all_headings(parts))}
+    stored = {heading: f"stored{index}" for index, heading in enumerate(_all_headings(parts))}
 
     def by_part(values: Iterator[object]) -> str:
         return f"[{', '.join(map(str, values))}][file_index::BIGINT + 1]"

@@ -4,20 +4,20 @@ from collections.abc import Collection, Sequence
 from itertools import product
 
 from clustergauge.errors import InputError
-from clustergauge.files.database import Database
-from clustergauge.files.header import SAMPLE_ROWS, is_number
-from clustergauge.files.table import Column, Table, fold, listing
+from clustergauge.files.fields import Field
+from clustergauge.files.header import SAMPLE_ROWS
+from clustergauge.files.table import Column, Table, fold, is_number, listing
 
 _MOST_ID_COLUMNS = 3
 _MOST_COLUMNS_SEEN = 200
 _MOST_FILES_COMPARED = 6
 
 
-def settle_empty_rows(database: Database, tables: Sequence[Table]) -> None:
+def settle_empty_rows(tables: Sequence[Table]) -> None:
     """Keep empty rows, as missing values, where it is only with them that the files line up."""
     if not any(table.filled for table in tables):
         return
-    totals, ends, gaps = zip(*(_extent(database, table) for table in tables), strict=True)
+    totals, ends, gaps = zip(*(_extent(table) for table in tables), strict=True)
     if len({table.rows for table in tables}) == 1:
         keep = len(set(ends)) == 1 and len(set(gaps)) > 1
     else:
@@ -29,11 +29,11 @@ def settle_empty_rows(database: Database, tables: Sequence[Table]) -> None:
             table.notes.append(f"Empty rows in {table.name} were taken as missing values.")
 
 
-def _extent(database: Database, table: Table) -> tuple[int, ...]:
+def _extent(table: Table) -> tuple[int, ...]:
     """The number of rows, the last that is filled, and a checksum of which ones are."""
-    return database.row(
-        "SELECT count(*), max(place) FILTER (filled), bit_xor(hash(place)) FILTER (filled) FROM "
-        f"(SELECT row_number() OVER () AS place, {table.filled or 'true'} AS filled "
+    return table.database.row(
+        "SELECT count(*), max(index) FILTER (filled), bit_xor(hash(index)) FILTER (filled) FROM "
+        f"(SELECT row_number() OVER () AS index, {table.filled or 'true'} AS filled "
         f"FROM {table.relation})"
     )
 
@@ -51,24 +51,19 @@ def check_lengths(tables: Sequence[Table]) -> None:
             )
 
 
-def check_order(
-    database: Database, tables: Sequence[Table], used: Collection[tuple[Table, Column]]
-) -> list[str]:
+def check_order(tables: Sequence[Table], used: Collection[Field]) -> list[str]:
     """Refuse files that hold the same ids in different orders. Returns notes."""
-    ids = {
-        table: _id_columns(database, table, [c for c in table.columns if (table, c) not in used])
-        for table in tables
-    }
+    ids = {table: _id_columns(table, used) for table in tables}
     notes = []
     # Files that agree on all their ids are checked as one, so that the work stays linear.
     distinct: list[Table] = []
     for b in filter(ids.get, tables):
         for a in distinct[:_MOST_FILES_COMPARED]:
             pairs = [(x, y) for x, y in product(ids[a], ids[b]) if _are_comparable(x, y)]
-            agreeing = [(x, y) for x, y in pairs if _agree(database, a, x, b, y)]
+            agreeing = [(x, y) for x, y in pairs if _agree(a, x, b, y)]
             for x, y in pairs:
                 if not any(x == same_x or y == same_y for same_x, same_y in agreeing):
-                    _refuse_overlap(database, a, x, b, y)
+                    _refuse_overlap(a, x, b, y)
             differing = [pair for pair in pairs if pair not in agreeing]
             named = [x.name for x, y in differing if fold(x.name) == fold(y.name)]
             if named and all(x.is_row_number or y.is_row_number for x, y in agreeing):
@@ -88,8 +83,12 @@ def _are_comparable(x: Column, y: Column) -> bool:
     return (x.is_index and y.is_index) or not (x.is_row_number or y.is_row_number)
 
 
-def _refuse_overlap(database: Database, a: Table, x: Column, b: Table, y: Column) -> None:
-    if _overlap(database, a, x, b, y):
+def _refuse_overlap(a: Table, x: Column, b: Table, y: Column) -> None:
+    (shared,) = a.database.row(
+        f"SELECT count(DISTINCT id) FROM ({_values(b, y)}) "
+        f"WHERE id IN ({_values(a, x)} LIMIT {SAMPLE_ROWS})"
+    )
+    if 2 * shared > min(a.rows, SAMPLE_ROWS):
         flags = f'--id "{x.name}"' + f' --id "{y.name}"' * (fold(x.name) != fold(y.name))
         raise InputError(
             f'"{x.name}" in {a.name} and "{y.name}" in {b.name} look like the same ids in '
@@ -98,15 +97,16 @@ def _refuse_overlap(database: Database, a: Table, x: Column, b: Table, y: Column
         )
 
 
-def _id_columns(database: Database, table: Table, unused: list[Column]) -> list[Column]:
+def _id_columns(table: Table, used: Collection[Field]) -> list[Column]:
     """Columns whose first values are names or whole numbers, all different or nearly so."""
+    unused = [column for column in table.columns if Field(table, column) not in used]
     unused = sorted(unused, key=lambda column: not column.is_named_like_id)[:_MOST_COLUMNS_SEEN]
     columns = [column for column in unused if not (column.is_list or column.is_row_number)]
     row_numbers = [column for column in unused if column.is_row_number]
     if not columns:
         return row_numbers
     texts = ", ".join(f"{table.value(column)}::VARCHAR" for column in columns)
-    sample = database.rows(f"SELECT {texts} FROM {table.body} LIMIT {SAMPLE_ROWS}")
+    sample = table.fetch(texts, f"LIMIT {SAMPLE_ROWS}")
     found = []
     for column, values in zip(columns, zip(*sample, strict=True), strict=True):
         distinct = set(values) - {None}
@@ -120,34 +120,22 @@ def _id_columns(database: Database, table: Table, unused: list[Column]) -> list[
 def _values(table: Table, column: Column) -> str:
     """A query for ids without the leading zeros and the ".0" that spreadsheets change."""
     plain = f"regexp_replace({column.sql}::VARCHAR, '^0+\\B|\\.0$', '', 'g')"
-    return (
-        f"SELECT {column.sql + '::VARCHAR' if column.is_integer else plain} AS id FROM {table.body}"
-    )
+    id = f"{column.sql}::VARCHAR" if column.is_integer else plain
+    return f"SELECT {id} AS id FROM {table.body}"
 
 
-def _agree(database: Database, a: Table, x: Column, b: Table, y: Column) -> bool:
+def _agree(a: Table, x: Column, b: Table, y: Column) -> bool:
     # R counts its rows from 1, and pandas from 0.
-    if (x.is_index or y.is_index) and counts_rows(database, a, x) and counts_rows(database, b, y):
+    if (x.is_index or y.is_index) and counts_rows(a, x) and counts_rows(b, y):
         return True
-    return not database.row(
+    return not a.database.row(
         f"SELECT 1 FROM ({_values(a, x)}) a POSITIONAL JOIN ({_values(b, y)}) b WHERE a.id <> b.id"
     )
 
 
-def counts_rows(database: Database, table: Table, column: Column) -> bool:
+def counts_rows(table: Table, column: Column) -> bool:
     """Whether a column is 0, 1, 2, ... or 1, 2, 3, ..."""
     if column.is_row_number:
         return True
-    offsets = database.rows(
-        f"SELECT DISTINCT row_number() OVER () - try_cast({column.sql} AS DOUBLE) "
-        f"FROM {table.body} LIMIT 2"
-    )
-    return offsets in ([(0,)], [(1,)])
-
-
-def _overlap(database: Database, a: Table, x: Column, b: Table, y: Column) -> bool:
-    (shared,) = database.row(
-        f"SELECT count(DISTINCT id) FROM ({_values(b, y)}) "
-        f"WHERE id IN ({_values(a, x)} LIMIT {SAMPLE_ROWS})"
-    )
-    return bool(2 * shared > min(a.rows, SAMPLE_ROWS))
+    offsets = f"DISTINCT row_number() OVER () - try_cast({column.sql} AS DOUBLE)"
+    return table.fetch(offsets, "LIMIT 2") in ([(0,)], [(1,)])

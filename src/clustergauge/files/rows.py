@@ -11,9 +11,8 @@ from clustergauge.errors import InputError
 from clustergauge.files.database import Database
 from clustergauge.files.fields import Field
 from clustergauge.files.job import Job
-from clustergauge.files.join import PLACE
 from clustergauge.files.spelling import may_spell, respelled
-from clustergauge.files.table import Table, listing
+from clustergauge.files.table import ROW_INDEX, listing
 from clustergauge.files.unmatched import report_unmatched, split_copies, with_singletons
 from clustergauge.inputs.labels import MISSING, Labeling
 from clustergauge.inputs.weights import Weights, check_weights
@@ -63,7 +62,7 @@ def fetch_rows(job: Job, *, counted: bool, apart: str | None = None) -> AlignedR
     if job.weights and (copies := _copies_of_unmatched(labelings, weights)):
         entries, weights = copies
         labelings = {name: split_copies(each, entries) for name, each in labelings.items()}
-    points = job.points[1].take(column("place")[entries]) if job.points else None
+    points = job.points[1].take(column("row_index")[entries]) if job.points else None
     ids = None if counted else column("id")[entries]
     return AlignedRows(
         labelings, weights, ids, points, left_out, [*job.notes, *notes, *label_notes]
@@ -86,11 +85,14 @@ def _store(job: Job, is_grouped: bool, apart: str | None) -> tuple[str, list[str
         }
     if not is_grouped:
         needed = (table for table in join.tables if table not in join.optional)
-        fields["place"] = job.points[0] if job.points else next(needed, join.tables[0]), PLACE
-        return join.store(fields), ["place", "id"]
+        fields["row_index"] = (
+            job.points[0] if job.points else next(needed, join.tables[0]),
+            ROW_INDEX,
+        )
+        return join.store(fields), ["row_index", "id"]
     if job.weights and apart is not None:
         for label, field in labels.items():
-            row = join.id_of(field.table) if join.is_by_id else PLACE
+            row = join.id_of(field.table) if join.is_by_id else ROW_INDEX
             is_apart = may_spell(field.column.sql, apart)
             fields[f"{label}_row"] = field.table, f"CASE WHEN {is_apart} THEN {row} END"
     return join.store(fields, totals), [*(name for name in fields if name != "_weight"), "id"]
@@ -109,7 +111,7 @@ def _copies_of_unmatched(
 def _keep_fractional(
     labelings: dict[str, Labeling], weights: Weights, fractions: NDArray[Any]
 ) -> tuple[dict[str, Labeling], Weights]:
-    """Fractions whose sums are whole must not pass for whole weights: set one row apart."""
+    """Fractions whose sums are whole must not pass for whole weights: separate one row."""
     if not fractions.any() or (weights.values % 1).any():
         return labelings, weights
     entry = int(fractions.argmax())
@@ -202,7 +204,11 @@ def refuse_missing(job: Job) -> None:
     """Raise at the first missing label, weight or feature, with its row in the file."""
     advice = "Pass --missing drop to leave those rows out."
     for field in [*job.labelings, *filter(None, [job.weights])]:
-        count, first = _missing(job.join.database, field.table, field.table.value(field.column))
+        value = field.table.value(field.column)
+        count, first = job.join.database.row(
+            f"SELECT count(*), min(number) + 1 FROM (SELECT {ROW_INDEX} AS number "
+            f"FROM {field.table.body} QUALIFY {value} IS NULL)"
+        )
         if count:
             raise InputError(
                 f'The column "{field.column.name}" of {field.table.name} is missing in {count:,} '
@@ -215,10 +221,3 @@ def refuse_missing(job: Job) -> None:
                 f"{job.points[0].name} has missing features in {len(rows):,} of its rows, the "
                 f"first at row {rows[0] + 1:,}. {advice}"
             )
-
-
-def _missing(database: Database, table: Table, value: str) -> tuple[Any, ...]:
-    return database.row(
-        f"SELECT count(*), min(place) + 1 FROM (SELECT {PLACE} AS place, {value} AS value "
-        f"FROM {table.body}) WHERE value IS NULL"
-    )

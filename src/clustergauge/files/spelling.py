@@ -32,14 +32,14 @@ def spellings_among(names: NDArray[Any], typed: str) -> list[int]:
             return []
         with np.errstate(over="ignore"):
             value = names.dtype.type(number) if names.dtype.kind == "f" else int(number)
-        return [int(place) for place in np.flatnonzero(names == value)]
+        return [int(index) for index in np.flatnonzero(names == value)]
     texts = list(map(str, names.tolist()))
-    places = [
-        place
-        for place, text in enumerate(texts)
+    indices = [
+        index
+        for index, text in enumerate(texts)
         if text == typed or (number is not None and _number(text) == number)
     ]
-    return sorted(places, key=lambda place: texts[place] != typed)
+    return sorted(indices, key=lambda index: texts[index] != typed)
 
 
 def may_spell(value: str, typed: str) -> str:

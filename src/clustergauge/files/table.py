@@ -5,15 +5,21 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
+from pathlib import Path
 from typing import Any
 
 from clustergauge.errors import InputError, did_you_mean
 from clustergauge.files.database import Database, identifier, literal
 from clustergauge.files.source import File, is_pattern
 
-MISSING_VALUES = ("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "<NA>", "#N/A")
+MISSING_VALUES = (
+    *("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "<NA>", "#N/A"),
+    *("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"),
+)
 MAX_COLUMNS = 10_000
 INDEX = "index"  # what row names without a heading are called
+ROW_INDEX = "(row_number() OVER () - 1)"
+_NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _INDEX_NAMES = ("", "unnamed: 0", "__index_level_0__", "__null_dask_index__")
 _ENTITIES = (
     "account|acct|case|cell|client|cust|customer|doc|emp|employee|entity|gene|image|item|member|"
@@ -69,10 +75,12 @@ class Column:
 class Request:
     """What a job needs from one file. It settles layouts that could be read in several ways."""
 
+    database: Database
     file: File
     columns: tuple[str, ...] = ()
     for_points: bool = False
     flatten: bool = False  # an array of any shape is one labeling, with a row for each element
+    path: Path = field(default_factory=Path)  # the file, or a copy of what is piped or compressed
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -87,6 +95,7 @@ class Request:
 
 @dataclass(eq=False)
 class Table:
+    database: Database
     name: str
     relation: str
     columns: list[Column]
@@ -103,6 +112,13 @@ class Table:
         """The relation without its empty rows."""
         return f"(FROM {self.relation} WHERE {self.filled})" if self.filled else self.relation
 
+    def fetch(self, values: str, clauses: str = "") -> list[tuple[Any, ...]]:
+        return self.database.rows(f"SELECT {values} FROM {self.body} {clauses}")
+
+    def first(self, values: str, clauses: str = "") -> tuple[Any, ...]:
+        """The first row that `fetch` would give; empty if there is none."""
+        return self.database.row(f"SELECT {values} FROM {self.body} {clauses}")
+
     def value(self, column: Column) -> str:
         """SQL for a column's values, NULL where they are missing."""
         return self.unless_missing(column.sql) if column.type == "VARCHAR" else column.sql
@@ -114,7 +130,7 @@ class Table:
     def find(self, asked: str) -> list[Column]:
         """The columns with this name, or else those that it matches as a pattern."""
         names = [column.name for column in self.columns]
-        found = [self.columns[place] for place in matching(asked, names)]
+        found = [self.columns[index] for index in matching(asked, names)]
         if not found and fold(asked) in _INDEX_NAMES:
             found = [column for column in self.columns if column.is_index]
         if len(found) > 1 and not is_pattern(asked):
@@ -142,6 +158,10 @@ class Table:
         return found
 
 
+def is_number(cell: str) -> bool:
+    return _NUMBER.fullmatch(cell) is not None
+
+
 def fold(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
@@ -153,7 +173,7 @@ def matching(asked: str, names: Sequence[str]) -> list[int]:
     if is_pattern(asked):
         tests.append(lambda name: fnmatchcase(fold(name), folded))
     for test in tests:
-        if found := [place for place, name in enumerate(names) if test(name)]:
+        if found := [index for index, name in enumerate(names) if test(name)]:
             return found
     return []
 
@@ -187,20 +207,20 @@ def check_width(name: str, width: int) -> None:
         )
 
 
-def typed_table(
-    database: Database, name: str, relation: str, headings: Sequence[str] | None = None
-) -> Table:
+def typed_table(request: Request, relation: str, headings: Sequence[str]) -> Table:
     """A table for a relation whose columns have types of their own.
 
     DuckDB cannot keep names apart that differ only in case, so `headings` gives them by position.
     """
+    database, name = request.database, request.file.name
     types = database.types(relation)
     check_width(name, len(types))
     columns = [
         _typed_column(heading, identifier(stored), types[stored])
-        for heading, stored in zip(headings or types, types, strict=True)
+        for heading, stored in zip(headings, types, strict=True)
     ]
-    return Table(name, relation, columns, database.row(f"SELECT count(*) FROM {relation}")[0])
+    (rows,) = database.row(f"SELECT count(*) FROM {relation}")
+    return Table(database, name, relation, columns, rows)
 
 
 def _typed_column(heading: str, raw: str, type: str) -> Column:

@@ -7,17 +7,13 @@ from contextlib import closing
 from pathlib import Path
 
 from clustergauge.errors import InputError
-from clustergauge.files.database import Database, literal, local_file
+from clustergauge.files.database import literal, local_file
 from clustergauge.files.source import File
-from clustergauge.files.table import MISSING_VALUES, Table, check_width, named_column
+from clustergauge.files.table import MISSING_VALUES, Request, Table, check_width, named_column
 
 MAX_LINE = 32_000_000  # characters
 _USUAL_LINE = 2_000_000  # bytes; DuckDB sizes its buffers by the longest line that it must accept
 _TOTALS = ("Total", "TOTAL", "total", "Grand Total", "合计", "总计")
-SHEET_ERRORS = (
-    *("#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
-    *("#SPILL!", "#CALC!", "#ERROR!"),
-)
 
 Row = tuple[int, list[str]]  # a line number and the cells on it
 
@@ -32,12 +28,12 @@ def is_utf8(file: File) -> bool:
     return codecs.lookup(file.encoding).name in ("utf-8", "utf-8-sig")
 
 
-def open_lines(path: Path, file: File, any_length: bool = False) -> "closing[Generator[str]]":
+def open_lines(request: Request, any_length: bool = False) -> "closing[Generator[str]]":
     """The lines of a text file, whatever they end in, without their ends.
 
     Use it in a `with` block: Windows cannot remove a scratch file that an error left open.
     """
-    return closing(_lines(path, file, any_length))
+    return closing(_lines(request.path, request.file, any_length))
 
 
 def _lines(path: Path, file: File, any_length: bool) -> Generator[str]:
@@ -66,23 +62,16 @@ def _lines(path: Path, file: File, any_length: bool) -> Generator[str]:
             raise unreadable from None
 
 
-def csv_relation(path: Path, width: int, options: str) -> str:
-    """SQL that reads a tidy UTF-8 file as text, and fails on any row of another shape."""
-    columns = ", ".join(f"c{place}: 'VARCHAR'" for place in range(width))
-    return (
-        f"read_csv({local_file(path)}, columns = {{{columns}}}, {options}, auto_detect = false, "
-        """quote = '"', escape = '"', comment = '', compression = 'none', strict_mode = true, """
-        "hive_partitioning = false)"
-    )
-
-
-def stage(database: Database, name: str, rows: Iterable[Row], width: int, hint: str = "") -> str:
-    """Write rows to a tidy scratch file, and return the SQL that reads it.
-
-    `hint` ends the message about a row of another width.
-    """
-    path = database.new_file()
-    longest = 0
+def staged_table(
+    request: Request,
+    rows: Iterable[Row],
+    names: Sequence[str],
+    has_header: bool = False,
+    hint: str = "",
+) -> Table:
+    """A table of rows, kept in a scratch file. `hint` ends the message on one of another width."""
+    width = len(names)
+    path, longest = request.database.new_file(), 0
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
         write = csv.writer(stream, quoting=csv.QUOTE_ALL, lineterminator="\n").writerow
         for line, cells in rows:
@@ -92,10 +81,10 @@ def stage(database: Database, name: str, rows: Iterable[Row], width: int, hint: 
                         continue
                     cells = [""]  # in a single column, this may be a missing label
                 elif len(cells) < width or "".join(cells[width:]).strip():
-                    raise InputError(_ragged_row(name, line, cells, width) + hint)
+                    raise InputError(_ragged_row(request.file.name, line, cells, width) + hint)
             longest = max(longest, write(cells[:width]))
-    limit = max(4 * longest, _USUAL_LINE)
-    return csv_relation(path, width, f"new_line = '\\n', max_line_size = {limit}")
+    options = f"new_line = '\\n', max_line_size = {max(4 * longest, _USUAL_LINE)}"
+    return csv_table(request, path, options, names, has_header)
 
 
 def _ragged_row(name: str, line: int, cells: list[str], width: int) -> str:
@@ -106,20 +95,27 @@ def _ragged_row(name: str, line: int, cells: list[str], width: int) -> str:
     )
     return (
         f'Line {line:,} of {name}, which starts with "{cells[0][:40]}", has {len(cells):,} '
-        f"of the table's {width:,} fields. {cause}. Mend or remove that line."
+        f"of the table's {width:,} fields. {cause}. Fix or remove that line."
     )
 
 
-def text_table(
-    database: Database, name: str, relation: str, names: Sequence[str], has_header: bool = True
+def csv_table(
+    request: Request, path: Path, options: str, names: Sequence[str], has_header: bool
 ) -> Table:
-    """A table for a relation of text cells c0, c1, ... Counting its rows checks all of them."""
+    """A tidy UTF-8 file as text cells c0, c1, ... Counting its rows checks all of them."""
+    database, name = request.database, request.file.name
     check_width(name, len(names))
-    cells = [f"c{place}" for place in range(len(names))]
+    cells = [f"c{index}" for index in range(len(names))]
+    types = ", ".join(f"{cell}: 'VARCHAR'" for cell in cells)
+    relation = (
+        f"read_csv({local_file(path)}, columns = {{{types}}}, {options}, auto_detect = false, "
+        """quote = '"', escape = '"', comment = '', compression = 'none', strict_mode = true, """
+        "hive_partitioning = false)"
+    )
     columns = [
         # Only the first column can be an index.
-        named_column(heading or (f"({place + 1})" if place else ""), cell, is_cell=True)
-        for place, (heading, cell) in enumerate(zip(names, cells, strict=True))
+        named_column(heading or (f"({index + 1})" if index else ""), cell, is_cell=True)
+        for index, (heading, cell) in enumerate(zip(names, cells, strict=True))
     ]
     filled = f"CASE WHEN trim(c0) <> '' THEN true ELSE trim(concat({', '.join(cells)})) <> '' END"
     headings = [f"trim({c}) = {literal(n)}" for c, n in zip(cells, names, strict=True) if n]
@@ -135,7 +131,7 @@ def text_table(
             f"The header of {name} comes again among its rows, as it does when files are pasted "
             "together. Remove the copies, or pass --header no if it is no header."
         )
-    table = Table(name, relation, columns, rows, missing=MISSING_VALUES)
+    table = Table(database, name, relation, columns, rows, missing=MISSING_VALUES)
     if rows < every_row:
         table.filled = filled
     if totals == 1:
