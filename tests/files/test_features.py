@@ -134,7 +134,7 @@ def test_integers_that_floats_round_get_a_note_whose_advice_works(form, start):
         else:
             lists = [np.array([time], frame.time.dtype) for time in times]
             frame.assign(time=lists if form == "lists" else times).to_parquet("t")
-        return read(points="t")
+        return read(points="t", features=["x", "time"])
 
     (note,) = points([start, start + 1, start + 3]).notes
     assert note.startswith("In time of t, floats round integers beyond 2**53")
