@@ -28,7 +28,7 @@ from clustergauge.measures.centroid import (
 )
 from clustergauge.measures.continuous import continuous_mi
 from clustergauge.measures.density import dbcv
-from clustergauge.measures.distance import dunn, macro_silhouette, point_biserial, silhouette
+from clustergauge.measures.distance import dunn, point_biserial
 from clustergauge.measures.information import (
     ami,
     completeness,
@@ -70,6 +70,7 @@ from clustergauge.measures.per_row import (
     element_centric,
 )
 from clustergauge.measures.registry import Measure, list_measures
+from clustergauge.measures.silhouette import macro_silhouette, silhouette
 from clustergauge.results.candidate import Candidate
 from clustergauge.results.explanation import Explanation
 from clustergauge.results.matching import Matching

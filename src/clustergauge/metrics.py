@@ -19,6 +19,7 @@ from clustergauge.kernels import Array
 from clustergauge.measures import centroid, information
 from clustergauge.measures.options import Average, NotNegative, check_option
 from clustergauge.measures.registry import evaluate, find_measure
+from clustergauge.measures.silhouette import row_silhouettes
 from clustergauge.summaries.clustering import Clustering
 from clustergauge.summaries.contingency import Contingency
 
@@ -183,8 +184,9 @@ def silhouette_samples(
     X: Any, labels: Labels, *, metric: MetricName = "euclidean", **kwds: Any
 ) -> Array:
     """Each row's silhouette. `n_jobs` sets the threads, and other keywords go to the metric."""
-    rows = _clustering(X, labels, metric, kwds).in_memory("silhouette_samples")
-    return rows.silhouettes.values.astype(style.distance_type(X, rows.points, metric))
+    clustering = _clustering(X, labels, metric, kwds)
+    rows = clustering.in_memory("silhouette_samples")
+    return row_silhouettes(clustering).values.astype(style.distance_type(X, rows.points, metric))
 
 
 def calinski_harabasz_score(X: Any, labels: Labels) -> float:

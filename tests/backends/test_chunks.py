@@ -25,8 +25,8 @@ anywhere = pytest.mark.parametrize("put", [in_dask, on_device])
 SMALL = {
     "DEVICE_ENTRIES": 40,
     "DEVICE_PANEL": 8,
-    "SHELF_COORDINATES": 25,
-    "SHELF_TASK_ROWS": 1,
+    "PARTITION_COORDINATES": 25,
+    "PARTITION_TASK_ROWS": 1,
     "COMPILED_PANEL": 3,
 }
 LABELS = np.array([2, 0, 0, 1, 2, 1, 0, 0, 0, 1, 0, 7, 0, 0, 0])
@@ -102,7 +102,7 @@ def test_other_metrics_give_the_measures_of_scipys_distances(put, metric, option
 @pytest.mark.parametrize("most_candidates", [0, 16])
 def test_compiled_tiles_and_bounds_give_the_definitions_in_dask(path, most_candidates, monkeypatch):
     monkeypatch.setattr(accumulators, "_MOST_CANDIDATES", most_candidates)
-    monkeypatch.setattr(sizes, "SHELF_COORDINATES", 200)
+    monkeypatch.setattr(sizes, "PARTITION_COORDINATES", 200)
     rng = np.random.default_rng(0)
     labels = rng.choice(6, 150, p=[0.6, 0.1, 0.1, 0.1, 0.05, 0.05])
     X = 2 * rng.normal(size=(6, 2))[labels] + rng.standard_t(2, (150, 2)) * (1 + labels[:, None])
@@ -181,7 +181,7 @@ def test_only_summaries_reach_the_dask_client(monkeypatch):
     fetched = []
     monkeypatch.setattr(TaskGraph, "compute", compute)
     monkeypatch.setattr(sizes, "COMPILED_PANEL", 512)
-    monkeypatch.setattr(sizes, "SHELF_COORDINATES", 4000)
+    monkeypatch.setattr(sizes, "PARTITION_COORDINATES", 4000)
     X, labels = np.random.default_rng(0).normal(size=(2000, 2)), np.arange(2000) % 3
     cg.assess(in_dask(X, (900,)), in_dask(labels), measures=MEASURES)
     assert 0 < max(fetched) < len(X)  # less than a byte for each row

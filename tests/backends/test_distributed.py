@@ -88,6 +88,6 @@ def test_distances_are_added_once_when_a_worker_stops(stop_once, monkeypatch):
             stop_once()
         return abs(x[0] - y[0]) + abs(x[1] - y[1]) + abs(x[2] - y[2])
 
-    monkeypatch.setattr(sizes, "SHELF_COORDINATES", 400)
+    monkeypatch.setattr(sizes, "PARTITION_COORDINATES", 400)
     found = cg.silhouette(in_dask(X, (70, 140)), in_dask(PRED, (70, 140)), metric=manhattan)
     assert found == pytest.approx(cg.silhouette(X, PRED, metric="manhattan"), rel=1e-9)

@@ -90,7 +90,7 @@ def test_bounds_never_rule_out_a_nearest_cluster(shape, weighted):
     members = [rows.layout.members(cluster) for cluster in range(len(rows.sizes))]
     kept = np.zeros((len(X), len(members)), bool)
     shapes = cluster_shapes(X, weights, members, rows.centroids, 1)
-    kept[Bounds(X, rows.centroids, shapes).rivals(np.arange(len(X)), rows.codes, 1)] = True
+    kept[Bounds(X, rows.centroids, shapes).candidates(np.arange(len(X)), rows.codes, 1)] = True
     means = np.column_stack([np.average(cdist(X, X[each]), 1, weights[each]) for each in members])
     means[np.arange(len(X)), rows.codes] = np.inf
     assert kept[means <= means.min(axis=1, keepdims=True) * (1 + 1e-12)].all()

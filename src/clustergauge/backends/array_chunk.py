@@ -10,6 +10,7 @@ from clustergauge.inputs.units import Units
 from clustergauge.kernels import Array
 from clustergauge.kernels.distances import linear
 from clustergauge.kernels.distances.centroids import Centroids, find_centroids, sum_spreads
+from clustergauge.kernels.distances.directions import directions
 from clustergauge.kernels.distances.nearness import Nearness
 from clustergauge.kernels.distances.squares import Split
 
@@ -44,7 +45,7 @@ class ArrayChunk:
         return replace(self, values=units.scaled(self.values - units.origin))
 
     def directions(self) -> tuple["ArrayChunk", Array]:
-        (high, low), zero = linear.unit_rows(self.values, True, self.threads)
+        (high, low), zero = directions(Split(self.values), self.threads)
         return replace(self, values=high, low=low), zero
 
     def centroids(self, codes: Array, sizes: Array) -> Centroids:

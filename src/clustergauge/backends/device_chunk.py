@@ -59,7 +59,7 @@ class DeviceChunk:
         found.own[:] = (self._squares_to_own(own, centroids) + added[own]) * centroids.sizes[own]
         device, xp, codes = self.device, self.device.xp, self.device.send(own)
         for some in spans(len(added), sizes.DEVICE_ENTRIES // max(self.rows.high.shape)):
-            centres = self._send(centroids.places.take(some))
+            centres = self._send(centroids.centres.take(some))
             means = squares_between(device, self.rows, centres) + device.send(added[some])
             is_own = codes[:, None] == device.arange(some.stop - some.start) + some.start
             least = device.fetch(xp.min(xp.where(is_own, np.inf, means), axis=1))
@@ -68,7 +68,7 @@ class DeviceChunk:
 
     def _squares_to_own(self, codes: Array, centroids: Centroids) -> Array:
         clusters, own = np.unique(codes, return_inverse=True)
-        centres = self._send(centroids.places.take(clusters))
+        centres = self._send(centroids.centres.take(clusters))
         differences: DeviceArray = self.rows.minus(
             take_rows(self.device, centres, self.device.send(own))
         )

@@ -17,7 +17,7 @@ from clustergauge.kernels.counting.cells import group_sums
 from clustergauge.kernels.distances import linear, passes
 from clustergauge.kernels.distances.bounds import Bounds, cluster_shapes
 from clustergauge.kernels.distances.centroids import Centroids
-from clustergauge.kernels.distances.nearness import Nearness, RowSilhouettes
+from clustergauge.kernels.distances.nearness import Nearness
 from clustergauge.kernels.distances.pruning import pruned_pass
 from clustergauge.kernels.distances.tiles import DistanceProfile
 from clustergauge.kernels.matrices import Matrix, is_sparse
@@ -68,14 +68,6 @@ class MemoryRows:
         nearness, profile = passes.all_pairs(tiles, self.layout, threads, shift)
         self.measured["rows"] = nearness, exponent
         return profile
-
-    @property
-    def silhouettes(self) -> RowSilhouettes:
-        """For each row, with `a` and `b` in the units of the points."""
-        nearness, exponent = self.nearness("rows")
-        found = RowSilhouettes.of(nearness, self.sizes[self.codes])
-        with np.errstate(over="ignore"):
-            return found._replace(a=np.ldexp(found.a, exponent), b=np.ldexp(found.b, exponent))
 
     @property
     def needs_pairs(self) -> bool:

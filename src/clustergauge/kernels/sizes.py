@@ -54,6 +54,6 @@ DEVICE_ROWS = 1 << 22
 DEVICE_ENTRIES = 1 << 24
 DEVICE_PANEL = 4096
 
-# In Dask's passes over pairs: the coordinates on one shelf, and the fewest rows worth a task.
-SHELF_COORDINATES = 1 << 23
-SHELF_TASK_ROWS = 4096
+# In Dask's passes over pairs: a sorted partition's coordinates, and the fewest rows worth a task.
+PARTITION_COORDINATES = 1 << 23
+PARTITION_TASK_ROWS = 4096

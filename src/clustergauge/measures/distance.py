@@ -5,8 +5,6 @@ import math
 from clustergauge.errors import UndefinedMeasureError
 from clustergauge.measures.points.kind import internal
 from clustergauge.measures.registry import UNBOUNDED
-from clustergauge.measures.silhouette import macro_silhouette as macro_silhouette
-from clustergauge.measures.silhouette import silhouette as silhouette
 from clustergauge.summaries.clustering import Clustering
 
 

@@ -21,7 +21,7 @@ from clustergauge.kernels.distances.bounds import Bounds
 from clustergauge.kernels.distances.centroids import Centroids
 from clustergauge.kernels.distances.nearness import Nearness
 from clustergauge.kernels.distances.passes import Panel, Tally, run_tiles
-from clustergauge.kernels.distances.pruning import sum_rivals
+from clustergauge.kernels.distances.pruning import sum_candidates
 from clustergauge.kernels.distances.tiles import DistanceProfile, Profiling, Runs, Tile, TileSums
 from clustergauge.kernels.matrices import magnitude
 
@@ -126,9 +126,9 @@ class Pruned:
         codes, threads = group.chunk.codes, group.chunk.threads
         everyone = np.arange(len(codes))
         trial = everyone[:: -(-len(codes) // _TRIAL_ROWS)]
-        if len(bounds.rivals(trial, codes, threads)[0]) > _MOST_CANDIDATES * len(trial):
+        if len(bounds.candidates(trial, codes, threads)[0]) > _MOST_CANDIDATES * len(trial):
             return Exhaustive.of(Metric(), None, group, cluster_sizes)
-        rows, clusters = bounds.rivals(everyone, codes, threads)
+        rows, clusters = bounds.candidates(everyone, codes, threads)
         rows, clusters = np.concatenate([everyone, rows]), np.concatenate([codes, clusters])
         order = np.argsort(clusters, kind="stable")
         return cls(group, rows[order], clusters[order], np.zeros(len(order)))
@@ -142,7 +142,7 @@ class Pruned:
         rows, clusters = self.rows[here] + start, self.clusters[here] - first
         sums = self.sums.copy()
         with geometry_of(both, Metric()) as (tiles, _, threads):
-            sums[here] += sum_rivals(tiles, partition.layout(chunk), rows, clusters, threads)
+            sums[here] += sum_candidates(tiles, partition.layout(chunk), rows, clusters, threads)
         return replace(self, sums=sums)
 
     def finish(self, cluster_sizes: Array) -> MeasuredRows:

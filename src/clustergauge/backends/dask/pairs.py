@@ -43,7 +43,7 @@ class PairPass:
         if self.metric.degree and not self.units.change_nothing:
             chunks = [graph.add(partial(ArrayChunk.in_units, units=self.units), c) for c in chunks]
         width = len(self.units.origin) + 2  # a row's code and weight count too
-        longest = max(sizes.SHELF_COORDINATES // width, 1)
+        longest = max(sizes.PARTITION_COORDINATES // width, 1)
         partitions = sort_by_cluster(graph, chunks, self.counts, longest)
 
         start: Callable[..., Exhaustive | Pruned] = partial(Exhaustive.of, self.metric)
@@ -58,7 +58,7 @@ class PairPass:
             needs = [graph.share(None)]
 
         share = n / max(len(chunks), _FEWEST_GROUPS)
-        group_rows = max(share, sizes.SHELF_TASK_ROWS, sizes.COMPILED_PANEL)
+        group_rows = max(share, sizes.PARTITION_TASK_ROWS, sizes.COMPILED_PANEL)
         cluster_sizes, results = graph.share(self.sizes), []
         for home, home_chunk in partitions:
             count = math.ceil((home.rows.stop - home.rows.start) / group_rows)
@@ -86,7 +86,7 @@ def _blank_profile(metric: Metric, samples: list[ArrayChunk]) -> DistanceProfile
 def _shapes(partition: Partition, chunk: ArrayChunk, centroids: Centroids) -> Array:
     layout, here = partition.layout(chunk), partition.clusters
     members = [layout.members(cluster) for cluster in range(len(layout.sizes))]
-    own = Centroids(centroids.sizes[here], *centroids.places.take(here), centroids.scatter[here])
+    own = Centroids(centroids.sizes[here], *centroids.centres.take(here), centroids.scatter[here])
     shapes = np.zeros((len(centroids.sizes), 3))
     shapes[here] = cluster_shapes(chunk.values, chunk.weights, members, own, chunk.threads)
     return shapes

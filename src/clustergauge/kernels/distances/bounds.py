@@ -29,7 +29,7 @@ class Bounds:
         self._spread = centroids.scatter / centroids.sizes
         self._stretch, self._skew, self._tails = shapes.T
 
-    def rivals(self, rows: Array, codes: Array, threads: int | None) -> tuple[Array, Array]:
+    def candidates(self, rows: Array, codes: Array, threads: int | None) -> tuple[Array, Array]:
         """The pairs (row, other cluster) that no bound rules out, in order of cluster."""
         count = len(self._spread)
         tasks = row_spans(self._values[: len(rows)], count)
@@ -82,7 +82,7 @@ def _shape(
     spread = centroids.scatter[cluster] / centroids.sizes[cluster]
     if not spread:
         return 0.0, 0.0, 0.0
-    width, centroid = values.shape[1], centroids.places.take(cluster)
+    width, centroid = values.shape[1], centroids.centres.take(cluster)
     amounts = np.ones(len(members)) if weights is None else weights[members]
     shares = amounts / centroids.sizes[cluster]
     affordable = min(len(members), width) <= _LARGEST_COVARIANCE

@@ -33,17 +33,17 @@ class Centroids:
     exponent: int = 0
 
     @property
-    def places(self) -> Split:
+    def centres(self) -> Split:
         return Split(self.anchors, self.offsets)
 
     @cached_property
     def landmarks(self) -> Landmarks:
-        return Landmarks(self.places)
+        return Landmarks(self.centres)
 
     def pooled(self) -> "Centroids":
         """The centroid of all rows. Its scatter is that of the centroids round it."""
         together, total = np.zeros(len(self.sizes), np.int64), self.sizes.sum(keepdims=True)
-        return find_centroids(self.places, together, self.sizes, total, 1, self.exponent)
+        return find_centroids(self.centres, together, self.sizes, total, 1, self.exponent)
 
     def over_gaps(
         self, digest: Callable[[slice, Array], Value], threads: int | None
@@ -52,7 +52,7 @@ class Centroids:
         landmarks, radii = self.landmarks, np.sqrt(self.scatter / self.sizes)
 
         def measure(some: slice) -> Value:
-            gaps = np.sqrt(landmarks.squares_from(self.places.take(some)))
+            gaps = np.sqrt(landmarks.squares_from(self.centres.take(some)))
             if gaps.min() <= 2 * _RESOLUTION * radii.max():
                 gaps[gaps <= _RESOLUTION * (radii[some, None] + radii)] = 0
             np.fill_diagonal(gaps[:, some], np.nan)

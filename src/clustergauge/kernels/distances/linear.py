@@ -52,7 +52,7 @@ def squared_euclidean(
 def cosine(
     rows: Split, codes: Array, weights: Array | None, sizes: Array, threads: int | None
 ) -> Nearness:
-    found = _cosine(*unit_rows(rows.high, False, threads), codes, weights, sizes, threads)
+    found = _cosine(*_unit_rows(rows.high, threads), codes, weights, sizes, threads)
     if np.maximum(found.own / sizes[codes], found.other).min() < _NEEDS_LOW_PARTS:
         units, zero = directions(rows, threads)
         found = _cosine(units, zero, codes, weights, sizes, threads)
@@ -84,10 +84,8 @@ def _cosine(
     return found
 
 
-def unit_rows(values: Matrix, with_low: bool, threads: int | None) -> tuple[Split, Array]:
-    """The rows at length 1, with their rounding errors if asked, and a mask of the zero rows."""
-    if with_low:
-        return directions(Split(values), threads)
+def _unit_rows(values: Matrix, threads: int | None) -> tuple[Split, Array]:
+    """The rows at length 1, and a mask of the zero rows."""
     if is_sparse(values):
         row_of = np.repeat(np.arange(values.shape[0]), np.diff(values.indptr))
         largest = abs(values).max(axis=1).toarray().ravel()

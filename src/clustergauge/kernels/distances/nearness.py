@@ -38,22 +38,3 @@ class Nearness(NamedTuple):
 
     def take(self, rows: Array) -> "Nearness":
         return Nearness(self.own[rows], self.other[rows], self.neighbour[rows])
-
-
-class RowSilhouettes(NamedTuple):
-    values: Array
-    a: Array
-    b: Array
-    neighbour: Array
-
-    @classmethod
-    def of(cls, nearness: Nearness, own_sizes: Array) -> "RowSilhouettes":
-        a = nearness.own / np.maximum(own_sizes - 1, 1)
-        return cls(contrast(a, nearness.other, own_sizes), a, nearness.other, nearness.neighbour)
-
-
-def contrast(a: Array, b: Array, own_sizes: Array) -> Array:
-    """(b - a) / max(a, b); 0 for a row alone in its cluster, and where both are 0."""
-    larger = np.maximum(a, b)
-    values: Array = np.divide(b - a, larger, np.zeros(len(a)), where=(larger > 0) & (own_sizes > 1))
-    return values

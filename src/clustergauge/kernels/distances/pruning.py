@@ -24,15 +24,15 @@ def pruned_pass(
     n = len(layout.order)
     trial = layout.order[:: -(-n // _TRIAL_ROWS)]
     with blas_on_one_thread():  # its own threads would go on spinning, and slow the tiles
-        _, clusters = bounds.rivals(trial, layout.codes, threads)
+        _, clusters = bounds.candidates(trial, layout.codes, threads)
     own_pairs = float(layout.counts @ layout.counts) / 2
     if own_pairs + layout.counts[clusters].sum() * n / len(trial) > _SYMMETRIC_SHARE * n * n:
         return None
     nearness = Nearness.unknown(n)
     _sum_own_clusters(tiles, layout, nearness.own, threads)
     for span in even_spans(n, max(_CANDIDATES_AT_A_TIME * len(trial) // len(clusters), 1)):
-        rows, clusters = bounds.rivals(layout.order[span], layout.codes, threads)
-        means = sum_rivals(tiles, layout, rows, clusters, threads) / layout.sizes[clusters]
+        rows, clusters = bounds.candidates(layout.order[span], layout.codes, threads)
+        means = sum_candidates(tiles, layout, rows, clusters, threads) / layout.sizes[clusters]
         np.minimum.at(nearness.other, rows, means)
         nearest = means == nearness.other[rows]
         nearness.neighbour[layout.order[span]] = len(layout.sizes)
@@ -59,7 +59,7 @@ def _sum_own_clusters(tiles: Tiles, layout: Layout, own: Array, threads: int | N
             own[tile.sources.rows] += sums.mirrored[0]
 
 
-def sum_rivals(
+def sum_candidates(
     tiles: Tiles, layout: Layout, rows: Array, clusters: Array, threads: int | None
 ) -> Array:
     """The sum of distances from each `rows[i]` to `clusters[i]`, which is sorted."""
