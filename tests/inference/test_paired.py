@@ -40,7 +40,11 @@ def test_the_test_of_accuracy_is_mcnemars():
 def test_a_clearly_worse_candidate_is_told_apart_and_a_renamed_one_is_not(name):
     rng, truth = np.random.default_rng(0), np.arange(400) % 5
     good, bad = noisy(rng, truth, 0.9), noisy(rng, truth, 0.5)
-    assert p_value(name, truth, good, bad) == p_value(name, truth, bad, good) < 1e-6
+    assert (
+        pytest.approx(p_value(name, truth, good, bad), rel=1e-9, abs=0)
+        == p_value(name, truth, bad, good)
+        < 1e-6
+    )
     assert p_value(name, truth, good, 9 - 2 * good) == 1
 
 

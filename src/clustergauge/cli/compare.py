@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Context
 
 from clustergauge.analysis.compare import compare as compare_labels
+from clustergauge.backends.counts import select_pair
 from clustergauge.cli import findings
 from clustergauge.cli.loading import Loaded, load, name_inputs
 from clustergauge.cli.noise import check_noise, find_noise
@@ -29,7 +30,7 @@ from clustergauge.files.source import parse_source, parts
 from clustergauge.files.spelling import respelled_among
 from clustergauge.inputs.selection import Policy, add_counts
 from clustergauge.results.context import with_context
-from clustergauge.summaries.contingency import Contingency, select_pair
+from clustergauge.summaries.contingency import Contingency
 
 _PLOTS = (*findings.LABEL_PLOTS, "scores")
 

@@ -9,6 +9,7 @@ from clustergauge.cli.options import has_flag, output
 from clustergauge.cli.outputs import emit
 from clustergauge.measures.registry import Measure, find_measure, list_measures
 from clustergauge.results.display import Display, Grid, as_text, json_number
+from clustergauge.results.layout import paragraph, screen_width
 from clustergauge.results.wording import describe_range
 
 
@@ -52,7 +53,10 @@ def _in_full(measure: Measure) -> str:
     for name, default in measure.options.items():
         setting = f"--{name}" if has_flag(name) else f"--options {name}=VALUE"
         facts.append((setting, f"{default} by default"))
-    return f"{measure.name}: {measure.description}\n\n{as_text(Display('', '', [], facts))}"
+    parts = f"{measure.name}: {measure.description}".split("\n\n")
+    # An indented part is an equation, which keeps its lines.
+    prose = (p if p[0] == " " else paragraph(" ".join(p.split()), screen_width()) for p in parts)
+    return "\n\n".join([*prose, as_text(Display("", "", [], facts))])
 
 
 def _as_dict(measure: Measure) -> dict[str, Any]:

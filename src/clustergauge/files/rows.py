@@ -42,8 +42,12 @@ def fetch_rows(job: Job, *, counted: bool, apart: str | None = None) -> AlignedR
     stored, order = _store(job, is_grouped, apart)
     left_out, notes = report_unmatched(job.join, stored, refuse=job.unmatched == "raise")
     usable = "weighed IS NOT NULL" if job.weights else "true"
-    if unweighed := database.row(f"SELECT sum(n) FROM {stored} WHERE matched AND NOT {usable}")[0]:
-        left_out["missing_weight"] = unweighed
+    reason = "if(complete, 'missing_weight', 'unmatched_id')"
+    for cause, count in database.rows(
+        f"SELECT {reason if job.unmatched == 'drop' else repr('missing_weight')}, sum(n) "
+        f"FROM {stored} WHERE matched AND NOT {usable} GROUP BY 1 ORDER BY 1"
+    ):
+        left_out[cause] = left_out.get(cause, 0) + count
     kept = database.store(f"FROM {stored} WHERE matched AND {usable} ORDER BY {', '.join(order)}")
     database.run(f"DROP TABLE {stored}")
     labelings, label_notes = _fetch_labelings(job, kept)
@@ -59,7 +63,11 @@ def fetch_rows(job: Job, *, counted: bool, apart: str | None = None) -> AlignedR
                 labelings, weights, column("coalesce(fraction, 0)")
             )
     entries: Any = slice(None)
-    if job.weights and (copies := _copies_of_unmatched(labelings, weights)):
+    if (
+        job.weights
+        and job.unmatched != "drop"
+        and (copies := _copies_of_unmatched(labelings, weights))
+    ):
         entries, weights = copies
         labelings = {name: split_copies(each, entries) for name, each in labelings.items()}
     points = job.points[1].take(column("row_index")[entries]) if job.points else None

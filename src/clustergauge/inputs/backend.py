@@ -21,9 +21,6 @@ def backend_of(*inputs: Any) -> Literal["dask", "device"] | None:
     return "device" if any(map(is_on_device, others)) else None
 
 
-place_of = backend_of
-
-
 def is_lazy(value: Any) -> bool:
     # An xarray object has this method too, and it returns None unless Dask is behind it.
     return hasattr(type(value), "__dask_graph__") and value.__dask_graph__() is not None

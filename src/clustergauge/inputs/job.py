@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 from clustergauge.inputs.alignment import Aligned, line_up
-from clustergauge.inputs.backend import place_of
+from clustergauge.inputs.backend import backend_of
 from clustergauge.inputs.ids import without_ids
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric
@@ -31,7 +31,7 @@ class Job:
 
     def __post_init__(self) -> None:
         # Reading the shapes once lets several kinds of input share a generator of labels.
-        if not place_of(self.truth, self.labels, self.X, self.weights):
+        if not backend_of(self.truth, self.labels, self.X, self.weights):
             given = {"truth": self.truth, self.role: self.labels}
             self.truth, self.labels = read_shapes(given, self.X).values()
 

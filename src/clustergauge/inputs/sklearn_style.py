@@ -12,7 +12,7 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import check_lengths, index_of
-from clustergauge.inputs.backend import in_memory, is_lazy, place_of
+from clustergauge.inputs.backend import backend_of, in_memory, is_lazy
 from clustergauge.inputs.device_arrays import fetched
 from clustergauge.inputs.ids import Keyed
 from clustergauge.inputs.labels import Labeling, Labels, encode, library_of
@@ -33,9 +33,9 @@ _FLOATS = (float, np.floating)
 
 def fetch(inputs: Mapping[str, Any]) -> Mapping[str, Any]:
     """The inputs in memory, wherever they were."""
-    if not (place := place_of(*inputs.values())):
+    if not (backend := backend_of(*inputs.values())):
         return inputs
-    if place == "dask":
+    if backend == "dask":
         from clustergauge.inputs.dask_blocks import fetch_together
 
         inputs = fetch_together(inputs)

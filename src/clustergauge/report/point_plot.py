@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from clustergauge.analysis.scoring import Request
+from clustergauge.backends.primitives import no_rows
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import line_up
 from clustergauge.inputs.joining import Unmatched
@@ -18,7 +19,6 @@ from clustergauge.messages import Option
 from clustergauge.report import canvas
 from clustergauge.report.lettering import left_out_note, others, short_count, short_name, width
 from clustergauge.report.projection import principal_plane
-from clustergauge.summaries.tabulation import no_rows
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

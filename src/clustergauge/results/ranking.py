@@ -14,8 +14,6 @@ from clustergauge.results.read_only import ByKey
 from clustergauge.results.result import Result
 from clustergauge.results.wording import feature_list, percent
 
-__all__ = ["Candidate", "Ranking"]
-
 _MOST_IN_MATRIX = 10
 _MOST_CLUSTERS = 10
 

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clustergauge.backends.counts import reduce_entries
-from clustergauge.backends.counts import select_pair as select_pair
 from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.inputs.concatenation import concatenate
 from clustergauge.inputs.count_matrix import read_counts

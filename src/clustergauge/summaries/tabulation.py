@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from clustergauge.backends.counts import reduce_entries, select_pair
-from clustergauge.backends.primitives import no_rows as no_rows
+from clustergauge.backends.primitives import no_rows
 from clustergauge.errors import InputError
 from clustergauge.inputs.backend import backend_of
 from clustergauge.inputs.concatenation import concatenate

@@ -17,9 +17,10 @@ from clustergauge.analysis.explaining.row_names import row_names
 from clustergauge.analysis.notes import input_notes
 from clustergauge.analysis.silhouettes import silhouettes_of
 from clustergauge.analysis.weak_matches import weak_match_notes
+from clustergauge.backends.primitives import no_rows
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import line_up
-from clustergauge.inputs.backend import in_memory, place_of
+from clustergauge.inputs.backend import backend_of, in_memory
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric, MetricName
@@ -36,7 +37,7 @@ from clustergauge.results.points_explanation import ClusterFit, MisplacedRow, Po
 from clustergauge.results.records import Records
 from clustergauge.summaries.clustering import Clustering
 from clustergauge.summaries.contingency import Contingency
-from clustergauge.summaries.tabulation import no_rows, tabulate
+from clustergauge.summaries.tabulation import tabulate
 
 MOST_DISPUTED_PAIRS = 100_000
 
@@ -129,7 +130,7 @@ def _from_labels(
     moved = disputed = None
     grouped = isinstance(weights, Weights) and weights.rows is not None
     refused = pred is None or policy.noise_as == "penalize"  # tabulate says why
-    if isinstance(truth, Contingency) or refused or grouped or place_of(truth, pred, weights):
+    if isinstance(truth, Contingency) or refused or grouped or backend_of(truth, pred, weights):
         table = tabulate(truth, pred, weights, policy, threads)
         if ids is not None:
             raise InputError(

@@ -11,6 +11,7 @@ from clustergauge.analysis.ranking.candidates import (
     Outline,
     pickers_of,
 )
+from clustergauge.backends.primitives import no_rows
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import Aligned, line_up
 from clustergauge.inputs.doubts import point_doubts
@@ -24,7 +25,6 @@ from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import group_sums
 from clustergauge.kernels.pool import check_threads
 from clustergauge.results.ranking_wording import listing
-from clustergauge.summaries.tabulation import no_rows
 
 _NEARLY_ALL = 0.9
 _MOST_DOUBTED = 5  # candidates that get a note each

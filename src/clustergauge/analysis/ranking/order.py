@@ -10,7 +10,8 @@ from clustergauge.analysis.ranking.criteria import CriterionScores, PairedTest, 
 from clustergauge.errors import UndefinedMeasureError
 from clustergauge.measures.registry import Better
 from clustergauge.messages import Message, Option
-from clustergauge.results.ranking import Candidate, Ranking
+from clustergauge.results.candidate import Candidate
+from clustergauge.results.ranking import Ranking
 from clustergauge.results.ranking_wording import disagreement_notes, listing, undefined_notes
 
 _SCORE_NOISE = Message(" To score noise too, pass ", Option("noise_as", "singletons"), ".")

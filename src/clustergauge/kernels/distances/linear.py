@@ -40,15 +40,6 @@ def to_centroids(
     return Nearness(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def squared_euclidean(
-    values: Matrix, codes: Array, centroids: Centroids, threads: int | None
-) -> Nearness:
-    spread = centroids.scatter / centroids.sizes
-    return to_centroids(
-        Split(values), codes, centroids, lambda squares, _: squares + spread, threads
-    )
-
-
 def cosine(
     rows: Split, codes: Array, weights: Array | None, sizes: Array, threads: int | None
 ) -> Nearness:

@@ -7,8 +7,9 @@ from typing import Any, Concatenate, ParamSpec, Protocol, cast
 
 import numpy as np
 
+from clustergauge.backends.counts import select_pair
 from clustergauge.errors import InputError
-from clustergauge.inputs.backend import place_of
+from clustergauge.inputs.backend import backend_of
 from clustergauge.inputs.job import Job
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
@@ -17,7 +18,7 @@ from clustergauge.measures.decorators import measure
 from clustergauge.measures.registry import InputKind, Measure
 from clustergauge.measures.tables.jackknife import cell_of, paired_influence, table_influence
 from clustergauge.measures.tables.shuffles import shuffled_tables
-from clustergauge.summaries.contingency import Contingency, select_pair
+from clustergauge.summaries.contingency import Contingency
 from clustergauge.summaries.scored import RowIndex, ScoredRows, Units
 from clustergauge.summaries.tabulation import tabulate
 
@@ -61,7 +62,7 @@ def _build(job: Job) -> Contingency:
 
 
 def _describe(job: Job, table: Contingency) -> ScoredRows:
-    has_rows = job.labels is not None and not place_of(job.truth, job.labels, job.weights)
+    has_rows = job.labels is not None and not backend_of(job.truth, job.labels, job.weights)
     locate = partial(_locate, job, table) if has_rows else None
     return replace(table._scored, units=Units(table._cells.cluster_of, table._cells.counts, locate))
 

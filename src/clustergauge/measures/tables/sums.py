@@ -4,7 +4,7 @@ A formula that reads its table only through `table.pairs` and functions marked `
 second form for its interval: it is run again on a table whose sums are moved a little.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import wraps
 from typing import Any
@@ -164,5 +164,5 @@ def slopes(measure: Measure, table: Contingency, options: Options) -> dict[Sum, 
         raise
     except (ZeroDivisionError, UndefinedMeasureError):
         return {}
-    read = unmoved.read if isinstance(score, _Moved) else {}
+    read: Iterable[Sum] = unmoved.read if isinstance(score, _Moved) else ()
     return {each: derivatives(measure, table, options, {each: _TINY})[0] / _TINY for each in read}
