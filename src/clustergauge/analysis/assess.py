@@ -18,6 +18,7 @@ def assess(
     X: Any,
     labels: Labels,
     *,
+    batches: Labels = None,
     measures: str | Iterable[str] | None = None,
     options: Options | None = None,
     metric: MetricName = "euclidean",
@@ -39,6 +40,7 @@ def assess(
         X: The points, as a dense or sparse matrix or a data frame of numbers.
         labels: Each row's cluster. pandas objects, dicts and groups are matched by id, and all
             else by position.
+        batches: Each row's batch, such as its donor, for the measures of how well batches mix.
         measures: Names from `list_measures`, or "all". By default, a short list.
         options: Keywords for the measures that have them.
         metric: A metric's name, a function of two rows, or "precomputed" if `X` holds
@@ -66,7 +68,14 @@ def assess(
     )
     distance = Metric.parse(metric, metric_options)
     job = Job(
-        "points", labels, X=X, weights=weights, policy=policy, metric=distance, threads=threads
+        "points",
+        labels,
+        X=X,
+        weights=weights,
+        policy=policy,
+        metric=distance,
+        threads=threads,
+        batches=batches,
     )
     chosen = choose_measures(asked, [job])
     request = Request(

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable
 from typing import Any
 
 from clustergauge.analysis.scoring import Request, score
-from clustergauge.inputs.job import Job
+from clustergauge.inputs.job import Job, TruthSample
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy
@@ -27,6 +27,7 @@ def compare(
     noise: Hashable = None,
     noise_as: NoiseAs = "drop",
     truth_noise: Hashable = None,
+    truth_sample: TruthSample | None = None,
     missing: Missing = "raise",
     unmatched: Unmatched = "raise",
     weights: Any = None,
@@ -50,6 +51,8 @@ def compare(
         noise_as: "drop" leaves those rows out, "singletons" gives each a cluster of its own,
             and "cluster" keeps them together.
         truth_noise: The reference's noise label. Those rows are left out.
+        truth_sample: If only some entities are labelled, each of them whole: "uniform" if they
+            were drawn with equal chances, or "by_size" if they were found by drawing rows.
         missing: "drop" leaves out rows without a label; by default they are an error.
         unmatched: For an id that one side lacks. "drop" leaves the row out. "singletons" gives a
             reference row that the prediction lacks a cluster of its own, and leaves out the rest.
@@ -63,7 +66,15 @@ def compare(
         names_asked(measures, "reference"),
         Policy(noise, noise_as, truth_noise, missing, unmatched),
     )
-    job = Job("reference", pred, truth, weights=weights, policy=policy, threads=threads)
+    job = Job(
+        "reference",
+        pred,
+        truth,
+        weights=weights,
+        policy=policy,
+        threads=threads,
+        truth_sample=truth_sample,
+    )
     chosen = choose_measures(asked, [job])
     options = gather_options(chosen, options, average=average, beta=beta, base=base)
     request = Request(options=options, confidence=confidence, baseline=baseline, seed=seed)

@@ -55,7 +55,8 @@ def score(job: Job, measures: Sequence[Measure], request: Request) -> Scores:
     summaries = {measure._input: measure._input.summary_of(job) for measure in measures}
     described = {kind: kind.describe(job, summary) for kind, summary in summaries.items()}
     rows = next(iter(described.values()))
-    notes = [note for each in described.values() for note in input_notes(each, job.policy)]
+    notes = [note for kind in summaries for note in kind.caveats(job)]
+    notes += [note for each in described.values() for note in input_notes(each, job.policy)]
 
     values, undefined, intervals = {}, {}, {}
     for measure in measures:

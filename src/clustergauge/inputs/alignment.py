@@ -1,6 +1,6 @@
 """Reads the inputs of a job, so that row i of one is row i of the others."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,6 +10,7 @@ from clustergauge.errors import InputError
 from clustergauge.inputs.ids import ABSENT, Keyed, as_ids, positions_in, without_ids
 from clustergauge.inputs.joining import Join, Unmatched, check_lengths, index_of, join, keys_of
 from clustergauge.inputs.labels import (
+    MISSING,
     Labeling,
     Labels,
     Origin,
@@ -43,6 +44,8 @@ __all__ = [
     "refuse_ids_elsewhere",
 ]
 
+Namer = Callable[[Any], str] | None
+
 
 @dataclass(slots=True, eq=False)
 class Aligned:
@@ -55,6 +58,7 @@ class Aligned:
     inputs: InputRows
     positions: Array | None = None  # of each entry among the input rows; None if nothing moved
     left_out: dict[str, int] = field(default_factory=dict)
+    batches: Labeling | None = None
 
     def __len__(self) -> int:
         return self.inputs.size if self.positions is None else len(self.positions)
@@ -70,6 +74,7 @@ class Aligned:
             self,
             predictions={role: each.take(entries) for role, each in self.predictions.items()},
             truth=None if self.truth is None else self.truth.take(entries),
+            batches=None if self.batches is None else self.batches.take(entries),
             points=None if self.points is None else _points_at(self.points, entries),
             weights=None if self.weights is None else self.weights.take(entries),
             positions=entries if self.positions is None else self.positions[entries],
@@ -82,7 +87,7 @@ class Aligned:
     def select(self, labels: Labeling, policy: Policy) -> tuple[Selection, Any]:
         """The entries that a policy keeps of one prediction, and their points."""
         incomplete = None if self.points is None else self.points.incomplete
-        chosen = select(labels, self.truth, self.weights, policy, incomplete)
+        chosen = select(labels, self.truth, self.weights, policy, incomplete, self.batches)
         points = self.points
         if points is not None and chosen.positions is not None:
             points = points.take(chosen.positions)
@@ -99,18 +104,24 @@ def line_up(
     *,
     truth: Labels = None,
     X: Any = None,
+    batches: Labels = None,
     weights: Any = None,
     unmatched: Unmatched = "raise",
     precomputed: bool = False,
     copy_singletons: bool = True,
+    outer: bool = False,
+    partitions: bool = True,
     threads: int | None = None,
 ) -> Aligned:
     """Read labelings of any shape, with their points and weights, and join them.
 
     The keys of `predictions` name them in errors. Without `copy_singletons`, an unmatched row
-    stays one entry whatever its weight, for a caller that will leave it out.
+    stays one entry whatever its weight, for a caller that will leave it out. With `outer`, every
+    id of any labeling is a row, whose label is missing in those that lack it. Shapes that
+    are no partitions, such as overlapping groups, are refused unless `partitions` is off.
     """
-    given: dict[str, Any] = {"truth": truth, "X": X, **predictions, "weights": weights}
+    given: dict[str, Any] = {"truth": truth, "X": X, **predictions}
+    given |= {"batches": batches, "weights": weights}
     given = {role: v for role, v in given.items() if v is not None or role in predictions}
     read: dict[str, Any] = {}
     if is_shape(X):
@@ -125,18 +136,32 @@ def line_up(
         read["weights"] = check_weights(without_ids(given["weights"]))
     labelings = read_shapes({r: v for r, v in given.items() if r not in read}, read.get("X"))
     read |= {role: encode(without_ids(value), role, threads) for role, value in labelings.items()}
+    for role in labelings if partitions else ():
+        if (origin := read[role].origin) and origin.shape._refusal:
+            raise InputError(
+                f"This needs one label for each row of {role}. ", origin.shape._refusal
+            )
 
     given |= labelings
     keys = {role: key for role, value in given.items() if (key := keys_of(value)) is not None}
-    joined = join({role: read[role] for role in given}, keys, unmatched, predictions)
+    alone = [role for role, value in labelings.items() if getattr(value, "others_alone", False)]
+    lenient = labelings if outer else alone
+    joined = join({role: read[role] for role in given}, keys, unmatched, predictions, lenient)
     aligned = Aligned(
         {role: read[role] for role in predictions},
         read.get("truth"),
         read.get("X"),
         read.get("weights"),
         InputRows(len(next(iter(read.values()))), next(iter(keys.values()), None)),
+        batches=read.get("batches"),
     )
-    return aligned if joined is None else _rearranged(aligned, joined, copy_singletons)
+    if joined is None:
+        return aligned
+    # What to call the cluster of a row that a labeling lacks; None leaves its label missing.
+    namers: dict[str, Namer] = dict.fromkeys(labelings, None if outer else _unmatched)
+    return _rearranged(
+        aligned, joined, namers | dict.fromkeys(alone, "only {}".format), copy_singletons
+    )
 
 
 def is_shape(X: Any) -> bool:
@@ -190,41 +215,51 @@ def _columns_in_row_order(distances: Any) -> Any:
     return distances.iloc[:, order] if is_better else distances
 
 
-def _rearranged(aligned: Aligned, joined: Join, copy_singletons: bool) -> Aligned:
+def _rearranged(
+    aligned: Aligned, joined: Join, namers: Mapping[str, Namer], copy_singletons: bool
+) -> Aligned:
     positions, rows = joined.kept, joined.rows
     weights = aligned.weights and aligned.weights.take(rows["weights"])
-    lacking = [rows[role] == ABSENT for role in aligned.predictions]
+    lacking = [rows[role] == ABSENT for role in aligned.predictions if namers[role] is _unmatched]
     if copy_singletons and weights is not None and weights.whole and np.any(lacking):
         source, weights = weights.copied(np.any(lacking, axis=0) & (weights.values > 0))
         positions, rows = positions[source], {role: own[source] for role, own in rows.items()}
+
+    def at_rows(role: str, labeling: Labeling) -> Labeling:
+        return _filled(labeling, rows[role], joined.ids[positions], namers[role])
+
     leads = library_of(aligned.ids) == "pandas" and joined.first == len(aligned.ids)
     return Aligned(
-        {
-            role: _with_singletons(labeling, rows[role], joined.ids[positions])
-            for role, labeling in aligned.predictions.items()
-        },
-        None if aligned.truth is None else aligned.truth.take(rows["truth"]),
+        {role: at_rows(role, labeling) for role, labeling in aligned.predictions.items()},
+        None if aligned.truth is None else at_rows("truth", aligned.truth),
         None if aligned.points is None else _points_at(aligned.points, rows["X"]),
         weights,
         InputRows(joined.first, joined.ids, aligned.ids if leads else None),
         positions,
         add_counts({"unmatched_id": len(joined.ids) - len(joined.kept)}),
+        None if aligned.batches is None else at_rows("batches", aligned.batches),
     )
 
 
-def _with_singletons(labeling: Labeling, rows: Array, ids: Array) -> Labeling:
-    """The labels of some rows. Each that is absent gets a cluster of its own."""
+def _unmatched(row: Any) -> str:
+    return UnmatchedLabel(f"unmatched {row}")
+
+
+def _filled(labeling: Labeling, rows: Array, ids: Array, namer: Namer) -> Labeling:
+    """The labels of some rows. Each that is absent gets a cluster of its own, or else no label."""
     absent = np.flatnonzero(rows == ABSENT)
     if not len(absent):
         return labeling.take(rows)
-    codes = np.append(labeling.codes, ABSENT).astype(np.int64, copy=False)[rows]
+    codes = np.append(labeling.codes, MISSING).astype(np.int64, copy=False)[rows]
+    origin = labeling.origin
+    origin = origin and Origin(origin.shape, np.append(origin.rows, ABSENT)[rows])
+    if namer is None:
+        return Labeling(codes, labeling.names, False, origin)
     codes[absent] = len(labeling.names) + np.arange(len(absent))
-    own = (UnmatchedLabel(f"unmatched {each}") for each in ids[absent].tolist())
-    names = np.concatenate([as_objects(labeling.names), np.fromiter(own, object, len(absent))])
-    origin = labeling.origin and Origin(
-        labeling.origin.shape, np.append(labeling.origin.rows, ABSENT)[rows]
+    own = np.fromiter(map(namer, ids[absent].tolist()), object, len(absent))
+    return Labeling(
+        codes, np.concatenate([as_objects(labeling.names), own]), labeling.complete, origin
     )
-    return Labeling(codes, names, labeling.complete, origin)
 
 
 def _points_at(points: Points, rows: Array) -> Points:

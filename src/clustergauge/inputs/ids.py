@@ -19,6 +19,7 @@ class Keyed(NamedTuple):
 
     ids: Array
     values: Any
+    others_alone: bool = False  # every other id is a cluster of its own, and is not unmatched
 
 
 def without_ids(value: Any) -> Any:

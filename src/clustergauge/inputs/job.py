@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, get_args
 
+from clustergauge.errors import check_choice
 from clustergauge.inputs.alignment import Aligned, line_up
 from clustergauge.inputs.backend import backend_of
 from clustergauge.inputs.ids import without_ids
@@ -13,6 +14,7 @@ from clustergauge.inputs.selection import Policy
 from clustergauge.inputs.shapes import read_shapes
 
 Against: TypeAlias = Literal["reference", "points"]
+TruthSample: TypeAlias = Literal["uniform", "by_size"]
 
 
 @dataclass(eq=False)
@@ -27,9 +29,13 @@ class Job:
     policy: Policy = field(default_factory=Policy)
     metric: Metric = field(default_factory=Metric)
     threads: int | None = None
+    batches: Labels = None
+    truth_sample: TruthSample | None = None
     summaries: dict[Any, Any] = field(default_factory=dict, init=False)  # by kind, once built
 
     def __post_init__(self) -> None:
+        if self.truth_sample is not None:
+            check_choice("truth_sample", self.truth_sample, get_args(TruthSample))
         # Reading the shapes once lets several kinds of input share a generator of labels.
         if not backend_of(self.truth, self.labels, self.X, self.weights):
             given = {"truth": self.truth, self.role: self.labels}
@@ -47,19 +53,34 @@ class Job:
         return truth and truth.shape, labels and labels.shape
 
     @property
+    def refusals(self) -> list[str]:
+        """Why measures of partitions cannot score these shapes, if they cannot."""
+        return [shape._refusal for shape in self.shapes if shape is not None and shape._refusal]
+
+    @property
     def has_partitions(self) -> bool:
-        """Whether the labels stand for the clusterings. Those of overlapping groups do not."""
-        return all(shape is None or shape._is_partition for shape in self.shapes)
+        return not self.refusals
+
+    @property
+    def caveats(self) -> list[str]:
+        """What to know when measures of partitions score them."""
+        return [shape._caveat for shape in self.shapes if shape is not None and shape._caveat]
 
     @cached_property
     def aligned(self) -> Aligned:
         """The inputs in memory, joined, with the clustering under its `role`."""
+        return self.line_up()
+
+    def line_up(self, outer: bool = False) -> Aligned:
         return line_up(
             {self.role: self.labels},
             truth=self.truth,
             X=self.X,
+            batches=self.batches,
             weights=self.weights,
             unmatched=self.policy.unmatched,
             precomputed=self.metric.name == "precomputed",
+            outer=outer,
+            partitions=False,
             threads=self.threads,
         )

@@ -45,8 +45,12 @@ def join(
     keys: Mapping[str, Any],
     unmatched: Unmatched = "raise",
     predictions: Collection[str] = (),
+    lenient: Collection[str] = (),
 ) -> Join | None:
-    """None if the rows already go by position. `keys` holds the ids of the inputs that have any."""
+    """None if the rows already go by position. `keys` holds the ids of the inputs that have any.
+
+    An id that a `lenient` input lacks is never unmatched for that.
+    """
     indexed = [role for role, index in keys.items() if library_of(index) == "pandas"]
     plain = {role: value for role, value in inputs.items() if role not in keys}
     differing = [role for role in indexed[1:] if not keys[role].equals(keys[indexed[0]])]
@@ -64,7 +68,8 @@ def join(
         check_lengths({**plain, **{role: inputs[role] for role in indexed}})
         ids = dict.fromkeys(plain, _ids_of_plain(plain, ids, indexed)) | ids
     everyone, rows = _unite(ids)
-    kept = np.flatnonzero(_rows_to_keep(everyone, rows, unmatched, predictions, bool(differing)))
+    keep = _rows_to_keep(everyone, rows, unmatched, predictions, lenient, bool(differing))
+    kept = np.flatnonzero(keep)
     return Join(
         everyone,
         len(next(iter(ids.values()))),
@@ -136,6 +141,7 @@ def _rows_to_keep(
     rows: Mapping[str, Array],
     unmatched: Unmatched,
     predictions: Collection[str],
+    lenient: Collection[str],
     in_pandas: bool,
 ) -> Array:
     has = {role: own != ABSENT for role, own in rows.items()}
@@ -148,8 +154,10 @@ def _rows_to_keep(
                 f"{example(ids[has[first]])}, and the other such as {example(ids[has[role]])}. "
                 f"Give them the same ids, of the same type.{by_position}"
             )
-        if unmatched == "raise" and (has[first] != has[role]).any():
-            holder, lacker = (first, role) if (has[first] > has[role]).any() else (role, first)
+    strict = [role for role in has if role not in lenient]
+    for lacker in strict if unmatched == "raise" else ():
+        if not has[lacker].all():
+            holder = next(role for role in has if (has[role] > has[lacker]).any())
             lacking = ids[has[holder] > has[lacker]]
             raise InputError(
                 f"{lacker} lacks {len(lacking):,} of the {np.count_nonzero(has[holder]):,} ids of "
@@ -157,6 +165,6 @@ def _rows_to_keep(
                 _RULES if predictions else "Give them the same ids.",
                 by_position,
             )
-    needed = [has[role] for role in has if unmatched != "singletons" or role not in predictions]
+    needed = [has[role] for role in strict if unmatched != "singletons" or role not in predictions]
     keep: Array = np.logical_and.reduce([np.ones(len(ids), bool), *needed])
     return keep

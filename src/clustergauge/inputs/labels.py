@@ -30,7 +30,9 @@ class UnmatchedLabel(str):
 class Origin(NamedTuple):
     """The richer shape, such as overlapping groups, that some labels stand for."""
 
-    shape: Any  # its `_is_partition` says whether measures of partitions may score the labels
+    # Its `_refusal` says why measures of partitions cannot score the labels, and its `_caveat`
+    # what a reader should know if they do. Either may be empty.
+    shape: Any
     rows: Array  # each entry's row in it; -1 if it has none
 
 

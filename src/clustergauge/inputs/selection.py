@@ -66,6 +66,7 @@ class Selection:
     noise_rows: int = 0  # rows that had the noise label, whatever became of them
     penalized: float = 0  # the weight of the noise that was left out, but counts as silhouette 0
     inputs: InputRows = field(default_factory=InputRows)
+    batches: Labeling | None = None
 
     @property
     def n(self) -> int:
@@ -76,6 +77,7 @@ class Selection:
             self,
             labels=self.labels.take(entries),
             truth=None if self.truth is None else self.truth.take(entries),
+            batches=None if self.batches is None else self.batches.take(entries),
             weights=None if self.weights is None else self.weights.take(entries),
             positions=entries if self.positions is None else self.positions[entries],
         )
@@ -133,13 +135,15 @@ def select(
     weights: Weights | None,
     policy: Policy,
     incomplete_points: Array | None = None,
+    batches: Labeling | None = None,
 ) -> Selection:
     """Apply the policy to one prediction."""
     gaps = {
         ("labels" if truth is None else "pred", "missing label"): labels.missing_rows(),
         ("X", "incomplete row"): incomplete_points,
+        ("batches", "missing label"): None if batches is None else batches.missing_rows(),
     }
-    chosen = Selection(labels, truth, weights).without(
+    chosen = Selection(labels, truth, weights, batches=batches).without(
         reasons_to_leave_out(gaps, truth, weights, policy)
     )
     if policy.noise is None or (noise := chosen.labels.rows_named(policy.noise)) is None:

@@ -23,7 +23,8 @@ def read_shapes(labelings: Mapping[str, Any], X: Any = None) -> dict[str, Any]:
     if unsure:
         plain = (v for role, v in held.items() if role not in unsure and _is_plain(v))
         lengths = {*map(len, plain), X.shape[0] if is_array(X) else length_hint(X, -1)}
-        held |= {role: Groups(held[role]) for role in unsure if len(held[role]) not in lengths}
+        for role in unsure:
+            held[role] = (encode if len(held[role]) in lengths else Groups)(held[role])
     _refuse_tuples_of_members(held)
     return {role: _read(value, role) for role, value in held.items()}
 
@@ -65,7 +66,7 @@ def _read(value: Any, role: str) -> Any:
         return value._as_labels(role)
     if not isinstance(value, Mapping):
         return value
-    ids, labels = keyed(value, role)
+    ids, labels, _ = keyed(value, role)
     first = by_value(labels[0]) if labels else None
     if isinstance(first, list | set) or is_array(first) or _are_disjoint(labels):
         raise InputError(

@@ -107,7 +107,7 @@ def _public_function(entry: Measure, read: Callable[..., Any]) -> Formula:
             )
         form = form_for(entry.name, [job])
         summary = form._input.summary_of(job)
-        for doubt in form._input.doubts(summary):
+        for doubt in (*form._input.caveats(job), *form._input.doubts(summary)):
             warnings.warn(doubt, InputWarning, stacklevel=2)
         return evaluate(form, summary, options)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import wraps
 from typing import Any, Literal, TypeAlias, TypeVar
 
@@ -39,6 +39,8 @@ class InputKind:
     read: Callable[..., Job]  # its arguments and their docstring are those of each measure
     accepts: Callable[[Job], bool]  # whether the job can be summarised so
     claims: Callable[[Job], bool] | None = None  # whether it calls for that; by default, if it can
+    excludes: str = ""  # once it is claimed, why no other measure has a value
+    outer: bool = False  # its rows are the ids of either side, and it deals with missing labels
     build: Callable[[Job], Any]
     describe: Callable[[Job, Any], ScoredRows]
     doubts: Callable[[Any], Sequence[str]] = lambda summary: ()
@@ -55,6 +57,10 @@ class InputKind:
     @property
     def verb(self) -> str:
         return _VERBS[self.against]
+
+    def caveats(self, job: Job) -> list[str]:
+        """A kind that need not be claimed scores the plain labels that stand for a shape."""
+        return job.caveats if self.claims is None else []
 
     def summary_of(self, job: Job) -> Any:
         if self not in job.summaries:
@@ -187,17 +193,23 @@ def choose_measures(asked: Sequence[str] | None, jobs: Sequence[Job]) -> list[Me
 
 def leading_kinds(jobs: Sequence[Job]) -> list[InputKind]:
     """The kind that the jobs call for, against the reference and against the points."""
-    kinds = dict.fromkeys(measure._input for measure in _every_form())
+    kinds = _kinds()
     ordered = sorted(kinds, key=_precedence, reverse=True)
     leaders = {kind.against: kind for kind in ordered if kind.is_claimed(jobs)}
     if not leaders:
         offers = dict.fromkeys(kind.needs for kind in kinds if kind.against == jobs[0].against)
-        raise InputError(f"No measure takes this input. They take {'; '.join(offers)}.")
+        refusals = [each for job in jobs for each in job.refusals]
+        raise InputError(
+            *refusals[:1] or [f"No measure takes this. They take {'; '.join(offers)}."]
+        )
     return [leaders[against] for against in _VERBS if against in leaders]
 
 
 def form_for(name: str, jobs: Sequence[Job]) -> Measure:
     forms = [measure for measure in _FORMS[name] if measure._input.fits(jobs)]
+    if forms and (sole := _sole_kind(jobs, forms[0]._input.against)):
+        own = (measure for measure in forms if measure._input is sole)
+        return next(own, replace(forms[0], _formula=_excluded(sole), _input=sole, _traits=Traits()))
     if len(forms) > 1:
         forms.sort(key=lambda m: (not m._input.is_claimed(jobs), _precedence(m._input)))
     if forms:
@@ -211,7 +223,24 @@ def form_for(name: str, jobs: Sequence[Job]) -> Measure:
         if (fitting := _called_for(jobs))
         else ""
     )
-    raise InputError(f"{name} needs {kind.needs}.", others)
+    refusal = next((" " + each for job in jobs for each in job.refusals), "")
+    raise InputError(f"{name} needs {kind.needs}.", refusal, others)
+
+
+def _sole_kind(jobs: Sequence[Job], against: Against) -> InputKind | None:
+    kinds = (kind for kind in _kinds() if kind.excludes and kind.against == against)
+    return next((kind for kind in kinds if kind.is_claimed(jobs)), None)
+
+
+def _excluded(kind: InputKind) -> Callable[..., float]:
+    def refuse(summary: Any, **options: Any) -> float:
+        raise UndefinedMeasureError(kind.excludes)
+
+    return refuse
+
+
+def _kinds() -> list[InputKind]:
+    return list(dict.fromkeys(measure._input for measure in _every_form()))
 
 
 def _every_form() -> list[Measure]:
@@ -219,7 +248,7 @@ def _every_form() -> list[Measure]:
 
 
 def _called_for(jobs: Sequence[Job]) -> list[str]:
-    claimed = {kind: kind.is_claimed(jobs) for kind in {m._input for m in _every_form()}}
+    claimed = {k: k.is_claimed(jobs) and _sole_kind(jobs, k.against) in (None, k) for k in _kinds()}
     wanted = (m for m in _every_form() if claimed[m._input] and not m._traits.on_request)
     return list(dict.fromkeys(measure.name for measure in wanted))
 

@@ -3,15 +3,14 @@
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from clustergauge.inputs.alignment import Aligned
 from clustergauge.inputs.job import Against, Job
 from clustergauge.inputs.labels import Labeling
-from clustergauge.inputs.metric import Metric
-from clustergauge.inputs.selection import NoiseAs, Policy, noise_in_any
+from clustergauge.inputs.selection import NoiseAs, noise_in_any
 from clustergauge.inputs.weights import count_rows
 from clustergauge.kernels import Array
 
@@ -33,11 +32,13 @@ class AlignedCandidates:
     names: list[Hashable]
     outlines: list[Outline]
     rows: Aligned
-    noise: Hashable
-    metric: Metric
-    threads: int | None
+    template: Job  # holds the settings that all candidates share
     notes: list[str]
     pickers: Sequence[int]  # candidates that lack rows which another has, and so chose `rows`
+
+    @property
+    def noise(self) -> Hashable:
+        return self.template.policy.noise
 
     @property
     def labelings(self) -> list[Labeling]:
@@ -49,8 +50,9 @@ class AlignedCandidates:
 
     def job(self, against: Against, labels: Labeling, noise_as: NoiseAs = "cluster") -> Job:
         truth, X = (self.rows.truth, None) if against == "reference" else (None, self.rows.points)
-        policy = Policy(self.noise, noise_as)
-        return Job(against, labels, truth, X, self.rows.weights, policy, self.metric, self.threads)
+        policy = replace(self.template.policy, noise_as=noise_as, unmatched="raise")
+        inputs: Any = {"labels": labels, "truth": truth, "X": X, "weights": self.rows.weights}
+        return replace(self.template, against=against, policy=policy, **inputs)
 
     def noise_of(self, labeling: Labeling) -> Array:
         return noise_in_any([labeling], self.noise)

@@ -67,9 +67,12 @@ def against_reference(
         return shared.job("reference", labelings[index], noise_as)
 
     scores = {index: score(job(index), measures, settings.request) for index in scored}
-    test, left_out = settings.paired_test(measures, job), shared.rows.left_out
+    test, n, left_out = settings.paired_test(measures, job), shared.n, shared.rows.left_out
+    if measures[0]._input.outer and scores:  # such a kind of input chooses its own rows
+        fewest = min(scores.values(), key=lambda each: each.n)
+        n, left_out = fewest.n, dict(fewest.left_out)
     return CriterionScores(
-        "reference", names_of(measures), scores, shared.n, left_out, notes, test, pickers
+        "reference", names_of(measures), scores, n, left_out, notes, test, pickers
     )
 
 
@@ -121,7 +124,7 @@ def against_each_other(
             if symmetric and own in against[reference]:
                 against[own][reference] = against[reference][own]
             else:
-                job = Job("reference", pred, truth, weights=weights, threads=shared.threads)
+                job = replace(shared.job("reference", pred), truth=truth, weights=weights)
                 against[own][reference] = score(job, measures, request)
     scores = {index: _mean(list(found.values())) for index, found in against.items() if found}
     agreement = {

@@ -15,6 +15,7 @@ from clustergauge.backends.primitives import no_rows
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import Aligned, line_up
 from clustergauge.inputs.doubts import point_doubts
+from clustergauge.inputs.job import Job
 from clustergauge.inputs.label_doubts import label_doubts
 from clustergauge.inputs.labels import Labeling, Labels, library_of, position_of
 from clustergauge.inputs.metric import Metric
@@ -31,29 +32,29 @@ _MOST_DOUBTED = 5  # candidates that get a note each
 
 
 def align_candidates(
-    candidates: Mapping[Hashable, Labels],
-    truth: Labels,
-    X: Any,
-    weights: Any,
-    policy: Policy,
-    metric: Metric,
-    threads: int | None,
+    candidates: Mapping[Hashable, Labels], template: Job, outer: bool = False
 ) -> AlignedCandidates:
-    """Check the input. A row that any part of it lacks is left out for every candidate."""
-    check_threads(threads)
-    names, drops = list(candidates), policy.unmatched == "drop"
+    """A row that any part of the input lacks is left out for every candidate, unless `outer`.
+
+    `template` holds all the input but the candidates.
+    """
+    check_threads(template.threads)
+    names, policy, metric = list(candidates), template.policy, template.metric
+    drops = policy.unmatched == "drop"
     # Joined as singletons, the rows to drop still show which candidate lacks them.
     aligned = line_up(
-        {f"candidate {name!r}": labels for name, labels in candidates.items()},
-        truth=truth,
-        X=X,
-        weights=weights,
+        {role_of(name): labels for name, labels in candidates.items()},
+        truth=template.truth,
+        X=template.X,
+        weights=template.weights,
         unmatched="singletons" if drops else policy.unmatched,
         precomputed=metric.name == "precomputed",
         copy_singletons=not drops,
-        threads=threads,
+        outer=outer,
+        partitions=False,
+        threads=template.threads,
     )
-    rows, withheld = _common_rows(aligned, policy)
+    rows, withheld = (aligned, {}) if outer else _common_rows(aligned, policy)
     outlines = [
         _outline(
             rows.predictions[role],
@@ -73,9 +74,13 @@ def align_candidates(
     lacking = (each.unmatched_rows() for each in rows.predictions.values())
     if short := [name for name, mask in zip(names, lacking, strict=True) if _any(mask)]:
         notes.append(f"Rows that are lacking in {listing(short)} were scored as singletons.")
-    if policy.truth_noise is not None and "truth_noise" not in rows.left_out:
+    if not outer and policy.truth_noise is not None and "truth_noise" not in rows.left_out:
         notes.append(f"No row has the reference's noise label {policy.truth_noise!r}.")
-    return AlignedCandidates(names, outlines, rows, policy.noise, metric, threads, notes, pickers)
+    return AlignedCandidates(names, outlines, rows, template, notes, pickers)
+
+
+def role_of(name: Hashable) -> str:
+    return f"candidate {name!r}"
 
 
 def _common_rows(aligned: Aligned, policy: Policy) -> tuple[Aligned, dict[int, Array]]:
@@ -105,7 +110,7 @@ def _doubts(names: Sequence[Hashable], rows: Aligned, metric: Metric) -> list[st
     """Notes on input that may not be what it was taken for."""
 
     def about(labeling: Labeling | None, role: str) -> list[str]:
-        if labeling is None or labeling.names.dtype.kind in "biu":  # spares a pass over the rows
+        if labeling is None or labeling.origin or labeling.names.dtype.kind in "biu":
             return []
         return label_doubts(labeling.compact().names, count_rows(rows.weights, len(labeling)), role)
 
@@ -159,6 +164,9 @@ def _outline(
     labeling: Labeling, weights: Weights | None, noise: Hashable, coverage: float
 ) -> Outline:
     count = len(labeling.names)
+    if (gaps := labeling.missing_rows()) is not None:
+        labelled = np.flatnonzero(~gaps)
+        labeling, weights = labeling.take(labelled), weights and weights.take(labelled)
     if weights is None:
         sizes = members = np.bincount(labeling.codes, minlength=count)
     else:

@@ -15,16 +15,17 @@ from clustergauge.analysis.ranking.criteria import (
     against_reference,
     keeping_noise,
 )
-from clustergauge.analysis.ranking.entry import align_candidates, by_name
+from clustergauge.analysis.ranking.entry import align_candidates, by_name, role_of
 from clustergauge.analysis.ranking.order import put_in_order
 from clustergauge.analysis.ranking.penalty import with_penalty
 from clustergauge.analysis.scoring import Request
 from clustergauge.errors import InputError
-from clustergauge.inputs.job import Job
+from clustergauge.inputs.job import Job, TruthSample
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric, MetricName
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy, noise_in_any
+from clustergauge.inputs.shapes import read_shapes
 from clustergauge.measures.options import Average, gather_options
 from clustergauge.measures.registry import (
     Measure,
@@ -58,6 +59,7 @@ def rank(
     noise: Hashable = None,
     noise_as: NoiseAs | None = None,
     truth_noise: Hashable = None,
+    truth_sample: TruthSample | None = None,
     missing: Missing = "raise",
     unmatched: Unmatched = "raise",
     weights: Any = None,
@@ -106,17 +108,34 @@ def rank(
         )
     asked, distance = names_asked(measures), Metric.parse(metric, metric_options)
     request = Request(confidence=confidence, baseline=baseline, seed=seed, breakdown=False)
-    aligned = align_candidates(named, truth, X, weights, policy, distance, threads)
+    truth, *labelings = read_shapes(
+        {"truth": truth, **{role_of(k): v for k, v in named.items()}}, X
+    ).values()
+    if truth is None and truth_sample is not None:
+        raise InputError(
+            Option("truth_sample"), " needs reference labels. Pass ", Option("truth"), "."
+        )
+    template = Job(
+        "reference", None, truth, X, weights, policy, distance, threads, None, truth_sample
+    )
     sides = plain_jobs(truth is not None, X is not None, distance)
-    jobs = [aligned.job(side.against, labels) for side in sides for labels in aligned.labelings]
+    jobs = [
+        replace(template, against=side.against, labels=each) for side in sides for each in labelings
+    ]
     chosen, by = plan_measures(asked, by, jobs)
     options = gather_options(chosen, options, average=average, beta=beta, base=base)
     settings = Settings(by, noise_as, replace(request, options=options))
+    criteria, named = [], dict(zip(named, labelings, strict=True))
+    # The ranking measure's rows come last, and are the ones that the result describes.
+    leader = next(measure for measure in chosen if measure.name == by)
+    for outer in (not leader._input.outer, leader._input.outer):
+        if own := [measure for measure in chosen if measure._input.outer == outer]:
+            aligned = align_candidates(named, template, outer)
+            criteria += score_candidates(aligned, own, settings)
     directions = {measure.name: measure.better for measure in chosen}
-    ranking = put_in_order(
-        aligned, score_candidates(aligned, chosen, settings), directions, settings
-    )
-    return with_context(ranking, notes=_noise_notes(aligned))
+    caveats = dict.fromkeys(note for m in chosen for job in jobs for note in m._input.caveats(job))
+    ranking = put_in_order(aligned, criteria, directions, settings)
+    return with_context(ranking, notes=[*caveats, *_noise_notes(aligned)])
 
 
 def plain_jobs(has_truth: bool, has_points: bool, metric: Metric) -> list[Job]:
@@ -153,7 +172,7 @@ def plan_measures(
         raise InputError(
             f"{by} describes the data and ranks nothing. Name another with ", Option("by"), "."
         )
-    return chosen if leader in chosen else [leader, *chosen], by
+    return chosen if any(each.name == by for each in chosen) else [leader, *chosen], by
 
 
 def score_candidates(

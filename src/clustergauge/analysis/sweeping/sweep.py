@@ -128,9 +128,8 @@ def sweep(
     )
     criteria, details = _refit(trials, refitted, points)
     named = {name: with_ids_of(X, own["labels"]) for name, own in details.items()}
-    aligned = align_candidates(
-        named, truth, X if needs_points else None, None, policy, distance, threads
-    )
+    given = truth, X if needs_points else None, None
+    aligned = align_candidates(named, Job("reference", None, *given, policy, distance, threads))
     criteria += score_candidates(aligned, chosen, settings)
     ranking = put_in_order(aligned, criteria, _directions(chosen, refitted, by), settings)
     candidates = tuple(replace(each, **details[each.name]) for each in ranking.candidates)

@@ -10,7 +10,7 @@ import numpy as np
 from clustergauge.backends.counts import select_pair
 from clustergauge.errors import InputError
 from clustergauge.inputs.backend import backend_of
-from clustergauge.inputs.job import Job
+from clustergauge.inputs.job import Job, TruthSample
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy
@@ -32,6 +32,7 @@ def two_labelings(
     noise: Hashable = None,
     noise_as: NoiseAs = "drop",
     truth_noise: Hashable = None,
+    truth_sample: TruthSample | None = None,
     missing: Missing = "raise",
     unmatched: Unmatched = "raise",
     weights: Any = None,
@@ -47,6 +48,8 @@ def two_labelings(
         noise_as: "drop" leaves those rows out, "singletons" gives each a cluster of its own,
             and "cluster" keeps them together.
         truth_noise: The reference's noise label. Those rows are left out.
+        truth_sample: If only some entities are labelled, each of them whole: "uniform" if they
+            were drawn with equal chances, or "by_size" if they were found by drawing rows.
         missing: "drop" leaves out rows without a label; by default they are an error.
         unmatched: For an id that one side lacks. "drop" leaves the row out. "singletons" gives a
             reference row that the prediction lacks a cluster of its own, and leaves out the rest.
@@ -54,7 +57,15 @@ def two_labelings(
         threads: The number of threads. It never changes a result.
     """
     policy = Policy(noise, noise_as, truth_noise, missing, unmatched)
-    return Job("reference", pred, truth, weights=weights, policy=policy, threads=threads)
+    return Job(
+        "reference",
+        pred,
+        truth,
+        weights=weights,
+        policy=policy,
+        threads=threads,
+        truth_sample=truth_sample,
+    )
 
 
 def _build(job: Job) -> Contingency:
@@ -116,6 +127,7 @@ class ExternalFunction(Protocol[Own]):
         noise: Hashable = None,
         noise_as: NoiseAs = "drop",
         truth_noise: Hashable = None,
+        truth_sample: TruthSample | None = None,
         missing: Missing = "raise",
         unmatched: Unmatched = "raise",
         weights: Any = None,
