@@ -60,6 +60,15 @@ def digits(n):
     return X[:n], y[:n]
 
 
+def mixed(n, k=10):
+    """Eight numbers and four categories, which all depend on the cluster."""
+    X, y = blobs(n, 12, k)
+    frame = pd.DataFrame(X[:, :8]).add_prefix("number ")
+    for column in range(8, 12):
+        frame[f"category {column}"] = pd.cut(X[:, column], 6, labels=list("abcdef"))
+    return frame, y
+
+
 def documents(n, words, k):
     """Rows like TF-IDF: about 60 Zipf-distributed words each, at length 1."""
     generator = np.random.default_rng(0)

@@ -18,7 +18,7 @@ def inputs_for(measure, scale):
 
 def print_growth():
     groups = defaultdict(list)
-    for measure in cg.list_measures():
+    for measure in (*cg.list_measures(kind="external"), *cg.list_measures(kind="internal")):
         groups[measure.family, measure.cost].append(measure)
     print_header("Measures", "Stated cost", "From", "Time grows", "Memory grows")
     for (family, cost), measures in groups.items():

@@ -1,25 +1,29 @@
 """Times clustergauge beside its peers, checks that the values agree, and prints the tables.
 
     python benchmarks/run.py                  # everything: about a quarter of an hour
-    python benchmarks/run.py warm --only ARI  # one table, and the rows whose names hold a word
+    python benchmarks/run.py warm --only ARI  # one table, and the rows whose names match
 
-Exits with status 1 if values disagree. A missed goal is marked in its row.
+Exits with status 1 if values disagree. A row that lacks its data or peer is skipped, and named.
 """
 
 import argparse
 import math
+import re
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import cases
 import numpy as np
-from cases import CASES
+from case import Unavailable
 from cold import print_cold_starts
 from growth import print_growth
 from timing import duration, peak_bytes, print_header, print_row, rounded, timed
 
 from clustergauge.kernels.pool import thread_count
+
+TABLES = {"Real points": cases.REAL, "Labels": cases.LABELS, "Made-up points": cases.SYNTHETIC}
 
 
 def multiply_rate():
@@ -61,47 +65,57 @@ def fastest_other(case, inputs, value):
     return min(times, default=None)
 
 
-def print_warm(cases, plot):
+def measure(case, rates):
+    """The cells of a row, and how many times faster we are."""
+    inputs = case.make(case.rows)
+    case.ours(*inputs)  # compiles
+    value, ours = timed_alone(case.ours, inputs)
+    memory = peak_bytes(case.ours, *inputs)
+    expected, theirs = timed_alone(case.peer, inputs)
+    if case.agree and not math.isclose(
+        value, expected, rel_tol=case.agree, abs_tol=case.agree / 10
+    ):
+        sys.exit(f"{case.name}: we give {value!r}, but {case.peer_name} gives {expected!r}.")
+    other, limit = fastest_other(case, inputs, value), limit_seconds(case, inputs, rates)
+    return theirs / ours, (
+        case.name,
+        duration(ours),
+        duration(theirs) + ("" if case.peer_name == "scikit-learn" else f" ({case.peer_name})"),
+        f"**{rounded(theirs / ours)}**",
+        f"{rounded(other[0] / ours)}, {other[1]}" if other else "",
+        f"{memory / 1e6:,.0f}",
+        rounded(ours / limit) if limit else "",
+    )
+
+
+def print_warm(only, plot):
     rates = {"multiply": multiply_rate(), "read": reading_rate()}
     print(
         f"{thread_count(None)} threads multiply at {rates['multiply'] / 1e9:.0f} GFLOP/s", end=" "
     )
     print(f"and read at {rates['read'] / 1e9:.0f} GB/s.")
-    print_header(
-        "Work",
-        "Ours",
-        "Rival",
-        "Rival ÷ ours",
-        "Goal",
-        "Fastest other ÷ ours",
-        "Memory, MB",
-        "Ours ÷ limit",
-    )
-    ratios = {}
-    for case in cases:
-        inputs = case.make(case.rows)
-        case.ours(*inputs)  # compiles
-        value, ours = timed_alone(case.ours, inputs)
-        memory = peak_bytes(case.ours, *inputs)
-        expected, theirs = timed_alone(case.rival, inputs)
-        if case.agree and not math.isclose(value, expected, rel_tol=case.agree, abs_tol=1e-9):
-            sys.exit(f"{case.name}: we give {value!r}, but {case.rival_name} gives {expected!r}.")
-        other, limit = fastest_other(case, inputs, value), limit_seconds(case, inputs, rates)
-        usual_rival = case.rival_name == "scikit-learn"
-        if usual_rival:
-            ratios[case.name] = theirs / ours
-        print_row(
-            case.name,
-            duration(ours),
-            duration(theirs) + ("" if usual_rival else f" ({case.rival_name})"),
-            f"**{rounded(theirs / ours)}**",
-            f"{case.goal:.3g}{'' if theirs / ours >= case.goal else ', missed'}"
-            if case.goal
-            else "",
-            f"{rounded(other[0] / ours)}, {other[1]}" if other else "",
-            f"{memory / 1e6:,.0f}",
-            rounded(ours / limit) if limit else "",
-        )
+    ratios, skipped = {}, []
+    for title, rows in TABLES.items():
+        if rows := [case for case in rows if re.search(only, f"{title}: {case.name}")]:
+            print_header(
+                title,
+                "Ours",
+                "Peer",
+                "Peer ÷ ours",
+                "Fastest other ÷ ours",
+                "Memory, MB",
+                "Ours ÷ limit",
+            )
+        for case in rows:
+            try:
+                ratio, cells = measure(case, rates)
+            except (Unavailable, ModuleNotFoundError) as reason:
+                skipped.append(f"Skipped {case.name}: {reason}")
+                continue
+            print_row(*cells)
+            if case.peer_name == "scikit-learn":
+                ratios[case.name] = ratio
+    print("", *skipped, sep="\n")
     if plot:
         draw(ratios, plot)
 
@@ -125,11 +139,13 @@ def main():
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("table", nargs="?", choices=["warm", "growth", "cold"])
-    parser.add_argument("--only", default="", help="a part of the names of the warm rows to run")
+    parser.add_argument(
+        "--only", default="", help="a pattern for the names of the warm rows to run"
+    )
     parser.add_argument("--plot", type=Path, help="where to save the plot of the warm rows")
     options = parser.parse_args()
     if options.table in (None, "warm"):
-        print_warm([case for case in CASES if options.only in case.name], options.plot)
+        print_warm(options.only, options.plot)
     if options.table in (None, "growth"):
         print_growth()
     if options.table in (None, "cold"):

@@ -4,7 +4,7 @@ import time
 import tracemalloc
 
 
-def timed(function, *inputs, seconds=1.5):
+def timed(function, *inputs, seconds=1.0):
     """The value, and the least time of as many calls as fit in `seconds`."""
     times = []
     while sum(times) < seconds:
