@@ -14,7 +14,7 @@ from clustergauge.files import read
 from clustergauge.files.database import open_database
 from clustergauge.files.formats import read_table
 from clustergauge.files.source import File
-from clustergauge.files.table import Request
+from clustergauge.files.table import FileRequest
 
 LABELS = [3, 3, 1, 2, 1, 1]
 POINTS = np.arange(12.0).reshape(6, 2) / 4
@@ -164,5 +164,5 @@ def test_a_plain_labeling_follows_an_image_row_by_row():
 def test_a_scratch_copy_is_not_left_mapped(save):
     save("x.gz", gzip.compress(Path(saved("x.npy", X=POINTS)).read_bytes()))
     with open_database() as database:
-        table = read_table(Request(database, File("x.gz"), for_points=True))
+        table = read_table(FileRequest(database, File("x.gz"), for_points=True))
         assert not isinstance(table.matrices[""](), np.memmap)

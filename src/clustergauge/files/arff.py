@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from clustergauge.errors import InputError
-from clustergauge.files.table import Request, Table, is_number, listing, matching
+from clustergauge.files.table import FileRequest, Table, is_number, listing, matching
 from clustergauge.files.text import Row, open_lines, staged_table
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
@@ -40,7 +40,7 @@ class Attribute:
         return text
 
 
-def read_arff(request: Request) -> Table:
+def read_arff(request: FileRequest) -> Table:
     name = request.file.name
     with open_lines(request) as text:
         lines = ((number, _without_comment(line)) for number, line in enumerate(text, start=1))
@@ -60,7 +60,7 @@ def read_arff(request: Request) -> Table:
     return table
 
 
-def _hide_nominal_numbers(table: Table, attributes: list[Attribute], request: Request) -> None:
+def _hide_nominal_numbers(table: Table, attributes: list[Attribute], request: FileRequest) -> None:
     """The values of `{1,2,3}` are names, so it is a feature only if it is asked for."""
     names = [attribute.name for attribute in attributes]
     wanted = (*request.columns, request.file.id or "")

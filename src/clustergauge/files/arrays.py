@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from clustergauge.errors import InputError, did_you_mean
 from clustergauge.files.source import is_pattern
 from clustergauge.files.table import (
-    Request,
+    FileRequest,
     Table,
     check_width,
     fold,
@@ -32,7 +32,7 @@ class Image(Table):
     is_column_major: bool = False
 
 
-def array_table(array: Any, request: Request) -> Table:
+def array_table(array: Any, request: FileRequest) -> Table:
     """The table of a file that holds one array."""
     name, shape = request.file.name, array.shape
     if not shape or 0 in shape or (array.dtype.names and array.ndim > 1):
@@ -64,7 +64,7 @@ def array_table(array: Any, request: Request) -> Table:
 
 
 def named_arrays_table(
-    arrays: Mapping[str, Any], unreadable: Mapping[str, str], request: Request
+    arrays: Mapping[str, Any], unreadable: Mapping[str, str], request: FileRequest
 ) -> Table:
     """The table of a file of named arrays. `unreadable` says what to do about the other entries.
 
@@ -108,7 +108,7 @@ def named_arrays_table(
 
 
 def _asked_arrays(
-    arrays: Mapping[str, Any], unreadable: Mapping[str, str], request: Request
+    arrays: Mapping[str, Any], unreadable: Mapping[str, str], request: FileRequest
 ) -> list[str]:
     name, id = request.file.name, request.file.id
     names = [*arrays, *unreadable]
@@ -192,7 +192,7 @@ def check_shapes(tables: Sequence[Table]) -> None:
 
 
 def offer_matrices(
-    table: Table, matrices: Mapping[str, Callable[[], Any]], request: Request
+    table: Table, matrices: Mapping[str, Callable[[], Any]], request: FileRequest
 ) -> None:
     """Give a table its matrices. Asking for the column `x` must not bring the matrix `X`."""
     taken = {fold(column.name) for column in table.columns if column.name in request.columns}
@@ -203,7 +203,7 @@ def offer_matrices(
     }
 
 
-def columns_table(request: Request, arrays: Mapping[str, Any], rows: int = 0) -> Table:
+def columns_table(request: FileRequest, arrays: Mapping[str, Any], rows: int = 0) -> Table:
     """A table of these columns. If there are none, it has that many `rows`."""
     database, name = request.database, request.file.name
     if not arrays:

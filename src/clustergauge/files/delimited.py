@@ -13,7 +13,7 @@ from clustergauge.errors import InputError
 from clustergauge.files import members
 from clustergauge.files.database import literal
 from clustergauge.files.header import SAMPLE_ROWS, Header, find_header, row_with_names, usual_width
-from clustergauge.files.table import MISSING_VALUES, Request, Table, is_number
+from clustergauge.files.table import MISSING_VALUES, FileRequest, Table, is_number
 from clustergauge.files.text import MAX_LINE, Row, csv_table, is_utf8, open_lines, staged_table
 
 _WHOLE_LINES = "\x1f"  # a separator that text does not hold
@@ -68,7 +68,7 @@ class Comments:
             )
 
 
-def read_text(request: Request) -> Table:
+def read_text(request: FileRequest) -> Table:
     file = request.file
     head, top = _first_lines(request)
     separator = _separator(head, top, request, file.format)
@@ -100,7 +100,7 @@ def read_text(request: Request) -> Table:
     return members.keyed(table, "representative and member") if has_pairs else table
 
 
-def _first_lines(request: Request) -> tuple[list[str], int]:
+def _first_lines(request: FileRequest) -> tuple[list[str], int]:
     """A sample in which no comment passes for a row, and how many lines at its top are comments."""
     head, size = [], 0
     with open_lines(request) as lines:
@@ -119,7 +119,7 @@ def _first_lines(request: Request) -> tuple[list[str], int]:
     return head, top
 
 
-def _separator(head: list[str], top: int, request: Request, format: str) -> str:
+def _separator(head: list[str], top: int, request: FileRequest, format: str) -> str:
     """The sign that gives the header asked for, then the most even rows; on a tie, the earlier.
 
     DuckDB's sniffer favours the sign that gives the most columns, so it would split `1,5;2,5` at
@@ -141,7 +141,7 @@ def _separator(head: list[str], top: int, request: Request, format: str) -> str:
     return " " if _is_spaced(head, top, request) else _WHOLE_LINES
 
 
-def _is_spaced(head: list[str], top: int, request: Request) -> bool:
+def _is_spaced(head: list[str], top: int, request: FileRequest) -> bool:
     """Whether spaces separate cells, rather than the words of one label such as "Layer 3"."""
     rows = _sample(head, " ")
     width = usual_width(rows[top:])
@@ -157,7 +157,7 @@ def _is_spaced(head: list[str], top: int, request: Request) -> bool:
     )
 
 
-def _load(request: Request, head: list[str], header: Header, comments: Comments) -> Table:
+def _load(request: FileRequest, head: list[str], header: Header, comments: Comments) -> Table:
     file, separator = request.file, comments.separator
     skip = max((line for line, _ in islice(_split(head, separator), header.start)), default=0)
     is_padded = separator == " " or any('  "' in line for line in head)

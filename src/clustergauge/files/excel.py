@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 from clustergauge.errors import InputError, did_you_mean, missing_extra
 from clustergauge.files.database import reading
 from clustergauge.files.header import SAMPLE_ROWS, find_header, row_with_names, usual_width
-from clustergauge.files.table import Request, Table, listing
+from clustergauge.files.table import FileRequest, Table, listing
 from clustergauge.files.text import staged_table
 
 _ERROR_CELL = re.compile(
@@ -27,7 +27,7 @@ class Sheet:
     merged: list[tuple[int, int, int, int]]  # top, left, bottom and right, as indices in `rows`
 
 
-def read_excel(request: Request) -> Table:
+def read_excel(request: FileRequest) -> Table:
     """Read the sheet asked for, or else the first visible one that holds the columns asked for."""
     name = request.file.name
     sheets, hidden = _read_sheets(request)
@@ -54,11 +54,11 @@ def read_excel(request: Request) -> Table:
     return table
 
 
-def _holds_names(rows: list[list[str]], request: Request) -> bool:
+def _holds_names(rows: list[list[str]], request: FileRequest) -> bool:
     return row_with_names(rows, request.names, usual_width(rows[:SAMPLE_ROWS])) is not None
 
 
-def _read_sheets(request: Request) -> tuple[list[Sheet], list[str]]:
+def _read_sheets(request: FileRequest) -> tuple[list[Sheet], list[str]]:
     """The sheets with cells that may be meant, and the titles of the hidden ones passed over."""
     try:
         from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum

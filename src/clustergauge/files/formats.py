@@ -25,9 +25,9 @@ from clustergauge.files.members import read_clstr, read_cluster_lines
 from clustergauge.files.npy import read_npy, read_npz
 from clustergauge.files.parquet import read_parquet
 from clustergauge.files.source import STANDARD_INPUT, File, parts
-from clustergauge.files.table import Request, Table, listing
+from clustergauge.files.table import FileRequest, Table, listing
 
-_READERS: dict[str, Callable[[Request], Table]] = {
+_READERS: dict[str, Callable[[FileRequest], Table]] = {
     "clusters": read_cluster_lines,
     "named-clusters": read_cluster_lines,
     "clstr": read_clstr,
@@ -60,7 +60,7 @@ _UNPACKERS: dict[bytes, Callable[[Path], Any]] = {
 }
 
 
-def read_table(request: Request) -> Table:
+def read_table(request: FileRequest) -> Table:
     """Read a file, or the parts that a glob or a folder stands for, as one table."""
     file = request.file
     try:
@@ -132,7 +132,7 @@ def _signed_format(start: bytes) -> str | None:
     return next((name for name, sign in _SIGNATURES.items() if re.match(sign, start)), None)
 
 
-def _read_whole(request: Request, format: str, parts: list[Path]) -> Table:
+def _read_whole(request: FileRequest, format: str, parts: list[Path]) -> Table:
     """If the file looks like another format, say so in any refusal, or else in a note."""
     start = _start(request.path)
     better = signed = _signed_format(start)
@@ -154,7 +154,7 @@ def _read_whole(request: Request, format: str, parts: list[Path]) -> Table:
     return table
 
 
-def _read_parts(request: Request, paths: list[Path]) -> Table:
+def _read_parts(request: FileRequest, paths: list[Path]) -> Table:
     """Stack the rows of several files that have the same columns."""
     first, *others = tables = [
         read_table(replace(request, file=replace(request.file, path=str(path)))) for path in paths

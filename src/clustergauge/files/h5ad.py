@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from clustergauge.errors import missing_extra
 from clustergauge.files.arrays import columns_table, offer_matrices
 from clustergauge.files.database import reading
-from clustergauge.files.table import INDEX, Request, Table
+from clustergauge.files.table import INDEX, FileRequest, Table
 
 
-def read_h5ad(request: Request) -> Table:
+def read_h5ad(request: FileRequest) -> Table:
     """The columns of `obs`, with its index as the id; `obsm` entries and `X` are the matrices."""
     obs, embeddings = _read_element(request, "obs")
     index = str(obs.index.name or INDEX)
@@ -28,12 +28,12 @@ def read_h5ad(request: Request) -> Table:
     return table
 
 
-def _read_matrix(request: Request, element: str) -> Any:
+def _read_matrix(request: FileRequest, element: str) -> Any:
     matrix, _ = _read_element(request, element)
     return matrix.tocsr() if hasattr(matrix, "tocsr") else np.asarray(matrix)
 
 
-def _read_element(request: Request, element: str) -> tuple[Any, list[str]]:
+def _read_element(request: FileRequest, element: str) -> tuple[Any, list[str]]:
     """One element of the file, and the keys of `obsm`. The expression matrix stays on disk."""
     try:
         import h5py

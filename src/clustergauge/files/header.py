@@ -6,7 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from clustergauge.errors import InputError
-from clustergauge.files.table import MISSING_VALUES, Request, has_word, is_number, listing, matching
+from clustergauge.files.table import (
+    MISSING_VALUES,
+    FileRequest,
+    has_word,
+    is_number,
+    listing,
+    matching,
+)
 
 SAMPLE_ROWS = 1_000
 MAX_TITLE_ROWS = 100
@@ -43,7 +50,7 @@ def row_with_names(rows: Sample, names: Sequence[str], width: int) -> int | None
     return None
 
 
-def find_header(rows: Sample, request: Request, comments: int = 0) -> Header:
+def find_header(rows: Sample, request: FileRequest, comments: int = 0) -> Header:
     """`rows` are the first rows, with stripped cells; the first `comments` had a comment sign."""
     file = request.file
     width = usual_width(rows[comments:])
@@ -71,7 +78,7 @@ def find_header(rows: Sample, request: Request, comments: int = 0) -> Header:
     return Header(_names(rows[top], rows[top + 1 :], width), top + 1, True, notes)
 
 
-def _holds_any(row: list[str], request: Request) -> bool:
+def _holds_any(row: list[str], request: FileRequest) -> bool:
     return any(matching(name, row) for name in (*request.names, *request.columns))
 
 
@@ -89,7 +96,7 @@ def _names(header: list[str], below: Sample, width: int) -> list[str]:
     return header
 
 
-def _guess_top(rows: Sample, request: Request, width: int, comments: int) -> tuple[int, bool]:
+def _guess_top(rows: Sample, request: FileRequest, width: int, comments: int) -> tuple[int, bool]:
     """The index of the table's first row, and whether that row is a header."""
     full = [
         index

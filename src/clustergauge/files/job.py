@@ -14,7 +14,7 @@ from clustergauge.files.formats import is_parquet, read_table
 from clustergauge.files.join import Join
 from clustergauge.files.numbers import weights_sql
 from clustergauge.files.source import File, Source, parse_source, parts, with_options
-from clustergauge.files.table import INDEX, Column, Request, Table, listing
+from clustergauge.files.table import INDEX, Column, FileRequest, Table, listing
 
 Named = Sequence[tuple[Role, str]]  # each input's role, and its FILE:COLUMN
 _FOR_EACH_FILE = ("id", "format", "header", "encoding", "sheet")
@@ -146,7 +146,7 @@ def _read_tables(
         columns = [source.column for role, source in uses if source.column and role != "points"]
         points = [source for role, source in uses if role == "points"]
         columns += [name for source in points for name in _features(source, reading)]
-        request = Request(database, file, tuple(columns), bool(points), reading.flatten)
+        request = FileRequest(database, file, tuple(columns), bool(points), reading.flatten)
         table = read_table(request)
         if reading.missing_values is not None:
             table.missing = ("", *reading.missing_values)

@@ -9,13 +9,13 @@ import duckdb
 
 from clustergauge.errors import InputError
 from clustergauge.files.database import literal, local_file, reason
-from clustergauge.files.table import ROW_INDEX, Request, Table, matching, typed_table
+from clustergauge.files.table import ROW_INDEX, FileRequest, Table, matching, typed_table
 from clustergauge.files.text import MAX_LINE, open_lines, staged_table
 
 _MISSING = ("", "NaN")  # Python's json module writes a bare NaN
 
 
-def read_json(request: Request) -> Table:
+def read_json(request: FileRequest) -> Table:
     """One object or list of labels; any other JSON is left to `read_json_lines`."""
     name = request.file.name
     document = _document(request)
@@ -45,7 +45,7 @@ def read_json(request: Request) -> Table:
     return table
 
 
-def _document(request: Request) -> Any:
+def _document(request: FileRequest) -> Any:
     """The file's one value, with objects as tuples of pairs. None if it is a series of records."""
     # Numbers stay as written, and so does a key that is repeated.
     decoder = json.JSONDecoder(
@@ -70,7 +70,7 @@ def _text(value: str | bool | None) -> str:
     return json.dumps(value) if isinstance(value, bool) else value or ""
 
 
-def read_json_lines(request: Request) -> Table:
+def read_json_lines(request: FileRequest) -> Table:
     name, copy = request.file.name, request.database.new_file()
     with open_lines(request) as lines, copy.open("w", encoding="utf-8") as stream:
         stream.writelines(f"{line}\n" for line in lines)

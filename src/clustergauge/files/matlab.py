@@ -11,12 +11,12 @@ import numpy as np
 from clustergauge.errors import InputError
 from clustergauge.files.arrays import named_arrays_table
 from clustergauge.files.database import reading
-from clustergauge.files.table import Request, Table
+from clustergauge.files.table import FileRequest, Table
 
 _SAVE_AGAIN = "Load it, and save it again with save('copy.mat', '-v7')."
 
 
-def read_mat(request: Request) -> Table:
+def read_mat(request: FileRequest) -> Table:
     """Each variable is an array, and so is each field of a struct, as in `result.labels`."""
     name = request.file.name
     arrays, unreadable = {}, {}

@@ -7,7 +7,7 @@ from itertools import chain, islice
 
 from clustergauge.errors import InputError
 from clustergauge.files.header import SAMPLE_ROWS, Sample
-from clustergauge.files.table import Request, Table, is_number
+from clustergauge.files.table import FileRequest, Table, is_number
 from clustergauge.files.text import Row, open_lines, staged_table
 
 PAIR_NAMES = ["representative", "member"]
@@ -126,7 +126,7 @@ def _filled(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
             yield number, line.strip()
 
 
-def read_cluster_lines(request: Request) -> Table:
+def read_cluster_lines(request: FileRequest) -> Table:
     """Each line is a cluster, named by its first cell or else by its line number."""
     file = request.file
     is_named = file.format == "named-clusters"
@@ -157,7 +157,7 @@ def _member_rows(lines: Iterable[tuple[int, str]], is_named: bool) -> Iterator[R
             yield number, [name or str(number), member]
 
 
-def read_clstr(request: Request) -> Table:
+def read_clstr(request: FileRequest) -> Table:
     """CD-HIT's output: a line `>Cluster N`, then a line for each of its sequences."""
     name = request.file.name
     with open_lines(request) as lines:

@@ -10,12 +10,12 @@ import numpy as np
 from clustergauge.errors import InputError
 from clustergauge.files.arrays import array_table, named_arrays_table
 from clustergauge.files.database import reading, reason
-from clustergauge.files.table import Request, Table
+from clustergauge.files.table import FileRequest, Table
 
 _NO_OBJECTS = "Arrays of Python objects are never loaded; save them with .astype(str)."
 
 
-def read_npy(request: Request) -> Table:
+def read_npy(request: FileRequest) -> Table:
     name, path = request.file.name, request.path
     try:
         array: Any = np.lib.format.open_memmap(path, mode="r")
@@ -28,7 +28,7 @@ def read_npy(request: Request) -> Table:
     return array_table(array, request)
 
 
-def read_npz(request: Request) -> Table:
+def read_npz(request: FileRequest) -> Table:
     name, path = request.file.name, request.path
     arrays: dict[str, Any] = {}
     unreadable = {}

@@ -15,7 +15,7 @@ import duckdb
 from clustergauge.files.database import Database, literal, local_file, plain_path, reading
 from clustergauge.files.delta import check_current
 from clustergauge.files.source import is_pattern
-from clustergauge.files.table import INDEX, Request, Table, check_width, typed_table
+from clustergauge.files.table import INDEX, FileRequest, Table, check_width, typed_table
 
 _UNNAMED_INDEX = "__index_level_0__"
 _NO_PARTITION = ("__HIVE_DEFAULT_PARTITION__", "NULL", "NaN", "nan")
@@ -32,7 +32,7 @@ class _Part:
     ranges: dict[str, range]  # the pandas index that only the metadata holds, by its name
 
 
-def read_parquet(request: Request, paths: Sequence[Path]) -> Table:
+def read_parquet(request: FileRequest, paths: Sequence[Path]) -> Table:
     """The parts behind the file, folder or glob that the user named."""
     database, name = request.database, request.file.name
     root = _root(name)
@@ -111,7 +111,7 @@ def _pandas_index(metadata: bytes) -> tuple[list[str], dict[str, range]]:
         return [], {}
 
 
-def _stack(request: Request, parts: list[_Part]) -> Table:
+def _stack(request: FileRequest, parts: list[_Part]) -> Table:
     stored = _all_headings(parts)
     check_width(request.file.name, len(stored))
     indexes = _whole_ranges(parts, stored)

@@ -72,7 +72,7 @@ class Column:
 
 
 @dataclass(frozen=True)
-class Request:
+class FileRequest:
     """What a job needs from one file. It settles layouts that could be read in several ways."""
 
     database: Database
@@ -207,7 +207,7 @@ def check_width(name: str, width: int) -> None:
         )
 
 
-def typed_table(request: Request, relation: str, headings: Sequence[str]) -> Table:
+def typed_table(request: FileRequest, relation: str, headings: Sequence[str]) -> Table:
     """A table for a relation whose columns have types of their own.
 
     DuckDB cannot keep names apart that differ only in case, so `headings` gives them by position.

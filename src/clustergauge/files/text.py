@@ -9,7 +9,7 @@ from pathlib import Path
 from clustergauge.errors import InputError
 from clustergauge.files.database import literal, local_file
 from clustergauge.files.source import File
-from clustergauge.files.table import MISSING_VALUES, Request, Table, check_width, named_column
+from clustergauge.files.table import MISSING_VALUES, FileRequest, Table, check_width, named_column
 
 MAX_LINE = 32_000_000  # characters
 _USUAL_LINE = 2_000_000  # bytes; DuckDB sizes its buffers by the longest line that it must accept
@@ -28,7 +28,7 @@ def is_utf8(file: File) -> bool:
     return codecs.lookup(file.encoding).name in ("utf-8", "utf-8-sig")
 
 
-def open_lines(request: Request, any_length: bool = False) -> "closing[Generator[str]]":
+def open_lines(request: FileRequest, any_length: bool = False) -> "closing[Generator[str]]":
     """The lines of a text file, whatever they end in, without their ends.
 
     Use it in a `with` block: Windows cannot remove a scratch file that an error left open.
@@ -63,7 +63,7 @@ def _lines(path: Path, file: File, any_length: bool) -> Generator[str]:
 
 
 def staged_table(
-    request: Request,
+    request: FileRequest,
     rows: Iterable[Row],
     names: Sequence[str],
     has_header: bool = False,
@@ -100,7 +100,7 @@ def _ragged_row(name: str, line: int, cells: list[str], width: int) -> str:
 
 
 def csv_table(
-    request: Request, path: Path, options: str, names: Sequence[str], has_header: bool
+    request: FileRequest, path: Path, options: str, names: Sequence[str], has_header: bool
 ) -> Table:
     """A tidy UTF-8 file as text cells c0, c1, ... Counting its rows checks all of them."""
     database, name = request.database, request.file.name
