@@ -2,6 +2,7 @@
 
 from clustergauge.analysis.assess import assess
 from clustergauge.analysis.compare import compare
+from clustergauge.analysis.curve import curve
 from clustergauge.analysis.explaining import explain
 from clustergauge.analysis.matching import match
 from clustergauge.analysis.ranking import rank
@@ -16,6 +17,8 @@ from clustergauge.errors import (
 )
 from clustergauge.inference import Interval
 from clustergauge.inputs.groups import Groups
+from clustergauge.inputs.links import Links
+from clustergauge.inputs.tree import Tree
 from clustergauge.measures.centroid import (
     between_ss,
     calinski_harabasz,
@@ -72,6 +75,7 @@ from clustergauge.measures.per_row import (
 from clustergauge.measures.registry import Measure, list_measures
 from clustergauge.measures.silhouette import macro_silhouette, silhouette
 from clustergauge.results.candidate import Candidate
+from clustergauge.results.curve import Curve
 from clustergauge.results.explanation import Explanation
 from clustergauge.results.matching import Matching
 from clustergauge.results.points_explanation import PointsExplanation
@@ -86,11 +90,13 @@ __all__ = [
     "Candidate",
     "ClustergaugeError",
     "Contingency",
+    "Curve",
     "Explanation",
     "Groups",
     "InputError",
     "InputWarning",
     "Interval",
+    "Links",
     "Matching",
     "Measure",
     "MissingExtraError",
@@ -99,6 +105,7 @@ __all__ = [
     "Ranking",
     "Scores",
     "Silhouettes",
+    "Tree",
     "UndefinedMeasureError",
     "accuracy",
     "adjusted_fmi",
@@ -115,6 +122,7 @@ __all__ = [
     "completeness",
     "conditional_entropy",
     "continuous_mi",
+    "curve",
     "davies_bouldin",
     "dbcv",
     "dunn",

@@ -1,0 +1,1 @@
+"""Sequences of merges, held as an order of the leaves and the merge that closes each gap in it."""

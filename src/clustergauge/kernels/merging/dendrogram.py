@@ -1,0 +1,88 @@
+"""Merges in leaf order, where every cluster that they ever make is a run of neighbours."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clustergauge.kernels import Array, sizes
+from clustergauge.kernels.merging import loops
+
+NEVER = np.iinfo(np.int64).max
+_BLOCK = 1024
+
+
+class Dendrogram(NamedTuple):
+    """Two leaves come to share a cluster at the latest merge among the gaps between them."""
+
+    order: Array  # the leaves
+    gaps: Array  # the number of the merge that joins each to the next, or `NEVER`
+
+    def cut(self, merges: int) -> Array:
+        """Each leaf's cluster after so many merges."""
+        labels = np.zeros(len(self.order), np.int64)
+        labels[self.order[1:]] = np.cumsum(self.gaps >= merges)
+        return labels
+
+    def among(self, leaves: Array) -> "Dendrogram":
+        """The dendrogram of some leaves, numbered as they are listed. Each -1 never merges."""
+        is_leaf = leaves >= 0
+        number = np.full(len(self.order), -1)
+        number[leaves[is_leaf]] = np.flatnonzero(is_leaf)
+        in_order = number[self.order]
+        kept = np.flatnonzero(in_order >= 0)
+        gaps = np.full(max(len(leaves) - 1, 0), NEVER)
+        if len(kept) > 1:
+            gaps[: len(kept) - 1] = np.maximum.reduceat(self.gaps[: kept[-1]], kept[:-1])
+        return Dendrogram(np.concatenate([in_order[kept], np.flatnonzero(~is_leaf)]), gaps)
+
+
+def loops_for(steps: int) -> Any:
+    if steps < 8 * sizes.COMPILED_CELLS:
+        return loops
+    from clustergauge.kernels.merging import compiled
+
+    return compiled
+
+
+def in_leaf_order(children: Array, leaves: int) -> tuple[Dendrogram, Array]:
+    """Merge i joins the nodes `children[i]` into node `leaves + i`. Also gives each one's size."""
+    nodes = leaves + len(children)
+    counts, starts = np.ones(nodes, np.int32), np.full(nodes, -1, np.int32)
+    gaps, order = np.full(max(leaves - 1, 0), NEVER), np.empty(leaves, np.int64)
+    loops_for(leaves).lay_out(np.ascontiguousarray(children, np.int32), counts, starts, gaps)
+    order[starts[:leaves]] = np.arange(leaves)
+    return Dendrogram(order, gaps), counts[leaves:]
+
+
+def within_groups(gaps: Array, groups: Array, count: int) -> Dendrogram:
+    """The leaves by group, with the merges that join parts of a group. Groups never meet."""
+    n = len(groups)
+    meetings, stack = np.full(n, NEVER), np.empty(n, np.int64)
+    loops_for(n).meet(gaps, groups, np.full(count, -1), stack, meetings)
+    order = np.sort(groups << 32 | np.arange(n)) & 0xFFFFFFFF  # far faster than a stable argsort
+    return Dendrogram(order, meetings[order[1:]])
+
+
+def sides(gaps: Array, amounts: Array, gains: Array | None = None) -> tuple[Array, Array]:
+    """The sums of the leaves' amounts, and of earlier merges' gains, that meet at each gap."""
+    left, right = np.empty((2, len(gaps)), amounts.dtype)
+    gains = np.zeros(len(gaps), amounts.dtype) if gains is None else gains
+    loops_for(len(gaps)).add_up(gaps, amounts, gains, np.empty(len(gaps), np.int64), left, right)
+    return left, right
+
+
+def running_sum(start: Any, steps: Array) -> Array:
+    """The sum after 0, 1, 2... steps. Floats are added in blocks, which keeps rounding small."""
+    padded = np.zeros((len(steps) // _BLOCK + 1) * _BLOCK, steps.dtype)
+    padded[0], padded[1 : len(steps) + 1] = start, steps
+    sums = padded.reshape(-1, _BLOCK).cumsum(axis=1)
+    sums[1:] += sums[:-1, -1].cumsum()[:, None]
+    return sums.ravel()[: len(steps) + 1]
+
+
+def by_first_row(labels: Array) -> Array:
+    """Labels from 0 with no gaps, numbered anew in the order in which they first appear."""
+    first = np.full(labels.max(initial=-1) + 1, len(labels))
+    np.minimum.at(first, labels, np.arange(len(labels)))
+    renumbered: Array = np.argsort(np.argsort(first))[labels]
+    return renumbered

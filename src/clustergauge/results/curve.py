@@ -1,0 +1,247 @@
+"""The result of `curve`."""
+
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from clustergauge.errors import InputError, UndefinedMeasureError
+from clustergauge.inference import Interval
+from clustergauge.kernels import Array
+from clustergauge.measures.registry import find_measure
+from clustergauge.results.display import Display, Grid, format_cell
+from clustergauge.results.frames import make_frame
+from clustergauge.results.plain import present
+from clustergauge.results.read_only import ByKey, ReadOnly
+from clustergauge.results.records import Records, first_of
+from clustergauge.results.result import Result
+
+_ROUNDING = 1e-13  # scores this close are equal, but for the order in which they were summed
+_LISTED_LINKS, _SHOWN_LINKS, _SHOWN_CUTS = 100, 5, 8
+
+
+class HarmfulLink(NamedTuple):
+    """A link that joined two clusters of these sizes, and so this many pairs of unlike rows."""
+
+    left: Hashable
+    right: Hashable
+    score: float
+    smaller: float
+    larger: float
+    false_pairs: float
+
+
+class Cut(NamedTuple):
+    """One point of a curve.
+
+    Attributes:
+        threshold: The least score of a link that counts, or the height of the last merge.
+        clusters: The number of clusters among the rows scored.
+        scores: Each measure's score there; NaN if it has none.
+        intervals: Confidence intervals, where they were worked out.
+    """
+
+    threshold: float
+    clusters: int
+    scores: Mapping[str, float]
+    intervals: Mapping[str, Interval]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Curve(Result, ByKey[str, Array]):
+    """A read-only mapping from each measure to its score at every cut, most clusters first.
+
+    There is a point for each threshold or height at which the clustering of the scored rows
+    changes. A score is NaN where it is undefined, or was not worked out.
+
+    Attributes:
+        thresholds: The least score of a link that counts, or the height of the last merge.
+        clusters: The number of clusters at each point.
+        classes: The number of reference classes.
+        n: The number of rows scored.
+        coverage: Their share of all input rows.
+        left_out: The number of rows that were not scored, by reason.
+        variants: The options that each measure used.
+        undefined: For each measure that is undefined at some cut, the reason.
+        notes: What a reader should know about these scores.
+    """
+
+    _values: Mapping[str, Array]
+    thresholds: Array
+    clusters: Array
+    classes: int
+    variants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    undefined: Mapping[str, str] = field(default_factory=dict)
+    _axis: Literal["threshold", "height", "clusters"] = "threshold"  # what identifies a cut
+    _tree_clusters: Array | None = None  # at each point, counting the rows that were left out
+    _intervals: Mapping[int, Mapping[str, Interval]] = field(default_factory=dict)  # by point
+    _links: tuple[Array, ...] = ()  # the columns of `HarmfulLink`, best score first
+
+    __eq__, __hash__ = object.__eq__, object.__hash__  # a mapping would compare its arrays
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for array in (self.thresholds, self.clusters, *self._values.values()):
+            array.flags.writeable = False
+
+    def best(self, measure: str | None = None) -> Cut:
+        """The cut with the best score; of equals, that with the fewest clusters.
+
+        Its score is optimistic, since it is chosen with the reference.
+
+        Args:
+            measure: One of the curve's measures; by default, the first.
+        """
+        name = self._leader if measure is None else measure
+        if name not in self and find_measure(name):
+            raise InputError(f"This curve lacks {name}. Add it to the measures.")
+        if find_measure(name).better is None:
+            raise InputError(f"{name} describes the data, so no cut is best by it.")
+        if (point := best_point(name, self[name])) is None:
+            raise UndefinedMeasureError(
+                f"No cut has a score for {name}. ", self.undefined.get(name, "Nothing is merged.")
+            )
+        return self._point(point)
+
+    def harmful_links(self, threshold: float | None = None) -> Records[HarmfulLink]:
+        """The 100 links that joined the most pairs of rows of different classes, worst first.
+
+        A link is charged with the pairs that it joins as the threshold falls to its score.
+        A tree has no links.
+
+        Args:
+            threshold: Look only among the links that count at this threshold.
+        """
+        if not self._links:
+            return Records(HarmfulLink, *np.empty((len(HarmfulLink._fields), 0)))
+        scores, harm = self._links[2], self._links[-1]
+        harm = harm if threshold is None else harm[scores >= threshold]
+        worst = np.arange(len(harm))
+        if len(harm) > _LISTED_LINKS:
+            worst = worst[harm >= np.partition(harm, -_LISTED_LINKS)[-_LISTED_LINKS]]
+        worst = worst[np.argsort(-harm[worst], kind="stable")[:_LISTED_LINKS]]
+        return Records(HarmfulLink, *(column[worst] for column in self._links))
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data that is strict JSON: an undefined score, or an infinite threshold, is None."""
+        main = {
+            "thresholds": self.thresholds.tolist(),
+            "clusters": self.clusters.tolist(),
+            "scores": {name: values.tolist() for name, values in self.items()},
+            "best": {name: _as_data(self._point(point)) for name, point in self._bests().items()},
+            "variants": self.variants,
+        }
+        harmful = [link._asdict() for link in self.harmful_links()]
+        optional = present(undefined=self.undefined)
+        return self._data(main, classes=self.classes, harmful_links=harmful, **optional)
+
+    def to_frame(self, *, backend: str | None = None) -> Any:
+        """A row for each cut, in "pandas", "polars" or "pyarrow"; by default, any there is."""
+        columns = {"threshold": self.thresholds, "clusters": self.clusters, **self}
+        return make_frame({name: each.copy() for name, each in columns.items()}, backend)
+
+    @property
+    def _leader(self) -> str:
+        return next((name for name in self if find_measure(name).better), next(iter(self)))
+
+    def _bests(self) -> dict[str, int]:
+        points = {name: best_point(name, values) for name, values in self.items()}
+        return {name: point for name, point in points.items() if point is not None}
+
+    def _point(self, point: int) -> Cut:
+        scores = ReadOnly({name: float(values[point]) for name, values in self.items()})
+        intervals = ReadOnly(self._intervals.get(point, {}))
+        return Cut(float(self.thresholds[point]), int(self.clusters[point]), scores, intervals)
+
+    def _grid(self, points: Any = slice(None), title: str = "") -> Grid:
+        """Thresholds keep every digit, since a rounded one could give another cut."""
+        columns = [self.thresholds, self.clusters, *self.values()]
+        thresholds, *others = (column[points].tolist() for column in columns)
+        rows = zip(map(_in_full, thresholds), *others, strict=True)
+        heading = "threshold" if self._axis == "threshold" else "height"
+        return Grid(title, (heading, "clusters", *self), list(rows))
+
+    def _where(self, point: int) -> str:
+        clusters = f"{self.clusters[point]:,} cluster{'s' * int(self.clusters[point] != 1)}"
+        if self._axis != "clusters":
+            return f"the {self._axis} {_in_full(self.thresholds[point])}, with {clusters}"
+        assert self._tree_clusters is not None
+        if (whole := self._tree_clusters[point]) == self.clusters[point]:
+            return clusters
+        return f"{whole:,} clusters of the whole tree, which are {clusters} of the rows scored"
+
+    def _display(self) -> Display:
+        bests, leader = self._bests(), self._leader
+        reading = "No cut has a score."
+        tables = [Grid("Scores at the best cut", ("measure", "score"), [])]
+        if leader in bests:
+            reading = (
+                f"The best {leader} is {format_cell(self[leader][bests[leader]])}, at "
+                f"{self._where(bests[leader])}. That is optimistic, as the reference chose the cut."
+            )
+            tables = [self._scores_at(bests[leader]), self._overview(bests[leader])]
+            at_best = self.harmful_links(self.thresholds[bests[leader]])
+            tables += _worst("The most harmful links that count at that threshold", at_best)
+            if (anywhere := self.harmful_links())[:1] != at_best[:1]:
+                tables += _worst("The most harmful links at any threshold", anywhere)
+        levels = {each.confidence for at in self._intervals.values() for each in at.values()}
+        facts = {
+            "Cuts": f"{len(self.clusters):,}, against {self.classes:,} classes in the reference",
+            "Intervals": " and ".join(f"{100 * level:g}%" for level in sorted(levels)),
+        }
+        title = "Every threshold" if self._axis == "threshold" else "Every cut"
+        return self._framed(f"{title} against a reference", reading, tables, facts)
+
+    def _scores_at(self, point: int) -> Grid:
+        _, _, scores, intervals = self._point(point)
+        ends = ("low", "high") if intervals else ()
+        rows = [
+            (name, score, *(getattr(intervals.get(name), end, None) for end in ends))
+            for name, score in scores.items()
+        ]
+        return Grid("Scores at the best cut", ("measure", "score", *ends), rows)
+
+    def _overview(self, best: int) -> Grid:
+        """The best cut, among a few others that have the most scores."""
+        known = sum(~np.isnan(values) for values in self.values())
+        full = np.flatnonzero(known == np.max(known))
+        spread = full[np.linspace(0, len(full) - 1, _SHOWN_CUTS).round().astype(int)]
+        points = np.union1d(spread, [best])
+        return self._grid(points, f"Cuts ({len(points):,} of {len(self.clusters):,})")
+
+
+def best_point(name: str, values: Array) -> int | None:
+    """None if the measure ranks nothing, or has no value."""
+    better = find_measure(name).better
+    if better is None or np.isnan(values).all():
+        return None
+    merit = values if better == "higher" else -values
+    top = np.nanmax(merit)
+    return int(np.flatnonzero(merit >= top - _ROUNDING * abs(top))[-1])
+
+
+class _InFull(float):
+    """A number that is shown with all its digits."""
+
+    def __format__(self, specification: str) -> str:
+        return float.__repr__(self)
+
+
+def _in_full(threshold: float) -> _InFull | None:
+    return None if math.isnan(threshold) else _InFull(threshold)
+
+
+def _as_data(cut: Cut) -> dict[str, Any]:
+    intervals = {name: each._asdict() for name, each in cut.intervals.items()}
+    main = {"threshold": cut.threshold, "clusters": cut.clusters, "scores": cut.scores}
+    return main | present(intervals=intervals)
+
+
+def _worst(title: str, links: Records[HarmfulLink]) -> list[Grid]:
+    grids = first_of(title, links, _SHOWN_LINKS)
+    return [
+        Grid(title, grid.columns, [(*row[:2], _InFull(row[2]), *row[3:]) for row in grid.rows])
+        for grid in grids
+    ]

@@ -1,0 +1,127 @@
+"""What each merge of a tree, or of scored links, brings together."""
+
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clustergauge.errors import InputError
+from clustergauge.inputs.backend import backend_of, in_memory
+from clustergauge.inputs.job import Job
+from clustergauge.inputs.selection import Selection
+from clustergauge.kernels import Array
+from clustergauge.kernels.merging.dendrogram import NEVER, Dendrogram, sides, within_groups
+from clustergauge.kernels.pool import check_threads
+from clustergauge.messages import Option
+from clustergauge.summaries.tabulation import no_rows
+
+
+class Meetings(NamedTuple):
+    """Each time that a merge brings together two parts of one class."""
+
+    step: Array
+    class_of: Array
+    left: Array  # the weights of the two parts
+    right: Array
+
+
+class Merges:
+    """The merges that join some rows, as steps from all singletons to one cluster.
+
+    Links may leave several clusters. Further steps then join those too, so that a sum can run
+    back from one cluster, where it is known. They stand for no merge.
+
+    Args:
+        dendrogram: Of the rows.
+        classes: Each row's class, numbered from 0 with no gaps.
+        weights: Each row's weight, above 0.
+    """
+
+    def __init__(self, dendrogram: Dendrogram, classes: Array, weights: Array | None) -> None:
+        self.dendrogram = dendrogram
+        order, gaps = dendrogram
+        self.classes = classes[order].astype(np.int64, copy=False)  # all by row is in leaf order
+        self.weights = np.ones(len(order), np.int64) if weights is None else weights[order]
+        self.total = self.weights.sum().item()
+        self.class_sizes = np.zeros(self.classes.max() + 1, self.weights.dtype)
+        np.add.at(self.class_sizes, self.classes, self.weights)
+
+        closes = gaps != NEVER
+        happens = np.zeros(gaps.max(where=closes, initial=-1) + 1, bool)
+        happens[gaps[closes]] = True
+        self.numbers = np.flatnonzero(happens)  # of each step, among the merges of all leaves
+        self.steps = np.empty(len(gaps), np.int64)  # the one that closes each gap
+        self.steps[closes] = (np.cumsum(happens) - 1)[gaps[closes]]
+        self.steps[~closes] = np.arange(len(self.numbers), len(gaps))
+        self._whole = self.weights.dtype.kind == "i"
+        self._shared: dict[Any, Any] = {}
+
+    def sides(self, amounts: Array, gains: Array | None = None) -> tuple[Array, Array]:
+        """For each step, its two clusters' sums of an amount by row and of a gain by step."""
+        by_gap = sides(self.steps, amounts, None if gains is None else gains[self.steps])
+        left, right = np.empty((2, len(self.steps)), amounts.dtype)
+        left[self.steps], right[self.steps] = by_gap
+        return left, right
+
+    @cached_property
+    def sizes(self) -> tuple[Array, Array]:
+        """The weights of the two clusters that each step joins."""
+        return self.sides(self.weights)
+
+    @cached_property
+    def by_class(self) -> Dendrogram:
+        return within_groups(self.steps, self.classes, len(self.class_sizes))
+
+    @cached_property
+    def meetings(self) -> Meetings:
+        order, gaps = self.by_class
+        left, right = sides(gaps, self.weights[order])
+        within = np.flatnonzero(gaps != NEVER)
+        return Meetings(gaps[within], self.classes[order[within]], left[within], right[within])
+
+    def by_step(self, of_meetings: Array) -> Array:
+        sums = np.zeros(len(self.steps), of_meetings.dtype)
+        np.add.at(sums, self.meetings.step, of_meetings)
+        return sums
+
+    def exact(self, amounts: Array) -> Array:
+        """Weights in a type that holds their products."""
+        return amounts.astype(object) if self._whole and self.total > 3_000_000_000 else amounts
+
+    @cached_property
+    def true_pairs(self) -> Array:
+        """The pairs of one class that each step joins."""
+        return self.by_step(self.exact(self.meetings.left) * self.meetings.right)
+
+    @cached_property
+    def joined_pairs(self) -> Array:
+        pairs: Array = self.exact(self.sizes[0]) * self.sizes[1]
+        return pairs
+
+
+def scored_leaves(job: Job) -> tuple[Selection, Any, Dendrogram]:
+    """The rows to score, their points if any, and the merges among them.
+
+    A row that is left out still takes part in the merges, so two others can meet through it.
+    """
+    check_threads(job.threads)
+    if backend_of(job.truth, job.X, job.weights):
+        for role in ("truth", "X", "weights"):
+            in_memory(getattr(job, role), role)
+    if job.policy.noise is not None:
+        raise InputError("A tree has no label for noise. Leave out ", Option("noise"), ".")
+    if (reference := job.shapes[0]) is not None and reference._refusal:
+        raise InputError("This needs one label for each row of truth. ", reference._refusal)
+    aligned = job.aligned
+    chosen, points = aligned.select(aligned.predictions[job.role], job.policy)
+    if not len(chosen.labels):
+        raise no_rows(chosen.left_out)
+    assert chosen.labels.origin is not None
+    shape, leaves = chosen.labels.origin
+    return chosen, points, shape._dendrogram.among(leaves)
+
+
+def merges_of(chosen: Selection, dendrogram: Dendrogram) -> Merges:
+    assert chosen.truth is not None
+    weights = None if chosen.weights is None else chosen.weights.values
+    return Merges(dendrogram, chosen.truth.compact().codes, weights)
