@@ -240,6 +240,8 @@ def _jaccard(first: tuple[Array, Array], second: tuple[Array, Array]) -> Array:
 
 
 def _table(labels_true: Labels, labels_pred: Labels) -> Contingency:
+    if small := Contingency._of_small(labels_true, labels_pred):
+        return small
     table = Contingency._of(style.read_pair(labels_true, labels_pred), None)
     style.check_discrete(table._classes, "labels_true")
     style.check_discrete(table._clusters, "labels_pred")

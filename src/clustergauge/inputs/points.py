@@ -15,7 +15,7 @@ from clustergauge.inputs.distance_matrix import (
 )
 from clustergauge.inputs.huge_integers import HUGE, Shifted, shift_huge_columns
 from clustergauge.inputs.point_shapes import read_numbers
-from clustergauge.kernels import Array
+from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.distances.double_double import plus
 from clustergauge.kernels.distances.squares import Split
 from clustergauge.kernels.matrices import Matrix, find_entries, is_sparse, magnitude
@@ -87,6 +87,8 @@ def read_points(X: Any, precomputed: bool = False, threads: int | None = None) -
         )
     if not precomputed and values.dtype not in (np.float32, np.float64):
         values = values.astype(np.float64)
+    if not is_sparse(values) and not values.flags.forc and values.size < sizes.COMPILED_COORDINATES:
+        values = values.copy()  # a slice of a table's columns is slow in every later pass
     largest = magnitude(values, threads)
     if not math.isfinite(largest):
         refuse_entry(values, np.isinf, "X must be finite")

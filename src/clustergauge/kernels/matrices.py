@@ -11,6 +11,8 @@ from clustergauge.kernels.pool import in_order, spans
 Matrix: TypeAlias = Any
 """A two-dimensional NumPy array or SciPy CSR array."""
 
+_CACHED_ENTRIES = 1 << 17
+
 
 def is_sparse(matrix: Any) -> bool:
     return hasattr(matrix, "tocsr")
@@ -74,12 +76,14 @@ def magnitude(matrix: Matrix, threads: int | None) -> float:
     """The largest absolute value; NaN if there is a NaN."""
     entries = matrix.data[:, None] if is_sparse(matrix) else matrix
     entries = entries.T if entries.flags.f_contiguous and entries.shape[1] > 1 else entries
+    if 0 < entries.size <= min(_CACHED_ENTRIES, sizes.COMPILED_COORDINATES - 1):
+        return max(abs(float(entries.max())), abs(float(entries.min())))
 
     def largest(rows: slice) -> float:
         if entries.size >= sizes.COMPILED_COORDINATES and entries.dtype in (np.float32, np.float64):
             return _compiled_magnitude(entries[rows])
         # Short runs stay in the cache between the two reductions.
-        runs = np.array_split(entries[rows], max(entries[rows].size >> 17, 1))
+        runs = np.array_split(entries[rows], max(entries[rows].size // _CACHED_ENTRIES, 1))
         ends = [(float(run.min()), float(run.max())) for run in runs if run.size]
         return float(np.abs(ends).max(initial=0))
 

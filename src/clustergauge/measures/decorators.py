@@ -93,6 +93,8 @@ def _keywords(formula: Formula) -> list[inspect.Parameter]:
 
 def _public_function(entry: Measure, read: Callable[..., Any]) -> Formula:
     def function(*inputs: Any, **keywords: Any) -> float:
+        if len(inputs) == 2 and not keywords and (quick := shortcut(*inputs)) is not None:
+            return evaluate(entry, quick, keywords)
         options = {name: keywords.pop(name) for name in entry._keywords if name in keywords}
         for name, value in options.items():
             check_option(name, value, entry._keywords[name])
@@ -111,7 +113,7 @@ def _public_function(entry: Measure, read: Callable[..., Any]) -> Formula:
             warnings.warn(doubt, InputWarning, stacklevel=2)
         return evaluate(form, summary, options)
 
-    arguments = list(inspect.signature(read).parameters.values())
+    shortcut, arguments = entry._input.shortcut, list(inspect.signature(read).parameters.values())
     inputs = [each for each in arguments if each.kind != each.KEYWORD_ONLY]
     parameters = [*inputs, *_keywords(entry._formula), *arguments[len(inputs) :]]
     signature = inspect.Signature(parameters, return_annotation=float)

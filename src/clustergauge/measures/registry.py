@@ -42,6 +42,8 @@ class InputKind:
     excludes: str = ""  # once it is claimed, why no other measure has a value
     outer: bool = False  # its rows are the ids of either side, and it deals with missing labels
     build: Callable[[Job], Any]
+    # The summary of two bare arguments, if they are too plain to need reading. It spares loops.
+    shortcut: Callable[[Any, Any], Any] = lambda first, second: None
     describe: Callable[[Job, Any], ScoredRows]
     doubts: Callable[[Any], Sequence[str]] = lambda summary: ()
     convention: Callable[["Measure", Any], float | None] = lambda measure, summary: None
@@ -138,9 +140,12 @@ class Measure:
 
 # Each measure, and after it any forms that it has for other kinds of input.
 _FORMS: dict[str, list[Measure]] = {}
+_EXCLUSIVE: dict[InputKind, None] = {}
 
 
 def register(measure: Measure) -> None:
+    if measure._input.excludes:
+        _EXCLUSIVE[measure._input] = None
     _FORMS.setdefault(measure.name, []).append(measure)
 
 
@@ -228,8 +233,7 @@ def form_for(name: str, jobs: Sequence[Job]) -> Measure:
 
 
 def _sole_kind(jobs: Sequence[Job], against: Against) -> InputKind | None:
-    kinds = (kind for kind in _kinds() if kind.excludes and kind.against == against)
-    return next((kind for kind in kinds if kind.is_claimed(jobs)), None)
+    return next((k for k in _EXCLUSIVE if k.against == against and k.is_claimed(jobs)), None)
 
 
 def _excluded(kind: InputKind) -> Callable[..., float]:

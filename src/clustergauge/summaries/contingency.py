@@ -17,6 +17,7 @@ from clustergauge.inputs.selection import Missing, Policy, Selection
 from clustergauge.inputs.weights import Weights
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.counting.cells import close_gaps, count_cells
+from clustergauge.kernels.counting.small import count_small
 from clustergauge.kernels.pool import check_threads
 from clustergauge.summaries.scored import ScoredRows
 
@@ -145,7 +146,9 @@ class Contingency:
     @property
     def total(self) -> float:
         """The sum of the table: `n`, or the rows' total weight. An `int` if it is whole."""
-        return self._class_sizes.sum().item()  # type: ignore[no-any-return]
+        if "total" not in self._shared:
+            self._shared["total"] = self._class_sizes.sum().item()
+        return self._shared["total"]  # type: ignore[no-any-return]
 
     @property
     def left_out(self) -> dict[str, int]:
@@ -248,6 +251,27 @@ class Contingency:
     def _of(cls, chosen: Selection, threads: int | None) -> "Contingency":
         table = cls.__new__(cls)
         table._count(chosen, threads)
+        return table
+
+    @classmethod
+    def _of_small(cls, truth: Any, pred: Any, threads: int | None = None) -> "Contingency | None":
+        """A shortcut for short arrays of close integers, which need no check. None for all else."""
+        if not (
+            type(truth) is type(pred) is np.ndarray
+            and truth.dtype.kind == pred.dtype.kind == "i"
+            and truth.ndim == pred.ndim == 1
+            and 0 < len(truth) == len(pred) < sizes.COMPILED_ROWS
+        ):
+            return None
+        found = count_small(truth.astype(np.int64, copy=False), pred.astype(np.int64, copy=False))
+        if found is None:
+            return None
+        table = cls.__new__(cls)
+        classes, table._class_sizes, clusters, table._cluster_sizes, down, across, counts = found
+        table._classes = classes.astype(truth.dtype, copy=False)
+        table._clusters = clusters.astype(pred.dtype, copy=False)
+        table._cells, table._shared = Cells(down, across, counts, counts), {"total": len(truth)}
+        table._left_out, table._noise_rows, table._threads = {}, 0, threads
         return table
 
     def _count(self, chosen: Selection, threads: int | None) -> None:

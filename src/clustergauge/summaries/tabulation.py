@@ -40,6 +40,8 @@ def tabulate(
         table = _apply(policy, truth, threads)
     elif pred is None:
         raise InputError("pred is missing. Pass two labelings, or one Contingency table.")
+    elif weights is None and (small := Contingency._of_small(truth, pred, threads)):
+        table = _apply(policy, small, threads)
     elif policy.splits_noise and not backend_of(truth, pred, weights) and _fractional(weights):
         table = Contingency._of(select_pair(truth, pred, weights, policy, threads), threads)
     else:

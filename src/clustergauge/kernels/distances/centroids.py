@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -17,6 +18,7 @@ Value = TypeVar("Value")
 
 # A centroid is known to about this share of its cluster's radius. Nearer ones coincide.
 _RESOLUTION = 1e-14
+_COORDINATES_A_CLUSTER = 2000  # repay a step of Python for each cluster
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,6 +128,8 @@ def _moments(
             from clustergauge.kernels.distances.compiled.centroids import moments
 
             return moments(frozen(part.high), frozen(owners, np.int64), amounts, frozen(anchors))
+        if weights is None and count * _COORDINATES_A_CLUSTER <= part.high.size:
+            return _moments_by_cluster(part, owners, anchors)
         differences = part.minus(Split(anchors[owners]))
         squares = np.bincount(owners, amounts * squared_norms(differences), count)
         if weights is not None:
@@ -135,10 +139,22 @@ def _moments(
         return np.column_stack([sums.reshape(count, width), squares])
 
     # NumPy's working arrays must stay in the cache.
-    coordinates = sizes.TASK_COORDINATES // (1 if compiled else 32)
+    coordinates = sizes.TASK_COORDINATES // (1 if compiled else 16)
     tasks = spans(len(codes), max(coordinates // width, 2 * count))
     sums = reduce(np.add, in_order(add_up, tasks, threads, "Centroids"))
     return sums[:, :-1] / totals[:, None], sums[:, -1]
+
+
+def _moments_by_cluster(rows: Split, codes: Array, anchors: Array) -> Array:
+    """With few clusters, a step for each is quicker than scattering every coordinate."""
+    order = np.argsort(codes.astype(np.min_scalar_type(len(anchors))), kind="stable")
+    ends = np.bincount(codes, minlength=len(anchors)).cumsum().tolist()
+    sums = np.empty((len(anchors), anchors.shape[1] + 1))
+    for cluster, (start, end) in enumerate(pairwise([0, *ends])):
+        differences = rows.take(order[start:end]).minus(Split(anchors[cluster]))
+        sums[cluster, :-1] = np.einsum("ij->j", differences)
+        sums[cluster, -1] = np.einsum("ij,ij->", differences, differences)
+    return sums
 
 
 def _sparse_moments(

@@ -108,6 +108,7 @@ LABELINGS = InputKind(
     read=two_labelings,
     accepts=lambda job: job.has_partitions,
     build=_build,
+    shortcut=Contingency._of_small,
     describe=_describe,
     doubts=lambda table: table._doubts,
     convention=_by_convention,

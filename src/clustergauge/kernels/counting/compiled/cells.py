@@ -17,6 +17,48 @@ def add_to_table(
 
 
 @kernel()
+def small_table(first: Array, second: Array, most: int) -> tuple[Array, ...]:
+    """As `count_small`, but with empty arrays if the table would have over `most` cells."""
+    low = high = first[0]
+    other_low = other_high = second[0]
+    for row in range(len(first)):
+        low, high = min(low, first[row]), max(high, first[row])
+        other_low, other_high = min(other_low, second[row]), max(other_high, second[row])
+    height, width = high - low + 1, other_high - other_low + 1  # negative if they wrap around
+    if not (0 < height <= most and 0 < width <= most // height):
+        return (first[:0], first[:0], first[:0], first[:0], first[:0], first[:0], first[:0])
+    dense = np.zeros(height * width, np.int64)
+    for row in range(len(first)):
+        dense[np.uint64((first[row] - low) * width + (second[row] - other_low))] += 1
+    counts, found = np.empty(min(len(dense), len(first)), np.int64), 0
+    row_of, column_of = np.empty_like(counts), np.empty_like(counts)
+    for row in range(height):
+        for column in range(width):
+            if dense[row * width + column]:
+                row_of[found], column_of[found] = row, column
+                counts[found] = dense[row * width + column]
+                found += 1
+    return _with_margins(
+        row_of[:found], column_of[:found], counts[:found], height, width, low, other_low
+    )
+
+
+@kernel()
+def _with_margins(
+    row_of: Array,
+    column_of: Array,
+    counts: Array,
+    height: int,
+    width: int,
+    low: int,
+    other_low: int,
+) -> tuple[Array, ...]:
+    rows, down = close_gaps(row_of, counts, height)
+    columns, across = close_gaps(column_of, counts, width)
+    return rows + low, down, columns + other_low, across, row_of, column_of, counts
+
+
+@kernel()
 def close_gaps(codes: Array, amounts: Array, count: int) -> tuple[Array, Array]:
     totals, used = np.zeros(count, amounts.dtype), np.empty(count, np.int64)
     for entry in range(len(codes)):
