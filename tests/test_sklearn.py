@@ -37,7 +37,11 @@ class Fixed:
         return self.labels
 
 
-@pytest.mark.parametrize("measure", cg.list_measures(), ids=lambda measure: measure.name)
+@pytest.mark.parametrize(
+    "measure",
+    [*cg.list_measures(kind="external"), *cg.list_measures(kind="internal")],
+    ids=lambda measure: measure.name,
+)
 def test_every_measure_has_a_scorer_on_which_higher_is_better(measure):
     score, shuffled = scorer(measure.name), np.random.default_rng(0).permutation(TRUTH)
     right, wrong = score(Fixed(TRUTH), X, TRUTH), score(Fixed(shuffled), X, TRUTH)

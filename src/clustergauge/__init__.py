@@ -16,6 +16,7 @@ from clustergauge.errors import (
     UndefinedMeasureError,
 )
 from clustergauge.inference import Interval
+from clustergauge.inputs.graph import Graph
 from clustergauge.inputs.groups import Groups
 from clustergauge.inputs.links import Links
 from clustergauge.inputs.tree import Tree
@@ -32,6 +33,13 @@ from clustergauge.measures.centroid import (
 from clustergauge.measures.continuous import continuous_mi
 from clustergauge.measures.density import dbcv
 from clustergauge.measures.distance import dunn, point_biserial
+from clustergauge.measures.graph import (
+    conductance,
+    edge_coverage,
+    map_equation,
+    modularity,
+    normalized_cut,
+)
 from clustergauge.measures.information import (
     ami,
     completeness,
@@ -92,6 +100,7 @@ __all__ = [
     "Contingency",
     "Curve",
     "Explanation",
+    "Graph",
     "Groups",
     "InputError",
     "InputWarning",
@@ -121,11 +130,13 @@ __all__ = [
     "compare",
     "completeness",
     "conditional_entropy",
+    "conductance",
     "continuous_mi",
     "curve",
     "davies_bouldin",
     "dbcv",
     "dunn",
+    "edge_coverage",
     "element_centric",
     "entropy",
     "expected_mi",
@@ -136,10 +147,13 @@ __all__ = [
     "inverse_purity",
     "list_measures",
     "macro_silhouette",
+    "map_equation",
     "match",
     "mi",
+    "modularity",
     "nmi",
     "normalized_accuracy",
+    "normalized_cut",
     "normalized_vi",
     "pair_correlation",
     "pair_f1",

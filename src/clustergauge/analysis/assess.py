@@ -37,7 +37,7 @@ def assess(
     """Score a clustering from its points. Measures share their centroids and distances.
 
     Args:
-        X: The points, as a dense or sparse matrix or a data frame of numbers.
+        X: The points, as a dense or sparse matrix or a data frame of numbers; or a graph.
         labels: Each row's cluster. pandas objects, dicts and groups are matched by id, and all
             else by position.
         batches: Each row's batch, such as its donor, for the measures of how well batches mix.

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypeAlias, get_args
 from clustergauge.errors import check_choice
 from clustergauge.inputs.alignment import Aligned, line_up
 from clustergauge.inputs.backend import backend_of
+from clustergauge.inputs.graph import as_graph
 from clustergauge.inputs.ids import without_ids
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric
@@ -36,6 +37,7 @@ class Job:
     def __post_init__(self) -> None:
         if self.truth_sample is not None:
             check_choice("truth_sample", self.truth_sample, get_args(TruthSample))
+        self.X = as_graph(self.X)
         # Reading the shapes once lets several kinds of input share a generator of labels.
         if not backend_of(self.truth, self.labels, self.X, self.weights):
             given = {"truth": self.truth, self.role: self.labels}

@@ -9,3 +9,4 @@ from clustergauge.measures import silhouette as silhouette
 from clustergauge.measures import distance as distance
 from clustergauge.measures import centroid as centroid
 from clustergauge.measures import density as density
+from clustergauge.measures import graph as graph

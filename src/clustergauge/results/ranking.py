@@ -26,7 +26,7 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
         candidates: The candidates, best first. Those without a score come last.
         by: The measure that orders them.
         better: Whether "higher" or "lower" is better on that measure.
-        against: What it compares them with: "reference", "points" or "each other".
+        against: What it compares them with: "reference", "points", "graph" or "each other".
         winners: The name of the candidate that each measure picks, if it picks one.
         n: The number of rows behind the ranking measure, the same for every candidate.
         coverage: The share of the input rows that were scored. Each candidate's own differs.
@@ -41,7 +41,7 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
     candidates: Sequence[Candidate]
     by: str
     better: Literal["higher", "lower"]
-    against: Literal["reference", "points", "each other"]
+    against: Literal["reference", "points", "graph", "each other"]
     winners: Mapping[str, Hashable]
     confidence: float
     variants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)

@@ -132,4 +132,6 @@ class Scores(Result, ByKey[str, float]):
             "Features": feature_list(self.features),
         }
         against = "the points" if self.classes is None else "a reference"
+        if any(find_measure(name).kind == "graph" for name in self):
+            against = "the graph"
         return self._framed(f"Clusters against {against}", self._reading(), [table], facts)

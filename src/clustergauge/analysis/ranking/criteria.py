@@ -42,7 +42,7 @@ class Settings:
 class CriterionScores:
     """The scores of the candidates, by index, on the measures of one criterion."""
 
-    against: Literal["reference", "points", "each other"]
+    against: Literal["reference", "points", "graph", "each other"]
     measures: Sequence[str]
     scores: Mapping[int, Scores]
     n: int

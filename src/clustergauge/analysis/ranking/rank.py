@@ -16,10 +16,12 @@ from clustergauge.analysis.ranking.criteria import (
     keeping_noise,
 )
 from clustergauge.analysis.ranking.entry import align_candidates, by_name, role_of
+from clustergauge.analysis.ranking.on_graph import against_graph
 from clustergauge.analysis.ranking.order import put_in_order
 from clustergauge.analysis.ranking.penalty import with_penalty
 from clustergauge.analysis.scoring import Request
 from clustergauge.errors import InputError
+from clustergauge.inputs.graph import as_graph
 from clustergauge.inputs.job import Job, TruthSample
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
@@ -76,7 +78,7 @@ def rank(
     Args:
         candidates: A mapping from names to labelings, or a data frame with a column for each.
         truth: The reference labels.
-        X: The points.
+        X: The points, or a graph.
         by: The measure that orders them. By default the first of `measures`: `ari`, or with
             only the points `silhouette`.
         measures: The measures to show, or "all". By default, a short list.
@@ -84,10 +86,10 @@ def rank(
         noise_as: By default "singletons", but "drop" against the points. Here "drop" sets
             aside the candidates that are mostly noise, and keeps the rows that all others cluster.
             "penalize" scores each against the points on its own clustered rows, with its noise
-            at silhouette 0, and against a reference means "singletons".
+            at silhouette 0, and otherwise means "singletons".
         confidence: The level of the paired tests, 0.95 by default. Giving it adds intervals.
     """
-    named = by_name(candidates)
+    named, X = by_name(candidates), as_graph(X)
     policy = Policy(
         noise, "drop" if noise_as is None else noise_as, truth_noise, missing, unmatched
     )
@@ -187,6 +189,8 @@ def score_candidates(
 def _criterion(measure: Measure, candidates: AlignedCandidates, settings: Settings) -> Criterion:
     if measure._input.against == "reference":
         return against_each_other if candidates.rows.truth is None else against_reference
+    if measure.kind == "graph":
+        return against_graph
     if measure._traits.noise == "zero":
         return keeping_noise
     return with_penalty if settings.noise_as == "penalize" else against_points

@@ -1,0 +1,195 @@
+"""A graph, which stands in place of points: its nodes are the rows.
+
+Files hold graphs as lists of edges. `Graph._from_edges(left, right, weights, ids=, directed=)`
+builds one from two columns of ids. An edge counts once however often it is listed, and unless the
+graph is directed, in whichever direction. An edge that is listed with two weights is refused.
+`ids` lists every node, isolated ones too; by default the nodes are those that have an edge.
+"""
+
+from collections.abc import Hashable, Iterable, Mapping, Sized
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from clustergauge.errors import InputError
+from clustergauge.inputs.backend import backend_of, in_memory
+from clustergauge.inputs.edges import (
+    Edges,
+    from_igraph,
+    from_matrix,
+    from_networkx,
+    without_repeats,
+)
+from clustergauge.inputs.ids import ABSENT, Keyed, as_ids, example, positions_in, repeated
+from clustergauge.inputs.joining import check_lengths
+from clustergauge.inputs.labels import encode, is_graph, library_of
+from clustergauge.kernels import Array
+
+
+class Graph:
+    """A network whose nodes are clustered. It stands in place of the points.
+
+    Its nodes are joined with the labels by id. Beside a list or an array, NetworkX nodes must be
+    its row numbers, from 0. igraph vertices are found by number as well as by name.
+
+    Args:
+        adjacency: A square matrix of weights, dense, sparse or a labelled pandas frame; or a
+            NetworkX or igraph graph. Parallel edges add up. The diagonal holds each loop's weight.
+        directed: Whether row i of a matrix holds the edges that leave node i. If not, the matrix
+            must be symmetric. NetworkX and igraph graphs say this for themselves.
+        weight: The attribute of the edges that holds their weight. With None, each weighs 1.
+        ids: An id for each node, in the graph's own order, in place of any that it has.
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> chain = [[0, 2, 0, 0], [2, 0, 1, 0], [0, 1, 0, 2], [0, 0, 2, 0]]
+        >>> graph = cg.Graph(chain, ids=["a", "b", "c", "d"])
+        >>> cg.edge_coverage(graph, [{"a", "b"}, {"c", "d"}])
+        0.8
+    """
+
+    incomplete = None
+    _ids: Any = None  # an array or a pandas index
+    _is_numbered = False  # whether the nodes go by number too, as igraph's do
+    _notes: tuple[str, ...] = ()
+    _full: Edges | None = None  # before any node was left out
+
+    def __init__(
+        self,
+        adjacency: Any,
+        directed: bool = False,
+        *,
+        weight: Hashable = "weight",
+        ids: Iterable[Hashable] | None = None,
+    ) -> None:
+        refuse_elsewhere(adjacency)
+        if is_graph(adjacency):
+            from_library = from_igraph if hasattr(adjacency, "vcount") else from_networkx
+            self._edges, self._ids = from_library(adjacency, weight)
+            self._is_numbered = from_library is from_igraph and ids is None
+            directed = adjacency.is_directed()
+        elif isinstance(adjacency, Graph):
+            raise InputError("This is a Graph already. Pass it as it is.")
+        elif weight not in ("weight", None):
+            raise InputError("A matrix holds its weights itself. Leave out weight.")
+        else:
+            matrix = in_memory(adjacency, "The graph")
+            self._edges, self._ids = from_matrix(matrix, directed, weight is not None)
+        self._directed = bool(directed)
+        if ids is not None:
+            self._ids = as_ids(ids)
+            check_lengths({"The graph": self, "ids": self._ids})
+        if not len(self):
+            raise InputError("The graph has no nodes.")
+        if self._ids is not None and len(again := repeated(as_ids(self._ids))):
+            raise InputError(
+                f"Two nodes have the id {example(again)}. Give each its own, or number them with "
+                f"Graph(..., ids=range({len(self)}))."
+            )
+
+    @classmethod
+    def _from_edges(
+        cls, left: Any, right: Any, weights: Any = None, *, ids: Any = None, directed: bool = False
+    ) -> "Graph":
+        check_lengths({"left": left, "right": right, "weights": weights})
+        ends = encode(np.concatenate([as_ids(left), as_ids(right)]), "The list of edges")
+        if ends.missing_rows() is not None:
+            raise InputError("An edge lacks one of its two nodes. Fill that in, or leave it out.")
+        if not len(ends):
+            raise InputError("The list of edges is empty.")
+        ends = ends.compact()
+        known, codes = as_ids(ends.names), ends.codes
+        if ids is not None:
+            if len(again := repeated(ids := as_ids(ids))):
+                raise InputError(f"The nodes hold {example(again)} twice. List each node once.")
+            rows = positions_in(ids, known)
+            if len(strays := known[rows == ABSENT]):
+                raise InputError(f"An edge ends at {example(strays)}, which is not a listed node.")
+            known, codes = ids, rows[codes]
+        listed = Edges.checked(len(known), codes[: len(left)], codes[len(left) :], weights, known)
+        edges, repeats = without_repeats(listed, directed, known)
+        note = (
+            f"{repeats:,} of the edges listed repeat an earlier one. Each edge was counted once: "
+            "to count repeats, list it once with their number as its weight."
+        )
+        return cls._of(edges, directed, _ids=known, _notes=(note,) if repeats else ())
+
+    @classmethod
+    def _of(cls, edges: Edges, directed: bool, **fields: Any) -> "Graph":
+        graph = cls.__new__(cls)
+        vars(graph).update(_edges=edges, _directed=directed, **fields)
+        return graph
+
+    def __len__(self) -> int:
+        return self._edges.nodes
+
+    def __repr__(self) -> str:
+        kind = "directed " * self._directed + "weighted " * (self._edges.weights is not None)
+        return f"Graph: {len(self):,} nodes and {len(self._edges.sources):,} {kind}edges"
+
+    def take(self, rows: Array) -> "Graph":
+        """The subgraph of the nodes at these positions, which has no ids."""
+        edges, full = self._edges.among(rows), self._full or self._edges
+        return self._of(edges, self._directed, _notes=self._notes, _full=full)
+
+    def _as_rows(self) -> Any:
+        return self if self._ids is None else Keyed(self._ids, self._without_ids)
+
+    @cached_property
+    def _without_ids(self) -> "Graph":
+        return self._of(self._edges, self._directed, _notes=self._notes)
+
+    @cached_property
+    def _strengths(self) -> Array:
+        """The weight of each node's edges, with a loop counted once."""
+        nodes, sources, targets, _ = self._edges
+        amounts = self._edges.amounts
+        arriving = np.bincount(targets, amounts * (sources != targets), nodes)
+        return np.bincount(sources, amounts, nodes) + arriving
+
+    @cached_property
+    def _ids_are_positions(self) -> bool:
+        if library_of(self._ids) != "numpy":
+            return False
+        return self._ids.dtype.kind == "i" and np.array_equal(self._ids, np.arange(len(self)))
+
+    def _settle_ids(self, inputs: Mapping[str, Sized], keys: Mapping[str, Any]) -> dict[str, Any]:
+        """The ids to join the inputs by, given those that they came with."""
+        if self._ids_are_positions and list(keys) == ["X"]:
+            return {}
+        if not self._is_numbered or self._ids_are_positions:
+            return dict(keys)
+        check_lengths({"X": self, **{r: value for r, value in inputs.items() if r not in keys}})
+        return {r: self._ids if r == "X" else self._as_names(keys.get(r), r) for r in inputs}
+
+    def _as_names(self, keys: Any, role: str) -> Array:
+        """igraph's clusterings hold vertex numbers, even if the vertices have names."""
+        ids = np.arange(len(self)) if keys is None else as_ids(keys)
+        if keys is not None and len(again := repeated(ids)):
+            raise InputError(f"{role} holds the id {example(again)} more than once. Keep one.")
+        if ids.dtype.kind != "i" or not len(ids) or ids.min() < 0 or ids.max() >= len(self):
+            return ids
+        are_names = positions_in(self._ids, ids) != ABSENT
+        # Whole numbers that leave vertices out could be names, of which the graph lacks some.
+        if are_names.all() or (are_names.any() and len(ids) < len(self)):
+            raise InputError(
+                f"The graph's vertices have numbers for names, and {role} could go by either. For "
+                "igraph's own vertex numbers, pass Graph(g, ids=range(g.vcount())). For the names, "
+                'pass Graph(g, ids=g.vs["name"]).'
+            )
+        names: Array = self._ids if keys is None else self._ids[ids]
+        return names
+
+
+def as_graph(X: Any) -> Any:
+    """A NetworkX or igraph graph as a `Graph`. Anything else stays as it is."""
+    return Graph(X) if is_graph(X) else X
+
+
+def refuse_elsewhere(*inputs: Any) -> None:
+    if backend_of(*inputs):
+        raise InputError(
+            "A graph and its labels must be in memory. Fetch them first: with .compute() from "
+            "Dask, .cpu() in PyTorch or .get() in CuPy."
+        )
