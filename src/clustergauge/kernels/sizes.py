@@ -45,6 +45,9 @@ PRODUCT_COLUMNS = 16
 # Bounds on mean distances cost more than they save when clusters average fewer rows than this.
 BOUNDED_CLUSTER_ROWS = 24
 
+# Multiplies the forecast time of summing distances column by column, which must beat pairs.
+COLUMN_COST = 1.0
+
 # A sparse matrix with at most this many entries, zeros included, is handled as a dense one.
 DENSIFIED_ENTRIES = 1 << 20
 
