@@ -10,6 +10,7 @@ from clustergauge.inputs.metric import BOOLEAN_METRICS, Metric
 from clustergauge.inputs.points import Points
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.distances import blocks, standardising
+from clustergauge.kernels.distances.columns import Columns
 from clustergauge.kernels.distances.squares import Split
 from clustergauge.kernels.distances.tiles import BlockTiles, Runs, Tile, Tiles, VectorTiles
 from clustergauge.kernels.matrices import Matrix, dense, is_sparse, magnitude, row_spans, row_width
@@ -90,6 +91,8 @@ def _block(
         return (
             _in_given_scales(points, metric) if options else _in_own_scales(points, weights, name)
         )
+    if name == "gower":
+        return _Distances(blocks.by_columns(Columns.gower(points.values, points.categorical)))
     if name == "haversine":
         return _Distances(blocks.haversine(points.as_given()), 0, 2e-8)
     usual_options = options.keys() <= {"w"}

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from clustergauge.backends import chunks
+from clustergauge.backends import chunks, routes
 from clustergauge.backends.array_chunk import ArrayChunk
 from clustergauge.backends.geometry import Geometry, geometry, typical_distance
 from clustergauge.backends.primitives import MeasuredRows, RowFormula, Target, suits_pruning
@@ -14,7 +14,7 @@ from clustergauge.inputs.points import Points
 from clustergauge.inputs.selection import Selection
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import group_sums
-from clustergauge.kernels.distances import linear, passes
+from clustergauge.kernels.distances import passes
 from clustergauge.kernels.distances.bounds import Bounds, cluster_shapes
 from clustergauge.kernels.distances.centroids import Centroids
 from clustergauge.kernels.distances.nearness import Nearness
@@ -30,6 +30,7 @@ class MemoryRows:
         self, points: Points, chosen: Selection, metric: Metric, threads: int | None
     ) -> None:
         self.points, self.metric, self.threads = points, metric, threads
+        self._chosen = chosen
         self.codes, count = chosen.labels.codes, len(chosen.labels.names)
         self.weights = None if chosen.weights is None else chosen.weights.values
         self.positions = chosen.positions  # of each row in the input; None if none was left out
@@ -72,7 +73,11 @@ class MemoryRows:
     @property
     def needs_pairs(self) -> bool:
         """Whether finding every row's nearness still takes a pass of distance tiles."""
-        return "rows" not in self.measured and not self.metric.is_plain("cosine", "sqeuclidean")
+        return not ("rows" in self.measured or self.metric.is_plain("sqeuclidean") or self._route)
+
+    @property
+    def _route(self) -> routes.Route | None:
+        return routes.without_pairs(self.points, self.weights, self.metric, len(self.sizes))
 
     @cached_property
     def geometry(self) -> Geometry:
@@ -95,9 +100,10 @@ class MemoryRows:
         return ArrayChunk(self._scaled[0], self.codes, self.weights, self.threads)
 
     def _to_rows(self) -> tuple[Nearness, int]:
-        if self.metric.is_plain("cosine"):
-            rows = self.points.exactly_as_given()
-            return linear.cosine(rows, self.codes, self.weights, self.sizes, self.threads), 0
+        if route := self._route:
+            return route(self.layout, self.threads)
+        if mapped := routes.as_euclidean(self.points, self.weights, self.metric):
+            return self._through(mapped), 0
         if self.metric.is_plain("sqeuclidean"):
             return chunks.squared_euclidean(self.centroids, self._chunk), 2 * self._scaled[1]
         tiles, exponent, threads = self.geometry
@@ -108,6 +114,13 @@ class MemoryRows:
             if (nearness := pruned_pass(tiles, self.layout, bounds, threads)) is not None:
                 return nearness, exponent
         return passes.all_pairs(tiles, self.layout, threads)[0], exponent
+
+    def _through(self, mapped: routes.Mapped) -> Nearness:
+        found, _ = MemoryRows(mapped.points, self._chosen, Metric(), self.threads).nearness("rows")
+        if len(rows := mapped.blurred_rows(found, self.sizes[self.codes])):
+            own, other, found.neighbour[rows] = self.nearness_of(rows)
+            found.own[rows], found.other[rows] = np.ldexp([own, other], self.geometry.exponent)
+        return found
 
     @property
     def _suits_pruning(self) -> bool:
@@ -124,7 +137,7 @@ def share_pass(labelings: list[MemoryRows]) -> None:
     """Find the nearness of rows from common distances, for the labelings where that saves work."""
     batches: list[list[MemoryRows]] = []
     for rows in sorted(labelings, key=lambda rows: len(rows.sizes)):
-        if rows.needs_pairs:
+        if rows.needs_pairs and not routes.is_mapped(rows.metric):
             batch = next((batch for batch in batches if _can_join(batch, rows)), None)
             batches.append([rows]) if batch is None else batch.append(rows)
     for batch in batches:

@@ -26,9 +26,15 @@ def point_doubts(points: Points, metric: Metric) -> list[str]:
     """Sentences about the scored rows, which hold no NaN. It reads a bounded number of them."""
     if points.precomputed or len(points) < 3:
         return []
-    if points.like_distances or resembles_distances(points.values):
+    if points.categorical is None and (points.like_distances or resembles_distances(points.values)):
         return [_LIKE_DISTANCES]
     doubts: list[str] = []
+    if points.numbers_as_text is not None:
+        doubts.append(
+            f"{_title(points, points.numbers_as_text)} holds numbers written as text, which were "
+            "only matched as equal or not. If they are amounts, convert them to numbers. If they "
+            "are codes, give the column a categorical type."
+        )
     if points.rounded_column is not None:
         doubts.append(
             f"{_title(points, points.rounded_column)} holds integers that span more than 2**53, "

@@ -24,6 +24,7 @@ BOOLEAN_METRICS = ("dice", "jaccard", "rogerstanimoto", "russellrao", "sokalsnea
 METRICS = (
     *("euclidean", "manhattan", "cosine", "sqeuclidean", "precomputed", "braycurtis", "canberra"),
     *("chebyshev", "correlation", "hamming", "haversine", "mahalanobis", "minkowski", "seuclidean"),
+    "gower",
     *BOOLEAN_METRICS,
     *_ALIASES,
 )
@@ -63,7 +64,7 @@ class Metric:
             name = "sqeuclidean"
         if name == "minkowski" and options in ({}, {"p": 2}, {"p": 1}):
             return cls("manhattan" if options.get("p") == 1 else "euclidean")
-        if options and name in ("precomputed", "haversine"):
+        if options and name in ("precomputed", "haversine", "gower"):
             raise InputError(f"The metric {name} takes no options, but got {', '.join(options)}.")
         return cls(name, options)
 
@@ -77,6 +78,10 @@ class Metric:
         """The power of the points' scale in a distance. None if we must not rescale them."""
         degrees = {"euclidean": 1, "manhattan": 1, "chebyshev": 1, "minkowski": 1, "sqeuclidean": 2}
         return degrees.get(self.name)
+
+    @property
+    def takes_categories(self) -> bool:
+        return self.name in ("gower", "hamming")
 
     def is_plain(self, *names: str) -> bool:
         return self.name in names and not self.options

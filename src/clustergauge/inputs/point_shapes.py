@@ -26,14 +26,14 @@ class Numbers(NamedTuple):
 def read_numbers(X: Any) -> Numbers:
     """A matrix, or a flat list of numbers."""
     X = in_memory(X, "X")
-    if library_of(X) in _FRAME_LIBRARIES and hasattr(X, "columns") and hasattr(X, "shape"):
+    if is_frame(X):
         return _from_frame(X)
     if is_sparse(X):
         return _from_sparse(X)
     _check_container(X)
     if np.ma.isMA(X) and X.dtype.kind in "biufO":
         return Numbers(
-            _floats(X).filled(np.nan), lambda column: X[:, column].astype(object).filled(np.nan)
+            as_floats(X).filled(np.nan), lambda column: X[:, column].astype(object).filled(np.nan)
         )
     if not isinstance(X, list | tuple):
         X = np.asarray(X)
@@ -80,13 +80,13 @@ def _from_array(array: Array) -> Numbers:
             "batches of points, pass X.reshape(-1, X.shape[-1])."
         )
     _check_real(array.dtype, "biufO")
-    values = _floats(array) if array.dtype.kind == "O" else array
+    values = as_floats(array) if array.dtype.kind == "O" else array
     return Numbers(values, None if array.dtype.kind == "f" else lambda column: array[:, column])
 
 
 def _from_rows(rows: Any) -> Numbers:
     """From a list, or a column of objects, in which a whole point may be missing."""
-    first = next((row for row in rows if not _is_gap(row)), None)
+    first = next((row for row in rows if not is_gap(row)), None)
     if first is None or np.isscalar(first) or hasattr(first, "as_integer_ratio"):
         return _from_array(_stacked(rows))
     _check_first_point(first)
@@ -94,16 +94,16 @@ def _from_rows(rows: Any) -> Numbers:
         rows = [in_memory(row, "A row of X") for row in rows]
     if not hasattr(first, "__len__") or getattr(first, "ndim", 1) == 0:
         return _from_array(_stacked(rows))
-    rows = [np.full(len(first), np.nan, np.float32) if _is_gap(row) else row for row in rows]
+    rows = [np.full(len(first), np.nan, np.float32) if is_gap(row) else row for row in rows]
     if any(map(np.ma.isMA, rows)):
-        rows = [_floats(row).filled(np.nan) if np.ma.isMA(row) else row for row in rows]
+        rows = [as_floats(row).filled(np.nan) if np.ma.isMA(row) else row for row in rows]
     if library_of(first) == "pandas":
         _check_same_features(rows)
     objects = cache(lambda: np.array(rows, object))
     return Numbers(_from_array(_stacked(rows)).values, lambda column: objects()[:, column])
 
 
-def _is_gap(row: Any) -> bool:
+def is_gap(row: Any) -> bool:
     return row is None or (isinstance(row, float) and row != row) or type(row).__name__ == "NAType"
 
 
@@ -150,7 +150,7 @@ def _stacked(rows: Any) -> Array:
         ) from None
 
 
-def _floats(array: Any) -> Any:
+def as_floats(array: Any) -> Any:
     try:
         return array.astype(np.float64)
     except (TypeError, ValueError, OverflowError) as error:
@@ -171,6 +171,30 @@ def _from_sparse(X: Any) -> Numbers:
     return Numbers(matrix, lambda column: by_column()[:, [column]].toarray().ravel())
 
 
+def is_frame(X: Any) -> bool:
+    return library_of(X) in _FRAME_LIBRARIES and hasattr(X, "columns") and hasattr(X, "shape")
+
+
+def frame_columns(frame: Any) -> tuple[list[Any], tuple[str, ...]]:
+    """The columns, each as its library's own type, and their names."""
+    if library_of(frame) == "pandas":
+        return [column for _, column in frame.items()], tuple(map(str, frame.columns))
+    if library_of(frame) == "polars":
+        return frame.get_columns(), tuple(frame.columns)
+    import pyarrow as pa
+
+    return pa.table(frame).columns, tuple(frame.column_names)
+
+
+def numbers_in(column: Any) -> Array:
+    """Those of one of `frame_columns`."""
+    import narwhals as nw
+
+    if library_of(column) == "pandas":
+        return _numbers_in_pandas(column)
+    return _numbers_in(nw.from_native(column, series_only=True))
+
+
 def _from_frame(frame: Any) -> Numbers:
     library = library_of(frame)
     names = tuple(map(str, frame.column_names if library == "pyarrow" else frame.columns))
@@ -180,7 +204,7 @@ def _from_frame(frame: Any) -> Numbers:
         frame = pa.table(frame)  # Narwhals takes no record batch
     if len(names) == 1:
         column = frame.iloc[:, 0] if library == "pandas" else frame[names[0]]
-        if _holds_vectors(column):
+        if holds_vectors(column):
             return read_numbers(column)
     if library != "pandas":
         import narwhals as nw
@@ -195,7 +219,7 @@ def _from_frame(frame: Any) -> Numbers:
         return Numbers(values, lambda column: _numbers_in_pandas(frame.iloc[:, column]), names)
     else:
         columns = [_numbers_in_pandas(column) for _, column in frame.items()]
-    floats = [_floats(column) if column.dtype.kind == "O" else column for column in columns]
+    floats = [as_floats(column) if column.dtype.kind == "O" else column for column in columns]
     values = np.column_stack(floats) if columns else np.empty((len(frame), 0))
     return Numbers(values, columns.__getitem__, names)
 
@@ -215,7 +239,7 @@ def _sparse_columns(frame: Any) -> Matrix:
                 f'The sparse column "{column.name}" of X is mostly missing: its fill value is '
                 f"{column.dtype.fill_value}. If its gaps stand for 0, pass X.fillna(0)."
             )
-        numbers = _floats(_numbers_in_pandas(column))
+        numbers = as_floats(_numbers_in_pandas(column))
         rows.append(np.flatnonzero(numbers))
         entries.append(numbers[rows[-1]])
     starts = np.cumsum([0, *map(len, rows)])
@@ -225,7 +249,7 @@ def _sparse_columns(frame: Any) -> Matrix:
 
 
 def _is_zero(value: Any) -> bool:
-    return not _is_gap(value) and bool(value == 0)
+    return not is_gap(value) and bool(value == 0)
 
 
 def _numbers_in_pandas(column: Any) -> Array:
@@ -245,7 +269,7 @@ def _numbers_in(column: Any) -> Array:
 
     if not (column.dtype.is_numeric() or column.dtype == nw.Boolean):
         advice = "Pass only the feature columns."
-        if _holds_vectors(column.to_native()):
+        if holds_vectors(column.to_native()):
             advice = f"If its vectors are the points, pass X[{column.name!r}]."
         raise InputError(
             f'The column "{column.name}" of X holds {column.dtype}, not numbers. {advice}'
@@ -254,7 +278,7 @@ def _numbers_in(column: Any) -> Array:
     if plain and not column.null_count():
         return np.asarray(column.to_numpy())
     if column.dtype.is_integer() and max(map(abs, _ends(column))) >= 2**53:
-        return np.array([np.nan if _is_gap(each) else each for each in column.to_list()], object)
+        return np.array([np.nan if is_gap(each) else each for each in column.to_list()], object)
     return np.asarray(column.cast(nw.Float64).to_numpy())
 
 
@@ -263,7 +287,7 @@ def _ends(column: Any) -> list[int]:
     return [int(present.min()), int(present.max())] if len(present) else [0]
 
 
-def _holds_vectors(column: Any) -> bool:
+def holds_vectors(column: Any) -> bool:
     start = column.iloc[:100] if library_of(column) == "pandas" else column[:100]
     start = np.asarray(start)
     return start.ndim > 1 or any(isinstance(row, list | tuple) or np.ndim(row) for row in start)

@@ -14,7 +14,7 @@ from clustergauge.inputs.distance_matrix import (
     resembles_distances,
 )
 from clustergauge.inputs.huge_integers import HUGE, Shifted, shift_huge_columns
-from clustergauge.inputs.point_shapes import read_numbers
+from clustergauge.inputs.point_shapes import Numbers, read_numbers
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.distances.double_double import plus
 from clustergauge.kernels.distances.squares import Split
@@ -34,6 +34,10 @@ class Points:
     names: tuple[str, ...] | None = None  # of the columns
     like_distances: bool = False  # whether it resembled distances before rows were left out
     rounded_column: int | None = None  # one whose integers lost digits that may matter
+    # A mask of the columns that hold codes of categories. It is None only if the rows are
+    # coordinates, which they are not with a column of dates either.
+    categorical: Array | None = None
+    numbers_as_text: int | None = None  # a column of categories that read as amounts
 
     def __len__(self) -> int:
         return int(self.values.shape[0])
@@ -74,7 +78,11 @@ class Points:
 def read_points(X: Any, precomputed: bool = False, threads: int | None = None) -> Points:
     if isinstance(X, Points):
         return X
-    values, exact_column, names = read_numbers(X)
+    return checked_points(read_numbers(X), precomputed, threads)
+
+
+def checked_points(numbers: Numbers, precomputed: bool, threads: int | None) -> Points:
+    values, exact_column, names = numbers
     if precomputed and values.ndim == 1:
         values = from_condensed(values)
     if values.ndim != 2 or not values.shape[1]:

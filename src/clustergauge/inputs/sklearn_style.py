@@ -86,6 +86,8 @@ def read_metric(metric: MetricName, keywords: dict[str, Any]) -> tuple[Metric, i
     """The metric with its own options, and the number of threads that `n_jobs` asks for."""
     options = {name: value for name, value in keywords.items() if name not in _TUNING}
     n_jobs = options.pop("n_jobs", None)
+    if metric == "gower":
+        raise InputError('scikit-learn has no metric "gower". Pass it to clustergauge.silhouette.')
     if metric == "nan_euclidean":
         options.pop("copy", None)
         if not np.isnan(gap := options.pop("missing_values", np.nan)):

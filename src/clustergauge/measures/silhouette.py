@@ -53,7 +53,7 @@ _of_silhouettes = partial(
     internal,
     family="distance",
     bounds=(-1.0, 1.0),
-    cost="n² d at most; n k d for cosine and sqeuclidean",
+    cost="n² d at most; n k d for manhattan, hamming, gower, cosine, correlation and sqeuclidean",
     weights="whole",
     any_metric=True,
     needs=("silhouettes",),

@@ -36,6 +36,8 @@ def read_in_dask(
     """An entry for each cluster, and the backend that reaches their points."""
     if metric.name == "precomputed":
         raise InputError("Precomputed distances must be in memory. Pass the points, or .compute().")
+    if metric.name == "gower":
+        raise InputError("The metric gower needs X and the labels in memory. Call .compute().")
     if metric.name in _SCALE_OPTIONS and not metric.options:
         raise InputError(
             f"With Dask, the metric {metric.name} needs the scales of all the rows. Pass them as ",

@@ -7,7 +7,8 @@ import numpy as np
 
 from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.kernels import Array, sizes
-from clustergauge.kernels.distances.directions import directions
+from clustergauge.kernels.distances.columns import Columns
+from clustergauge.kernels.distances.directions import LEFT_BETWEEN_PARALLELS, directions
 from clustergauge.kernels.distances.squares import Landmarks, Split
 from clustergauge.kernels.matrices import Matrix, dense, frozen, is_sparse
 from clustergauge.kernels.pool import spans
@@ -30,7 +31,7 @@ def cosine(
     units, zero = directions(rows, threads, weights, centre)
     squares = euclidean(units, squared=True)
     plain = weights is None and not centre
-    noise = 0 if plain and rows.low is None else 1e-58  # what is left between parallel rows
+    noise = 0 if plain and rows.low is None else LEFT_BETWEEN_PARALLELS
 
     def block(sources: Array, targets: Array) -> Array:
         distances = squares(sources, targets) / 2
@@ -83,6 +84,26 @@ def shifted_ratios(values: Array, origin: Array, name: str, weights: Array | Non
                 totals += amount * np.abs(first + second + 2 * start)
         with np.errstate(divide="ignore", invalid="ignore"):
             return gaps if name == "canberra" else _checked(gaps / totals, sources, targets)
+
+    return block
+
+
+def by_columns(columns: Columns) -> Block:
+    values, categorical, scales, divisor = columns
+    shares = scales[~categorical] / divisor
+    gaps = (
+        by_scipy(values[:, np.flatnonzero(~categorical)], "cityblock", {"w": shares}, False)
+        if len(shares)
+        else None
+    )
+    categories = dense(values[:, np.flatnonzero(categorical)]).T.copy()
+
+    def block(sources: Array, targets: Array) -> Array:
+        unequal = np.zeros((len(sources), len(targets)), np.min_scalar_type(divisor))
+        for codes in categories:
+            unequal += codes[sources, None] != codes[targets]
+        distances: Array = unequal / divisor
+        return distances if gaps is None else np.add(distances, gaps(sources, targets), distances)
 
     return block
 
@@ -212,8 +233,12 @@ def _checked(distances: Array, sources: Array, targets: Array) -> Array:
     if wrong.any():
         distances[wrong & (sources[:, None] == targets)] = 0
         for down, across in np.argwhere(wrong & (sources[:, None] != targets))[:1]:
-            raise UndefinedMeasureError(
-                f"The metric gives {distances[down, across]} between the scored rows "
-                f"{sources[down]} and {targets[across]}. Leave one out, or choose another metric."
-            )
+            raise no_distance(distances[down, across], sources[down], targets[across])
     return distances.clip(0, out=distances)
+
+
+def no_distance(value: float, first: int, second: int) -> UndefinedMeasureError:
+    return UndefinedMeasureError(
+        f"The metric gives {value} between the scored rows {first} and {second}. "
+        "Leave one out, or choose another metric."
+    )

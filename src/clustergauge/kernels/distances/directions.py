@@ -10,6 +10,9 @@ from clustergauge.kernels.distances.squares import Split
 from clustergauge.kernels.matrices import is_sparse
 from clustergauge.kernels.pool import in_order, spans
 
+# The cosine distance that centring or weighing can leave between parallel rows.
+LEFT_BETWEEN_PARALLELS = 1e-58
+
 
 def directions(
     rows: Split, threads: int | None, weights: Array | None = None, centre: bool = False

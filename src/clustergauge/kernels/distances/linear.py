@@ -1,7 +1,8 @@
 """Mean distances that need no pairs.
 
 A row's mean squared distance to a cluster is its squared distance to the centroid, plus the
-cluster's mean scatter. Cosine distance is half the squared distance between unit vectors.
+cluster's mean scatter. Cosine distance is half the squared distance between unit vectors, and
+correlation distance is the cosine distance of centred rows.
 """
 
 from collections.abc import Callable
@@ -9,8 +10,9 @@ from collections.abc import Callable
 import numpy as np
 
 from clustergauge.kernels import Array
+from clustergauge.kernels.distances.blocks import no_distance
 from clustergauge.kernels.distances.centroids import Centroids, find_centroids
-from clustergauge.kernels.distances.directions import directions
+from clustergauge.kernels.distances.directions import LEFT_BETWEEN_PARALLELS, directions
 from clustergauge.kernels.distances.nearness import Nearness
 from clustergauge.kernels.distances.squares import Split
 from clustergauge.kernels.matrices import Matrix, is_sparse, row_spans, squared_norms
@@ -41,16 +43,32 @@ def to_centroids(
 
 
 def cosine(
-    rows: Split, codes: Array, weights: Array | None, sizes: Array, threads: int | None
+    rows: Split,
+    codes: Array,
+    weights: Array | None,
+    sizes: Array,
+    threads: int | None,
+    column_weights: Array | None = None,
+    centre: bool = False,
 ) -> Nearness:
-    found = _cosine(*_unit_rows(rows.high, threads), codes, weights, sizes, threads)
-    if np.maximum(found.own / sizes[codes], found.other).min() < _NEEDS_LOW_PARTS:
-        units, zero = directions(rows, threads)
-        found = _cosine(units, zero, codes, weights, sizes, threads)
-        # Centroids round the low parts in turn, and leave this much between parallel rows.
-        noise = 1e-12 * squared_norms(units.low).max()
-        found.own[found.own < noise * sizes[codes]] = 0
-        found.other[found.other < noise] = 0
+    """With `centre`, it is the correlation distance. That and `column_weights` need dense rows."""
+    plain = column_weights is None and not centre
+
+    def measure(units: Split, zero: Array) -> Nearness:
+        if not plain and zero.any():
+            raise no_distance(np.nan, 0, int(zero.argmax()) or 1)
+        return _cosine(units, zero, codes, weights, sizes, threads)
+
+    if plain or (column_weights is None and rows.low is None):
+        found = measure(*_unit_rows(rows.high, centre, threads))
+        if np.maximum(found.own / sizes[codes], found.other).min() >= _NEEDS_LOW_PARTS:
+            return found
+    units, zero = directions(rows, threads, column_weights, centre)
+    found = measure(units, zero)
+    # Centroids round the low parts in turn, and leave this much between parallel rows.
+    noise = max(1e-12 * squared_norms(units.low).max(), 0 if plain else LEFT_BETWEEN_PARALLELS)
+    found.own[found.own < noise * sizes[codes]] = 0
+    found.other[found.other < noise] = 0
     return found
 
 
@@ -75,8 +93,8 @@ def _cosine(
     return found
 
 
-def _unit_rows(values: Matrix, threads: int | None) -> tuple[Split, Array]:
-    """The rows at length 1, and a mask of the zero rows."""
+def _unit_rows(values: Matrix, centre: bool, threads: int | None) -> tuple[Split, Array]:
+    """The rows at length 1, less their own mean if `centre`, and a mask of the zero rows."""
     if is_sparse(values):
         row_of = np.repeat(np.arange(values.shape[0]), np.diff(values.indptr))
         largest = abs(values).max(axis=1).toarray().ravel()
@@ -87,15 +105,25 @@ def _unit_rows(values: Matrix, threads: int | None) -> tuple[Split, Array]:
     units = np.empty(values.shape)
 
     def fill(span: slice) -> Array:
-        block = values[span].astype(np.float64, copy=False)
-        squares = squared_norms(block)
+        given = values[span].astype(np.float64, copy=False)
+        with np.errstate(over="ignore", invalid="ignore"):
+            block = _centred(given) if centre else given
+            squares = squared_norms(block)
         if not 1e-200 < squares.min() <= squares.max() < 1e200:
-            block = np.ldexp(block, -np.frexp(np.abs(block).max(axis=1, keepdims=True))[1])
+            given = np.ldexp(given, -np.frexp(np.abs(given).max(axis=1, keepdims=True))[1])
+            block = _centred(given) if centre else given
             squares = squared_norms(block)
         np.multiply(block, _inverse_roots(squares)[:, None], out=units[span])
         return squares == 0  # type: ignore[no-any-return]
 
     return Split(units), np.concatenate(list(in_order(fill, row_spans(values), threads)))
+
+
+def _centred(rows: Array) -> Array:
+    # Less one of its own entries, a row keeps its digits at any offset.
+    centred: Array = rows - rows[:, :1]
+    centred -= np.einsum("ij->i", centred)[:, None] / rows.shape[1]
+    return centred
 
 
 def _inverse_roots(squares: Array) -> Array:

@@ -37,7 +37,8 @@ def labelled_points(
     """The arguments of an internal measure.
 
     Args:
-        X: The points, as a dense or sparse matrix or a data frame of numbers.
+        X: The points, as a dense or sparse matrix or a data frame of numbers. The metrics
+            "gower" and "hamming" take text and categories too.
         labels: Each row's cluster. pandas objects, dicts and groups are matched by id, and all
             else by position.
         metric: A metric's name, a function of two rows, or "precomputed" if `X` holds

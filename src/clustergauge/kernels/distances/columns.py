@@ -1,0 +1,196 @@
+"""Sums of distances that add up over columns, without pairs: Manhattan, Hamming and Gower.
+
+Going up a column in sorted order, the sum of distances to a cluster's members below grows by
+their weight times each gap. Going down gives the sum to those above. For categories, the sums
+are those weights themselves. No term is negative, so nothing cancels at any offset.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from clustergauge.kernels import Array, sizes
+from clustergauge.kernels.distances.nearness import Nearness
+from clustergauge.kernels.distances.passes import Layout, even_spans
+from clustergauge.kernels.matrices import Matrix, dense, frozen, is_sparse
+from clustergauge.kernels.pool import in_order, pass_was_abandoned, thread_count
+
+_SUMS_IN_MEMORY = 1 << 24  # rows × clusters, over all threads
+_ROWS_PER_LEVEL = 16  # with fewer, compiled code walks the rows instead of filling a table
+
+
+class Columns(NamedTuple):
+    """Two rows are the sum of their columns' distances apart, over `divisor`."""
+
+    values: Matrix
+    categorical: Array  # a mask of the columns where unequal values are 1 apart
+    scales: Array  # in each other column, what multiplies the gap between two values
+    divisor: int = 1
+
+    @classmethod
+    def manhattan(cls, values: Matrix) -> "Columns":
+        return cls(values, np.zeros(values.shape[1], bool), np.ones(values.shape[1]))
+
+    @classmethod
+    def hamming(cls, values: Matrix) -> "Columns":
+        width = values.shape[1]
+        return cls(values, np.ones(width, bool), np.ones(width), width)
+
+    @classmethod
+    def gower(cls, values: Matrix, categorical: Array | None) -> "Columns":
+        """Gower (1971): a gap counts as its share of the column's range."""
+        low, high = (dense(end).ravel().astype(float) for end in (values.min(0), values.max(0)))
+        powers = np.frexp(np.maximum(-low, high))[1].clip(-1000)
+        if np.abs(powers).max() > 900:  # a range or its inverse might not fit a float
+            factors = np.ldexp(1.0, -powers)
+            values = values.multiply(factors).tocsr() if is_sparse(values) else values * factors
+            low, high = low * factors, high * factors
+        mask = np.zeros(len(low), bool) if categorical is None else categorical
+        return cls(values, mask, 1 / np.where(high > low, high - low, 1), len(low))
+
+
+def repays(values: Matrix, clusters: int, categorical: bool) -> bool:
+    """Whether going by columns is forecast to be quicker than the tiles of all pairs."""
+    n, width = values.shape
+    compiled = is_sparse(values) or n >= sizes.COMPILED_POINTS
+    # In nanoseconds, for each row.
+    if is_sparse(values):
+        stored = values.nnz / n
+        by_columns = stored * (150 + 6 * clusters) + 10 * clusters * (1 + width / n)
+        per_pair = 5 + (width if categorical else 5 * stored)
+    else:
+        calls = 40_000 * (1 + clusters // 16) / n
+        by_columns = width * (50 + calls + (2 if compiled else 12) * clusters) + 8 * clusters
+        in_vectors = compiled and not categorical
+        per_pair = 0.4 + 0.005 * width * values.itemsize if in_vectors else 5 + width
+    return bool(sizes.COLUMN_COST * by_columns < per_pair * n / 2)
+
+
+def by_columns(
+    columns: Columns, layout: Layout, weights: Array | None, threads: int | None
+) -> Nearness:
+    """Takes a few clusters at a time, so that memory does not grow with their number."""
+    n, count = len(layout.codes), len(layout.sizes)
+    blocks = even_spans(count, 16 if 32 * n <= _SUMS_IN_MEMORY else 8)
+    threads = min(thread_count(threads), max(_SUMS_IN_MEMORY // (n * max(blocks[0].stop, 4)), 2))
+    amounts = frozen(np.ones(n) if weights is None else weights, np.float64)
+    prepare = _sparse_sums if is_sparse(columns.values) else _dense_sums
+    sums_to = prepare(columns, layout, amounts, threads)
+
+    def measure(clusters: slice) -> Nearness:
+        means = sums_to(clusters)
+        means /= layout.sizes[clusters] * float(columns.divisor)
+        return Nearness.from_means(means, layout.codes, layout.sizes, clusters.start)
+
+    nearness = Nearness.unknown(n)
+    seconds = 2e-9 * count * columns.values.size
+    for found in in_order(measure, blocks, threads, "Distances", seconds):
+        nearness.absorb(slice(None), found)
+    return nearness
+
+
+class _Levels(NamedTuple):
+    """A column in which row i has the value `values[codes[i]]`, and `values` ascend."""
+
+    codes: Array
+    values: Array
+
+
+class _Sorted(NamedTuple):
+    """A column in which row `order[i]` has the value `values[i]`, and `values` ascend."""
+
+    order: Array
+    values: Array
+
+
+def _dense_sums(
+    columns: Columns, layout: Layout, weights: Array, threads: int
+) -> Callable[[slice], Array]:
+    """Gives the sums of distances from every row (down) to some clusters (across)."""
+    n, width = columns.values.shape
+    work = n * width * len(layout.sizes)
+    compiled = n >= sizes.COMPILED_POINTS and work >= sizes.COMPILED_COORDINATES
+    if compiled:
+        from clustergauge.kernels.distances.compiled.columns import add_table, walk
+
+    sorters = threads if 8 * n * width > sizes.TASK_COORDINATES * 2 else 1
+    arrange = partial(_arranged, walkable=compiled)
+    arranged = list(in_order(arrange, columns.values.T, sorters))  # type: ignore[arg-type]
+    codes = frozen(layout.codes, np.int32)
+
+    def sums_to(clusters: slice) -> Array:
+        sums = np.zeros((n, clusters.stop - clusters.start))
+        members = layout.order[layout.starts[clusters.start] : layout.starts[clusters.stop]]
+        slots, amounts = codes[members] - np.int64(clusters.start), weights[members]
+        for column, *rule in zip(arranged, columns.categorical, columns.scales, strict=True):
+            if pass_was_abandoned():
+                break
+            if isinstance(column, _Sorted):
+                walk(*column, *rule, codes, weights, clusters.start, sums)
+                continue
+            shape = len(column.values), sums.shape[1]
+            cells = column.codes[members] * np.int64(shape[1]) + slots
+            counts = np.bincount(cells, amounts, shape[0] * shape[1]).reshape(shape)
+            table = _level_sums(counts, column.values, *rule)
+            if compiled:
+                add_table(table, column.codes, sums)
+            else:
+                sums += table.take(column.codes, axis=0)
+        return sums
+
+    return sums_to
+
+
+def _arranged(column: Array, walkable: bool) -> _Levels | _Sorted:
+    column = np.ascontiguousarray(column)
+    low, high, most = float(column.min()), float(column.max()), len(column) // _ROWS_PER_LEVEL
+    if high - low < most and (column == np.rint(column)).all():  # they need no sorting
+        codes = np.subtract(column, low, dtype=float).astype(np.int32)
+        return _Levels(frozen(codes), np.arange(high - low + 1))
+    order = np.argsort(column)
+    values = column[order]
+    rises = values[1:] != values[:-1]
+    if walkable and np.count_nonzero(rises) >= most:
+        if len(order) < 2**31:
+            order = order.astype(np.int32)
+        return _Sorted(frozen(order), frozen(values))
+    codes = np.zeros(len(column), np.int32)
+    codes[order[1:]] = np.cumsum(rises)
+    return _Levels(frozen(codes), values[np.append(True, rises)].astype(np.float64))
+
+
+def _level_sums(counts: Array, levels: Array, categorical: bool, scale: float) -> Array:
+    """From each cluster's weight at each level, the sum of its distances to each level."""
+    below, above = np.cumsum(counts[:-1], axis=0), np.cumsum(counts[:0:-1], axis=0)
+    if not categorical:
+        gaps = (levels[1:] - levels[:-1])[:, None] * scale
+        below, above = np.cumsum(below * gaps, axis=0), np.cumsum(above * gaps[::-1], axis=0)
+    sums = np.zeros(counts.shape)
+    sums[1:] = below
+    sums[:-1] += above[::-1]
+    return sums
+
+
+def _sparse_sums(
+    columns: Columns, layout: Layout, weights: Array, threads: int
+) -> Callable[[slice], Array]:
+    """As `_dense_sums`, in time that grows with the stored entries. Weights must be whole."""
+    from clustergauge.kernels.distances.compiled.columns import walk_sparse
+
+    entries = columns.values.tocoo()
+    (stored,) = np.nonzero(entries.data)
+    order = stored[np.lexsort((entries.data[stored], entries.col[stored]))]
+    used, starts = np.unique(entries.col[order], return_index=True)
+    arranged = (
+        frozen(entries.row[order], np.int64),
+        frozen(entries.data[order], np.float64),
+        frozen(np.append(starts, len(order)), np.int64),
+        frozen(columns.categorical[used]),
+        frozen(columns.scales[used]),
+        frozen(layout.codes, np.int32),
+        weights,
+    )
+    totals = frozen(layout.sizes, np.float64)
+    return lambda clusters: walk_sparse(*arranged, totals[clusters], clusters.start)
