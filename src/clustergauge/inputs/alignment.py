@@ -19,7 +19,9 @@ from clustergauge.inputs.labels import (
     encode,
     library_of,
 )
-from clustergauge.inputs.points import Points, read_points
+from clustergauge.inputs.metric import Metric
+from clustergauge.inputs.mixed import read_features
+from clustergauge.inputs.points import Points
 from clustergauge.inputs.selection import (
     InputRows,
     Policy,
@@ -107,7 +109,7 @@ def line_up(
     batches: Labels = None,
     weights: Any = None,
     unmatched: Unmatched = "raise",
-    precomputed: bool = False,
+    metric: Metric | None = None,
     copy_singletons: bool = True,
     outer: bool = False,
     partitions: bool = True,
@@ -129,8 +131,9 @@ def line_up(
         read["X"] = without_ids(given["X"])
     elif X is not None:
         X = given["X"] = keyed(X, "X") if isinstance(X, Mapping) and not is_sparse(X) else X
+        precomputed = metric is not None and metric.name == "precomputed"
         values = _columns_in_row_order(X) if precomputed else without_ids(X)
-        read["X"] = read_points(values, precomputed, threads)
+        read["X"] = read_features(values, metric, threads)
     if weights is not None:
         given["weights"] = keyed(weights, "weights") if isinstance(weights, Mapping) else weights
         read["weights"] = check_weights(without_ids(given["weights"]))

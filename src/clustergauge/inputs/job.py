@@ -81,7 +81,7 @@ class Job:
             batches=self.batches,
             weights=self.weights,
             unmatched=self.policy.unmatched,
-            precomputed=self.metric.name == "precomputed",
+            metric=self.metric,
             outer=outer,
             partitions=False,
             threads=self.threads,

@@ -74,6 +74,8 @@ class Clustering:
     def centroids(self) -> Centroids:
         if self.metric.name == "precomputed":
             raise UndefinedMeasureError("Centroids need the points, not precomputed distances.")
+        if isinstance(self._backend, MemoryRows) and self._backend.points.categorical is not None:
+            raise UndefinedMeasureError("Centroids need numbers alone, not categories or dates.")
         return self.rows.centroids
 
     @cached_property
@@ -169,7 +171,7 @@ def summarise(
         X=X,
         weights=weights,
         unmatched=policy.unmatched,
-        precomputed=metric.name == "precomputed",
+        metric=metric,
         threads=threads,
     )
     chosen, points = aligned.select(aligned.predictions["labels"], policy)

@@ -199,7 +199,7 @@ def _from_points(
         X=in_memory(X, "X"),
         weights=weights,
         unmatched=policy.unmatched,
-        precomputed=metric.name == "precomputed",
+        metric=metric,
         threads=threads,
     )
     ids = row_names(ids, aligned, (X, labels, weights))

@@ -48,7 +48,7 @@ def align_candidates(
         X=template.X,
         weights=template.weights,
         unmatched="singletons" if drops else policy.unmatched,
-        precomputed=metric.name == "precomputed",
+        metric=metric,
         copy_singletons=not drops,
         outer=outer,
         partitions=False,

@@ -157,7 +157,8 @@ def default_measures(jobs: Sequence[Job]) -> list[str]:
         elif kind.against == "reference":
             names += ["ari", "ami"] if jobs[0].truth is None else ["ari", "ami", "nmi"]
         else:
-            names += kind.defaults[: 1 if jobs[0].metric.name == "precomputed" else None]
+            lacks_centroids = jobs[0].metric.name in ("precomputed", "gower")
+            names += kind.defaults[: 1 if lacks_centroids else None]
     return names
 
 

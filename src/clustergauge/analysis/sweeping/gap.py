@@ -34,7 +34,8 @@ class Box:
     @classmethod
     def around(cls, points: Points) -> "Box":
         """The smaller of the paper's two boxes: along the features, or the principal axes."""
-        if points.precomputed or is_sparse(points.values) or points.incomplete is not None:
+        has_coordinates = not points.precomputed and points.categorical is None
+        if not has_coordinates or is_sparse(points.values) or points.incomplete is not None:
             raise InputError("gap needs X as a dense matrix of coordinates, with none missing.")
         given = np.asarray(points.as_given(), np.float64)
         centre = given.mean(axis=0)

@@ -11,6 +11,8 @@ from clustergauge.kernels.matrices import is_sparse
 
 def fit_input(X: Any, points: Points | None) -> Any:
     """X as it is, since a pipeline may want its columns, unless no estimator would read it so."""
+    if points is not None and points.categorical is not None:
+        points = None  # their codes are not for estimators
     if isinstance(X, Mapping) and not is_sparse(X):
         return list(X.values()) if points is None else points.as_given()
     if points is None:

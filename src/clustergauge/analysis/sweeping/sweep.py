@@ -107,7 +107,7 @@ def sweep(
     needs_points = "gap" in refitted or any(m._input.against == "points" for m in chosen)
     points = None
     if needs_points:
-        points = line_up({}, X=X, precomputed=precomputed, threads=threads).points
+        points = line_up({}, X=X, metric=distance, threads=threads).points
     rows = fit_input(X, points)
     truth = list(truth) if isinstance(truth, Iterator) else truth
     if truth is not None:  # refuses a reference that does not fit before the first fit, not after
