@@ -33,6 +33,7 @@ from clustergauge.measures.centroid import (
 from clustergauge.measures.continuous import continuous_mi
 from clustergauge.measures.density import dbcv
 from clustergauge.measures.distance import dunn, point_biserial
+from clustergauge.measures.entities import cluster_f1, cluster_precision, cluster_recall
 from clustergauge.measures.graph import (
     conductance,
     edge_coverage,
@@ -127,6 +128,9 @@ __all__ = [
     "bcubed_recall",
     "between_ss",
     "calinski_harabasz",
+    "cluster_f1",
+    "cluster_precision",
+    "cluster_recall",
     "compare",
     "completeness",
     "conditional_entropy",

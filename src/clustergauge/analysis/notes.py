@@ -31,13 +31,13 @@ def input_notes(rows: ScoredRows, policy: Policy) -> list[str]:
             f"The clustering lacks {rows.unmatched_rows:,} of the rows. "
             "Each was scored as a singleton."
         )
-    if policy.truth_noise is not None and "truth_noise" not in rows.left_out:
+    if policy.truth_noise is not None and not (rows.is_sample or "truth_noise" in rows.left_out):
         notes.append(f"No row has the reference's noise label {policy.truth_noise!r}.")
     if policy.noise is None:
         if any(position_of(rows.clusters, label) is not None for label in (-1, "-1")):
             notes.append(NOISE_AS_CLUSTER)
     elif not rows.noise_rows:
-        notes.append(f"No row has the noise label {policy.noise!r}.")
+        notes.append(f"No {'labelled ' * rows.is_sample}row has the noise label {policy.noise!r}.")
     elif policy.noise_as == "penalize":
         counting = " and ".join(m.name for m in list_measures() if m._traits.noise != "left out")
         notes.append(

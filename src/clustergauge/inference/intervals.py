@@ -22,6 +22,8 @@ def interval(
     """An interval round the score, which holds the mean score of samples like this one."""
     from statistics import NormalDist
 
+    if measure._input.interval is not None:
+        return Interval(*measure._input.interval(measure, summary, confidence), confidence)
     if measure._input.influence is None:
         raise UndefinedMeasureError("No way is known to find the sampling error of such input.")
     score = evaluate(measure, summary, options)

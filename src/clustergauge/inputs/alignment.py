@@ -112,6 +112,7 @@ def line_up(
     metric: Metric | None = None,
     copy_singletons: bool = True,
     outer: bool = False,
+    name_absent: bool = False,
     partitions: bool = True,
     threads: int | None = None,
 ) -> Aligned:
@@ -119,8 +120,9 @@ def line_up(
 
     The keys of `predictions` name them in errors. Without `copy_singletons`, an unmatched row
     stays one entry whatever its weight, for a caller that will leave it out. With `outer`, every
-    id of any labeling is a row, whose label is missing in those that lack it. Shapes that
-    are no partitions, such as overlapping groups, are refused unless `partitions` is off.
+    id of any labeling is a row, whose label is missing in those that lack it, or with
+    `name_absent` an unmatched singleton in a prediction. Shapes that are no partitions, such as
+    overlapping groups, are refused unless `partitions` is off.
     """
     given: dict[str, Any] = {"truth": truth, "X": X, **predictions}
     given |= {"batches": batches, "weights": weights}
@@ -164,6 +166,7 @@ def line_up(
         return aligned
     # What to call the cluster of a row that a labeling lacks; None leaves its label missing.
     namers: dict[str, Namer] = dict.fromkeys(labelings, None if outer else _unmatched)
+    namers |= dict.fromkeys(predictions if name_absent else (), _unmatched)
     return _rearranged(
         aligned, joined, namers | dict.fromkeys(alone, "only {}".format), copy_singletons
     )

@@ -5,6 +5,8 @@ from clustergauge.measures import pairs as pairs
 from clustergauge.measures import information as information
 from clustergauge.measures import matching as matching
 from clustergauge.measures import per_row as per_row
+from clustergauge.measures import entities as entities
+from clustergauge.measures import sampled as sampled
 from clustergauge.measures import silhouette as silhouette
 from clustergauge.measures import distance as distance
 from clustergauge.measures import centroid as centroid

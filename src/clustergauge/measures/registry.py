@@ -51,6 +51,8 @@ class InputKind:
     prepare: Callable[[Sequence[Any], set[str]], None] = lambda summaries, needs: None
     release: Callable[[Any], None] = lambda summary: None  # drops what values by row do not need
     influence: Callable[["Measure", Any, Options, int | None], Influence] | None = None
+    # The ends of an interval at a given level, where the jackknife of rows would not do.
+    interval: Callable[["Measure", Any, float], tuple[float, float]] | None = None
     paired: (
         Callable[["Measure", Job, Job, Options, int | None], Iterator[PairedInfluence]] | None
     ) = None

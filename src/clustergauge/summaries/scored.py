@@ -47,6 +47,7 @@ class ScoredRows:
     unmatched_rows: int = 0
     classes: int | None = None
     identical: bool = False  # whether two labelings are the same partition
+    is_sample: bool = False  # of entities, whose rows are `n`; the clusters are those of all rows
     units: Units | None = None
     notes: Sequence[str] = ()
 

@@ -25,13 +25,7 @@ def tabulate(
 ) -> Contingency:
     """The table of two labelings, or the table given, with the policy applied."""
     check_threads(threads)
-    if policy.noise_as == "penalize":
-        raise InputError(
-            Option("noise_as", "penalize"),
-            " is a rule for silhouettes, so it needs the points. Against reference labels, ",
-            Option("noise_as", "singletons"),
-            " keeps every row.",
-        )
+    check_noise_rule(policy)
     if isinstance(truth, Contingency):
         if pred is not None or weights is not None:
             raise InputError(
@@ -51,6 +45,16 @@ def tabulate(
     if not len(table._cells.counts):
         raise no_rows(table.left_out)
     return table
+
+
+def check_noise_rule(policy: Policy) -> None:
+    if policy.noise_as == "penalize":
+        raise InputError(
+            Option("noise_as", "penalize"),
+            " is a rule for silhouettes, so it needs the points. Against reference labels, ",
+            Option("noise_as", "singletons"),
+            " keeps every row.",
+        )
 
 
 def tabulate_alone(

@@ -11,7 +11,7 @@ from clustergauge.analysis.ranking.noise import settle_noise
 from clustergauge.analysis.scoring import Request, prepare, score
 from clustergauge.inference import paired_p_value
 from clustergauge.inputs.job import Job
-from clustergauge.inputs.selection import NoiseAs, split_noise_alike
+from clustergauge.inputs.selection import NoiseAs, add_counts, split_noise_alike
 from clustergauge.measures.registry import Measure
 from clustergauge.results.scores import Scores
 
@@ -70,7 +70,7 @@ def against_reference(
     test, n, left_out = settings.paired_test(measures, job), shared.n, shared.rows.left_out
     if measures[0]._input.outer and scores:  # such a kind of input chooses its own rows
         fewest = min(scores.values(), key=lambda each: each.n)
-        n, left_out = fewest.n, dict(fewest.left_out)
+        n, left_out = fewest.n, add_counts(left_out, fewest.left_out)
     return CriterionScores(
         "reference", names_of(measures), scores, n, left_out, notes, test, pickers
     )

@@ -21,6 +21,13 @@ from clustergauge.inputs.labels import Labeling, Labels, library_of, position_of
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import Points
 from clustergauge.inputs.selection import Policy, noise_in_any, reasons_to_leave_out
+from clustergauge.inputs.truth_sample import (
+    is_mostly_left_out,
+    labelled_rows,
+    line_up_sample,
+    sample_note,
+    undeclared_sample_notes,
+)
 from clustergauge.inputs.weights import Weights, count_rows
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import group_sums
@@ -41,10 +48,13 @@ def align_candidates(
     check_threads(template.threads)
     names, policy, metric = list(candidates), template.policy, template.metric
     drops = policy.unmatched == "drop"
+    if template.truth_sample and outer:
+        return _align_to_sample(candidates, template)
+    by_role = {role_of(name): labels for name, labels in candidates.items()}
     # Joined as singletons, the rows to drop still show which candidate lacks them.
     aligned = line_up(
-        {role_of(name): labels for name, labels in candidates.items()},
-        truth=template.truth,
+        by_role,
+        truth=None if template.truth_sample else template.truth,
         X=template.X,
         weights=template.weights,
         unmatched="singletons" if drops else policy.unmatched,
@@ -74,9 +84,35 @@ def align_candidates(
     lacking = (each.unmatched_rows() for each in rows.predictions.values())
     if short := [name for name, mask in zip(names, lacking, strict=True) if _any(mask)]:
         notes.append(f"Rows that are lacking in {listing(short)} were scored as singletons.")
-    if not outer and policy.truth_noise is not None and "truth_noise" not in rows.left_out:
+    if rows.truth is not None and is_mostly_left_out(len(rows), rows.left_out):
+        notes[:0] = undeclared_sample_notes(by_role, template)
+    has_rule = rows.truth is not None and policy.truth_noise is not None
+    if not outer and has_rule and "truth_noise" not in rows.left_out:
         notes.append(f"No row has the reference's noise label {policy.truth_noise!r}.")
     return AlignedCandidates(names, outlines, rows, template, notes, pickers)
+
+
+def _align_to_sample(candidates: Mapping[Hashable, Labels], template: Job) -> AlignedCandidates:
+    """The unlabelled rows stay, since they make up the sizes of the clusters."""
+    names, noise = list(candidates), template.policy.noise
+    rows = line_up_sample({role_of(name): each for name, each in candidates.items()}, template)
+    outlines = [
+        _outline(each, rows.weights, noise, _coverage(each, rows.weights, noise))
+        for each in rows.predictions.values()
+    ]
+    assert rows.truth is not None
+    assert template.truth_sample is not None
+    labelled = labelled_rows(rows.truth, template.policy)
+    entities = len(np.unique(rows.truth.codes[labelled]))
+    counts = count_rows(rows.weights, labelled), count_rows(rows.weights, len(rows))
+    notes = [sample_note(entities, *counts, template.truth_sample)]
+    for role, each in rows.predictions.items():
+        if (lacking := each.unmatched_rows()) is not None:
+            notes.append(
+                f"The {role} lacks {lacking.sum():,} rows. "
+"Any that have a reference label were scored as singletons."
+            )
+    return AlignedCandidates(names, outlines, rows, template, notes, [])
 
 
 def role_of(name: Hashable) -> str:

@@ -14,6 +14,7 @@ from clustergauge.inputs.job import Job, TruthSample
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy
+from clustergauge.inputs.truth_sample import is_mostly_left_out, undeclared_sample_notes
 from clustergauge.measures.decorators import measure
 from clustergauge.measures.registry import InputKind, Measure
 from clustergauge.measures.tables.jackknife import cell_of, paired_influence, table_influence
@@ -75,7 +76,12 @@ def _build(job: Job) -> Contingency:
 def _describe(job: Job, table: Contingency) -> ScoredRows:
     has_rows = job.labels is not None and not backend_of(job.truth, job.labels, job.weights)
     locate = partial(_locate, job, table) if has_rows else None
-    return replace(table._scored, units=Units(table._cells.cluster_of, table._cells.counts, locate))
+    rows = table._scored
+    if has_rows and is_mostly_left_out(rows.n, rows.left_out):
+        rows = replace(
+            rows, notes=[*undeclared_sample_notes({"pred": job.labels}, job), *rows.notes]
+        )
+    return replace(rows, units=Units(table._cells.cluster_of, table._cells.counts, locate))
 
 
 def _locate(job: Job, table: Contingency) -> RowIndex:

@@ -1,0 +1,1 @@
+"""A sample of entities as a kind of input: its record, and its sampling error."""
