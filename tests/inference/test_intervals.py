@@ -8,7 +8,16 @@ import clustergauge as cg
 from clustergauge.measures.registry import find_measure
 from clustergauge.measures.tables.jackknife import table_influence
 
-OF_CELLS = ("normalized_accuracy", "pair_sets_index", "f_measure", "split_join", "element_centric")
+OF_CELLS = (
+    "normalized_accuracy",
+    "pair_sets_index",
+    "f_measure",
+    "split_join",
+    "element_centric",
+    "cluster_precision",
+    "cluster_recall",
+    "cluster_f1",
+)
 NAMES = [m.name for m in cg.list_measures(kind="external") if m.name not in OF_CELLS]
 OPTIONS = [
     {},

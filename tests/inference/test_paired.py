@@ -9,7 +9,16 @@ from clustergauge.inputs.labels import encode
 from clustergauge.inputs.weights import check_weights
 from clustergauge.measures.registry import find_measure
 
-OF_CELLS = ("normalized_accuracy", "pair_sets_index", "f_measure", "split_join", "element_centric")
+OF_CELLS = (
+    "normalized_accuracy",
+    "pair_sets_index",
+    "f_measure",
+    "split_join",
+    "element_centric",
+    "cluster_precision",
+    "cluster_recall",
+    "cluster_f1",
+)
 RANKING = [m.name for m in list_measures(kind="external") if m.better and m.name not in OF_CELLS]
 
 

@@ -102,7 +102,9 @@ def test_symmetric_measures_let_the_labelings_change_places(labels):
 
 
 def test_no_other_measure_is_symmetric():
-    truth, pred = reference.labels_of([[7, 2, 0, 1], [1, 3, 3, 0], [0, 0, 1, 2]])
+    truth, pred = reference.labels_of(
+        [[7, 2, 0, 1, 0], [1, 3, 3, 0, 0], [0, 0, 1, 2, 0], [0, 0, 0, 0, 2]]
+    )
     forward, backward = scores(truth, pred), scores(pred, truth)
     for measure in MEASURES:
         assert (forward[measure.name] == close(backward[measure.name])) == measure.symmetric
@@ -121,7 +123,8 @@ def test_scores_worsen_as_errors_grow():
     rng = np.random.default_rng(0)
     truth, wrong, luck = rng.integers(5, size=3000), rng.integers(5, size=3000), rng.random(3000)
     steps = [scores(truth, np.where(luck < share, wrong, truth)) for share in (0, 0.2, 0.5, 1)]
-    for measure in (each for each in MEASURES if each.better):
+    # No whole cluster survives even the first of these steps.
+    for measure in (each for each in MEASURES if each.better and each.family != "entities"):
         changes = np.diff([step[measure.name] for step in steps])
         assert (changes < 0 if measure.better == "higher" else changes > 0).all(), measure.name
 

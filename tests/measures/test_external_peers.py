@@ -119,7 +119,10 @@ def labelings(classes, clusters, agreement):
     )
 
 
-@pytest.mark.parametrize("name", [measure.name for measure in cg.list_measures(kind="external")])
+# Whole clusters are checked against ER-Evaluation in test_entities.py.
+@pytest.mark.parametrize(
+    "name", [m.name for m in cg.list_measures(kind="external") if m.family != "entities"]
+)
 def test_each_measure_agrees_with_its_peer(name, path):
     square, oblong = [(4, 4, 0.7), (5, 5, 0.0)], [(3, 6, 0.6), (6, 3, 0.8)]
     for case in square if name == "normalized_accuracy" else square + oblong:  # the peer's limit

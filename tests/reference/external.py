@@ -274,3 +274,20 @@ def element_centric(truth, pred):
         return 1 - sum(map(abs, gaps)) / 2
 
     return _mean(similarity(u, v) for u, v in _groups_of_rows(truth, pred))
+
+
+# Whole clusters
+
+
+def cluster_precision(truth, pred):
+    classes = list(_groups(truth))
+    return _mean(Fraction(cluster in classes) for cluster in _groups(pred))
+
+
+def cluster_recall(truth, pred):
+    return cluster_precision(pred, truth)
+
+
+def cluster_f1(truth, pred):
+    precision, recall = cluster_precision(truth, pred), cluster_recall(truth, pred)
+    return precision and 2 * precision * recall / (precision + recall)

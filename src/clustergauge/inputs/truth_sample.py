@@ -6,7 +6,7 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import Aligned, line_up
-from clustergauge.inputs.backend import place_of
+from clustergauge.inputs.backend import backend_of
 from clustergauge.inputs.ids import example
 from clustergauge.inputs.job import Job
 from clustergauge.inputs.labels import Labeling, Labels
@@ -66,7 +66,7 @@ def is_mostly_left_out(scored: int, left_out: Mapping[str, int]) -> bool:
 
 def undeclared_sample_notes(predictions: Mapping[str, Labels], job: Job) -> list[str]:
     """A warning if most rows lack a reference label, and some share clusters with the rest."""
-    if place_of(job.truth, job.weights, *predictions.values()):
+    if backend_of(job.truth, job.weights, *predictions.values()):
         return []
     rows, policy = _every_row(predictions, job), job.policy
     assert rows.truth is not None

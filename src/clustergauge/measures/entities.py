@@ -16,7 +16,7 @@ def cluster_precision(table: Contingency) -> float:
         E / (the number of clusters)
 
     E clusters hold all the rows of one class, and no other row. One wrong row spoils a whole
-    cluster, and every cluster counts the same, whatever its size. As in ER-Evaluation (Binette).
+    cluster, and every cluster counts the same, whatever its size. Binette (2022).
 
     Examples:
         >>> import clustergauge as cg
@@ -33,7 +33,7 @@ def cluster_recall(table: Contingency) -> float:
         E / (the number of classes)
 
     E clusters hold all the rows of one class, and no other row. This is the share of entities
-    that need no correction. As in ER-Evaluation (Binette).
+    that need no correction. Binette (2022).
 
     Examples:
         >>> import clustergauge as cg
@@ -49,7 +49,7 @@ def cluster_f1(table: Contingency) -> float:
 
         2 E / (the number of classes + the number of clusters)
 
-    E clusters hold all the rows of one class, and no other row. As in ER-Evaluation (Binette).
+    E clusters hold all the rows of one class, and no other row. Binette (2022).
 
     Examples:
         >>> import clustergauge as cg

@@ -9,11 +9,18 @@ from clustergauge.inference import Interval
 from clustergauge.measures.registry import find_measure
 from clustergauge.results.breakdown import ByCluster, ByRow
 from clustergauge.results.display import Display, Grid
+from clustergauge.results.entities import are_entities, read_pairs
 from clustergauge.results.frames import make_frame
 from clustergauge.results.plain import present
 from clustergauge.results.read_only import ByKey
 from clustergauge.results.result import Result
-from clustergauge.results.wording import describe_range, feature_list, read_agreement, read_fit
+from clustergauge.results.wording import (
+    counted,
+    describe_range,
+    feature_list,
+    read_agreement,
+    read_fit,
+)
 
 _CHANCE_LEVELS = ("baselines", "p_values", "one_cluster", "singletons")
 
@@ -30,6 +37,8 @@ class Scores(Result, ByKey[str, float]):
         classes: The number of reference classes; None for `assess`.
         clusters: The number of predicted clusters.
         total_weight: The weight of the rows scored, if it is not `n`.
+        truth_sample: How the entities were drawn, if the reference is a sample. Then `n`,
+            `coverage` and `classes` describe the sample, and `clusters` all rows.
         variants: The options that each measure used, such as its average or metric.
         undefined: The reason for each NaN.
         intervals: Confidence intervals, if asked for.
@@ -48,8 +57,10 @@ class Scores(Result, ByKey[str, float]):
     clusters: int
     classes: int | None = None
     total_weight: float | None = None
+    truth_sample: str | None = None
     _identical: bool = False
     _headline: str | None = None  # the measure that the first sentence reads
+    _pair_scores: Mapping[str, float] = field(default_factory=dict)  # for it, if not asked for
     _misplaced: float | None = None  # the share of rows with a negative silhouette
     variants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     undefined: Mapping[str, str] = field(default_factory=dict)
@@ -65,7 +76,7 @@ class Scores(Result, ByKey[str, float]):
     def to_dict(self) -> dict[str, Any]:
         """Plain data that is strict JSON: an undefined score is None."""
         optional = present(
-            **self._fields("classes", "total_weight", "features", "undefined"),
+            **self._fields("classes", "total_weight", "truth_sample", "features", "undefined"),
             intervals={name: each._asdict() for name, each in self.intervals.items()},
             **self._fields(*_CHANCE_LEVELS),
         )
@@ -100,6 +111,26 @@ class Scores(Result, ByKey[str, float]):
         return ", ".join(words(*option) for option in self.variants.get(name, {}).items())
 
     def _reading(self) -> str:
+        return f"{self._read_pairs()} {self._read_headline()}".strip()
+
+    @property
+    def _has_entities(self) -> bool:
+        return bool(self.truth_sample) or are_entities(self.n, self.classes or 0, self.clusters)
+
+    def _read_pairs(self) -> str:
+        """With many small clusters, wrong merges and wrong splits are what a reader can act on."""
+        if not self._has_entities or self._identical:
+            return ""
+        known = {**self._pair_scores, **self}
+        sentence = read_pairs(
+            known.get("pair_precision", math.nan), known.get("pair_recall", math.nan)
+        )
+        if self.truth_sample and self.classes:
+            sample = counted(self.classes, "sampled entity", "sampled entities")
+            return f"Estimated from {sample}. {sentence}"
+        return sentence
+
+    def _read_headline(self) -> str:
         if self._headline is None:
             return ""
         measure, value = find_measure(self._headline), self[self._headline]
@@ -123,7 +154,8 @@ class Scores(Result, ByKey[str, float]):
         table = Grid("Scores", ("measure", "score", *extras, "range", "better", "variant"), rows)
         groups = f"{self.clusters:,}"
         if self.classes is not None:
-            groups += f", against {self.classes:,} in the reference"
+            sampled = "sampled entities" if self.truth_sample else "in the reference"
+            groups += f", against {self.classes:,} {sampled}"
         levels = sorted({each.confidence for each in self.intervals.values()})
         facts = {
             "Clusters": groups,

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.backend import place_of
+from clustergauge.inputs.backend import backend_of
 from clustergauge.inputs.job import Job, TruthSample
 from clustergauge.inputs.selection import noise_in_any
 from clustergauge.inputs.truth_sample import labelled_rows, line_up_sample, sample_note
@@ -117,7 +117,7 @@ def _check(job: Job) -> None:
         )
     if job.labels is None:
         raise InputError("pred is missing. Pass the cluster of every row, labelled or not.")
-    if place_of(job.truth, job.labels, job.weights):
+    if backend_of(job.truth, job.labels, job.weights):
         raise InputError(
             Option("truth_sample"),
             " needs the labels in memory, not in Dask or on a device. Fetch them first.",

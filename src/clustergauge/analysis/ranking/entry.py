@@ -110,7 +110,7 @@ def _align_to_sample(candidates: Mapping[Hashable, Labels], template: Job) -> Al
         if (lacking := each.unmatched_rows()) is not None:
             notes.append(
                 f"The {role} lacks {lacking.sum():,} rows. "
-"Any that have a reference label were scored as singletons."
+                "Any that have a reference label were scored as singletons."
             )
     return AlignedCandidates(names, outlines, rows, template, notes, [])
 

@@ -1,0 +1,182 @@
+"""A reference that labels only a sample of the entities."""
+
+import json
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from reference.entities import sampled_scores
+
+import clustergauge as cg
+
+SCHEMES = ("uniform", "by_size")
+TRUTH = ["a", "a", "a", "b", "b", "c", None, None, None, None, None, None, None]
+PRED = [1, 1, 2, 2, 2, 3, 1, 1, 3, 4, 4, 5, 2]
+LABELLED = {row: label for row, label in enumerate(TRUTH) if label}
+
+
+def estimates(truth, pred, **options):
+    return cg.compare(truth, pred, **{"truth_sample": "uniform", **options})
+
+
+def defined(truth, pred, scheme="uniform"):
+    return pytest.approx(sampled_scores(truth, pred, scheme))
+
+
+@pytest.mark.usefixtures("path")
+@pytest.mark.parametrize("scheme", SCHEMES)
+@given(st.lists(st.tuples(st.none() | st.integers(0, 3), st.integers(0, 5)), max_size=30))
+def test_estimates_equal_their_definition(scheme, rows):
+    truth, pred = zip((0, 0), (0, 0), *rows, strict=True)
+    assert dict(estimates(truth, pred, truth_sample=scheme)) == defined(truth, pred, scheme)
+
+
+@pytest.mark.parametrize("missing", ["raise", "drop"])
+@pytest.mark.parametrize("unmatched", ["raise", "drop", "singletons"])
+@pytest.mark.parametrize(
+    "truth", [TRUTH, LABELLED, pd.Series(LABELLED), cg.Groups([[0, 1, 2], [3, 4], [5]])]
+)
+def test_clusters_keep_their_full_size_in_every_shape_and_policy(truth, missing, unmatched):
+    rules = {"missing": missing, "unmatched": unmatched}
+    scores = estimates(truth, pd.Series(PRED), **rules)
+    assert dict(scores) == defined(TRUTH, PRED)
+    assert (scores.n, scores.coverage, scores.classes, scores.clusters) == (6, 1, 3, 5)
+    ranking = cg.rank({"a": pd.Series(PRED)}, truth=truth, truth_sample="uniform", **rules)
+    assert dict(ranking["a"].scores) == defined(TRUTH, PRED)
+    assert (ranking.by, ranking.n, ranking.coverage) == ("pair_f1", 6, 1)
+
+
+def test_the_references_noise_marks_unlabelled_rows():
+    scores = estimates([each or "?" for each in TRUTH], PRED, truth_noise="?")
+    assert dict(scores) == defined(TRUTH, PRED)
+    assert len(scores.notes) == 1
+
+
+def test_each_function_takes_the_option():
+    expected = sampled_scores(TRUTH, PRED, "by_size")
+    found = {name: getattr(cg, name)(TRUTH, PRED, truth_sample="by_size") for name in expected}
+    assert found == pytest.approx(expected)
+
+
+def test_other_measures_are_undefined():
+    scores = estimates(TRUTH, PRED, measures=["ari", "cluster_f1", "pair_f1"])
+    assert [math.isnan(value) for value in scores.values()] == [True, True, False]
+    with pytest.raises(cg.UndefinedMeasureError, match="sample of entities"):
+        cg.nmi(TRUTH, PRED, truth_sample="uniform")
+    assert dict(estimates(TRUTH, PRED, measures="all")) == defined(TRUTH, PRED)
+
+
+def test_a_sample_that_matches_its_clusters_is_not_called_identical():
+    scores = estimates([0, 0, None, None], [7, 7, 7, 7])
+    assert scores["pair_precision"] == pytest.approx(1 / 3)
+    assert "same partition" not in repr(scores)
+
+
+def test_predicted_noise_follows_its_rule_in_labelled_and_unlabelled_rows():
+    alone = [("alone", row) if label == 2 else label for row, label in enumerate(PRED)]
+    kept = [pair for pair in zip(TRUTH, PRED, strict=True) if pair[1] != 2]
+    assert dict(estimates(TRUTH, PRED, noise=2, noise_as="cluster")) == defined(TRUTH, PRED)
+    assert dict(estimates(TRUTH, PRED, noise=2, noise_as="singletons")) == defined(TRUTH, alone)
+    dropped = estimates(TRUTH, PRED, noise=2)
+    assert dict(dropped) == defined(*zip(*kept, strict=True))
+    assert dropped.left_out == {"noise": 3}
+
+
+def test_a_labelled_row_that_the_prediction_lacks_follows_unmatched():
+    pred = dict(list(enumerate(PRED))[1:])
+    with pytest.raises(cg.InputError, match="pred lacks 1 of the 6 labelled ids"):
+        estimates(LABELLED, pred, missing="drop")
+    alone = estimates(LABELLED, pred, unmatched="singletons")
+    assert dict(alone) == defined(TRUTH, [99, *PRED[1:]])
+    dropped = estimates(LABELLED, pred, unmatched="drop")
+    assert (dict(dropped), dropped.left_out) == (defined(TRUTH[1:], PRED[1:]), {"unmatched_id": 1})
+
+
+def test_a_labelled_row_without_a_cluster_follows_missing():
+    with pytest.raises(cg.InputError, match="pred has 1 missing label"):
+        estimates(TRUTH, [None, *PRED[1:]])
+    assert dict(estimates(TRUTH, [None, *PRED[1:]], missing="drop")) == defined(TRUTH[1:], PRED[1:])
+
+
+def test_rank_leaves_out_for_all_a_labelled_row_that_one_lacks():
+    runs = {"whole": dict(enumerate(PRED)), "short": dict(list(enumerate(PRED))[1:])}
+    ranking = cg.rank(runs, truth=LABELLED, truth_sample="uniform", unmatched="drop")
+    assert dict(ranking["whole"].scores) == defined(TRUTH[1:], PRED[1:])
+    assert (ranking.n, ranking.left_out) == (5, {"unmatched_id": 1})
+
+
+def test_rank_scores_the_points_on_every_row():
+    X = np.arange(26.0).reshape(13, 2)
+    ranking = cg.rank({"a": PRED}, truth=TRUTH, X=X, truth_sample="uniform")
+    assert ranking["a"].scores["silhouette"] == cg.silhouette(X, PRED)
+
+
+def test_whole_weights_are_copies():
+    weights = [2, 1, 3, 1, 0, 2, 4, 1, 0, 1, 1, 2, 3]
+    copies = [np.repeat(np.array(each, object), weights).tolist() for each in (TRUTH, PRED)]
+    found = estimates(TRUTH, PRED, weights=weights, truth_sample="by_size")
+    assert dict(found) == defined(*copies, "by_size")
+
+
+def test_input_without_the_unlabelled_rows_or_any_labelled_is_refused():
+    with pytest.raises(cg.InputError, match="A table lacks the unlabelled rows"):
+        estimates(cg.Contingency([[2, 1]]), None)
+    with pytest.raises(cg.InputError, match="truth labels no row"):
+        estimates([None, None], [0, 0])
+
+
+def test_the_result_says_how_many_entities_were_sampled():
+    scores = estimates(TRUTH, PRED, confidence=0.95, baseline=True)
+    assert "all 13 rows, from 3 entities" in scores.notes[0]
+    assert any("under 10 entities" in note for note in scores.notes)
+    assert json.loads(json.dumps(scores.to_dict(), allow_nan=False))["truth_sample"] == "uniform"
+
+
+@pytest.mark.parametrize(
+    ("truth", "rule"), [(TRUTH, {"missing": "drop"}), (LABELLED, {"unmatched": "drop"})]
+)
+def test_a_sample_that_is_not_declared_gets_a_note(truth, rule):
+    def warns(result):
+        return any("7 of 13 rows have no reference label" in note for note in result.notes)
+
+    assert warns(cg.compare(truth, PRED, **rule))
+    assert warns(cg.rank({"a": PRED}, truth=truth, **rule))
+    assert not warns(cg.compare(truth, [1, 1, 2, 2, 2, 3, *[9] * 7], **rule))
+    assert not warns(cg.compare(truth, [1, 1, 2, 2, 2, 9, *[9] * 7], noise=9, **rule))
+    assert not warns(estimates(truth, PRED, **rule))
+
+
+def population(rng):
+    """A tenth of the rows are split off, and one cluster merges 40 entities."""
+    truth = np.repeat(np.arange(1500), rng.geometric(0.25, 1500))
+    pred = np.where(rng.random(len(truth)) < 0.1, 2000 + np.arange(len(truth)), truth)
+    return truth, pred, np.where(truth < 40, 0, pred)
+
+
+@pytest.mark.parametrize("scheme", SCHEMES)
+def test_intervals_hold_the_true_scores_though_the_sample_may_miss_a_huge_merge(scheme):
+    rng = np.random.default_rng(0)
+    truth, _, pred = population(rng)
+    exact, held = sampled_scores(truth.tolist(), pred.tolist(), "uniform"), []
+    for _ in range(60):
+        drawn = rng.choice(truth if scheme == "by_size" else 1500, 80)
+        sample = np.where(np.isin(truth, drawn), truth, np.nan)
+        scores = estimates(sample, pred, truth_sample=scheme, confidence=0.95)
+        ends = scores.intervals
+        assert all(ends[name].low <= scores[name] <= ends[name].high for name in scores)
+        assert ends["bcubed_recall"].high - ends["bcubed_recall"].low < 0.2
+        held.append([ends[name].low <= exact[name] <= ends[name].high for name in exact])
+    assert np.mean(held, axis=0).min() >= 0.9
+
+
+def test_the_paired_test_finds_a_clear_lead_but_not_one_that_unseen_clusters_could_undo():
+    rng = np.random.default_rng(0)
+    truth, good, merged = population(rng)
+    sample = np.where((truth >= 40) & (truth < 240), truth, np.nan)
+    split = np.where(rng.random(len(truth)) < 0.1, -2 - np.arange(len(truth)), good)
+    for leader, tied in (good, False), (merged, True):
+        ranking = cg.rank({"leader": leader, "split": split}, truth=sample, truth_sample="uniform")
+        assert (ranking.best.name, ranking["split"].tied) == ("leader", tied)
