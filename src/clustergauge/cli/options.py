@@ -17,7 +17,7 @@ from clustergauge.files.source import FORMATS
 from clustergauge.measures.registry import list_measures
 
 JOIN_MEMORY = "1.2GB"  # keeps the whole process under 2 GB
-_GIVEN_ONCE = ("points", "truth", "weights", "noise", "truth_noise")
+_GIVEN_ONCE = ("points", "truth", "weights", "noise", "truth_noise", "relative_to")
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -95,7 +95,7 @@ Text = str | None
 @dataclass(frozen=True)
 class FileFlags:
     id: Annotated[
-        Texts, _files("--id COLUMN", "Match rows on this column. Once, or once for each file.")
+        Texts, _files("--id COLUMN", "Match rows on this column, or on A,B. Once, or per file.")
     ] = None
     by_position: Annotated[
         bool, _files("--by-position", "Match rows by position, even if their ids seem to differ.")

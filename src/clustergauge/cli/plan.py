@@ -17,14 +17,14 @@ _SPELLED_OUT = {bool: (True, False), type(None): (None,)}
 
 
 def plan_scores(
-    flags: ScoreFlags, against: Against | None
+    flags: ScoreFlags, against: Against | None, drops: Sequence[Threshold] = ()
 ) -> tuple[dict[str, Any], list[Threshold]]:
     """The library's options, and the thresholds. A measure that has a threshold is scored."""
     sides = {"under": comma_list(flags.fail_under), "over": comma_list(flags.fail_over)}
     limits = [parse_threshold(text, side, against) for side in sides for text in sides[side]]
     names = names_asked(comma_list(flags.measures) or None, against) or [DEFAULTS]
     if names != ["all"]:
-        names += [each.measure for each in limits if each.measure != COVERAGE]
+        names += [each.measure for each in (*limits, *drops) if each.measure != COVERAGE]
     # Only the files tell which kind of input this is, so the defaults may be those of any.
     forms = [m for m in _every_form() if against in (None, m._input.against)]
     defaults = {name for m in forms for name in m._input.defaults if DEFAULTS in names}

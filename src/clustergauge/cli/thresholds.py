@@ -1,7 +1,8 @@
-"""How `--fail-under` and `--fail-over` set the exit status."""
+"""How `--fail-under`, `--fail-over` and `--max-drop` set the exit status."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from typer import Exit
@@ -11,8 +12,10 @@ from clustergauge.cli.options import named_number
 from clustergauge.errors import InputError
 from clustergauge.inputs.job import Against
 from clustergauge.measures.registry import find_measure
+from clustergauge.results.ranking import Ranking
 
 COVERAGE = "coverage"  # no measure, but a threshold can name it
+_ROUNDING = 1e-12  # in floats, 0.8 - 0.79 is more than 0.01
 
 
 class Threshold(NamedTuple):
@@ -36,17 +39,65 @@ def parse_threshold(text: str, side: str, against: Against | None) -> Threshold:
     return Threshold(measure.name, side, limit)
 
 
+def parse_drop(text: str) -> Threshold:
+    """A threshold whose limit is a distance from another candidate's score."""
+    name, limit = named_number("--max-drop", text)
+    if limit < 0:
+        raise InputError(f"--max-drop is how much worse a score may be, as in {name}={-limit}.")
+    if name.lower() == COVERAGE:
+        return Threshold(COVERAGE, "under", limit)
+    measure = find_measure(name)
+    if measure.better is None:
+        raise InputError(
+            f"{measure.name} describes the data, and no value of it is worse than another. "
+            "Name another measure in --max-drop."
+        )
+    return Threshold(measure.name, "under" if measure.better == "higher" else "over", limit)
+
+
 def enforce(thresholds: Sequence[Threshold], scores: Mapping[str, float], coverage: float) -> None:
-    """Exit with status 1 if a threshold is not met. An undefined score meets none."""
-    failures = []
+    fail_on(list(unmet(thresholds, scores, coverage)))
+
+
+def unmet(
+    thresholds: Sequence[Threshold], scores: Mapping[str, float], coverage: float
+) -> Iterator[str]:
+    """An undefined score meets no threshold."""
     for measure, side, limit in thresholds:
-        score = coverage if measure == COVERAGE else scores.get(measure)
-        if score is None:
-            raise InputError(f'"all" does not include {measure} here. Name it with --measures.')
+        score = _score(measure, scores, coverage)
         if math.isnan(score):
-            failures.append(f"{measure} is undefined, so it fails the limit of {limit}.")
+            yield f"{measure} is undefined, so it fails the limit of {limit}."
         elif score < limit if side == "under" else score > limit:
-            failures.append(f"{measure} is {score}, {side} the limit of {limit}.")
+            yield f"{measure} is {score}, {side} the limit of {limit}."
+
+
+def too_much_worse(drops: Sequence[Threshold], ranking: Ranking, baseline: str) -> Iterator[str]:
+    """Nothing can be shown to be close to an undefined score, so that fails on either side."""
+    old = ranking[baseline]
+    for (measure, side, limit), new in product(drops, ranking.candidates):
+        if new is old:
+            continue
+        before, after = (_score(measure, each.scores, each.coverage) for each in (old, new))
+        drop = before - after if side == "under" else after - before
+        if math.isnan(before) or math.isnan(after):
+            lacking = new if math.isnan(after) else old
+            yield f"{measure} is undefined for {lacking.name}, so {new.name} fails --max-drop."
+        elif drop > limit + _ROUNDING:
+            yield (
+                f"{measure} is {after:.6g} for {new.name} and {before:.6g} for {old.name}: "
+                f"{drop:.3g} worse, where the limit is {limit}."
+            )
+
+
+def _score(measure: str, scores: Mapping[str, float], coverage: float) -> float:
+    score = coverage if measure == COVERAGE else scores.get(measure)
+    if score is None:
+        raise InputError(f'"all" does not include {measure} here. Name it with --measures.')
+    return score
+
+
+def fail_on(failures: Sequence[str]) -> None:
+    """Exit with status 1 if there are any."""
     for failure in failures:
         complain(f"Failed: {failure}")
     if failures:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from clustergauge.errors import InputError
-from clustergauge.files.table import FileRequest, Table, is_number, listing, matching
+from clustergauge.files.table import FileRequest, Table, is_number, key_parts, listing, matching
 from clustergauge.files.text import Row, open_lines, staged_table
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
@@ -63,7 +63,7 @@ def read_arff(request: FileRequest) -> Table:
 def _hide_nominal_numbers(table: Table, attributes: list[Attribute], request: FileRequest) -> None:
     """The values of `{1,2,3}` are names, so it is a feature only if it is asked for."""
     names = [attribute.name for attribute in attributes]
-    wanted = (*request.columns, request.file.id or "")
+    wanted = (*request.columns, request.file.id or "", *key_parts(request.file.id or ""))
     asked = {index for name in wanted for index in matching(name, names)}
     hidden = [
         index

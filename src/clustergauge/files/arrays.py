@@ -16,6 +16,7 @@ from clustergauge.files.table import (
     Table,
     check_width,
     fold,
+    key_parts,
     listing,
     matching,
     typed_table,
@@ -115,7 +116,8 @@ def _asked_arrays(
     if not names:
         raise InputError(f"{name} is empty: it has no arrays.")
     contents = f"Its arrays: {listing([_shapes({k: a}) for k, a in arrays.items()], 30) or 'none'}."
-    ids = [names[index] for index in matching(id, names)] if id else []
+    parts = [] if id is None else [id] if matching(id, names) else key_parts(id)
+    ids = [names[index] for part in parts for index in matching(part, names)]
     found = [] if request.columns else [key for key in names if key not in ids]
     if len(found) > 1:
         raise InputError(f"Say which array of {name} is meant, as in {name}:{found[0]}. {contents}")

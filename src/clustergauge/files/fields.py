@@ -61,7 +61,8 @@ def unnamed_ids(table: Table) -> list[Column]:
 
 
 def _sole_column(table: Table, key: Column | None, role: Role) -> Column:
-    columns = [c for c in table.columns if c != key and not c.is_index and not c.is_blank]
+    ids = key.columns if key else ()
+    columns = [c for c in table.columns if not (c in ids or c.is_index or c.is_blank)]
     if not columns:
         raise InputError(f"{table.name} has no column besides its id.")
     hint = f" {table.name}:* names them all." * (role == "candidates")

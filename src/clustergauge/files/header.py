@@ -10,9 +10,10 @@ from clustergauge.files.table import (
     MISSING_VALUES,
     FileRequest,
     has_word,
+    holds,
     is_number,
+    key_parts,
     listing,
-    matching,
 )
 
 SAMPLE_ROWS = 1_000
@@ -45,7 +46,7 @@ def row_with_names(rows: Sample, names: Sequence[str], width: int) -> int | None
     for index, row in enumerate(rows[:MAX_TITLE_ROWS] if names else ()):
         is_title = width > 2 and not any(row[1:])
         fits = len(row) >= width - 1 and not is_title
-        if fits and all(matching(name, row) for name in names):
+        if fits and all(holds(row, name) for name in names):
             return index
     return None
 
@@ -79,7 +80,7 @@ def find_header(rows: Sample, request: FileRequest, comments: int = 0) -> Header
 
 
 def _holds_any(row: list[str], request: FileRequest) -> bool:
-    return any(matching(name, row) for name in (*request.names, *request.columns))
+    return any(holds(row, name) for name in (*request.names, *request.columns))
 
 
 def _is_measured(row: list[str]) -> bool:
@@ -113,7 +114,7 @@ def _guess_top(rows: Sample, request: FileRequest, width: int, comments: int) ->
         return top - 1, True
     if request.file.header == "yes" or (is_header is None and request.names):
         return top, True
-    asked = (*request.columns, request.file.id or "")
+    asked = (*request.columns, *key_parts(request.file.id or ""))
     if is_header is None and any(map(str.isdigit, asked)):
         return top, False  # only a file without a header has numbered columns
     if is_header is None:

@@ -9,12 +9,13 @@ from clustergauge.files import position
 from clustergauge.files.arrays import check_shapes
 from clustergauge.files.database import Database
 from clustergauge.files.features import Features, read_points
-from clustergauge.files.fields import Field, Role, find_fields, only, unnamed_ids, with_names
+from clustergauge.files.fields import Field, Role, find_fields, unnamed_ids, with_names
 from clustergauge.files.formats import is_parquet, read_table
 from clustergauge.files.join import Join
+from clustergauge.files.keys import find_keys
 from clustergauge.files.numbers import weights_sql
 from clustergauge.files.source import File, Source, parse_source, parts, with_options
-from clustergauge.files.table import INDEX, Column, FileRequest, Table, listing
+from clustergauge.files.table import Column, FileRequest, Table
 
 Named = Sequence[tuple[Role, str]]  # each input's role, and its FILE:COLUMN
 _FOR_EACH_FILE = ("id", "format", "header", "encoding", "sheet")
@@ -57,21 +58,21 @@ def open_job(database: Database, named: Named, reading: Reading) -> Job:
     check_choice("--unmatched", reading.unmatched, ("raise", "drop", "singletons"))
     sources = _sources(named, reading)
     tables = _read_tables(database, sources, reading)
-    keys = _keys(tables, reading.by_position)
+    keys = find_keys(tables, reading.by_position)
     everything = list(tables.values())
     check_shapes(everything)
     if not keys and len(everything) > 1:
         position.settle_empty_rows(everything)
         position.check_lengths(everything)
 
-    used = [Field(table, key) for table, key in keys.items()]
+    used = [Field(table, column) for table, key in keys.items() for column in key.columns]
     found: dict[Role, list[Field]] = {"truth": [], "weights": [], "labels": [], "candidates": []}
     for role, fields in found.items():  # in this order, so that patterns skip the reference
         taken = [*found["truth"], *found["weights"]]
         for source in (source for its_role, source in sources if its_role == role):
             table = tables[source.file]
             skip = {field.column for field in taken if field.table is table}
-            skip.update([keys[table]] if keys else [])
+            skip.update(keys[table].columns if keys else [])
             if role == "candidates" and source.column == "*":
                 skip.update(_named_features(source.file, table, sources, reading))
                 skip.update([] if keys else unnamed_ids(table))
@@ -152,34 +153,3 @@ def _read_tables(
             table.missing = ("", *reading.missing_values)
         tables[file] = table
     return tables
-
-
-def _keys(tables: dict[File, Table], by_position: bool) -> dict[Table, Column]:
-    """Each file's id column, or nothing if rows go by position."""
-    if any(file.id is not None for file in tables):
-        if by_position:
-            raise InputError("Rows are matched by --id or --by-position. Pass only one of them.")
-        order = listing(dict.fromkeys(file.name for file in tables)) if len(tables) > 1 else ""
-        return {table: _key(table, file.id or INDEX, order) for file, table in tables.items()}
-    keys = {table: table.key for table in tables.values() if table.key}
-    unordered = [table.name for table in keys if not table.ordered]
-    if len(keys) == len(tables) and (unordered or not by_position):
-        return keys
-    if unordered:
-        others = listing(table.name for table in tables.values() if table not in keys)
-        raise InputError(
-            f"{unordered[0]} lists members, so its rows cannot be matched by position. "
-            f"Name the column of {others} that holds those members with --id."
-        )
-    return {}
-
-
-def _key(table: Table, asked: str, order: str) -> Column:
-    if table.key and not (table.ordered and table.find(asked)):
-        return table.key
-    hint = ""
-    if order:
-        hint = f" If the id columns differ, give --id once for each file, in this order: {order}."
-    if [column.name for column in table.columns] == ["1", "2"]:
-        hint += " If its lines pair a representative with a member, pass --format members."
-    return only(table, table.select(asked, hint=hint), f'--id "{asked}" matches')

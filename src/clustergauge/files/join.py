@@ -187,5 +187,6 @@ class Join:
             )
         return (
             f'The id column "{self.keys[table].name}" of {table.name} repeats {some}. Each id must '
-            "be on one row only: remove the repeats, or name another column with --id."
+            "be on one row only: remove the repeats, or name another column with --id, "
+            "or several, as in --id source,id."
         )

@@ -40,6 +40,12 @@ class Column:
     is_index: bool = False
     is_cell: bool = False  # a cell of a text file or a sheet
     is_row_number: bool = False  # the index 0, 1, 2, ... that pandas gives a frame without ids
+    parts: tuple["Column", ...] = ()  # of a key that is made of several columns
+
+    @property
+    def columns(self) -> tuple["Column", ...]:
+        """The columns of the file that it stands for."""
+        return self.parts or (self,)
 
     @property
     def sql(self) -> str:
@@ -86,11 +92,7 @@ class FileRequest:
     def names(self) -> tuple[str, ...]:
         """The names that the header must hold. Numbers are left out: they may be positions."""
         asked = (*self.columns, self.file.id or "")
-        return tuple(
-            name
-            for name in asked
-            if name.strip("*?0123456789") and fold(name) not in (INDEX, *_INDEX_NAMES)
-        )
+        return tuple(name for name in asked if any(map(_is_heading, key_parts(name))))
 
 
 @dataclass(eq=False)
@@ -156,6 +158,21 @@ class Table:
                 f"Its columns: {listing(names, 30)}.{hint}" + "".join(f" {n}" for n in self.notes)
             )
         return found
+
+
+def key_parts(asked: str) -> list[str]:
+    """The columns of a key such as `source,id`."""
+    return [part.strip() for part in asked.split(",")]
+
+
+def _is_heading(name: str) -> bool:
+    return bool(name.strip("*?0123456789")) and fold(name) not in (INDEX, *_INDEX_NAMES)
+
+
+def holds(names: Sequence[str], asked: str) -> bool:
+    """Whether a header has this column, or else all the columns of this key."""
+    parts = [*filter(_is_heading, key_parts(asked))] or [asked]
+    return bool(matching(asked, names)) or all(matching(part, names) for part in parts)
 
 
 def is_number(cell: str) -> bool:
