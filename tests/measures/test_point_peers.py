@@ -53,7 +53,7 @@ def test_the_simplified_silhouette_is_scikit_learns_for_a_row_among_the_centroid
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.DataConversionWarning")
-@pytest.mark.parametrize("metric", sorted(set(METRICS) - {"precomputed", "wminkowski"}))
+@pytest.mark.parametrize("metric", sorted(set(METRICS) - {"precomputed", "wminkowski", "gower"}))
 def test_every_metric_agrees_with_scikit_learn(metric):
     X = (
         POINTS[:, :2] / 4

@@ -172,7 +172,7 @@ def _from_sparse(X: Any) -> Numbers:
 
 
 def is_frame(X: Any) -> bool:
-    return library_of(X) in _FRAME_LIBRARIES and hasattr(X, "columns") and hasattr(X, "shape")
+    return library_of(X) in _FRAME_LIBRARIES and hasattr(X, "shape") and hasattr(X, "columns")
 
 
 def frame_columns(frame: Any) -> tuple[list[Any], tuple[str, ...]]:
