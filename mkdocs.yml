@@ -20,6 +20,7 @@ nav:
       - Files: files.md
       - Ranking clusterings: ranking.md
       - Explaining a score: explaining.md
+      - Soft clusterings: soft.md
       - Uncertainty: uncertainty.md
       - Plots and reports: reports.md
       - scikit-learn scorers: scorers.md

@@ -19,6 +19,7 @@ from clustergauge.inference import Interval
 from clustergauge.inputs.graph import Graph
 from clustergauge.inputs.groups import Groups
 from clustergauge.inputs.links import Links
+from clustergauge.inputs.memberships import Memberships
 from clustergauge.inputs.tree import Tree
 from clustergauge.measures.centroid import (
     between_ss,
@@ -30,6 +31,7 @@ from clustergauge.measures.centroid import (
     within_ss,
     xie_beni,
 )
+from clustergauge.measures.concordance import c_index
 from clustergauge.measures.continuous import continuous_mi
 from clustergauge.measures.density import dbcv
 from clustergauge.measures.distance import dunn, point_biserial
@@ -83,6 +85,13 @@ from clustergauge.measures.per_row import (
 )
 from clustergauge.measures.registry import Measure, list_measures
 from clustergauge.measures.silhouette import macro_silhouette, silhouette
+from clustergauge.measures.soft import (
+    fuzzy_ari,
+    fuzzy_rand,
+    fuzzy_silhouette,
+    partition_coefficient,
+    partition_entropy,
+)
 from clustergauge.results.candidate import Candidate
 from clustergauge.results.curve import Curve
 from clustergauge.results.explanation import Explanation
@@ -109,6 +118,7 @@ __all__ = [
     "Links",
     "Matching",
     "Measure",
+    "Memberships",
     "MissingExtraError",
     "PairCounts",
     "PointsExplanation",
@@ -127,6 +137,7 @@ __all__ = [
     "bcubed_precision",
     "bcubed_recall",
     "between_ss",
+    "c_index",
     "calinski_harabasz",
     "cluster_f1",
     "cluster_precision",
@@ -147,6 +158,9 @@ __all__ = [
     "explain",
     "f_measure",
     "fmi",
+    "fuzzy_ari",
+    "fuzzy_rand",
+    "fuzzy_silhouette",
     "homogeneity",
     "inverse_purity",
     "list_measures",
@@ -165,6 +179,8 @@ __all__ = [
     "pair_precision",
     "pair_recall",
     "pair_sets_index",
+    "partition_coefficient",
+    "partition_entropy",
     "pbm",
     "point_biserial",
     "purity",

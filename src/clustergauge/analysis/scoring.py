@@ -131,9 +131,10 @@ def misplaced_share(measure: Measure, summary: Any, rows: ScoredRows) -> float |
 
 
 def _headline_measure(measures: Sequence[Measure], values: Mapping[str, float]) -> Measure | None:
-    """Of those that can be read on a scale of their own, the first in the registry."""
-    able = {m.name: m for m in measures if m._traits.scale and math.isfinite(values[m.name])}
-    return next((able[m.name] for m in list_measures() if m.name in able), None)
+    """Of those with a scale of their own: one of a shape if any, and the first in the registry."""
+    order = [measure.name for measure in list_measures()]
+    able = (m for m in measures if m._traits.scale and math.isfinite(values[m.name]))
+    return min(able, key=lambda m: (m._input.claims is None, order.index(m.name)), default=None)
 
 
 def _estimate(

@@ -68,6 +68,11 @@ class Job:
         """What to know when measures of partitions score them."""
         return [shape._caveat for shape in self.shapes if shape is not None and shape._caveat]
 
+    @property
+    def notes(self) -> list[str]:
+        """What to know of how the shapes were read, whatever scores them."""
+        return [note for shape in self.shapes for note in getattr(shape, "_notes", ())]
+
     @cached_property
     def aligned(self) -> Aligned:
         """The inputs in memory, joined, with the clustering under its `role`."""

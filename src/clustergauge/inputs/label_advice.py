@@ -9,6 +9,10 @@ from clustergauge.errors import InputError
 from clustergauge.inputs.scalars import is_array
 
 _ROWS_EXAMINED = 1000
+_SHARES = (
+    "For one-hot rows or probabilities, pass Memberships(...), or .argmax(axis=1) for the "
+    "likeliest labels."
+)
 _FLATTEN = "If it is a label image, flatten it with .ravel()."
 
 
@@ -34,7 +38,7 @@ def too_many_axes(value: Any, role: str) -> InputError:
     if hasattr(value, "columns"):
         advice = "Pass the one column that holds the labels."
         if hasattr(value, "idxmax") and _are_shares(value.iloc[:_ROWS_EXAMINED].to_numpy()):
-            advice = "For the likeliest column of each row, pass .idxmax(axis=1)."
+            advice = "Pass Memberships(...), or .idxmax(axis=1) for each row's likeliest column."
         return InputError(f"{problem} {advice}")
     if hasattr(value, "tocsr"):
         return InputError(f"{problem} For one-hot rows, pass .argmax(axis=1).")
@@ -64,7 +68,7 @@ def _array_advice(values: Any) -> str:
     head = values.flat[: 100 * _ROWS_EXAMINED]
     or_image = f" {_FLATTEN}" * bool(np.isin(head, (0, 1)).all())
     if values.ndim == 2 and _are_shares(values[:_ROWS_EXAMINED]):
-        return "For one-hot rows or probabilities, pass .argmax(axis=1)." + or_image
+        return _SHARES + or_image
     if values.ndim == 2 and _are_shares(values.T[:_ROWS_EXAMINED]):
         return (
             "Its columns sum to 1: if each is one row's probabilities, pass .argmax(axis=0)."

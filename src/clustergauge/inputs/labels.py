@@ -31,7 +31,7 @@ class Origin(NamedTuple):
     """The richer shape, such as overlapping groups, that some labels stand for."""
 
     # Its `_refusal` says why measures of partitions cannot score the labels, and its `_caveat`
-    # what a reader should know if they do. Either may be empty.
+    # what a reader should know if they do. Either may be empty. Any `_notes` are always shown.
     shape: Any
     rows: Array  # each entry's row in it; -1 if it has none
 

@@ -9,6 +9,8 @@ from clustergauge.measures import entities as entities
 from clustergauge.measures import sampled as sampled
 from clustergauge.measures import silhouette as silhouette
 from clustergauge.measures import distance as distance
+from clustergauge.measures import concordance as concordance
 from clustergauge.measures import centroid as centroid
 from clustergauge.measures import density as density
 from clustergauge.measures import graph as graph
+from clustergauge.measures import soft as soft

@@ -182,7 +182,8 @@ def xie_beni(clustering: Clustering) -> float:
         W / (n min ‖cᵢ - cⱼ‖²)
 
     W is `within_ss` of the n rows, and cᵢ and cⱼ are two centroids. This is the paper's form with
-    hard memberships, which clusterCrit calls Ray-Turi. Xie and Beni (1991).
+    hard memberships, which clusterCrit calls Ray-Turi. For `Memberships` u, each row counts in each
+    centroid and in W with the weight u². Xie and Beni (1991).
 
     Examples:
         >>> import clustergauge as cg

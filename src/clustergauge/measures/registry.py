@@ -64,7 +64,7 @@ class InputKind:
 
     def caveats(self, job: Job) -> list[str]:
         """A kind that need not be claimed scores the plain labels that stand for a shape."""
-        return job.caveats if self.claims is None else []
+        return job.notes + (job.caveats if self.claims is None else [])
 
     def summary_of(self, job: Job) -> Any:
         if self not in job.summaries:

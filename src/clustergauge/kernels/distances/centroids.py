@@ -1,6 +1,6 @@
 """Each cluster's centroid and scatter, accurate however far it lies from the origin."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import pairwise
@@ -83,6 +83,22 @@ def find_centroids(
         offsets, squares = _moments(rows, codes, weights, anchors, totals, threads)
         scatter = (squares - totals * squared_norms(offsets)).clip(0)
     return Centroids(totals, anchors, offsets, scatter, exponent)
+
+
+def weighted_centroids(values: Matrix, pulls: Sequence[Array], threads: int | None) -> Centroids:
+    """A centroid of all the rows under each set of weights."""
+    together, stack = np.zeros(values.shape[0], np.int64), np.vstack
+    each = [
+        find_centroids(Split(values), together, w, w.sum(keepdims=True), threads) for w in pulls
+    ]
+    if is_sparse(values):
+        from scipy.sparse import vstack as stack  # type: ignore[no-redef]
+    totals, scatter = (
+        np.concatenate(x) for x in zip(*((c.sizes, c.scatter) for c in each), strict=True)
+    )
+    return Centroids(
+        totals, stack([c.anchors for c in each]), stack([c.offsets for c in each]), scatter
+    )
 
 
 def sum_spreads(

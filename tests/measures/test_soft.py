@@ -1,0 +1,137 @@
+"""Soft clusterings against labels, against each other and against points."""
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from reference import soft as reference
+from scipy.sparse import csr_array
+from scipy.special import softmax
+from sklearn.metrics import adjusted_rand_score, rand_score
+
+import clustergauge as cg
+from clustergauge import report
+from clustergauge.summaries import soft
+
+RNG = np.random.default_rng(0)
+TRUTH = RNG.integers(3, size=30)
+X = RNG.normal(3 * np.eye(3)[TRUTH])
+U, V = softmax(X, axis=1), RNG.dirichlet(np.ones(4), 30)
+HARD, COPIES = np.eye(3)[TRUTH], RNG.integers(3, size=30)
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1))
+def test_on_hard_labels_the_fuzzy_indices_are_rand_and_ari(rows):
+    truth, pred = np.array(rows).T
+    expected = {
+        "fuzzy_rand": rand_score(truth, pred),
+        "fuzzy_ari": adjusted_rand_score(truth, pred),
+    }
+    one_hot = [cg.Memberships(np.eye(4)[labels]) for labels in (truth, pred)]
+    for pair in (truth, pred), (truth, one_hot[1]), one_hot:
+        assert dict(cg.compare(*pair, measures=list(expected))) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", ["fuzzy_rand", "fuzzy_ari"])
+@pytest.mark.parametrize("weights", [None, COPIES])
+def test_soft_on_either_side_or_both_follows_the_definition(name, weights):
+    rows = np.repeat(np.arange(30), 1 if weights is None else weights)
+    given = [(TRUTH, HARD), (cg.Memberships(U), U), (cg.Memberships(V), V)]
+    for (truth, first), (pred, second) in (given[:2], given[1::-1], given[1:], [given[2]] * 2):
+        expected = getattr(reference, name)(first[rows], second[rows])
+        assert getattr(cg, name)(truth, pred, weights=weights) == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize("points", [X, X + 1e9, csr_array(X)])
+@pytest.mark.parametrize("weights", [None, COPIES])
+def test_against_points_the_defaults_follow_their_definitions(points, weights, path):
+    rows = np.repeat(np.arange(30), 1 if weights is None else weights)
+    exact = points.toarray() if hasattr(points, "toarray") else points - points[0]
+    scores = cg.assess(points, cg.Memberships(U), weights=weights)
+    assert dict(scores) == pytest.approx(reference.of_points(exact[rows], U[rows]), rel=1e-8)
+    assert scores.notes == []
+
+
+def test_other_measures_score_the_likeliest_labels_and_say_so():
+    scores = cg.compare(TRUTH, cg.Memberships(U))
+    assert scores["ari"] == pytest.approx(adjusted_rand_score(TRUTH, U.argmax(axis=1)))
+    assert "likeliest" in scores.notes[0]
+    assert "fuzzy_ari" in str(scores).splitlines()[0]
+    with pytest.warns(cg.InputWarning, match="likeliest"):
+        assert cg.silhouette(X, cg.Memberships(U)) == cg.silhouette(X, U.argmax(axis=1))
+
+
+def test_soft_and_hard_candidates_are_ranked_together():
+    runs = {"soft": cg.Memberships(U), "random": cg.Memberships(V), "hard": TRUTH}
+    ranking = cg.rank(runs, truth=TRUTH)
+    assert list(ranking) == ["hard", "soft", "random"]
+    assert ranking["soft"].scores["fuzzy_ari"] == pytest.approx(reference.fuzzy_ari(HARD, U))
+    assert "fuzzy" in report.to_csv(ranking)
+    by_points = cg.rank(runs, X=X)
+    assert dict(by_points["soft"].scores) == pytest.approx(reference.of_points(X, U))
+    assert by_points["hard"].scores["xie_beni"] == pytest.approx(cg.xie_beni(X, TRUTH))
+
+
+def test_a_frame_goes_by_index_and_a_row_of_nan_is_missing():
+    frame = pd.DataFrame(U.copy(), [f"r{i}" for i in range(30)], list("abc"))
+    frame.iloc[0, 1] = np.nan
+    expected = pytest.approx(reference.fuzzy_ari(HARD[1:], U[1:]))
+    truth = pd.Series(TRUTH, frame.index)
+    assert cg.fuzzy_ari(truth, cg.Memberships(frame[::-1]), missing="drop") == expected
+    assert cg.fuzzy_ari(TRUTH, cg.Memberships(frame), missing="drop") == expected
+    assert sorted(cg.match(truth, cg.Memberships(frame), missing="drop")) == list("abc")
+    with pytest.raises(cg.UndefinedMeasureError, match="no memberships"):
+        cg.fuzzy_ari(truth, cg.Memberships(frame[1:]), unmatched="singletons")
+
+
+def test_what_rows_lack_of_1_is_one_more_cluster():
+    scores = cg.compare(TRUTH, cg.Memberships(V[:, :3]), measures="fuzzy_ari")
+    assert scores["fuzzy_ari"] == pytest.approx(reference.fuzzy_ari(HARD, V))
+    assert "one more cluster" in scores.notes[0]
+
+
+@pytest.mark.parametrize("rounded", [U.round(2), U.round(4), U.astype(np.float32)])
+def test_rounded_shares_are_neither_refused_nor_given_a_rest(rounded):
+    scores = cg.compare(TRUTH, cg.Memberships(rounded), measures="fuzzy_ari")
+    assert scores["fuzzy_ari"] == pytest.approx(reference.fuzzy_ari(HARD, U), abs=0.005)
+    assert scores.notes == []
+
+
+@pytest.mark.parametrize(
+    ("given", "advice", "follow"),
+    [
+        (U.T, "transpose", np.transpose),
+        (np.log(U), "np.exp", np.exp),
+        (X - 5, "softmax", lambda logits: softmax(logits, axis=1)),
+        (100 * U, "divide each row", lambda x: x / x.sum(axis=1, keepdims=True)),
+    ],
+)
+def test_what_are_no_memberships_is_refused_with_advice_that_works(given, advice, follow):
+    with pytest.raises(cg.InputError, match=advice):
+        cg.Memberships(given)
+    found = cg.fuzzy_ari(TRUTH, cg.Memberships(follow(given)))
+    assert found == pytest.approx(reference.fuzzy_ari(HARD, U))
+
+
+def test_a_bare_matrix_or_vector_is_sent_to_memberships():
+    with pytest.raises(cg.InputError, match="Memberships"):
+        cg.fuzzy_ari(TRUTH, U)
+    with pytest.raises(cg.InputError, match="column_stack"):
+        cg.Memberships(U[:, 0])
+
+
+def test_soft_against_soft_is_refused_past_its_limit(monkeypatch):
+    monkeypatch.setattr(soft, "MOST_SOFT_ROWS", 29)
+    with pytest.raises(cg.InputError, match="limit is 29 rows"):
+        cg.fuzzy_rand(cg.Memberships(U), cg.Memberships(V))
+    assert cg.fuzzy_rand(cg.Memberships(U), cg.Memberships(HARD)) == pytest.approx(
+        reference.fuzzy_rand(U, HARD)
+    )
+
+
+def test_memberships_cannot_meet_rows_in_dask():
+    for score, other in (cg.compare, TRUTH), (cg.assess, X):
+        with pytest.raises(cg.InputError, match="Dask"):
+            score(da.from_array(other), cg.Memberships(U))
