@@ -3,6 +3,7 @@
 from clustergauge.analysis.assess import assess
 from clustergauge.analysis.compare import compare
 from clustergauge.analysis.curve import curve
+from clustergauge.analysis.embeddings import rank_embeddings
 from clustergauge.analysis.explaining import explain
 from clustergauge.analysis.matching import match
 from clustergauge.analysis.ranking import rank
@@ -21,6 +22,7 @@ from clustergauge.inputs.groups import Groups
 from clustergauge.inputs.links import Links
 from clustergauge.inputs.memberships import Memberships
 from clustergauge.inputs.tree import Tree
+from clustergauge.measures.batches import batch_silhouette, bras, ilisi, isolated_labels, kbet
 from clustergauge.measures.centroid import (
     between_ss,
     calinski_harabasz,
@@ -65,6 +67,7 @@ from clustergauge.measures.matching import (
     purity,
     split_join,
 )
+from clustergauge.measures.neighbors import clisi, graph_connectivity, neighbor_purity
 from clustergauge.measures.pairs import (
     adjusted_fmi,
     adjusted_wallace,
@@ -101,6 +104,7 @@ from clustergauge.results.ranking import Ranking
 from clustergauge.results.scores import Scores
 from clustergauge.results.silhouettes import Silhouettes
 from clustergauge.summaries.contingency import Contingency, PairCounts
+from clustergauge.summaries.neighbors import Neighbors
 
 __version__ = "0.1.0"
 
@@ -120,6 +124,7 @@ __all__ = [
     "Measure",
     "Memberships",
     "MissingExtraError",
+    "Neighbors",
     "PairCounts",
     "PointsExplanation",
     "Ranking",
@@ -133,12 +138,15 @@ __all__ = [
     "ami",
     "ari",
     "assess",
+    "batch_silhouette",
     "bcubed_f1",
     "bcubed_precision",
     "bcubed_recall",
     "between_ss",
+    "bras",
     "c_index",
     "calinski_harabasz",
+    "clisi",
     "cluster_f1",
     "cluster_precision",
     "cluster_recall",
@@ -161,14 +169,19 @@ __all__ = [
     "fuzzy_ari",
     "fuzzy_rand",
     "fuzzy_silhouette",
+    "graph_connectivity",
     "homogeneity",
+    "ilisi",
     "inverse_purity",
+    "isolated_labels",
+    "kbet",
     "list_measures",
     "macro_silhouette",
     "map_equation",
     "match",
     "mi",
     "modularity",
+    "neighbor_purity",
     "nmi",
     "normalized_accuracy",
     "normalized_cut",
@@ -186,6 +199,7 @@ __all__ = [
     "purity",
     "rand",
     "rank",
+    "rank_embeddings",
     "silhouette",
     "silhouettes",
     "simplified_silhouette",

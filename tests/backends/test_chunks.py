@@ -43,7 +43,7 @@ POINTS = {
     "float32": (WHOLE / 7 + 30_000).astype(np.float32),
     "uint8": (WHOLE * 10).astype(np.uint8),
 }
-MEASURES = [m.name for m in cg.list_measures() if m.kind == "internal" and m.name != "dbcv"]
+MEASURES = [m.name for m in cg.list_measures(kind="internal") if m.weights != "none"]
 
 
 @pytest.fixture(autouse=True, scope="module")

@@ -32,7 +32,7 @@ def test_help_explains_every_argument_and_no_other(name):
 def test_help_gives_an_equation_and_a_source(name):
     _, equation, *text = help_of(name).partition("\nArgs:\n")[0].split("\n\n")
     assert equation.startswith("    ")
-    assert re.search(r"\w\s\(\d{4}\)", " ".join(text))
+    assert re.search(r"[\w.]\s\(\d{4}\)", " ".join(text))
 
 
 def test_a_description_stops_before_the_arguments_and_examples():

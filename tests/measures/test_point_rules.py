@@ -11,7 +11,7 @@ import clustergauge as cg
 
 pytestmark = pytest.mark.usefixtures("path")
 
-MEASURES = cg.list_measures(kind="internal")
+MEASURES = [each for each in cg.list_measures(kind="internal") if not each._traits.on_request]
 WEIGHTED = [measure.name for measure in MEASURES if measure.weights != "none"]
 
 

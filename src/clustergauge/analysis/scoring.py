@@ -53,6 +53,11 @@ def score(job: Job, measures: Sequence[Measure], request: Request) -> Scores:
         )
     prepare([job], measures)
     summaries = {measure._input: measure._input.summary_of(job) for measure in measures}
+    for measure in measures:
+        if reserve := measure._traits.reserve:
+            reserve(
+                summaries[measure._input], **measure._own({**measure.options, **request.options})
+            )
     described = {kind: kind.describe(job, summary) for kind, summary in summaries.items()}
     rows = next(iter(described.values()))
     notes = [note for kind in summaries for note in kind.caveats(job)]
@@ -201,7 +206,7 @@ def _variants(measures: Sequence[Measure], job: Job, options: Options) -> dict[s
             for name, value in measure._own(options).items()
         }
         if "metric" in measure.options:
-            own["metric"] = job.metric.title
+            own["metric"] = getattr(job.X, "_metric_title", job.metric.title)
         fixed = {"metric": "euclidean"} if measure.kind == "internal" else {}
         if used := {**fixed, **measure.options, **own}:
             variants[measure.name] = used

@@ -14,3 +14,5 @@ from clustergauge.measures import centroid as centroid
 from clustergauge.measures import density as density
 from clustergauge.measures import graph as graph
 from clustergauge.measures import soft as soft
+from clustergauge.measures import neighbors as neighbors
+from clustergauge.measures import batches as batches

@@ -85,6 +85,7 @@ class Traits:
     """What the verbs know of a measure. Each function takes the summary and the options."""
 
     needs: tuple[str, ...] = ()  # passes that its kind of input can share between measures
+    reserve: Callable[..., None] | None = None  # tells such a pass how much it will ask of it
     on_request: bool = False  # too costly to be part of measures="all"
     by_row: Callable[..., Array] | None = None  # a value for each of the summary's units
     by_cluster: Callable[..., Array] | None = None  # by default, the mean of those

@@ -59,7 +59,7 @@ def test_the_first_measure_ranks_unless_by_names_another():
 )
 def test_all_means_every_measure_that_the_input_allows(kind, given):
     scores = cg.rank(RUNS, measures="all", **given).best.scores
-    assert list(scores) == [measure.name for measure in cg.list_measures(kind=kind)]
+    assert list(scores) == [m.name for m in cg.list_measures(kind=kind) if not m._traits.on_request]
 
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])

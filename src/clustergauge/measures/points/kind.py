@@ -7,6 +7,7 @@ import numpy as np
 
 from clustergauge.errors import UndefinedMeasureError
 from clustergauge.inputs.alignment import is_shape
+from clustergauge.inputs.backend import backend_of
 from clustergauge.inputs.job import Job
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
@@ -62,6 +63,14 @@ def labelled_points(
     )
 
 
+def _clustering_of(job: Job) -> Clustering:
+    if job.batches is None or job.X is None or backend_of(job.X, job.labels, job.weights):
+        return summarise(job.X, job.labels, job.weights, job.metric, job.policy, job.threads)
+    # A row that lacks a batch is left out for every measure alike.
+    chosen, points = job.aligned.select(job.aligned.predictions["labels"], job.policy)
+    return Clustering.of(points, chosen, job.metric, job.threads)
+
+
 def _share_passes(clusterings: Sequence[Clustering], needs: set[str]) -> None:
     if needs >= {"all pairs", "silhouettes"}:  # that pass yields both, so it goes first
         for each in clusterings:
@@ -106,9 +115,7 @@ POINTS = InputKind(
     defaults=("silhouette", "calinski_harabasz", "davies_bouldin"),
     read=labelled_points,
     accepts=lambda job: job.has_partitions and not is_shape(job.X),
-    build=lambda job: summarise(
-        job.X, job.labels, job.weights, job.metric, job.policy, job.threads
-    ),
+    build=_clustering_of,
     describe=lambda job, clustering: clustering._scored,
     doubts=lambda clustering: clustering._doubts,
     prepare=_share_passes,

@@ -1,0 +1,112 @@
+"""Reads the neighbours that another library has found."""
+
+from typing import Any
+
+import numpy as np
+
+from clustergauge.errors import InputError
+from clustergauge.inputs.backend import in_memory
+from clustergauge.inputs.ids import ABSENT
+from clustergauge.kernels import Array
+from clustergauge.kernels.distances.search import Nearest
+
+_ROUNDING = 1e-5  # of the largest distance: a float32 search can put a true 0 below it
+
+
+def from_arrays(indices: Any, distances: Any) -> Nearest:
+    """A row's own entry is passed over, and so is the -1 with which an index fills a short list."""
+    indices, distances = _table(indices, "indices"), _table(distances, "distances")
+    if indices.shape != distances.shape:
+        raise InputError(
+            f"indices has the shape {indices.shape}, but distances has {distances.shape}. "
+            "Each needs a row for each point and a column for each neighbour."
+        )
+    if indices.dtype.kind == "f" and (distances.dtype.kind != "f" or (indices % 1 != 0).any()):
+        raise InputError(
+            "indices must hold row numbers, but it holds floats. scikit-learn returns the "
+            "distances first: if the two have changed places, swap them."
+        )
+    n = len(indices)
+    if (outside := (indices < ABSENT) | (indices >= n)).any():
+        raise InputError(
+            f"indices holds {indices[outside][0]}, but its {n:,} rows are numbered from 0 to "
+            f"{n - 1:,}. If they count from 1, subtract 1. The neighbours must come from among "
+            "the same rows."
+        )
+    indices = indices.astype(np.int64)
+    ordered = np.sort(indices)
+    if (again := (ordered[:, 1:] == ordered[:, :-1]) & (ordered[:, 1:] != ABSENT)).any():
+        raise InputError(
+            f"Row {again.any(axis=1).argmax()} of indices lists the neighbour "
+            f"{ordered[:, 1:][again][0]} twice. List each once, and fill a short list with -1."
+        )
+    listed = indices != ABSENT
+    distances = _checked(np.where(listed, distances, 0))
+    others = listed & (indices != np.arange(n)[:, None])
+    farthest = np.maximum.accumulate(np.where(others, distances, 0), axis=1)
+    if (falling := others & (distances < farthest)).any():
+        raise InputError(
+            f"The distances of row {falling.any(axis=1).argmax()} do not rise. If they are "
+            "similarities, turn them into distances. Otherwise put the nearest first in both "
+            "arrays, with np.take_along_axis(array, np.argsort(distances), 1)."
+        )
+    return first_of(Nearest(indices, distances), others)
+
+
+def from_sparse(matrix: Any) -> tuple[Nearest, bool]:
+    """Also says whether some rows store more neighbours than others."""
+    n = matrix.shape[0]
+    if matrix.shape != (n, n) or not n:
+        raise InputError(
+            f"A sparse matrix of neighbours must be square, but its shape is {matrix.shape}. "
+            "If it holds the points, pass it to Neighbors.find."
+        )
+    entries = matrix.tocoo(copy=True)
+    entries.sum_duplicates()
+    others = entries.row != entries.col
+    rows, columns = entries.row[others], entries.col[others].astype(np.int64)
+    distances = _checked(entries.data[others])
+    order = np.lexsort((columns, distances, rows))
+    counts = np.bincount(rows, minlength=n)
+    ends = np.cumsum(counts)
+    if len(order) and np.allclose(distances[order[ends[counts > 0] - 1]], 1, rtol=0, atol=1e-6):
+        raise InputError(
+            "The largest entry of every row is 1, so this matrix seems to hold connectivities, "
+            'not distances. Pass adata.obsp["distances"], or scikit-learn\'s graph with '
+            'mode="distance". If they are distances, pass Neighbors(indices, distances).'
+        )
+    nearest = order[(ends - counts)[:, None] + np.arange(counts.min())]
+    return Nearest(columns[nearest], distances[nearest]), bool(counts.min() < counts.max())
+
+
+def first_of(nearest: Nearest, usable: Array) -> Nearest:
+    """The first usable entries of each row, as many as every row has."""
+    count = usable.sum(axis=1).min(initial=usable.shape[1])
+    kept = usable & (usable.cumsum(axis=1, dtype=np.int32) <= count)
+    return Nearest(*(each[kept].reshape(len(usable), count) for each in nearest))
+
+
+def _table(values: Any, role: str) -> Array:
+    values = in_memory(values, role)
+    try:
+        table = np.asarray(values)
+    except ValueError:  # lists of different lengths
+        table = np.empty(0)
+    if table.ndim != 2 or table.dtype.kind not in "iuf" or not table.size:
+        raise InputError(
+            f"{role} must be a table of numbers, with a row for each point and a column for each "
+            "neighbour."
+        )
+    return table
+
+
+def _checked(distances: Array) -> Array:
+    distances = distances.astype(np.float64)
+    finite = np.isfinite(distances)
+    least = -_ROUNDING * distances.max(where=finite, initial=0)
+    if (wrong := ~finite | (distances < least)).any():
+        raise InputError(
+            f"The distances to neighbours must be finite, and 0 or more, but one is "
+            f"{distances[wrong][0]}."
+        )
+    return distances.clip(0, out=distances)

@@ -1,0 +1,170 @@
+"""The steps of the pruned neighbour search. Each row keeps a heap, with its farthest on top.
+
+A row x is within r of a query q only if q·x - |x|²/2 ≥ (|q|² - r²)/2. A matrix product gives the
+left side. Both are measured from the centroid of x's cell, and the squared lengths are shrunk by
+more than float32 can be wrong, so that no neighbour fails the test.
+"""
+
+import numpy as np
+
+from clustergauge.kernels import Array
+from clustergauge.kernels.compiled.jit import kernel
+
+_RUN = 32  # products that are tested at once
+_UNDERFLOW = 2.0**-100
+
+
+@kernel(reorder_sums=True)
+def _shift(row: Array, centroid: Array, scale: float, out: Array) -> float:
+    """Write the row as seen from the centroid, and return its shrunken squared length."""
+    square = 0.0
+    for column in range(len(row)):
+        offset = (row[column] - centroid[column]) * scale
+        out[column] = offset
+        square += offset * offset
+    return square * (1 - (len(row) + 8) * 2.0**-22)
+
+
+@kernel()
+def prepare_factors(values: Array, centroid: Array, scale: float) -> Array:
+    """A column for each row x, holding x and then -|x|²/2."""
+    factors = np.empty((len(values), values.shape[1] + 1), np.float32)
+    for row in range(len(values)):
+        factors[row, -1] = -_shift(values[row], centroid, scale, factors[row]) / 2
+    return factors.T.copy()
+
+
+@kernel()
+def gather(
+    queries: Array,
+    floors: Array,
+    radii: Array,
+    centroid: Array,
+    scale: float,
+    active: Array,
+    shifted: Array,
+    limits: Array,
+) -> int:
+    """List the queries that may have a neighbour in a cell, and return their number."""
+    found = 0
+    for query in range(len(queries)):
+        if floors[query] <= radii[query]:
+            square = _shift(queries[query], centroid, scale, shifted[found])
+            active[found], shifted[found, -1] = query, 1
+            limits[found] = (square - (radii[query] * scale) ** 2 * (1 + 1e-6)) / 2 - _UNDERFLOW
+            found += 1
+    return found
+
+
+@kernel()
+def offer(
+    products: Array,
+    active: Array,
+    limits: Array,
+    query_rows: Array,
+    queries: Array,
+    rows: Array,
+    values: Array,
+    squared: bool,
+    splitter: float,
+    indices: Array,
+    distances: Array,
+    radii: Array,
+) -> None:
+    """Measure the rows whose products reach the limit, and keep those that are nearer."""
+    listed, squares = np.empty(len(rows) + 3, np.uint64), np.empty(len(rows) + 3)
+    count = indices.shape[1]
+    for at in range(len(products)):
+        query = active[at]
+        found = _reaching(products, at, limits[at], listed)
+        if distances[query, 0] == 0:  # among duplicates, only a lower row number can still win
+            while found and rows[listed[found - 1]] > indices[query, 0]:
+                found -= 1
+        if not found:
+            continue
+        _measure(queries, query, values, listed, found, squares)
+        for each in range(found):
+            row, large = rows[listed[each]], squares[each] * splitter
+            square = large - (large - squares[each])
+            distance = square if squared else np.sqrt(square)
+            if row != query_rows[query] and _precedes(
+                distance, row, distances[query, 0], indices[query, 0]
+            ):
+                _sift(indices, distances, query, count, row, distance)
+        farthest = np.sqrt(distances[query, 0]) if squared else distances[query, 0]
+        radii[query] = farthest * (1 + 1e-9) + 1e-150
+
+
+@kernel()
+def sort_heaps(indices: Array, distances: Array) -> None:
+    for query in range(len(indices)):
+        for last in range(indices.shape[1] - 1, 0, -1):
+            row, distance = indices[query, last], distances[query, last]
+            indices[query, last], distances[query, last] = indices[query, 0], distances[query, 0]
+            _sift(indices, distances, query, last, row, distance)
+
+
+@kernel()
+def _reaching(products: Array, at: int, limit: float, listed: Array) -> int:
+    width, found, hits = products.shape[1], 0, np.int32(0)
+    for column in range(width):
+        hits = np.int32(hits + (products[at, column] >= limit))
+    start = 0
+    while found < hits:
+        stop = min(start + _RUN, width)
+        some = stop - start < _RUN
+        if not some:
+            for lane in range(_RUN):
+                some |= products[at, np.uint64(start + lane)] >= limit
+        if some:
+            for column in range(np.uint64(start), np.uint64(stop)):
+                listed[np.uint64(found)] = column
+                found += products[at, column] >= limit
+        start = stop
+    return found
+
+
+@kernel()
+def _measure(
+    queries: Array, query: int, values: Array, listed: Array, found: int, squares: Array
+) -> None:
+    """Each sum goes in the order of the columns, as in NumPy. Four overlap, to hide their waits."""
+    listed[found] = listed[found + 1] = listed[found + 2] = listed[0]
+    for each in range(0, found, 4):
+        a, b, c, d = listed[each], listed[each + 1], listed[each + 2], listed[each + 3]
+        s0 = s1 = s2 = s3 = 0.0
+        for column in range(values.shape[1]):
+            own = queries[query, column]
+            s0 += (values[a, column] - own) ** 2
+            s1 += (values[b, column] - own) ** 2
+            s2 += (values[c, column] - own) ** 2
+            s3 += (values[d, column] - own) ** 2
+        squares[each], squares[each + 1], squares[each + 2], squares[each + 3] = s0, s1, s2, s3
+
+
+@kernel()
+def _precedes(distance: float, row: int, other_distance: float, other_row: int) -> bool:
+    return (distance < other_distance) | ((distance == other_distance) & (row < other_row))
+
+
+@kernel()
+def _sift(
+    indices: Array, distances: Array, query: int, size: int, row: int, distance: float
+) -> None:
+    """Put a row in place of the top of a query's heap."""
+    at = 0
+    while 2 * at + 1 < size:
+        child = 2 * at + 1
+        left, right = np.uint64(child), np.uint64(min(child + 1, size - 1))
+        child += _precedes(
+            distances[query, left],
+            indices[query, left],
+            distances[query, right],
+            indices[query, right],
+        )
+        farther, its_row = distances[query, np.uint64(child)], indices[query, np.uint64(child)]
+        if not _precedes(distance, row, farther, its_row):
+            break
+        distances[query, np.uint64(at)], indices[query, np.uint64(at)] = farther, its_row
+        at = child
+    distances[query, at], indices[query, at] = distance, row

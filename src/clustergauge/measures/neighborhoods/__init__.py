@@ -1,0 +1,1 @@
+"""What the measures of neighbours and of batches share."""

@@ -1,0 +1,184 @@
+"""Rows with their labels, batches and nearest neighbours, from one search for all measures."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from clustergauge.backends.nearest import find_nearest
+from clustergauge.errors import InputError, UndefinedMeasureError
+from clustergauge.inputs.doubts import point_doubts
+from clustergauge.inputs.job import Job
+from clustergauge.inputs.label_doubts import label_doubts
+from clustergauge.inputs.labels import Labeling
+from clustergauge.inputs.metric import Metric
+from clustergauge.inputs.points import Points
+from clustergauge.inputs.selection import Selection
+from clustergauge.kernels import Array, sizes
+from clustergauge.kernels.distances import passes
+from clustergauge.kernels.distances.nearness import Nearness
+from clustergauge.kernels.distances.search import Nearest
+from clustergauge.kernels.distances.subset import SubsetTiles
+from clustergauge.kernels.pool import check_threads, in_order, spans
+from clustergauge.messages import Option
+from clustergauge.summaries.clustering import Clustering
+from clustergauge.summaries.neighbors import Neighbors, refuse_elsewhere
+from clustergauge.summaries.scored import ScoredRows
+from clustergauge.summaries.tabulation import no_rows
+
+Value = TypeVar("Value")
+
+_UNEVEN = (
+    "Some rows of the sparse matrix have fewer neighbours than others. If that is because it "
+    "stores no distances of 0, duplicate rows are missing from each other's neighbours. "
+    "Neighbors.find has no such gaps."
+)
+
+
+@dataclass(eq=False)
+class Search:
+    """Runs when its result is first read, for the most neighbours that have been reserved."""
+
+    X: Any  # `Points` or `Neighbors`
+    metric: Metric
+    threads: int | None
+    reserved: int = 0
+    found: Nearest | None = None
+
+    def reserve(self, count: int) -> None:
+        if count < len(self.X):  # else the measure is undefined, and should cost nothing
+            self.reserved = max(self.reserved, count)
+
+    def nearest(self, count: int, option: str) -> Nearest:
+        """`option` is the one that sets the count."""
+        if isinstance(self.X, Neighbors):
+            self.found = self.X._nearest
+            if (held := self.found.indices.shape[1]) < count:
+                after = ", once rows are left out" if self.X._thinned else ""
+                raise InputError(
+                    f"This needs {count:,} neighbours of each row besides itself, but some have "
+                    f"only {held:,}{after}. Pass more neighbours, or the points, or lower ",
+                    Option(option),
+                    ".",
+                )
+        elif count >= len(self.X):
+            raise UndefinedMeasureError(
+                f"It needs {count:,} neighbours of each row, but only {len(self.X):,} rows are "
+                "scored. Lower ",
+                Option(option),
+                ".",
+            )
+        if self.found is None or self.found.indices.shape[1] < count:
+            self.reserve(count)
+            self.found = find_nearest(self.X, self.metric, self.reserved, self.threads)[0]
+        return Nearest(*(each[:, :count] for each in self.found))
+
+
+class Neighborhoods:
+    """Values by row are kept once computed, so that they outlive the points and the neighbours."""
+
+    def __init__(self, job: Job, clustering: Callable[[], Clustering]) -> None:
+        check_threads(job.threads)
+        refuse_elsewhere(job.X, job.labels, job.batches, job.weights)
+        if job.X is None:
+            raise InputError("X is None. It must hold the points, or their Neighbors.")
+        if isinstance(job.X, Neighbors) and job.metric.title not in (
+            "euclidean",
+            job.X._metric_title,
+        ):
+            raise InputError(
+                "These neighbours have been found already. Leave out ", Option("metric"), "."
+            )
+        aligned = job.aligned
+        labels = aligned.predictions.get("labels")
+        if labels is None:  # the batches are scored by themselves
+            labels = Labeling(np.zeros(len(aligned), np.int64), np.zeros(1, np.int64), True)
+        chosen, X = aligned.select(labels, job.policy)
+        if not len(chosen.labels):
+            raise no_rows(chosen.left_out)
+        batches = None if chosen.batches is None else chosen.batches.compact()
+        self._chosen = replace(chosen, labels=chosen.labels.compact(), batches=batches)
+        self.labels, self.threads = self._chosen.labels, job.threads
+        self.search = Search(X, job.metric, job.threads)
+        self.clustering = clustering  # of the same rows, shared with the measures of points
+        self.weighted = chosen.weights is not None
+        self._whole = chosen.weights is None or chosen.weights.whole
+        self._shared: dict[Any, Any] = {}
+        self._doubts = label_doubts(self.labels.names, chosen.n, "the clustering")
+        if batches is not None:
+            self._doubts += label_doubts(batches.names, chosen.n, "batches")
+        if isinstance(X, Points):
+            self._doubts += point_doubts(X, job.metric)
+        elif X._uneven:
+            self._doubts.append(_UNEVEN)
+
+    @property
+    def batches(self) -> Labeling:
+        assert self._chosen.batches is not None
+        return self._chosen.batches
+
+    @property
+    def _scored(self) -> ScoredRows:
+        return replace(ScoredRows.of(self._chosen), notes=self._doubts)
+
+    def each_row(
+        self, formula: Callable[[slice, Nearest], Array], count: int, option: str
+    ) -> Array:
+        """`formula(rows, their nearest)`, for some rows at a time."""
+        indices, distances = self.search.nearest(count, option)
+        tasks = spans(len(indices), sizes.TASK_COORDINATES // (32 * count))
+
+        def work(rows: slice) -> Array:
+            return formula(rows, Nearest(indices[rows], distances[rows]))
+
+        return np.concatenate(list(in_order(work, tasks, self.threads)))
+
+    def members(self) -> list[Array]:
+        """The rows of each label."""
+        order = np.argsort(self.labels.codes, kind="stable")
+        return np.split(order, np.cumsum(np.bincount(self.labels.codes))[:-1])
+
+    def means_by_label(self, values: Array) -> Array:
+        codes, weights = self.labels.codes, self._chosen.weights
+        amounts = np.ones(len(codes)) if weights is None else weights.values
+        return np.bincount(codes, values * amounts) / np.bincount(codes, amounts)
+
+    def mixed_labels(self) -> Iterator[tuple[Array, Selection, Array]]:
+        """Each label's rows, clustered by batch, with the size of each batch.
+
+        A label with one batch, or a batch for each row, is skipped.
+        """
+        weights = self._chosen.weights
+        for rows in self.members():
+            batches, own = self.batches.take(rows).compact(), weights and weights.take(rows)
+            counts = np.bincount(batches.codes, None if own is None else own.values)
+            if 1 < len(counts) < counts.sum():
+                yield rows, Selection(batches, None, own), counts
+
+    def nearness_within(self, rows: Array, chosen: Selection, metric: Metric) -> Nearness:
+        """Of some rows among themselves, in the clusters of `chosen`."""
+        if not metric.is_plain("seuclidean", "mahalanobis", "gower"):
+            points = self.search.X.take(rows)
+            return Clustering.of(points, chosen, metric, self.threads).nearness()[0]
+        # These metrics must go on taking their scales from all the rows.
+        tiles, _, threads = self.clustering().in_memory("This metric").geometry
+        layout = passes.Layout(chosen.labels.codes, ScoredRows.of(chosen).sizes)
+        return passes.all_pairs(SubsetTiles(tiles, rows), layout, threads)[0]
+
+    def once(self, key: Any, compute: Callable[[], Value]) -> Value:
+        if key not in self._shared:
+            self._shared[key] = compute()
+        return self._shared[key]  # type: ignore[no-any-return]
+
+    def release(self) -> None:
+        """Let go of the points and the neighbours."""
+        self.__dict__.pop("search", None)
+        self.__dict__.pop("clustering", None)
+
+
+def share_search(summaries: Sequence[Neighborhoods]) -> None:
+    """Labelings of the same rows have the same neighbours."""
+    searches: dict[int, Search] = {}
+    for each in summaries:
+        each.search = searches.setdefault(id(each.search.X), each.search)
