@@ -107,6 +107,7 @@ def score(job: Job, measures: Sequence[Measure], request: Request) -> Scores:
         clusters=len(rows.clusters),
         total_weight=None if rows.total == rows.n else rows.total,
         truth_sample=job.truth_sample if rows.is_sample else None,
+        _pair_scores=rows.pair_scores or {},
         _unclustered=rows.unclustered(job.policy),
         _identical=rows.identical,
         _headline=None if headline is None else headline.name,

@@ -1,7 +1,7 @@
 """What `--plot` and `--html` can show beside a result. Nothing is worked out until asked for."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -9,8 +9,10 @@ from typing import Any
 from clustergauge import report
 from clustergauge.analysis.explaining import explain
 from clustergauge.cli.loading import Loaded
+from clustergauge.report.entity_plots import has_entities
 
-LABEL_PLOTS = ("contingency", "flow")
+_CLASS_PLOTS, _ENTITY_PLOTS = ("contingency", "flow"), ("errors", "sizes")
+LABEL_PLOTS = (*_CLASS_PLOTS, *_ENTITY_PLOTS)
 
 Plots = Mapping[str, Callable[[], Any]]
 
@@ -19,18 +21,36 @@ Plots = Mapping[str, Callable[[], Any]]
 class Findings:
     plots: Plots = field(default_factory=dict)
     errors: Callable[[], Any] = lambda: None
-    off_page: Sequence[str] = ()  # plots that are drawn only if --plot names them
+    off_page: Container[str] = ()  # plots that are drawn only if --plot names them
 
 
 def of_labels(pair: Sequence[Any], options: Mapping[str, Any], ids: Any = None) -> Findings:
     """`pair` holds two labelings, whose rows `ids` name, or one table."""
     if options.get("noise_as") == "penalize":  # from a ranking that has the points too
         options = {**options, "noise_as": "singletons"}
+    options = dict(options)
+    sample = options.pop("truth_sample", None)
+    labelled = options | ({"missing": "drop"} if sample else {})
     plots = {
-        "contingency": lambda: report.plot_contingency(*pair, **options),
-        "flow": lambda: report.plot_flow(*pair, **options),
+        "contingency": lambda: report.plot_contingency(*pair, **labelled),
+        "flow": lambda: report.plot_flow(*pair, **labelled),
+        "errors": lambda: report.plot_errors(*pair, truth_sample=sample, **options),
+        "sizes": lambda: report.plot_sizes(*pair, **labelled),
     }
-    return Findings(plots, lambda: explain(*pair, ids=ids, **options))
+    if sample:  # all else sees only the labelled rows, and would hide the false merges
+        return Findings(plots, off_page=(*_CLASS_PLOTS, "sizes"))
+    errors = cache(lambda: explain(*pair, ids=ids, **options))
+    return Findings(plots, errors, _Unsuited(errors))
+
+
+@dataclass(frozen=True)
+class _Unsuited:
+    """The plots that do not suit the labels, which is known only once they are counted."""
+
+    errors: Callable[[], Any]
+
+    def __contains__(self, kind: object) -> bool:
+        return kind in (_CLASS_PLOTS if has_entities(self.errors().table) else _ENTITY_PLOTS)
 
 
 def point_plots(metric: str, sampled: bool = False) -> list[str]:

@@ -54,8 +54,8 @@ def line_up_sample(predictions: Mapping[str, Labels], job: Job) -> Aligned:
 def sample_note(entities: int, labelled: int, rows: int, scheme: str) -> str:
     return (
         f"The scores are estimates for all {rows:,} rows, from {entities:,} "
-        f"{'entity' if entities == 1 else 'entities'} sampled {_DRAWN[scheme]}, with "
-        f"{labelled:,} of the rows."
+        f"{'entity' if entities == 1 else 'entities'} ({labelled:,} of those rows) sampled "
+        f"{_DRAWN[scheme]}."
     )
 
 

@@ -3,6 +3,7 @@
 Matplotlib and Jinja are loaded only when a plot or a page is made.
 """
 
+from clustergauge.report.entity_plots import plot_errors, plot_sizes
 from clustergauge.report.label_plots import plot_contingency, plot_flow
 from clustergauge.report.page import to_html
 from clustergauge.report.point_plot import plot_points
@@ -12,10 +13,12 @@ from clustergauge.report.tables import to_csv, to_latex, to_markdown
 
 __all__ = [
     "plot_contingency",
+    "plot_errors",
     "plot_flow",
     "plot_points",
     "plot_scores",
     "plot_silhouettes",
+    "plot_sizes",
     "to_csv",
     "to_html",
     "to_latex",

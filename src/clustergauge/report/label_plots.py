@@ -11,6 +11,7 @@ from clustergauge.inputs.selection import Missing, NoiseAs, Policy
 from clustergauge.kernels import Array
 from clustergauge.report import canvas
 from clustergauge.report.arrangement import Arrangement, Side, arrange
+from clustergauge.report.entity_plots import describe_merge, has_entities, worst_errors
 from clustergauge.report.lettering import low_coverage, short_count, width
 from clustergauge.results.context import coverage_of
 from clustergauge.summaries.tabulation import tabulate
@@ -66,7 +67,9 @@ def plot_contingency(
     key = "Shade: the cell's share of its class. Outline: the best one-to-one matching."
     title = f"{_share(grid.accuracy)} of rows lie in the cluster that matches their class"
     title += low_coverage(coverage_of(table.n, table.left_out, table._scored.unmatched_rows))
-    return canvas.finish(figure, title, [key, *grid.notes, *table._doubts])
+    merges = worst_errors(table, merges=True) if has_entities(table) else []
+    worst = [f"The worst false merge: {describe_merge(each)}." for each in merges[:1]]
+    return canvas.finish(figure, title, [key, *grid.notes, *worst, *table._doubts])
 
 
 def plot_flow(

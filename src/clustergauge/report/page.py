@@ -3,14 +3,18 @@
 import io
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from clustergauge.measures.registry import list_measures
+from clustergauge.measures.tables.kind import pair_scores
+from clustergauge.report.entity_plots import has_entities, plot_errors, plot_sizes
 from clustergauge.report.label_plots import plot_contingency, plot_flow
 from clustergauge.report.score_plot import plot_scores
 from clustergauge.report.silhouette_plot import plot_silhouettes
 from clustergauge.report.tables import display_of
 from clustergauge.results.display import Display, as_html
+from clustergauge.results.entities import read_pairs
 from clustergauge.results.explanation import Explanation
 from clustergauge.results.points_explanation import PointsExplanation
 from clustergauge.results.ranking import Ranking
@@ -46,7 +50,7 @@ def to_html(
     """
     from clustergauge import __version__
 
-    display, faults = display_of(result), None if errors is None else display_of(errors)
+    display, faults = _leading_display(result), None if errors is None else display_of(errors)
     if figures is None:
         figures = [*_plots_of(result), *_plots_of(errors)]
     return as_html(
@@ -62,12 +66,25 @@ def to_html(
     )
 
 
+def _leading_display(result: Result) -> Display:
+    """A page on entities leads with pair precision and recall, whatever was asked for."""
+    if isinstance(result, Scores) and result._pair_scores:
+        result = replace(result, _values={**result._pair_scores, **result})
+    display = display_of(result)
+    if isinstance(result, Explanation) and result.pairs and has_entities(result.table):
+        reading = f"{read_pairs(pair_scores(result.table))} {display.reading}"
+        return replace(display, reading=reading.strip())
+    return display
+
+
 def _plots_of(result: Result | None) -> list["Figure"]:
     match result:
         case Scores() if not (result.intervals or result.baselines):
             return []  # bare dots would add nothing to the table
         case Ranking() | Scores():
             return [plot_scores(result)]
+        case Explanation() if has_entities(result.table):
+            return [plot_errors(result.table), plot_sizes(result.table)]
         case Explanation():
             return [plot_contingency(result.table), plot_flow(result.table)]
         case PointsExplanation():

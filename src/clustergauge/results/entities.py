@@ -1,24 +1,24 @@
-"""When clusters are entities, such as people or products, and how to read their scores."""
+"""How to read the scores of entities, such as people or products."""
 
 import math
+from collections.abc import Mapping
 
-_MOST_TO_NAME = 50
-_LARGEST_MEAN_SIZE = 50
-
-
-def are_entities(rows: int, classes: int, clusters: int) -> bool:
-    """Whether the classes are too many to look at in turn, and those or the clusters small."""
-    return classes > _MOST_TO_NAME and rows <= _LARGEST_MEAN_SIZE * max(classes, clusters)
+_SENTENCES = {
+    "pair_precision": "Pair precision is {:.3f}: {} of the pairs that the clusters join are wrong.",
+    "pair_recall": "Pair recall is {:.3f}: {} of the true pairs are missed.",
+}
 
 
-def read_pairs(precision: float, recall: float) -> str:
-    """Either may be NaN."""
-    sentences = {
-        "Pair precision is {:.3f}: {} of the pairs that the clusters join are wrong.": precision,
-        "Pair recall is {:.3f}: {} of the true pairs are missed.": recall,
-    }
+def read_pairs(scores: Mapping[str, float]) -> str:
+    """A sentence for each of pair precision and recall that is among the scores."""
     return " ".join(
-        sentence.format(score, "under 0.1%" if 0.999 < score < 1 else f"{1 - score:.1%}")
-        for sentence, score in sentences.items()
-        if not math.isnan(score)
+        sentence.format(score, _shortfall(score))
+        for name, sentence in _SENTENCES.items()
+        if not math.isnan(score := scores.get(name, math.nan))
     )
+
+
+def _shortfall(score: float) -> str:
+    if score in (0, 1):
+        return "none" if score else "all"
+    return "under 0.1%" if score > 0.999 else f"{min(1 - score, 0.999):.1%}"

@@ -9,7 +9,7 @@ from clustergauge.inference import Interval
 from clustergauge.measures.registry import find_measure
 from clustergauge.results.breakdown import ByCluster, ByRow
 from clustergauge.results.display import Display, Grid
-from clustergauge.results.entities import are_entities, read_pairs
+from clustergauge.results.entities import read_pairs
 from clustergauge.results.frames import make_frame
 from clustergauge.results.plain import present
 from clustergauge.results.read_only import ByKey
@@ -60,7 +60,7 @@ class Scores(Result, ByKey[str, float]):
     truth_sample: str | None = None
     _identical: bool = False
     _headline: str | None = None  # the measure that the first sentence reads
-    _pair_scores: Mapping[str, float] = field(default_factory=dict)  # for it, if not asked for
+    _pair_scores: Mapping[str, float] = field(default_factory=dict)  # only for entities
     _misplaced: float | None = None  # the share of rows with a negative silhouette
     variants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     undefined: Mapping[str, str] = field(default_factory=dict)
@@ -113,22 +113,12 @@ class Scores(Result, ByKey[str, float]):
     def _reading(self) -> str:
         return f"{self._read_pairs()} {self._read_headline()}".strip()
 
-    @property
-    def _has_entities(self) -> bool:
-        return bool(self.truth_sample) or are_entities(self.n, self.classes or 0, self.clusters)
-
     def _read_pairs(self) -> str:
         """With many small clusters, wrong merges and wrong splits are what a reader can act on."""
-        if not self._has_entities or self._identical:
-            return ""
-        known = {**self._pair_scores, **self}
-        sentence = read_pairs(
-            known.get("pair_precision", math.nan), known.get("pair_recall", math.nan)
-        )
         if self.truth_sample and self.classes:
             sample = counted(self.classes, "sampled entity", "sampled entities")
-            return f"Estimated from {sample}. {sentence}"
-        return sentence
+            return f"Estimated from {sample}. {read_pairs(self)}"
+        return read_pairs(self) if self._pair_scores and not self._identical else ""
 
     def _read_headline(self) -> str:
         if self._headline is None:
@@ -153,9 +143,8 @@ class Scores(Result, ByKey[str, float]):
         ]
         table = Grid("Scores", ("measure", "score", *extras, "range", "better", "variant"), rows)
         groups = f"{self.clusters:,}"
-        if self.classes is not None:
-            sampled = "sampled entities" if self.truth_sample else "in the reference"
-            groups += f", against {self.classes:,} {sampled}"
+        if self.classes is not None and not self.truth_sample:
+            groups += f", against {self.classes:,} in the reference"
         levels = sorted({each.confidence for each in self.intervals.values()})
         facts = {
             "Clusters": groups,

@@ -76,14 +76,18 @@ class EntitySample:
         )
 
     @cached_property
+    def by_row(self) -> Terms:
+        """The terms of one row of each cell."""
+        cells = self.table._cells
+        class_sizes = self.table.class_sizes[cells.class_of].astype(float)
+        return Terms.of_row(cells.counts.astype(float), class_sizes, self.sizes[cells.cluster_of])
+
+    @cached_property
     def by_cell(self) -> Terms:
         """Each cell's terms, weighted by the inverse of its entity's chance to be drawn."""
         cells = self.table._cells
-        counts = cells.counts.astype(float)
-        class_sizes = self.table.class_sizes[cells.class_of].astype(float)
-        rows = counts / class_sizes if self.scheme == "by_size" else counts
-        of_row = Terms.of_row(counts, class_sizes, self.sizes[cells.cluster_of])
-        return Terms(*(rows * term for term in of_row))
+        chances = self.table.class_sizes[cells.class_of] if self.scheme == "by_size" else 1
+        return Terms(*(cells.counts / chances * term for term in self.by_row))
 
     @cached_property
     def sums(self) -> Terms:

@@ -10,6 +10,14 @@ from clustergauge.inputs.ids import ABSENT
 from clustergauge.inputs.selection import Policy, Selection
 from clustergauge.kernels import Array
 
+_MOST_TO_NAME = 50
+_LARGEST_MEAN_SIZE = 50
+
+
+def are_entities(rows: int, classes: int, clusters: int) -> bool:
+    """Whether the classes are too many to look at in turn, and those or the clusters small."""
+    return classes > _MOST_TO_NAME and rows <= _LARGEST_MEAN_SIZE * max(classes, clusters)
+
 
 class RowIndex(NamedTuple):
     unit_of_row: Array  # for each input row; `ABSENT` if it was left out
@@ -48,6 +56,7 @@ class ScoredRows:
     classes: int | None = None
     identical: bool = False  # whether two labelings are the same partition
     is_sample: bool = False  # of entities, whose rows are `n`; the clusters are those of all rows
+    pair_scores: Mapping[str, float] | None = None  # for the report, if the classes are entities
     units: Units | None = None
     notes: Sequence[str] = ()
 

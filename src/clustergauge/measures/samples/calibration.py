@@ -2,14 +2,12 @@
 
 A few huge clusters can hold most pairs, and a sample that misses them shows no sign of it. But
 the size of every cluster is known. So clusters are put in strata by size, and each stratum's
-sampled rows are scaled up to its known total (post-stratification). A stratum that the sample
-missed is taken at its worst for one end of an interval, and at its best for the other.
+unlabelled rows are taken to be like its labelled ones (post-stratification). Where there are too
+few of those, one end of an interval takes them at their worst, and the other at their best.
 """
 
-import math
 from collections.abc import Iterator
 from types import SimpleNamespace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -21,112 +19,125 @@ from clustergauge.measures.uncertainty import PairedInfluence
 from clustergauge.summaries.entity_sample import EntitySample, Terms
 
 FEWEST_ENTITIES = 10
+_ONE_ENTITY = 0.75  # a stratum whose entities' squared shares sum to more rests on just one
 _IMAGINED = 0.5  # of an entity, as in Jeffreys' interval
 _TINY = 1e-40
-
-
-class Extreme(NamedTuple):
-    """The calibrated score, with all that the sample missed taken at its worst, or its best."""
-
-    score: float
-    influences: Array  # of each sampled entity
-    surprises: Array  # for each stratum, how far one more such entity would move the score
 
 
 def sample_interval(
     measure: Measure, sample: EntitySample, confidence: float
 ) -> tuple[float, float]:
-    """Each end is a quantile of the beta distribution with that extreme's mean and variance."""
-    from scipy.special import betaincinv
-
-    ends = [evaluate(measure, sample, {})]
-    for way, (score, influences, surprises) in zip((-1, 1), extremes(measure, sample), strict=True):
-        mean = score + way * _IMAGINED * surprises.max()
-        variance = (influences**2).sum() + _IMAGINED * (surprises**2).sum()
-        if not (0 < mean < 1 and variance):
-            ends.append(min(max(mean, 0.0), 1.0))
-        elif (size := mean * (1 - mean) / variance - 1) > 0:
-            ends.append(betaincinv(size * mean, size * (1 - mean), (1 + way * confidence) / 2))
-        else:
-            ends.append(max(way, 0))
-    return float(min(ends)), float(max(ends))
+    """It also holds the plain estimate, which knows nothing of the clusters that were missed."""
+    strata = Strata(sample)
+    worst, *_, best = sorted(strata.outcomes, key=lambda totals: _score(measure, totals))
+    low, high = _end(measure, strata, worst, -confidence), _end(measure, strata, best, confidence)
+    estimate = evaluate(measure, sample, {})
+    return min(low, estimate), max(high, estimate)
 
 
 def paired_influence(
     measure: Measure, first: Job, second: Job, options: Options, seed: int | None
 ) -> Iterator[PairedInfluence]:
-    """The lead that remains if what the sample missed counts against the leader."""
+    """The jackknife over entities, for the least lead that the unlabelled rows could leave."""
     samples = [EntitySample.of(job) for job in (first, second)]
-    (behind, trailer), (ahead, leader) = sorted(
-        ((evaluate(measure, each, options), each) for each in samples), key=lambda pair: pair[0]
-    )
-    worst, best = extremes(measure, leader)[0], extremes(measure, trailer)[1]
-    lead = max(worst.score - best.score, 0.0) if ahead > behind else 0.0
-    doubt = math.sqrt(_IMAGINED) * max(worst.surprises.max(), best.surprises.max())
-    values = np.append(worst.influences - best.influences, doubt)
+    scores, influences = [], []
+    for sample in samples:
+        outcomes = [np.array(sample.sums), *Strata(sample).outcomes]
+        scores.append([_score(measure, totals) for totals in outcomes])
+        influences.append(_by_entity(measure, sample, outcomes[0], np.array(sample.by_cell)))
+    leads, values = np.subtract(*scores), np.subtract(*influences)
+    lead = max(leads.min(), -leads.max(), 0.0)
     yield PairedInfluence(lead, values, np.ones(len(values), np.int64))
 
 
-def extremes(measure: Measure, sample: EntitySample) -> tuple[Extreme, Extreme]:
-    """The worst and the best."""
+class Strata:
+    """Clusters of 1 row, 2, 3 to 4, 5 to 8 and so on. Arrays have a row for each of the `Terms`."""
+
+    def __init__(self, sample: EntitySample) -> None:
+        _require_entities(sample)
+        self.sample, cells, sizes = sample, sample.table._cells, sample.sizes
+        of_cluster = np.unique(np.ceil(np.log2(sizes)), return_inverse=True)[1]
+        of_cell, rows = of_cluster[cells.cluster_of], np.bincount(of_cluster, sizes)
+
+        def totals(terms: Array) -> Array:
+            return np.array([np.bincount(of_cell, term, len(rows)) for term in terms])
+
+        of_row, weights = np.array(sample.by_row), cells.counts * _stands_for(sample)
+        labelled = totals(of_row * cells.counts)
+        rest = rows - labelled[-1]
+        weights /= np.bincount(of_cell, weights)[of_cell]
+        _, part_of = np.unique(cells.class_of * np.int64(len(rows)) + of_cell, return_inverse=True)
+        shares = np.bincount(part_of, weights)[part_of]  # of each cell's entity in its stratum
+        (concentration,) = totals(np.array([weights * shares]))
+        is_known = (concentration > 0) & (concentration < _ONE_ENTITY)
+        means = totals(of_row * weights) * is_known
+
+        size = np.bincount(of_cluster, sizes**2) / rows
+        one_more = is_known * rest * concentration / (1 + concentration)
+        cases = _cases(size, rest, is_known, sample.table.class_sizes.max())
+        known = (labelled + means * rest).sum(axis=1)
+        # The totals over all rows, if the strata that are not known hold one case throughout.
+        self.outcomes = [known + (case * rest * ~is_known).sum(axis=1) for case in cases]
+        # How they would change if one more entity were drawn, for each case and stratum.
+        self.surprises = np.hstack([(case - means) * one_more for case in cases]).T
+        # An entity pulls its stratum's mean towards itself, which hides some of its deviation.
+        spread = (is_known * np.minimum(rows, 2 * rest))[of_cell] / np.sqrt((1 - shares).clip(0.25))
+        self.residuals = (of_row - means[:, of_cell]) * weights * spread
+
+
+def _stands_for(sample: EntitySample) -> Array:
+    """For each cell, the odds against drawing its entity: how many others like it were not."""
+    table = sample.table
+    if sample.scheme == "uniform":
+        return np.ones(len(table._cells.counts))
+    draws = table.class_sizes * (table.shape[0] / sample.sizes.sum())
+    odds: Array = 1 / np.expm1(draws.clip(max=30))
+    return odds[table._cells.class_of]
+
+
+def _cases(size: Array, rest: Array, is_known: Array, largest: float) -> list[Array]:
+    """The terms of an unlabelled row whose cluster is right, a false merge, or part of a split."""
+    whole, one = np.minimum(size, rest).clip(1), np.ones(len(size))
+    part = np.where(is_known, np.minimum(whole, largest), whole)
+    entity = np.maximum(np.where(is_known, 2, 3) * part, largest)
+    cases = (whole, whole), (one, one), (part, entity)
+    return [np.array(Terms.of_row(shared, class_size, size)) for shared, class_size in cases]
+
+
+def _end(measure: Measure, strata: Strata, totals: Array, signed_confidence: float) -> float:
+    """A quantile of the beta distribution that has the score's mean and variance.
+
+    The imagined entity that would move the score most keeps an interval open when no error is seen.
+    """
+    from scipy.special import betaincinv
+
+    score, is_upper = _score(measure, totals), signed_confidence > 0
+    moves = [0.0, *(_score(measure, totals + step) - score for step in strata.surprises)]
+    move = max(moves) if is_upper else min(moves)
+    influences = _by_entity(measure, strata.sample, totals, strata.residuals)
+    mean, variance = score + _IMAGINED * move, (influences**2).sum() + _IMAGINED * move**2
+    if not (0 < mean < 1 and variance > _TINY):
+        return min(max(mean, 0.0), 1.0)
+    if (size := min(mean * (1 - mean) / variance - 1, 1e12)) <= 0:
+        return float(is_upper)
+    return float(betaincinv(size * mean, size * (1 - mean), (1 + signed_confidence) / 2))
+
+
+def _by_entity(measure: Measure, sample: EntitySample, totals: Array, terms: Array) -> Array:
+    """How much each entity's terms, given by cell, move the score."""
+    steps = 1j * _TINY * np.eye(len(totals))
+    slopes = np.array([[_score(measure, totals + step).imag / _TINY] for step in steps])
+    return np.bincount(sample.table._cells.class_of, (slopes * terms).sum(axis=0))
+
+
+def _score(measure: Measure, totals: Array) -> float:
+    return measure._formula(SimpleNamespace(sums=Terms(*totals.tolist())))
+
+
+def _require_entities(sample: EntitySample) -> None:
     if sample.table.shape[0] < FEWEST_ENTITIES:
         raise UndefinedMeasureError(
             f"Sampling error cannot be judged from under {FEWEST_ENTITIES} entities."
         )
     if not sample._whole:
         raise UndefinedMeasureError("Fractional weights do not say how large the clusters are.")
-    strata = _Strata(sample)
-    filled = [strata.totals + strata.missed(case) for case in strata.cases]
-    filled.sort(key=lambda totals: _score(measure, totals))
-    return _extreme(measure, strata, filled[0], -1), _extreme(measure, strata, filled[-1], 1)
-
-
-class _Strata:
-    """Clusters of 1 row, 2, 3 to 4, 5 to 8 and so on. Arrays of terms have those down."""
-
-    def __init__(self, sample: EntitySample) -> None:
-        cells, sizes, terms = sample.table._cells, sample.sizes, np.array(sample.by_cell)
-        of_cluster = np.unique(np.ceil(np.log2(sizes)), return_inverse=True)[1]
-        self.rows = np.bincount(of_cluster, sizes)
-        self.class_of, of_cell = cells.class_of, of_cluster[cells.cluster_of]
-        count = len(self.rows)
-
-        sums = np.array([np.bincount(of_cell, term, count) for term in terms])
-        self.is_seen = sums[-1] > 0
-        sampled = np.where(self.is_seen, sums[-1], 1)
-        self.means = sums / sampled
-        self.totals = (self.means * self.rows).sum(axis=1)
-
-        parts, part_of = np.unique(self.class_of * np.int64(count) + of_cell, return_inverse=True)
-        shares = np.bincount(part_of, terms[-1]) / sampled[parts % count]  # of a stratum, by entity
-        typical = np.bincount(parts % count, shares**2, count)
-        self.one_entity = self.rows * typical / (1 + typical)  # the rows that one more stands for
-        # An entity pulls its stratum's mean towards itself, which hides some of its deviation.
-        scale = (self.rows / sampled)[of_cell] / np.sqrt(1 - shares[part_of].clip(max=0.75))
-        self.residuals = (terms - self.means[:, of_cell] * terms[-1]) * scale
-
-        size = np.bincount(of_cluster, sizes**2) / self.rows
-        larger, one = np.maximum(2 * size, sample.table.class_sizes.max()), np.ones(count)
-        right, merged, split = (size, size, size), (one, one, size), (size, larger, size)
-        self.cases = [np.array(Terms.of_row(*case)) for case in (right, merged, split)]
-
-    def missed(self, case: Array) -> Array:
-        """The terms of the strata without a sampled row, if each of their rows is such a case."""
-        totals: Array = (case * self.rows)[:, ~self.is_seen].sum(axis=1)
-        return totals
-
-
-def _extreme(measure: Measure, strata: _Strata, totals: Array, way: int) -> Extreme:
-    score = _score(measure, totals)
-    slopes = [_score(measure, totals + step).imag / _TINY for step in 1j * _TINY * np.eye(6)]
-    by_cell = (np.array(slopes)[:, None] * strata.residuals).sum(axis=0)
-    moves = [
-        [_score(measure, totals + step) for step in ((case - strata.means) * strata.one_entity).T]
-        for case in strata.cases
-    ]
-    surprises = (way * (np.array(moves) - score)).max(axis=0).clip(0)
-    return Extreme(score, np.bincount(strata.class_of, by_cell), surprises)
-
-
-def _score(measure: Measure, totals: Array) -> float:
-    return measure._formula(SimpleNamespace(sums=Terms(*totals.tolist())))

@@ -20,7 +20,7 @@ from clustergauge.measures.registry import InputKind, Measure
 from clustergauge.measures.tables.jackknife import cell_of, paired_influence, table_influence
 from clustergauge.measures.tables.shuffles import shuffled_tables
 from clustergauge.summaries.contingency import Contingency
-from clustergauge.summaries.scored import RowIndex, ScoredRows, Units
+from clustergauge.summaries.scored import RowIndex, ScoredRows, Units, are_entities
 from clustergauge.summaries.tabulation import tabulate
 
 Own = ParamSpec("Own")
@@ -81,7 +81,16 @@ def _describe(job: Job, table: Contingency) -> ScoredRows:
         rows = replace(
             rows, notes=[*undeclared_sample_notes({"pred": job.labels}, job), *rows.notes]
         )
+    if table._whole and are_entities(table.n, *table.shape):
+        rows = replace(rows, pair_scores=pair_scores(table))
     return replace(rows, units=Units(table._cells.cluster_of, table._cells.counts, locate))
+
+
+def pair_scores(table: Contingency) -> dict[str, float]:
+    """Those that are defined, of the two that a report on entities leads with."""
+    pairs = table.pairs
+    wholes = {"pair_precision": pairs.same_cluster, "pair_recall": pairs.same_class}
+    return {name: pairs.tp / whole for name, whole in wholes.items() if whole}
 
 
 def _locate(job: Job, table: Contingency) -> RowIndex:

@@ -1,0 +1,200 @@
+"""Plots for many small clusters: the worst merges and splits, and the sizes of all."""
+
+from collections.abc import Hashable
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from clustergauge.inputs.job import Job, TruthSample
+from clustergauge.inputs.joining import Unmatched
+from clustergauge.inputs.labels import Labels
+from clustergauge.inputs.selection import Missing, NoiseAs, Policy
+from clustergauge.kernels import Array
+from clustergauge.report import canvas
+from clustergauge.report.lettering import left_out_note, short_count, short_name
+from clustergauge.results.wording import amount, counted
+from clustergauge.summaries.contingency import Contingency
+from clustergauge.summaries.entity_sample import EntitySample
+from clustergauge.summaries.scored import are_entities
+from clustergauge.summaries.tabulation import tabulate
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+MOST_ERRORS = 8
+_MOST_PARTS = 40
+
+
+class Error(NamedTuple):
+    """A cluster that merges classes, or a class that is split over clusters."""
+
+    name: Hashable
+    size: float
+    parts: Array  # largest first; any rows beyond them have no reference label
+    pairs: float  # of rows in different parts
+
+
+def has_entities(table: Contingency) -> bool:
+    return are_entities(table.n, *table.shape)
+
+
+def worst_errors(table: Contingency, merges: bool, sizes: Array | None = None) -> list[Error]:
+    """By their wrong pairs. `sizes` are those of the clusters with their unlabelled rows."""
+    cells = table._cells
+    group_of, names, labelled = (
+        (cells.cluster_of, table.clusters, table.cluster_sizes)
+        if merges
+        else (cells.class_of, table.classes, table.class_sizes)
+    )
+    sizes = labelled if sizes is None else sizes[: len(names)]
+    pairs = np.bincount(group_of, cells.counts * (labelled[group_of] - cells.counts * 1.0)) / 2
+    pairs += labelled * (sizes - labelled * 1.0)
+    return [
+        Error(
+            names[each], sizes[each].item(), -np.sort(-cells.counts[group_of == each]), pairs[each]
+        )
+        for each in np.argsort(-pairs, kind="stable")[:MOST_ERRORS]
+        if pairs[each] > 0
+    ]
+
+
+def describe_merge(merge: Error) -> str:
+    classes, unlabelled = counted(len(merge.parts), "class", "classes"), _unlabelled(merge)
+    rows = f"{amount(merge.size - unlabelled)} rows of {classes}"
+    rest = f" with {amount(unlabelled)} others" if unlabelled else ""
+    return f"cluster {short_name(merge.name, 16)} merges {rows}{rest}"
+
+
+def plot_errors(
+    truth: Labels,
+    pred: Labels = None,
+    *,
+    weights: Any = None,
+    noise: Hashable = None,
+    noise_as: NoiseAs = "drop",
+    truth_noise: Hashable = None,
+    truth_sample: TruthSample | None = None,
+    missing: Missing = "raise",
+    unmatched: Unmatched = "raise",
+    threads: int | None = None,
+) -> "Figure":
+    """Draw the 8 worst false merges and the 8 worst splits, as bars cut into their parts.
+
+    Takes two labelings or one `Contingency`, and the options of `compare`. The worst are those
+    with the most wrong pairs of rows.
+    """
+    policy = Policy(noise, noise_as, truth_noise, missing, unmatched)
+    if truth_sample is None:
+        table, sizes = tabulate(truth, pred, weights, policy, threads), None
+    else:
+        job = Job("reference", pred, truth, None, weights, policy, truth_sample=truth_sample)
+        sample = EntitySample.of(job)
+        table, sizes = sample.table, sample.sizes
+    merges, splits = worst_errors(table, True, sizes), worst_errors(table, False)
+    bars = [max(len(errors), 1) for errors in (merges, splits)]
+    figure, (upper, lower) = canvas.new_figure(
+        1.9 + 0.24 * sum(bars), nrows=2, sharex=True, height_ratios=bars
+    )
+    _draw_errors(upper, merges, "False merges: a cluster, cut into its classes", canvas.ORANGE)
+    _draw_errors(lower, splits, "Splits: a class, cut into its clusters", canvas.BLUE)
+    longest = max((each.size for each in merges + splits), default=1)
+    lower.set(xlabel="Rows" if table.total == table.n else "Weight", xlim=(0, 1.02 * longest))
+    lower.locator_params("x", integer=table._whole)
+    title = "No cluster merges classes" + ("" if splits else ", and no class is split")
+    if merges:
+        title = f"The worst false merge: {describe_merge(merges[0])}"
+    key = "The errors with the most wrong pairs of rows. The largest part of each is grey."
+    if truth_sample:
+        key += " Hatched rows have no reference label: they belong to entities outside the sample."
+    return canvas.finish(figure, title, [key, left_out_note(table.left_out), *table._doubts])
+
+
+def plot_sizes(
+    truth: Labels,
+    pred: Labels = None,
+    *,
+    weights: Any = None,
+    noise: Hashable = None,
+    noise_as: NoiseAs = "drop",
+    truth_noise: Hashable = None,
+    missing: Missing = "raise",
+    unmatched: Unmatched = "raise",
+    threads: int | None = None,
+) -> "Figure":
+    """Draw how many classes, and how many clusters, there are of each size.
+
+    Takes two labelings or one `Contingency`, and the options of `compare`. Clusters far larger
+    than any class are false merges, and a surplus of small ones comes from splits.
+    """
+    policy = Policy(noise, noise_as, truth_noise, missing, unmatched)
+    table = tabulate(truth, pred, weights, policy, threads)
+    sides = table.class_sizes, table.cluster_sizes
+    bins = [np.ceil(np.log2(sizes.astype(float))).clip(0).astype(int) for sizes in sides]
+    first, end = min(each.min() for each in bins), max(each.max() for each in bins) + 1
+    figure, (axes,) = canvas.new_figure(3.2, 0.62 * min(end - first, 24))
+    styles = ("Reference classes", -0.2, canvas.GREY), ("Clusters", 0.2, canvas.BLUE)
+    for own, (name, offset, shade) in zip(bins, styles, strict=True):
+        found, counts = np.unique(own, return_counts=True)
+        bars = axes.bar(found + offset, counts, 0.38, color=shade, label=name, log=True)
+        axes.bar_label(bars, [*map(short_count, counts)], size=7.5, color=canvas.INK, padding=1)
+    axes.set_xticks(range(first, end), [_size_range(power) for power in range(first, end)])
+    axes.set(xlabel="Size", ylabel="How many (log scale)", ylim=(0.5, 2.5 * max(table.shape)))
+    axes.yaxis.set_major_formatter(lambda count, _: short_count(count))
+    axes.minorticks_off()
+    axes.legend(
+        frameon=False,
+        fontsize=canvas.LETTERING,
+        labelcolor=canvas.INK,
+        ncols=2,
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
+        borderaxespad=0,
+    )
+    largest_class, largest_cluster = (sizes.max().item() for sizes in sides)
+    title = (
+        f"The largest cluster has {counted(largest_cluster, 'row', 'rows')}, "
+        f"and the largest class {amount(largest_class)}"
+    )
+    totals = f"{counted(table.shape[0], 'class', 'classes')} and "
+    totals += f"{counted(table.shape[1], 'cluster', 'clusters')} in all."
+    return canvas.finish(figure, title, [totals, left_out_note(table.left_out), *table._doubts])
+
+
+def _draw_errors(axes: "Axes", errors: list[Error], title: str, shade: str) -> None:
+    for line, error in enumerate(errors):
+        parts = np.append(error.parts[:_MOST_PARTS], error.parts[_MOST_PARTS:].sum())
+        shades = [canvas.GREY, *[shade] * (len(parts) - 1)]
+        axes.barh(line, parts, 0.72, parts.cumsum() - parts, color=shades, ec="white", lw=0.7)
+        if rest := _unlabelled(error):
+            axes.barh(line, rest, 0.72, parts.sum(), fc="white", ec=shade, hatch="////", lw=0.7)
+        words = (
+            f"{amount(error.size)} rows, {len(error.parts) + bool(rest):,}{'+' * bool(rest)} parts"
+        )
+        axes.annotate(
+            words,
+            (1.01, line),
+            xycoords=("axes fraction", "data"),
+            va="center",
+            size=8,
+            color=canvas.MUTED,
+        )
+    axes.set_yticks(range(len(errors)), [short_name(each.name, 20) for each in errors])
+    axes.set_ylim(max(len(errors), 1) - 0.5, -0.5)
+    axes.set_title(
+        title if errors else f"{title.partition(':')[0]}: none",
+        loc="left",
+        size=canvas.LETTERING,
+        color=canvas.INK,
+    )
+    axes.tick_params("y", length=0)
+
+
+def _unlabelled(error: Error) -> float:
+    rest = float(error.size - error.parts.sum())
+    return rest if rest > 1e-9 * error.size else 0
+
+
+def _size_range(power: int) -> str:
+    top = 2**power
+    return str(top) if top <= 2 else f"{short_count(top // 2 + 1)}-{short_count(top)}"
