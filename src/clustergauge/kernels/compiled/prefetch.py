@@ -22,6 +22,14 @@ def prefetch_beyond(values: Array, row: int) -> None:
         _prefetch(values, row * length + max(length, _AHEAD) + offset)
 
 
+@kernel()
+def prefetch_row(values: Array, row: int) -> None:
+    """For a pass that jumps from one short row to another."""
+    length = values.shape[1] * values.itemsize
+    _prefetch(values, row * length)
+    _prefetch(values, row * length + length - 1)
+
+
 def _typed_prefetch(typing: Any, values: Any, offset: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data = context.make_array(values)(context, builder, arguments[0]).data

@@ -15,7 +15,7 @@ from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.distances.nearness import Nearness
 from clustergauge.kernels.distances.passes import Layout, even_spans
 from clustergauge.kernels.matrices import Matrix, dense, frozen, is_sparse
-from clustergauge.kernels.pool import in_order, pass_was_abandoned, thread_count
+from clustergauge.kernels.pool import in_order, pass_was_abandoned, spans, thread_count
 
 _SUMS_IN_MEMORY = 1 << 24  # rows × clusters, over all threads
 _ROWS_PER_LEVEL = 16  # with fewer, compiled code walks the rows instead of filling a table
@@ -75,19 +75,24 @@ def by_columns(
     n, count = len(layout.codes), len(layout.sizes)
     blocks = even_spans(count, 16 if 32 * n <= _SUMS_IN_MEMORY else 8)
     threads = min(thread_count(threads), max(_SUMS_IN_MEMORY // (n * max(blocks[0].stop, 4)), 2))
-    amounts = frozen(np.ones(n) if weights is None else weights, np.float64)
     prepare = _sparse_sums if is_sparse(columns.values) else _dense_sums
-    sums_to = prepare(columns, layout, amounts, threads)
+    sums_to = prepare(columns, layout, weights, threads)
 
-    def measure(clusters: slice) -> Nearness:
+    parts = spans(n, sizes.TASK_ROWS // 32)  # NumPy's working arrays must stay in the cache
+
+    def measure(clusters: slice) -> list[Nearness]:
         means = sums_to(clusters)
         means /= layout.sizes[clusters] * float(columns.divisor)
-        return Nearness.from_means(means, layout.codes, layout.sizes, clusters.start)
+        return [
+            Nearness.from_means(means[part], layout.codes[part], layout.sizes, clusters.start)
+            for part in parts
+        ]
 
     nearness = Nearness.unknown(n)
-    seconds = 2e-9 * count * columns.values.size
+    seconds = 3e-9 * count * columns.values.size
     for found in in_order(measure, blocks, threads, "Distances", seconds):
-        nearness.absorb(slice(None), found)
+        for part, each in zip(parts, found, strict=True):
+            nearness.absorb(part, each)
     return nearness
 
 
@@ -106,7 +111,7 @@ class _Sorted(NamedTuple):
 
 
 def _dense_sums(
-    columns: Columns, layout: Layout, weights: Array, threads: int
+    columns: Columns, layout: Layout, weights: Array | None, threads: int
 ) -> Callable[[slice], Array]:
     """Gives the sums of distances from every row (down) to some clusters (across)."""
     n, width = columns.values.shape
@@ -118,20 +123,22 @@ def _dense_sums(
     sorters = threads if 8 * n * width > sizes.TASK_COORDINATES * 2 else 1
     arrange = partial(_arranged, walkable=compiled)
     arranged = list(in_order(arrange, columns.values.T, sorters))  # type: ignore[arg-type]
-    codes = frozen(layout.codes, np.int32)
+    row_weights = frozen(np.zeros(0) if weights is None else weights, np.float64)
 
     def sums_to(clusters: slice) -> Array:
         sums = np.zeros((n, clusters.stop - clusters.start))
         members = layout.order[layout.starts[clusters.start] : layout.starts[clusters.stop]]
-        slots, amounts = codes[members] - np.int64(clusters.start), weights[members]
+        slots = np.full(n, sums.shape[1], np.uint8)
+        slots[members] = own = layout.codes[members] - np.int64(clusters.start)
+        amounts = np.ones(len(members)) if weights is None else row_weights[members]
         for column, *rule in zip(arranged, columns.categorical, columns.scales, strict=True):
             if pass_was_abandoned():
                 break
             if isinstance(column, _Sorted):
-                walk(*column, *rule, codes, weights, clusters.start, sums)
+                walk(*column, *rule, slots, row_weights, sums)
                 continue
             shape = len(column.values), sums.shape[1]
-            cells = column.codes[members] * np.int64(shape[1]) + slots
+            cells = column.codes[members] * np.int64(shape[1]) + own
             counts = np.bincount(cells, amounts, shape[0] * shape[1]).reshape(shape)
             table = _level_sums(counts, column.values, *rule)
             if compiled:
@@ -174,7 +181,7 @@ def _level_sums(counts: Array, levels: Array, categorical: bool, scale: float) -
 
 
 def _sparse_sums(
-    columns: Columns, layout: Layout, weights: Array, threads: int
+    columns: Columns, layout: Layout, weights: Array | None, threads: int
 ) -> Callable[[slice], Array]:
     """As `_dense_sums`, in time that grows with the stored entries. Weights must be whole."""
     from clustergauge.kernels.distances.compiled.columns import walk_sparse
@@ -190,7 +197,7 @@ def _sparse_sums(
         frozen(columns.categorical[used]),
         frozen(columns.scales[used]),
         frozen(layout.codes, np.int32),
-        weights,
+        frozen(np.ones(len(layout.codes)) if weights is None else weights, np.float64),
     )
     totals = frozen(layout.sizes, np.float64)
     return lambda clusters: walk_sparse(*arranged, totals[clusters], clusters.start)

@@ -4,6 +4,10 @@ import numpy as np
 
 from clustergauge.kernels import Array
 from clustergauge.kernels.compiled.jit import kernel
+from clustergauge.kernels.compiled.prefetch import prefetch_row
+
+_STRETCH = 512  # rows whose sums are gathered in the cache before they are scattered
+_AHEAD = 24
 
 
 @kernel()
@@ -20,33 +24,64 @@ def walk(
     values: Array,
     categorical: bool,
     scale: float,
-    codes: Array,
+    slots: Array,
     weights: Array,
-    first: int,
     sums: Array,
 ) -> None:
-    """Row `order[i]` has `values[i]`, which ascend. `sums` is for the clusters from `first` on."""
+    """Row `order[i]` has `values[i]`, which ascend. `weights` is empty if they are all 1.
+
+    A row's slot is its cluster's column of `sums`; the other clusters share the slot past them.
+    The way up keeps its state at each stretch, and is retraced on the way down, so that each
+    row of `sums` is fetched only once.
+    """
     n, count = len(order), sums.shape[1]
-    slots, amounts = np.empty(n, np.int8), np.empty(n)
-    for i in range(n):  # in a loop of their own, these scattered reads overlap
-        slot = codes[order[i]] - first
-        inside = (slot >= 0) & (slot < count)
-        slots[i], amounts[i] = slot * inside, weights[order[i]] * inside
-    for start, step in ((0, 1), (n - 1, -1)):
-        passed, running, last = np.zeros(count), np.zeros(count), np.float64(values[start])
-        for i in range(start, start + step * n, step):
-            value, row = np.float64(values[i]), np.uint64(order[i])
-            if not categorical:
-                gap = abs(value - last) * scale
-                for slot in range(count):
-                    running[slot] += passed[slot] * gap
-            elif value != last:
-                for slot in range(count):
-                    running[slot] = passed[slot]
+    stretches = -(-n // _STRETCH)
+    owners, amounts = slots[order], weights[order] if len(weights) else weights
+    column = values, owners, amounts, categorical, scale
+    up, down = np.zeros((stretches + 1, 2, count + 1)), np.zeros((2, count + 1))
+    below, above = np.empty((_STRETCH, count)), np.empty((_STRETCH, count))
+    for stretch in range(stretches - 1):
+        up[stretch + 1] = up[stretch]
+        _advance(*column, stretch * _STRETCH, _STRETCH, 1, up[stretch + 1], below)
+    for stretch in range(stretches - 1, -1, -1):
+        start = stretch * _STRETCH
+        length = min(_STRETCH, n - start)
+        _advance(*column, start, length, 1, up[stretch], below)
+        _advance(*column, start + length - 1, length, -1, down, above)
+        for i in range(length):
+            prefetch_row(sums, order[min(start + i + _AHEAD, n - 1)])
+            row, back = np.uint64(order[start + i]), np.uint64(length - 1 - i)
             for slot in range(count):
-                sums[row, slot] += running[slot]
-            passed[slots[i]] += amounts[i]
-            last = value
+                sums[row, slot] += below[i, slot] + above[back, slot]
+
+
+@kernel()
+def _advance(
+    values: Array,
+    owners: Array,
+    amounts: Array,
+    categorical: bool,
+    scale: float,
+    start: int,
+    length: int,
+    step: int,
+    state: Array,
+    found: Array,
+) -> None:
+    """`state` holds each cluster's weight so far, and its sum of distances to the last value."""
+    passed, running = state[0], state[1]
+    last = np.float64(values[min(max(start - step, 0), len(values) - 1)])
+    for i in range(length):
+        index = np.uint64(start + step * i)
+        value = np.float64(values[index])
+        if categorical:
+            kept, gap = np.float64(value == last), np.float64(value != last)
+        else:
+            kept, gap = 1.0, abs(value - last) * scale
+        for slot in range(found.shape[1]):
+            found[i, slot] = running[slot] = running[slot] * kept + passed[slot] * gap
+        passed[owners[index]] += amounts[index] if len(amounts) else 1.0
+        last = value
 
 
 @kernel()
