@@ -128,16 +128,30 @@ class MemoryRows:
         return dense and suits_pruning(self.metric, len(self.codes), len(self.sizes))
 
     @property
+    def _column_cost(self) -> float:
+        return routes.column_cost(self.points, self.weights, self.metric, len(self.sizes))
+
+    @property
+    def _may_share(self) -> bool:
+        """Many labelings that each go by columns can take longer than one pass for them all."""
+        by_columns = "rows" not in self.measured and self._column_cost < 1
+        return by_columns or (self.needs_pairs and not routes.is_mapped(self.metric))
+
+    @property
     def _likely_share(self) -> float:
         """Of all ordered pairs, roughly how many this labeling would visit by itself."""
-        return min(2.5 / len(self.sizes), 0.5) if self._suits_pruning else 0.5
+        return (
+            min(2.5 / len(self.sizes), 0.5)
+            if self._suits_pruning
+            else min(self._column_cost, 1) / 2
+        )
 
 
 def share_pass(labelings: list[MemoryRows]) -> None:
     """Find the nearness of rows from common distances, for the labelings where that saves work."""
     batches: list[list[MemoryRows]] = []
     for rows in sorted(labelings, key=lambda rows: len(rows.sizes)):
-        if rows.needs_pairs and not routes.is_mapped(rows.metric):
+        if rows._may_share:
             batch = next((batch for batch in batches if _can_join(batch, rows)), None)
             batches.append([rows]) if batch is None else batch.append(rows)
     for batch in batches:

@@ -48,11 +48,15 @@ def without_pairs(
     if name in ("cosine", "correlation") and metric.options.keys() <= {"w"}:
         fits = not is_sparse(values) or math.prod(values.shape) <= _MOST_FILLED_IN
         return by_angles if fits or metric.is_plain("cosine") else None
-    if not metric.is_plain("manhattan", "hamming", "gower"):
-        return None
-    if is_sparse(values) and weights is not None and weights.dtype.kind == "f":
-        return None
-    return by_columns if columns.repays(values, clusters, name != "manhattan") else None
+    return by_columns if column_cost(points, weights, metric, clusters) < 1 else None
+
+
+def column_cost(points: Points, weights: Array | None, metric: Metric, clusters: int) -> float:
+    """The time by columns over that of pairs; infinite if there is no such route."""
+    fractions = is_sparse(points.values) and weights is not None and weights.dtype.kind == "f"
+    if fractions or not metric.is_plain("manhattan", "hamming", "gower"):
+        return math.inf
+    return columns.relative_cost(points.values, clusters, metric.name != "manhattan")
 
 
 class Mapped(NamedTuple):

@@ -51,8 +51,8 @@ class Columns(NamedTuple):
         return cls(values, mask, 1 / np.where(high > low, high - low, 1), len(low))
 
 
-def repays(values: Matrix, clusters: int, categorical: bool) -> bool:
-    """Whether going by columns is forecast to be quicker than the tiles of all pairs."""
+def relative_cost(values: Matrix, clusters: int, categorical: bool) -> float:
+    """A forecast of the time by columns, over that of the tiles of all pairs."""
     n, width = values.shape
     compiled = is_sparse(values) or n >= sizes.COMPILED_POINTS
     # In nanoseconds, for each row.
@@ -61,20 +61,26 @@ def repays(values: Matrix, clusters: int, categorical: bool) -> bool:
         by_columns = stored * (150 + 6 * clusters) + 10 * clusters * (1 + width / n)
         per_pair = 5 + (width if categorical else 5 * stored)
     else:
-        calls = 40_000 * (1 + clusters // 16) / n
+        calls = 40_000 * (1 + clusters // 32) / n
         by_columns = width * (50 + calls + (2 if compiled else 12) * clusters) + 8 * clusters
         in_vectors = compiled and not categorical
         per_pair = 0.4 + 0.005 * width * values.itemsize if in_vectors else 5 + width
-    return bool(sizes.COLUMN_COST * by_columns < per_pair * n / 2)
+    return float(sizes.COLUMN_COST * by_columns / (per_pair * n / 2))
 
 
 def by_columns(
     columns: Columns, layout: Layout, weights: Array | None, threads: int | None
 ) -> Nearness:
-    """Takes a few clusters at a time, so that memory does not grow with their number."""
+    """Takes a few clusters at a time, so that memory does not grow with their number.
+
+    A cluster's sums do not depend on which others are taken with it.
+    """
     n, count = len(layout.codes), len(layout.sizes)
-    blocks = even_spans(count, 16 if 32 * n <= _SUMS_IN_MEMORY else 8)
-    threads = min(thread_count(threads), max(_SUMS_IN_MEMORY // (n * max(blocks[0].stop, 4)), 2))
+    work = count * columns.values.size
+    threads = thread_count(threads) if work > 8 * sizes.TASK_COORDINATES else 1
+    threads = min(threads, max(_SUMS_IN_MEMORY // (8 * n), 2))
+    at_once = min(-(-count // threads), _SUMS_IN_MEMORY // (n * max(threads, 4)), 32)
+    blocks = even_spans(count, max(at_once, 8))
     prepare = _sparse_sums if is_sparse(columns.values) else _dense_sums
     sums_to = prepare(columns, layout, weights, threads)
 
@@ -89,8 +95,7 @@ def by_columns(
         ]
 
     nearness = Nearness.unknown(n)
-    seconds = 3e-9 * count * columns.values.size
-    for found in in_order(measure, blocks, threads, "Distances", seconds):
+    for found in in_order(measure, blocks, threads, "Distances", 3e-9 * work):
         for part, each in zip(parts, found, strict=True):
             nearness.absorb(part, each)
     return nearness
@@ -120,9 +125,8 @@ def _dense_sums(
     if compiled:
         from clustergauge.kernels.distances.compiled.columns import add_table, walk
 
-    sorters = threads if 8 * n * width > sizes.TASK_COORDINATES * 2 else 1
     arrange = partial(_arranged, walkable=compiled)
-    arranged = list(in_order(arrange, columns.values.T, sorters))  # type: ignore[arg-type]
+    arranged = list(in_order(arrange, columns.values.T, threads))  # type: ignore[arg-type]
     row_weights = frozen(np.zeros(0) if weights is None else weights, np.float64)
 
     def sums_to(clusters: slice) -> Array:
