@@ -93,3 +93,11 @@ def test_the_page_numbers_rows_as_the_input_does_when_some_are_left_out(run, aga
     page = Path("r.html").read_text("utf-8")
     assert ">777<" in page
     assert ">727<" not in page
+
+
+def test_the_page_has_a_tree_of_the_candidates_if_they_have_an_order(run):
+    run("rank 'p.csv:kmeans_*' --truth p.csv:species --html r.html --plot resolutions=tree.png")
+    assert "How the clusters split" in Path("r.html").read_text("utf-8")
+    assert Path("tree.png").stat().st_size
+    run("rank p.csv:kmeans_3 p.csv:species --html r.html")
+    assert "How the clusters split" not in Path("r.html").read_text("utf-8")

@@ -10,6 +10,7 @@ from clustergauge import report
 from clustergauge.analysis.explaining import explain
 from clustergauge.cli.loading import Loaded
 from clustergauge.report.entity_plots import has_entities
+from clustergauge.report.resolution_plot import order_of
 
 _CLASS_PLOTS, _ENTITY_PLOTS = ("contingency", "flow"), ("errors", "sizes")
 LABEL_PLOTS = (*_CLASS_PLOTS, *_ENTITY_PLOTS)
@@ -51,6 +52,17 @@ class _Unsuited:
 
     def __contains__(self, kind: object) -> bool:
         return kind in (_CLASS_PLOTS if has_entities(self.errors().table) else _ENTITY_PLOTS)
+
+
+def of_candidates(ranking: Any, data: Loaded, errors: Callable[[], Any]) -> Findings:
+    """The page has the tree of resolutions only if the candidates are partitions with an order."""
+    order = order_of(ranking)
+    shared = {key: data.options.get(key) for key in ("weights", "noise")}
+    shared |= {"missing": "drop", "unmatched": data.options.get("unmatched", "raise")}
+    named = {name: data.candidates[name] for name in order or data.candidates}
+    plots = {"resolutions": lambda: report.plot_resolutions(named, **shared)}
+    has_tree = order and not any(getattr(each, "_refusal", "") for each in named.values())
+    return Findings(plots, errors, () if has_tree else list(plots))
 
 
 def point_plots(metric: str, sampled: bool = False) -> list[str]:

@@ -81,7 +81,7 @@ def rank(
     jobs = plain_jobs(truth is not None, points is not None, Metric.parse(space.metric))
     _refuse_unusable([*options["measures"], by], by, jobs)
     options |= {"by": by, **space.distance}
-    with running(context, output, input_paths(named), ["scores"]) as outputs:
+    with running(context, output, input_paths(named), ["scores", "resolutions"]) as outputs:
         ids = MOST_ROWS_BY_ID if output.html else 0  # the page lists the best one's moved rows
         data = load(named, files, noise, scoring.threads, space, most_ids=ids, each_file=each_file)
         _check_baseline(relative_to, [*data.candidates])
@@ -95,7 +95,7 @@ def rank(
         if files.unmatched == "drop" and "unmatched_id" in ranking.left_out and len(ranking) > 1:
             ranking = with_context(ranking, notes=[_DROPPED_FOR_ALL])
         errors = partial(_errors_of_best, ranking, data, space)
-        outputs.deliver(ranking, findings.Findings(errors=errors))
+        outputs.deliver(ranking, findings.of_candidates(ranking, data, errors))
     failures = [] if relative_to is None else [*too_much_worse(drops, ranking, relative_to)]
     if thresholds and ranking.best is None:
         failures.append(f"{ranking.by} names no best candidate.")

@@ -7,6 +7,7 @@ from clustergauge.report.entity_plots import plot_errors, plot_sizes
 from clustergauge.report.label_plots import plot_contingency, plot_flow
 from clustergauge.report.page import to_html
 from clustergauge.report.point_plot import plot_points
+from clustergauge.report.resolution_plot import plot_resolutions
 from clustergauge.report.score_plot import plot_scores
 from clustergauge.report.silhouette_plot import plot_silhouettes
 from clustergauge.report.tables import to_csv, to_latex, to_markdown
@@ -16,6 +17,7 @@ __all__ = [
     "plot_errors",
     "plot_flow",
     "plot_points",
+    "plot_resolutions",
     "plot_scores",
     "plot_silhouettes",
     "plot_sizes",

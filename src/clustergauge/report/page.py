@@ -10,6 +10,7 @@ from clustergauge.measures.registry import list_measures
 from clustergauge.measures.tables.kind import pair_scores
 from clustergauge.report.entity_plots import has_entities, plot_errors, plot_sizes
 from clustergauge.report.label_plots import plot_contingency, plot_flow
+from clustergauge.report.resolution_plot import order_of, plot_resolutions
 from clustergauge.report.score_plot import plot_scores
 from clustergauge.report.silhouette_plot import plot_silhouettes
 from clustergauge.report.tables import display_of
@@ -81,6 +82,8 @@ def _plots_of(result: Result | None) -> list["Figure"]:
     match result:
         case Scores() if not (result.intervals or result.baselines):
             return []  # bare dots would add nothing to the table
+        case Ranking() if result.candidates[0].labels is not None and order_of(result):
+            return [plot_scores(result), plot_resolutions(result)]
         case Ranking() | Scores():
             return [plot_scores(result)]
         case Explanation() if has_entities(result.table):
