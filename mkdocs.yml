@@ -21,6 +21,7 @@ nav:
       - Ranking clusterings: ranking.md
       - Explaining a score: explaining.md
       - Soft clusterings: soft.md
+      - Graphs: graphs.md
       - Uncertainty: uncertainty.md
       - Plots and reports: reports.md
       - scikit-learn scorers: scorers.md

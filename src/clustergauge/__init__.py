@@ -98,6 +98,7 @@ from clustergauge.measures.soft import (
 from clustergauge.results.candidate import Candidate
 from clustergauge.results.curve import Curve
 from clustergauge.results.explanation import Explanation
+from clustergauge.results.graph_explanation import GraphExplanation
 from clustergauge.results.matching import Matching
 from clustergauge.results.points_explanation import PointsExplanation
 from clustergauge.results.ranking import Ranking
@@ -115,6 +116,7 @@ __all__ = [
     "Curve",
     "Explanation",
     "Graph",
+    "GraphExplanation",
     "Groups",
     "InputError",
     "InputWarning",

@@ -149,8 +149,8 @@ def line_up(
 
     given |= labelings
     keys = {role: key for role, value in given.items() if (key := keys_of(value)) is not None}
-    if hasattr(type(X), "_settle_ids"):  # a graph's nodes may go by number as well as by name
-        keys = X._settle_ids({role: read[role] for role in given}, keys)
+    if hasattr(type(X), "_meet"):  # a graph's nodes may go by number as well as by name
+        read["X"], keys = X._meet({role: read[role] for role in given}, keys)
     alone = [role for role, value in labelings.items() if getattr(value, "others_alone", False)]
     lenient = labelings if outer else alone
     joined = join({role: read[role] for role in given}, keys, unmatched, predictions, lenient)

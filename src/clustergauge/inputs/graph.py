@@ -6,7 +6,7 @@ graph is directed, in whichever direction. An edge that is listed with two weigh
 `ids` lists every node, isolated ones too; by default the nodes are those that have an edge.
 """
 
-from collections.abc import Hashable, Iterable, Mapping, Sized
+from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -23,8 +23,13 @@ from clustergauge.inputs.edges import (
 )
 from clustergauge.inputs.ids import ABSENT, Keyed, as_ids, example, positions_in, repeated
 from clustergauge.inputs.joining import check_lengths
-from clustergauge.inputs.labels import encode, is_graph, library_of
+from clustergauge.inputs.labels import encode, is_graph
 from clustergauge.kernels import Array
+
+_OUT_OF_ORDER = (
+    "The graph does not list its nodes in the order of their numbers. Label i was given to the "
+    "node numbered i. If the labels follow the graph's own order, pass dict(zip(nodes, labels))."
+)
 
 
 class Graph:
@@ -150,18 +155,31 @@ class Graph:
 
     @cached_property
     def _ids_are_positions(self) -> bool:
-        if library_of(self._ids) != "numpy":
-            return False
-        return self._ids.dtype.kind == "i" and np.array_equal(self._ids, np.arange(len(self)))
+        return self._has_whole_ids and np.array_equal(self._ids, np.arange(len(self)))
 
-    def _settle_ids(self, inputs: Mapping[str, Sized], keys: Mapping[str, Any]) -> dict[str, Any]:
-        """The ids to join the inputs by, given those that they came with."""
-        if self._ids_are_positions and list(keys) == ["X"]:
-            return {}
-        if not self._is_numbered or self._ids_are_positions:
-            return dict(keys)
+    @property
+    def _ids_are_shuffled_positions(self) -> bool:
+        return self._has_whole_ids and self._ids.min() == 0 and self._ids.max() == len(self) - 1
+
+    @property
+    def _has_whole_ids(self) -> bool:
+        return isinstance(self._ids, np.ndarray) and self._ids.dtype.kind == "i"
+
+    def _meet(
+        self, inputs: Mapping[str, Any], keys: dict[str, Any]
+    ) -> tuple["Graph", dict[str, Any]]:
+        """The graph to score, and the ids to join the inputs by, given those that they have."""
+        rows = inputs["X"]
+        if self._ids_are_positions:
+            return rows, {} if list(keys) == ["X"] else keys
+        if not self._is_numbered:
+            is_doubtful = len(keys) < len(inputs) and self._ids_are_shuffled_positions
+            doubts = (*self._notes, _OUT_OF_ORDER)
+            return self._of(
+                self._edges, self._directed, _notes=doubts
+            ) if is_doubtful else rows, keys
         check_lengths({"X": self, **{r: value for r, value in inputs.items() if r not in keys}})
-        return {r: self._ids if r == "X" else self._as_names(keys.get(r), r) for r in inputs}
+        return rows, {r: self._ids if r == "X" else self._as_names(keys.get(r), r) for r in inputs}
 
     def _as_names(self, keys: Any, role: str) -> Array:
         """igraph's clusterings hold vertex numbers, even if the vertices have names."""

@@ -74,6 +74,7 @@ GRAPH = InputKind(
     claims=lambda job: not job.X._directed,
     build=Cuts.of,
     describe=lambda job, cuts: replace(rows := cuts.scored, notes=[*job.caveats, *rows.notes]),
+    doubts=lambda cuts: cuts.graph._notes,
     shuffles=_shuffled,
 )
 DIRECTED_GRAPH = replace(

@@ -11,6 +11,7 @@ from typing import Any
 from clustergauge.errors import InputError
 from clustergauge.results.display import Display, Grid, format_cell, visible
 from clustergauge.results.explanation import Explanation
+from clustergauge.results.graph_explanation import GraphExplanation
 from clustergauge.results.points_explanation import PointsExplanation
 from clustergauge.results.records import Records
 from clustergauge.results.result import Result
@@ -83,7 +84,7 @@ def _main_table(result: Result | Records[Any]) -> Grid:
             return result._grid()
         case Explanation():
             return result.classes._grid()
-        case PointsExplanation():
+        case PointsExplanation() | GraphExplanation():
             return result.clusters._grid()
         case Silhouettes():
             rows = [(str(label), mean) for label, mean in result.by_cluster.items()]

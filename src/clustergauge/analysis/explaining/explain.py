@@ -6,6 +6,7 @@ from typing import Any, overload
 
 import numpy as np
 
+from clustergauge.analysis.explaining.communities import explain_graph
 from clustergauge.analysis.explaining.disputes import list_disputed_pairs, merges_of, splits_of
 from clustergauge.analysis.explaining.matches import (
     count_moved,
@@ -21,6 +22,8 @@ from clustergauge.backends.primitives import no_rows
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import line_up
 from clustergauge.inputs.backend import backend_of, in_memory
+from clustergauge.inputs.graph import Graph, as_graph
+from clustergauge.inputs.job import Job
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric, MetricName
@@ -33,6 +36,7 @@ from clustergauge.measures.matching import matched_cells
 from clustergauge.measures.silhouette import cluster_silhouettes, row_silhouettes
 from clustergauge.messages import Option
 from clustergauge.results.explanation import DisputedPair, Explanation, MovedRow
+from clustergauge.results.graph_explanation import GraphExplanation
 from clustergauge.results.points_explanation import ClusterFit, MisplacedRow, PointsExplanation
 from clustergauge.results.records import Records
 from clustergauge.summaries.clustering import Clustering
@@ -57,6 +61,19 @@ def explain(
     weights: Any = None,
     threads: int | None = None,
 ) -> Explanation: ...
+@overload
+def explain(  # type: ignore[overload-overlap]
+    *,
+    X: Graph,
+    labels: Labels,
+    ids: Any = None,
+    top: int = 10,
+    noise: Hashable = None,
+    noise_as: NoiseAs = "drop",
+    missing: Missing = "raise",
+    unmatched: Unmatched = "raise",
+    threads: int | None = None,
+) -> GraphExplanation: ...
 @overload
 def explain(
     *,
@@ -90,7 +107,7 @@ def explain(
     unmatched: Unmatched = "raise",
     weights: Any = None,
     threads: int | None = None,
-) -> Explanation | PointsExplanation:
+) -> Explanation | PointsExplanation | GraphExplanation:
     """Find what went wrong: `explain(truth, pred)`, or from points `explain(X=X, labels=labels)`.
 
     Options that are not listed here are those of `compare` and `assess`.
@@ -98,8 +115,8 @@ def explain(
     Args:
         truth: The reference or the earlier run, or a `Contingency` that stands for both labelings.
         pred: The predicted labels, or the later run.
-        X: The points, if there is no reference.
-        labels: The cluster of each point.
+        X: The points or a graph, if there is no reference.
+        labels: The cluster of each point or node.
         ids: A name for each row. By default its id in the inputs, or else its position from 0.
         top: How many entries of each list are printed.
     """
@@ -111,6 +128,9 @@ def explain(
         return _from_labels(truth, pred, ids, weights, policy, top, threads)
     if X is not None and labels is not None and truth is pred is truth_noise is None:
         distance = Metric.parse(metric, metric_options)
+        if isinstance(X := as_graph(X), Graph):
+            job = Job("points", labels, None, X, weights, policy, distance, threads)
+            return explain_graph(job, ids, [labels], top)
         return _from_points(X, labels, ids, weights, distance, policy, top, threads)
     raise InputError(
         "explain takes either two labelings, as in explain(truth, pred), or points and their "
