@@ -182,13 +182,13 @@ def test_few_clusters_need_no_pairs(metric, monkeypatch):
 
 def test_memory_does_not_grow_with_the_clusters(monkeypatch):
     monkeypatch.setattr(sizes, "COLUMN_COST", 0)
-    X, labels = sample(1000, rows=2000)
+    X, labels = sample(2000, rows=2500)
     cg.silhouette(X[:50], labels[:50] % 2, metric="manhattan")
     tracemalloc.start()
     cg.silhouette(X, labels, metric="manhattan", threads=1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 2000 * 1000 * 8 / 4
+    assert peak < 2500 * 2000 * 8 / 4  # a quarter of the sums for all rows and clusters
 
 
 def test_small_input_loads_no_numba():
