@@ -68,6 +68,7 @@ from clustergauge.measures.matching import (
     split_join,
 )
 from clustergauge.measures.neighbors import clisi, graph_connectivity, neighbor_purity
+from clustergauge.measures.overlap import best_match_f1, omega, overlapping_nmi
 from clustergauge.measures.pairs import (
     adjusted_fmi,
     adjusted_wallace,
@@ -86,6 +87,7 @@ from clustergauge.measures.per_row import (
     bcubed_recall,
     element_centric,
 )
+from clustergauge.measures.reduced import reduced_mi
 from clustergauge.measures.registry import Measure, list_measures
 from clustergauge.measures.silhouette import macro_silhouette, silhouette
 from clustergauge.measures.soft import (
@@ -99,6 +101,7 @@ from clustergauge.results.candidate import Candidate
 from clustergauge.results.curve import Curve
 from clustergauge.results.explanation import Explanation
 from clustergauge.results.graph_explanation import GraphExplanation
+from clustergauge.results.groups_explanation import GroupsExplanation
 from clustergauge.results.matching import Matching
 from clustergauge.results.points_explanation import PointsExplanation
 from clustergauge.results.ranking import Ranking
@@ -118,6 +121,7 @@ __all__ = [
     "Graph",
     "GraphExplanation",
     "Groups",
+    "GroupsExplanation",
     "InputError",
     "InputWarning",
     "Interval",
@@ -144,6 +148,7 @@ __all__ = [
     "bcubed_f1",
     "bcubed_precision",
     "bcubed_recall",
+    "best_match_f1",
     "between_ss",
     "bras",
     "c_index",
@@ -188,6 +193,8 @@ __all__ = [
     "normalized_accuracy",
     "normalized_cut",
     "normalized_vi",
+    "omega",
+    "overlapping_nmi",
     "pair_correlation",
     "pair_f1",
     "pair_jaccard",
@@ -202,6 +209,7 @@ __all__ = [
     "rand",
     "rank",
     "rank_embeddings",
+    "reduced_mi",
     "silhouette",
     "silhouettes",
     "simplified_silhouette",

@@ -17,6 +17,7 @@ OF_CELLS = (
     "cluster_precision",
     "cluster_recall",
     "cluster_f1",
+    "reduced_mi",
 )
 NAMES = [m.name for m in cg.list_measures(kind="external") if m.name not in OF_CELLS]
 OPTIONS = [

@@ -18,6 +18,7 @@ OF_CELLS = (
     "cluster_precision",
     "cluster_recall",
     "cluster_f1",
+    "reduced_mi",
 )
 RANKING = [m.name for m in list_measures(kind="external") if m.better and m.name not in OF_CELLS]
 

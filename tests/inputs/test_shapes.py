@@ -156,7 +156,7 @@ def test_a_row_of_ids_in_no_group_is_alone():
 
 
 def test_overlapping_groups_are_no_partition():
-    with pytest.raises(cg.InputError, match=r"overlap.*'c'"):
+    with pytest.raises(cg.InputError, match=r"overlap.*'c'.*omega"):
         cg.ari([set("abc"), set("cd")], [set("ab"), set("cd")])
 
 

@@ -32,7 +32,7 @@ def close(expected):
 
 
 def is_similarity(measure):
-    return measure.bounds[1] == 1 and measure.better == "higher"
+    return measure.bounds[1] == 1 and measure.better == "higher" and measure.name != "reduced_mi"
 
 
 def by_definition(measure, truth, pred, **options):

@@ -65,7 +65,7 @@ AVERAGES = ("arithmetic", "geometric", "max", "min")
 SIMILARITIES = [
     measure.name
     for measure in cg.list_measures(kind="external")
-    if measure.bounds[1] == 1 and measure.better == "higher"
+    if measure.bounds[1] == 1 and measure.better == "higher" and measure.name != "reduced_mi"
 ]
 
 

@@ -3,6 +3,7 @@
 A function takes two lists of labels. It divides by zero where its definition does.
 """
 
+import math
 from collections import Counter
 from fractions import Fraction
 from functools import cache
@@ -11,6 +12,7 @@ from math import comb
 
 import mpmath
 import numpy as np
+from scipy.optimize import minimize_scalar
 
 mp = mpmath.mp.clone()
 mp.dps = 50
@@ -243,6 +245,29 @@ def f_measure(truth, pred):
 
 def split_join(truth, pred):
     return len(truth) * (2 - purity(truth, pred) - inverse_purity(truth, pred))
+
+
+def reduced_mi(truth, pred):
+    q = len(set(truth))
+
+    def length(clusters):
+        """Send each row's class in turn, with odds from the earlier rows of its cluster."""
+        rows = list(zip(truth, clusters, strict=True))
+        mates, alike = (
+            np.array([x[:i].count(v) for i, v in enumerate(x)]) for x in (clusters, rows)
+        )
+
+        def at(power):
+            return math.fsum(np.log((mates + q * 10**power) / (alike + 10**power)))
+
+        start = min(np.linspace(-4, 4, 33), key=at)
+        near = max(start - 0.25, -4), min(start + 0.25, 4)
+        return min(at(start), minimize_scalar(at, bounds=near, options={"xatol": 1e-10}).fun)
+
+    if q in (1, len(truth)):
+        return math.nan
+    unaided = length([0] * len(truth))
+    return (unaided - length(list(pred))) / (unaided - length(list(truth)))
 
 
 # Per row

@@ -81,6 +81,12 @@ def score(job: Job, measures: Sequence[Measure], request: Request) -> Scores:
     notes += [] if request.baseline else inflation_notes(inflated, rows)
 
     exact = [m for m in measures if m.name not in undefined and m.name not in intervals]
+    cautions = [
+        note
+        for m in exact
+        if m._traits.note and (note := m._traits.note(summaries[m._input], values[m.name]))
+    ]
+    notes += cautions
     if request.confidence is not None:
         found, lacking = _intervals(exact, summaries, request, request.confidence)
         intervals |= found
@@ -111,6 +117,8 @@ def score(job: Job, measures: Sequence[Measure], request: Request) -> Scores:
         _unclustered=rows.unclustered(job.policy),
         _identical=rows.identical,
         _headline=None if headline is None else headline.name,
+        _cautions=cautions,
+        overlap=rows.overlap,
         left_out=rows.left_out,
         variants=_variants(measures, job, request.options),
         undefined=undefined,

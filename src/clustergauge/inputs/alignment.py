@@ -262,7 +262,10 @@ def _filled(labeling: Labeling, rows: Array, ids: Array, namer: Namer) -> Labeli
     origin = labeling.origin
     origin = origin and Origin(origin.shape, np.append(origin.rows, ABSENT)[rows])
     if namer is None:
-        return Labeling(codes, labeling.names, False, origin)
+        unlisted = rows == ABSENT
+        if labeling.unlisted is not None:
+            unlisted |= labeling.unlisted[rows]
+        return Labeling(codes, labeling.names, False, origin, unlisted)
     codes[absent] = len(labeling.names) + np.arange(len(absent))
     own = np.fromiter(map(namer, ids[absent].tolist()), object, len(absent))
     return Labeling(

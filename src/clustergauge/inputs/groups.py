@@ -1,6 +1,8 @@
 """A clustering that is held as collections of ids."""
 
 from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass
+from enum import Enum
 from itertools import chain
 from typing import Any
 
@@ -9,21 +11,39 @@ import numpy as np
 from clustergauge.errors import InputError
 from clustergauge.inputs.backend import in_memory
 from clustergauge.inputs.ids import ABSENT, Keyed, as_ids, example, positions_in, repeated
-from clustergauge.inputs.labels import Labeling, as_objects, encode
+from clustergauge.inputs.labels import Labeling, Origin, as_objects, encode
 from clustergauge.inputs.scalars import is_array
 from clustergauge.kernels import Array
+
+
+class RowIn(Enum):
+    """The labels of rows that are not in exactly one group."""
+
+    NO_GROUP = "no group"
+    SEVERAL = "several groups"
+
+
+@dataclass(frozen=True, eq=False)
+class Overlapping:
+    """What the labels of overlapping groups stand for."""
+
+    members: Any  # a sparse matrix of rows by groups, filled for the rows that are in several
+    _refusal: str
+    _caveat: str = ""
 
 
 class Groups:
     """A clustering given by its members: a collection of ids for each cluster.
 
     Groups stand wherever a labeling can, and are joined with the other input by id. Beside a list
-    or an array, the ids are its row numbers, from 0.
+    or an array, the ids are its row numbers, from 0. If groups overlap, `compare`, `rank` and
+    `explain` use the measures that allow it, such as `omega`.
 
     Args:
         groups: Sets, lists or arrays of ids, as NetworkX and igraph give them. They are numbered
             from 0, unless they come in a mapping from each group's name to its ids.
-        ids: Every row, if some are in no group. Each of those is a cluster of its own.
+        ids: Every row, if some are in no group. To a measure of partitions, each of those is a
+            cluster of its own.
 
     Examples:
         >>> import clustergauge as cg
@@ -46,18 +66,33 @@ class Groups:
     def _as_labels(self, role: str) -> Keyed:
         codes = np.full(len(self._ids), ABSENT)
         codes[self._row_of] = self._group_of
-        if len(shared := np.unique(self._row_of[codes[self._row_of] != self._group_of])):
-            raise InputError(
-                f"The groups of {role} overlap: {len(shared):,} of the ids, such as "
-                f"{example(self._ids[shared])}, are in more than one. These measures need each "
-                "row in one cluster, so keep each id in just one group."
-            )
-        names, alone = self._names, np.flatnonzero(codes == ABSENT)
-        if len(alone):
-            codes[alone] = len(names) + np.arange(len(alone))
-            own = [f"only {each}" for each in self._ids[alone].tolist()]
-            names = np.concatenate([as_objects(names), np.array(own, object)])
-        return Keyed(self._ids, Labeling(codes, names, complete=True))
+        unlisted = codes == ABSENT
+        if len(shared := self._row_of[codes[self._row_of] != self._group_of]):
+            return Keyed(self._ids, self._overlapping(codes, shared, unlisted, role))
+        if not len(alone := np.flatnonzero(unlisted)):
+            return Keyed(self._ids, Labeling(codes, self._names, complete=True))
+        codes[alone] = len(self._names) + np.arange(len(alone))
+        own = [f"only {each}" for each in self._ids[alone].tolist()]
+        names = np.concatenate([as_objects(self._names), np.array(own, object)])
+        return Keyed(self._ids, Labeling(codes, names, complete=True, unlisted=unlisted))
+
+    def _overlapping(self, codes: Array, shared: Array, unlisted: Array, role: str) -> Labeling:
+        """A row in one group has it as its label. The others have a label from `RowIn`."""
+        from scipy.sparse import csr_array
+
+        rows, groups = shape = len(self._ids), len(self._names)
+        codes[unlisted], codes[shared] = groups, groups + 1
+        names = np.append(as_objects(self._names), np.array([RowIn.NO_GROUP, RowIn.SEVERAL]))
+        is_shared = codes > groups
+        own = np.flatnonzero(is_shared[self._row_of])
+        entries = np.ones(len(own), bool), (self._row_of[own], self._group_of[own])
+        refusal = (
+            f"The groups of {role} overlap: {np.count_nonzero(is_shared):,} of the ids, such "
+            f"as {example(self._ids[shared[:1]])}, are in more than one. Measures of partitions "
+            "cannot score that, but omega can, against reference groups or labels."
+        )
+        origin = Origin(Overlapping(csr_array(entries, shape), refusal), np.arange(rows))
+        return Labeling(codes, names, True, origin)
 
 
 def _named(groups: Any) -> tuple[Array, list[Any]]:

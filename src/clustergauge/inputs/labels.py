@@ -47,6 +47,7 @@ class Labeling:
     names: Array
     complete: bool = False  # known to have no missing label, which saves a pass
     origin: Origin | None = None
+    unlisted: Array | None = None  # a mask of the rows that the input put in no cluster
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -55,7 +56,8 @@ class Labeling:
         if rows is None:
             return self
         origin = self.origin and self.origin._replace(rows=self.origin.rows[rows])
-        return Labeling(self.codes[rows], self.names, self.complete, origin)
+        unlisted = None if self.unlisted is None else self.unlisted[rows]
+        return Labeling(self.codes[rows], self.names, self.complete, origin, unlisted)
 
     def missing_rows(self) -> Array | None:
         """A mask of the rows without a label; None if there are none."""

@@ -92,6 +92,8 @@ class Traits:
     scale: str = ""  # how to read it in a headline, such as "1 is identical and 0 is chance"
     inflated: bool = False  # random labels score well above 0, and are often taken for agreement
     noise: Literal["left out", "penalized", "zero"] = "left out"  # "zero" even when it is dropped
+    by_convention: bool = True  # whether its kind may settle the score, as for identical labels
+    note: Callable[[Any, float], str] | None = None  # on a score that could mislead; may be empty
     linear: bool = False  # in the one sum that shuffles change, so its chance level is exact
     chance: Callable[..., Any] | None = None  # how it meets shuffles, if its kind cannot tell
     influence: Callable[..., Influence] | None = None  # likewise, how it meets the jackknife

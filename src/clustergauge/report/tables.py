@@ -12,6 +12,7 @@ from clustergauge.errors import InputError
 from clustergauge.results.display import Display, Grid, format_cell, visible
 from clustergauge.results.explanation import Explanation
 from clustergauge.results.graph_explanation import GraphExplanation
+from clustergauge.results.groups_explanation import GroupsExplanation
 from clustergauge.results.points_explanation import PointsExplanation
 from clustergauge.results.records import Records
 from clustergauge.results.result import Result
@@ -82,7 +83,7 @@ def _main_table(result: Result | Records[Any]) -> Grid:
     match result:
         case Records():
             return result._grid()
-        case Explanation():
+        case Explanation() | GroupsExplanation():
             return result.classes._grid()
         case PointsExplanation() | GraphExplanation():
             return result.clusters._grid()

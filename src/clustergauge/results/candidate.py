@@ -20,6 +20,7 @@ class Candidate:
         n: The number of rows behind its score on the ranking measure.
         clusters: Its number of clusters, without noise.
         coverage: The share of the input rows that it puts in a cluster.
+        overlap: Under measures of groups, its rows "in_no_group" and "in_several_groups".
         flags: Any of "one cluster", "nearly all singletons" and "mostly noise".
         tied: Whether a paired test cannot tell it from the best. None if there is no test, or if
             the best is ahead only on rows that it picked itself.
@@ -40,6 +41,7 @@ class Candidate:
     flags: tuple[str, ...] = ()
     tied: bool | None = None
     p_value: float | None = None
+    overlap: Mapping[str, int] = field(default_factory=dict, repr=False)
     undefined: Mapping[str, str] = field(default_factory=dict, repr=False)
     intervals: Mapping[str, Interval] = field(default_factory=dict, repr=False)
     baselines: Mapping[str, float] = field(default_factory=dict, repr=False)
@@ -53,6 +55,7 @@ class Candidate:
     def _to_dict(self) -> dict[str, Any]:
         always = ("name", "n", "scores", "clusters", "coverage", "flags", "tied", "p_value")
         optional = present(
+            overlap=self.overlap,
             undefined=self.undefined,
             intervals={name: each._asdict() for name, each in self.intervals.items()},
             baselines=self.baselines,

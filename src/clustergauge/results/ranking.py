@@ -74,6 +74,8 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
         columns: dict[str, list[Any]] = {"name": [str(each.name) for each in everyone]}
         for key in ("n", "clusters", "coverage"):
             columns[key] = [getattr(each, key) for each in everyone]
+        for key in everyone[0].overlap:
+            columns[key] = [each.overlap[key] for each in everyone]
         for name in everyone[0].scores:
             columns[name] = [each.scores[name] for each in everyone]
             if any(name in each.intervals for each in everyone):
@@ -151,6 +153,8 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
             "candidate": [str(each.name) for each in everyone],
             "clusters": [each.clusters for each in everyone],
             "coverage": [each.coverage for each in everyone],
+            "in none": [each.overlap.get("in_no_group") for each in everyone],
+            "in several": [each.overlap.get("in_several_groups") for each in everyone],
         }
         for name in everyone[0].scores:
             columns[name] = [each.scores[name] for each in everyone]

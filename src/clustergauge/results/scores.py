@@ -18,6 +18,7 @@ from clustergauge.results.wording import (
     counted,
     describe_range,
     feature_list,
+    overlap_facts,
     read_agreement,
     read_fit,
 )
@@ -36,6 +37,8 @@ class Scores(Result, ByKey[str, float]):
         left_out: The number of rows that were not scored, by reason.
         classes: The number of reference classes; None for `assess`.
         clusters: The number of predicted clusters.
+        overlap: From measures of groups: for "truth" and "pred", the rows "in_no_group" and
+            "in_several_groups".
         total_weight: The weight of the rows scored, if it is not `n`.
         truth_sample: How the entities were drawn, if the reference is a sample. Then `n`,
             `coverage` and `classes` describe the sample, and `clusters` all rows.
@@ -62,6 +65,8 @@ class Scores(Result, ByKey[str, float]):
     _headline: str | None = None  # the measure that the first sentence reads
     _pair_scores: Mapping[str, float] = field(default_factory=dict)  # only for entities
     _misplaced: float | None = None  # the share of rows with a negative silhouette
+    _cautions: Sequence[str] = ()  # those of the notes that are about a score that could mislead
+    overlap: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     variants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     undefined: Mapping[str, str] = field(default_factory=dict)
     intervals: Mapping[str, Interval] = field(default_factory=dict)
@@ -77,6 +82,7 @@ class Scores(Result, ByKey[str, float]):
         """Plain data that is strict JSON: an undefined score is None."""
         optional = present(
             **self._fields("classes", "total_weight", "truth_sample", "features", "undefined"),
+            overlap=self.overlap,
             intervals={name: each._asdict() for name, each in self.intervals.items()},
             **self._fields(*_CHANCE_LEVELS),
         )
@@ -147,7 +153,8 @@ class Scores(Result, ByKey[str, float]):
             groups += f", against {self.classes:,} in the reference"
         levels = sorted({each.confidence for each in self.intervals.values()})
         facts = {
-            "Clusters": groups,
+            "Groups" if self.overlap else "Clusters": groups,
+            **overlap_facts(self.overlap),
             "Weight": "" if self.total_weight is None else f"{self.total_weight:,.10g} in all",
             "Intervals": " and ".join(f"{100 * level:g}%" for level in levels),
             "Features": feature_list(self.features),

@@ -1,7 +1,7 @@
 """Plain words for scores and for the rows behind them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from clustergauge.measures.registry import Measure
 
@@ -66,6 +66,17 @@ def feature_list(features: Sequence[str]) -> str:
     if len(features) > 30:
         return f"{len(features):,}: {', '.join([*features[:8], '...', *features[-2:]])}"
     return ", ".join(features)
+
+
+def overlap_facts(overlap: Mapping[str, Mapping[str, int]]) -> dict[str, str]:
+    """The rows of each side that are in no group, and in several."""
+    if not overlap:
+        return {}
+    truth, pred = overlap["truth"], overlap["pred"]
+    return {
+        title: f"{counted(pred[key], 'row', 'rows')}, against {truth[key]:,} in the reference"
+        for key, title in (("in_no_group", "In no group"), ("in_several_groups", "In several"))
+    }
 
 
 def counted(count: float, one: str, many: str) -> str:

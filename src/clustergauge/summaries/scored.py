@@ -1,7 +1,7 @@
 """What any summary can say of the rows behind it, whatever their kind."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -59,10 +59,13 @@ class ScoredRows:
     pair_scores: Mapping[str, float] | None = None  # for the report, if the classes are entities
     units: Units | None = None
     notes: Sequence[str] = ()
+    # For each side that is read as groups, the rows in none and in several.
+    overlap: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
 
     def unclustered(self, policy: Policy) -> int:
-        """The rows that were scored as singletons for want of a cluster."""
-        return self.unmatched_rows + (self.noise_rows if policy.splits_noise else 0)
+        """The rows that were scored as singletons, or in no group, for want of a cluster."""
+        lacking = self.unmatched_rows + self.overlap.get("pred", {}).get("in_no_group", 0)
+        return lacking + (self.noise_rows if policy.splits_noise else 0)
 
     @classmethod
     def of(cls, chosen: Selection) -> "ScoredRows":

@@ -8,6 +8,7 @@ import numpy as np
 
 from clustergauge.analysis.explaining.communities import explain_graph
 from clustergauge.analysis.explaining.disputes import list_disputed_pairs, merges_of, splits_of
+from clustergauge.analysis.explaining.groups import explain_groups
 from clustergauge.analysis.explaining.matches import (
     count_moved,
     match_classes,
@@ -37,10 +38,12 @@ from clustergauge.measures.silhouette import cluster_silhouettes, row_silhouette
 from clustergauge.messages import Option
 from clustergauge.results.explanation import DisputedPair, Explanation, MovedRow
 from clustergauge.results.graph_explanation import GraphExplanation
+from clustergauge.results.groups_explanation import GroupsExplanation
 from clustergauge.results.points_explanation import ClusterFit, MisplacedRow, PointsExplanation
 from clustergauge.results.records import Records
 from clustergauge.summaries.clustering import Clustering
 from clustergauge.summaries.contingency import Contingency
+from clustergauge.summaries.overlap import has_overlap
 from clustergauge.summaries.tabulation import tabulate
 
 MOST_DISPUTED_PAIRS = 100_000
@@ -107,9 +110,10 @@ def explain(
     unmatched: Unmatched = "raise",
     weights: Any = None,
     threads: int | None = None,
-) -> Explanation | PointsExplanation | GraphExplanation:
+) -> Explanation | GroupsExplanation | PointsExplanation | GraphExplanation:
     """Find what went wrong: `explain(truth, pred)`, or from points `explain(X=X, labels=labels)`.
 
+    If groups overlap, the result is a `GroupsExplanation`, which names groups and no rows.
     Options that are not listed here are those of `compare` and `assess`.
 
     Args:
@@ -125,7 +129,10 @@ def explain(
     if not (isinstance(top, Integral) and top >= 1):
         raise InputError(Option("top"), f" must be a whole number, 1 or more, not {top!r}.")
     if truth is not None and X is None and labels is None:
-        return _from_labels(truth, pred, ids, weights, policy, top, threads)
+        job = Job("reference", pred, truth, weights=weights, policy=policy, threads=threads)
+        if has_overlap(job):
+            return explain_groups(job, top)
+        return _from_labels(job.truth, job.labels, ids, weights, policy, top, threads)
     if X is not None and labels is not None and truth is pred is truth_noise is None:
         distance = Metric.parse(metric, metric_options)
         if isinstance(X := as_graph(X), Graph):

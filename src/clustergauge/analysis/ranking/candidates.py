@@ -1,6 +1,6 @@
 """The candidates, lined up on the rows that all of them are scored on."""
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, NamedTuple
@@ -23,6 +23,7 @@ class Outline(NamedTuple):
     clusters: int
     coverage: float
     flags: tuple[str, ...]
+    overlap: Mapping[str, int] = {}
 
 
 @dataclass(frozen=True)

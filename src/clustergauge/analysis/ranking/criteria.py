@@ -13,6 +13,7 @@ from clustergauge.inference import paired_p_value
 from clustergauge.inputs.job import Job
 from clustergauge.inputs.selection import NoiseAs, add_counts, split_noise_alike
 from clustergauge.measures.registry import Measure
+from clustergauge.results.ranking_wording import listing
 from clustergauge.results.scores import Scores
 
 PairedTest = Callable[[int, int], float]
@@ -67,6 +68,7 @@ def against_reference(
         return shared.job("reference", labelings[index], noise_as)
 
     scores = {index: score(job(index), measures, settings.request) for index in scored}
+    notes += _cautions(shared, scores)
     test, n, left_out = settings.paired_test(measures, job), shared.n, shared.rows.left_out
     if measures[0]._input.outer and scores:  # such a kind of input chooses its own rows
         fewest = min(scores.values(), key=lambda each: each.n)
@@ -137,6 +139,14 @@ def against_each_other(
 
 def names_of(measures: Sequence[Measure]) -> list[str]:
     return [measure.name for measure in measures]
+
+
+def _cautions(candidates: AlignedCandidates, scores: Mapping[int, Scores]) -> list[str]:
+    whom: dict[str, list[Hashable]] = {}
+    for index, each in scores.items():
+        for note in each._cautions:
+            whom.setdefault(note, []).append(candidates.names[index])
+    return [f"For {listing(names)}, {note}" for note, names in whom.items()]
 
 
 def _mean(results: Sequence[Scores]) -> Scores:

@@ -14,7 +14,9 @@ from clustergauge.analysis.ranking.candidates import (
 from clustergauge.backends.primitives import no_rows
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import Aligned, line_up
+from clustergauge.inputs.covers import Cover, as_groups
 from clustergauge.inputs.doubts import point_doubts
+from clustergauge.inputs.groups import RowIn
 from clustergauge.inputs.job import Job
 from clustergauge.inputs.label_doubts import label_doubts
 from clustergauge.inputs.labels import Labeling, Labels, library_of, position_of
@@ -64,9 +66,13 @@ def align_candidates(
         partitions=False,
         threads=template.threads,
     )
+    if are_groups := outer and template.truth_sample is None:
+        aligned, outer = as_groups(aligned), False  # now they lack no row
     rows, withheld = (aligned, {}) if outer else _common_rows(aligned, policy)
     outlines = [
-        _outline(
+        _outline_of_groups(rows, aligned, role, policy.noise)
+        if are_groups
+        else _outline(
             rows.predictions[role],
             rows.weights,
             policy.noise,
@@ -189,11 +195,24 @@ def by_name(candidates: Any) -> dict[Hashable, Labels]:
 
 def _coverage(labeling: Labeling, weights: Weights | None, noise: Hashable) -> float:
     outside = noise_in_any([labeling], noise)
-    for gaps in labeling.missing_rows(), labeling.unmatched_rows():
+    ungrouped = labeling.rows_named(RowIn.NO_GROUP)
+    for gaps in labeling.missing_rows(), labeling.unmatched_rows(), ungrouped:
         if gaps is not None:
             outside |= gaps
     total = count_rows(weights, len(labeling))
     return (total - count_rows(weights, outside)) / total
+
+
+def _outline_of_groups(rows: Aligned, given: Aligned, role: str, noise: Hashable) -> Outline:
+    labeling = rows.predictions[role]
+    cover = Cover.of(labeling, rows.weights)
+    is_noise = noise is not None and position_of(cover.names, noise) is not None
+    groups, counts = len(cover.names) - is_noise, cover.count_rows()
+    coverage = _coverage(given.predictions[role], given.weights, noise)
+    flags = _outline(labeling, rows.weights, noise, coverage).flags
+    if any(counts.values()):  # the other flags describe partitions
+        flags = ("one cluster",) * (groups == 1) + (MOSTLY_NOISE,) * (MOSTLY_NOISE in flags)
+    return Outline(groups, coverage, flags, counts)
 
 
 def _outline(

@@ -112,7 +112,7 @@ def _locate(job: Job, table: Contingency) -> RowIndex:
 def _by_convention(measure: Measure, table: Contingency) -> float | None:
     """Identical partitions get a full score, even where the formula is 0/0."""
     is_similarity = measure.bounds[1] == 1 and measure.better == "higher"
-    return 1.0 if is_similarity and table._identical else None
+    return 1.0 if is_similarity and measure._traits.by_convention and table._identical else None
 
 
 LABELINGS = InputKind(
