@@ -121,7 +121,8 @@ def labelings(classes, clusters, agreement):
 
 # These families have the values of their peers in test_entities.py and test_reduced.py.
 @pytest.mark.parametrize(
-    "name", [m.name for m in cg.list_measures(kind="external") if m.family not in ("entities", "reduced")]
+    "name",
+    [m.name for m in cg.list_measures(kind="external") if m.family not in ("entities", "reduced")],
 )
 def test_each_measure_agrees_with_its_peer(name, path):
     square, oblong = [(4, 4, 0.7), (5, 5, 0.0)], [(3, 6, 0.6), (6, 3, 0.8)]

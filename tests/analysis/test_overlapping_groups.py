@@ -1,0 +1,136 @@
+"""Overlapping groups in compare, rank and explain."""
+
+import json
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pytest
+from reference import overlap as reference
+
+import clustergauge as cg
+from clustergauge import report
+
+DEFAULTS = ["omega", "overlapping_nmi", "best_match_f1", "bcubed_f1"]
+TRUTH = [{0, 1, 2, 3}, {3, 4, 5}, {0, 5}]
+PRED = [{0, 1, 2}, {3, 4, 6}]
+
+
+def by_definition(truth, pred, n):
+    return pytest.approx({name: getattr(reference, name)(truth, pred, n) for name in DEFAULTS})
+
+
+@pytest.mark.parametrize("unmatched", ["raise", "drop", "singletons"])
+def test_the_rows_are_the_ids_of_either_side(unmatched):
+    assert dict(cg.compare(TRUTH, PRED, unmatched=unmatched)) == by_definition(TRUTH, PRED, 7)
+
+
+@pytest.mark.parametrize("hold", [dict, pd.Series])
+def test_labels_with_ids_can_leave_rows_out(hold):
+    labels = hold({6: "b", 0: "a", 1: "a", 2: "a", 3: "b", 4: "b"})
+    assert dict(cg.compare(TRUTH, labels)) == by_definition(TRUTH, PRED, 7)
+    assert dict(cg.compare(labels, TRUTH)) == by_definition(PRED, TRUTH, 7)
+
+
+def test_results_count_the_rows_in_no_group_and_in_several():
+    scores = cg.compare(TRUTH, cg.Groups(PRED, ids=range(9)))
+    assert (scores.n, scores.classes, scores.clusters, scores.coverage) == (9, 3, 2, 6 / 9)
+    assert json.loads(json.dumps(scores.to_dict()))["overlap"] == {
+        "truth": {"in_no_group": 3, "in_several_groups": 3},
+        "pred": {"in_no_group": 3, "in_several_groups": 0},
+    }
+    assert "0 rows, against 3 in the reference" in repr(scores)
+
+
+@pytest.mark.parametrize("verb", [cg.ari, cg.match, cg.Contingency.from_labels])
+def test_what_needs_a_partition_names_a_measure_that_does_not(verb):
+    with pytest.raises(cg.InputError, match=r"overlap: 3 of the ids.*omega can"):
+        verb(TRUTH, [0, 0, 0, 1, 1, 1])
+
+
+def test_a_missing_label_is_not_taken_for_a_row_in_no_group():
+    labels = {0: "a", 1: "a", 2: "a", 3: "b", 4: "b", 6: None}
+    with pytest.raises(cg.InputError, match="1 missing label"):
+        cg.compare(TRUTH, labels)
+    with pytest.raises(cg.InputError, match="1 missing label"):
+        cg.rank({"a": labels}, truth=TRUTH)
+    expected = by_definition(TRUTH, [{0, 1, 2}, {3, 4}], 6)
+    assert dict(cg.compare(TRUTH, labels, missing="drop")) == expected
+    assert dict(cg.rank({"a": labels}, truth=TRUTH, missing="drop")["a"].scores) == expected
+
+
+@pytest.mark.parametrize(
+    "pred", [[0, 0, 0, 1, -1, -1], cg.Groups({0: [0, 1, 2], 1: [3], -1: [4, 5]})]
+)
+def test_noise_follows_its_rule(pred):
+    groups = [{0, 1, 2}, {3}]
+    assert dict(cg.compare(TRUTH, pred, noise=-1)) == by_definition(
+        [{0, 1, 2, 3}, {3}, {0}], groups, 4
+    )
+    found = cg.compare(TRUTH, pred, noise=-1, noise_as="singletons")
+    assert dict(found) == by_definition(TRUTH, [*groups, {4}, {5}], 6)
+
+
+def test_a_row_cannot_be_both_noise_and_a_member():
+    with pytest.raises(cg.InputError, match="shares rows with others"):
+        cg.compare(TRUTH, cg.Groups({"a": [0, 1, 2], "noise": [2, 3]}), noise="noise")
+    found = cg.compare(TRUTH, cg.Groups({"a": [0, 1, 2], "b": [0], "noise": [3]}), noise="noise")
+    assert found.left_out == {"noise": 1}
+
+
+def test_groups_cannot_meet_rows_in_dask():
+    with pytest.raises(cg.InputError, match="memory"):
+        cg.omega(TRUTH, da.zeros(6, dtype=int))
+
+
+@pytest.mark.parametrize("other", [[0, 0, 1, 1], [{0}, {0}, {1}, {0, 1}]])
+def test_a_set_of_labels_for_each_row_is_not_taken_for_groups(other):
+    with pytest.raises(cg.InputError, match=r"a set for each row.*Groups"):
+        cg.compare([{0}, {0, 1}, {1}, {1}], other)
+    found = cg.compare(cg.Groups({0: [0, 1], 1: [1, 2, 3]}), [0, 0, 1, 1])
+    assert dict(found) == by_definition([{0, 1}, {1, 2, 3}], [{0, 1}, {2, 3}], 4)
+
+
+def test_a_zero_for_related_groups_gets_a_note():
+    truth = [set(range(50)), set(range(49, 100))]
+    pred = [set(range(start, start + 5)) for start in range(0, 100, 5)]
+    scores = cg.compare(truth, pred)
+    assert scores["overlapping_nmi"] == 0 < scores["omega"]
+    assert any("can still be related" in note for note in scores.notes)
+    assert any(
+        "For fine, overlapping_nmi is 0" in n for n in cg.rank({"fine": pred}, truth=truth).notes
+    )
+    assert not cg.compare(truth, truth).notes
+
+
+def test_a_ranking_mixes_groups_with_partitions_on_the_same_rows():
+    candidates = {"sets": PRED, "labels": [0, 0, 0, 0, 1, 1, 2], "same": TRUTH}
+    ranking = cg.rank(candidates, truth=TRUTH)
+    assert (ranking.by, ranking.best.name, ranking.n) == ("omega", "same", 7)
+    assert dict(ranking["sets"].scores) == by_definition(TRUTH, PRED, 7)
+    assert dict(ranking["labels"].scores) == by_definition(TRUTH, [{0, 1, 2, 3}, {4, 5}, {6}], 7)
+    best = ranking.to_dict()["candidates"][0]
+    assert (best["clusters"], best["coverage"]) == (3, 6 / 7)
+    assert best["overlap"] == {"in_no_group": 1, "in_several_groups": 3}
+
+
+def test_groups_are_ranked_against_each_other():
+    candidates = {"a": TRUTH, "b": PRED, "c": [{0, 1}, {1, 2, 3, 4}]}
+    ranking = cg.rank(candidates)
+    for name, own in candidates.items():
+        others = [reference.omega(each, own, 7) for each in candidates.values() if each is not own]
+        assert ranking[name].scores["omega"] == pytest.approx(np.mean(others))
+
+
+def test_explain_gives_each_groups_best_match_both_ways():
+    found = cg.explain(cg.Groups(dict(zip("xyz", TRUTH, strict=True))), [*PRED, {7}])
+    assert list(found.classes) == [
+        ("z", 2, 0, 1, 1 / 3, 1 / 2, 2 / 5),
+        ("y", 3, 1, 2, 2 / 3, 2 / 3, 2 / 3),
+        ("x", 4, 0, 3, 1, 3 / 4, 6 / 7),
+    ]
+    assert [(each.label, each.match) for each in found.clusters] == [(2, None), (1, "y"), (0, "x")]
+    data = json.loads(json.dumps(found.to_dict(limit=1), allow_nan=False))
+    assert data["omitted"] == {"classes": 2, "clusters": 2}
+    assert len(found.to_frame()) == len(report.to_csv(found).splitlines()) - 1 == 3
+    assert "Predicted groups" in report.to_html(cg.compare(TRUTH, PRED), errors=found)
