@@ -20,6 +20,7 @@ nav:
       - Files: files.md
       - Ranking clusterings: ranking.md
       - Explaining a score: explaining.md
+      - Overlapping groups: overlapping.md
       - Soft clusterings: soft.md
       - Graphs: graphs.md
       - Uncertainty: uncertainty.md

@@ -80,7 +80,7 @@ def test_a_row_cannot_be_both_noise_and_a_member():
 
 def test_groups_cannot_meet_rows_in_dask():
     with pytest.raises(cg.InputError, match="memory"):
-        cg.omega(TRUTH, da.zeros(6, dtype=int))
+        cg.omega(cg.Groups(TRUTH), da.zeros(6, dtype=int))
 
 
 @pytest.mark.parametrize("other", [[0, 0, 1, 1], [{0}, {0}, {1}, {0, 1}]])
@@ -92,8 +92,8 @@ def test_a_set_of_labels_for_each_row_is_not_taken_for_groups(other):
 
 
 def test_a_zero_for_related_groups_gets_a_note():
-    truth = [set(range(50)), set(range(49, 100))]
-    pred = [set(range(start, start + 5)) for start in range(0, 100, 5)]
+    truth = [set(range(start, start + 21)) for start in range(0, 200, 20)]
+    pred = [{start, start + 1} for start in range(0, 200, 2)]
     scores = cg.compare(truth, pred)
     assert scores["overlapping_nmi"] == 0 < scores["omega"]
     assert any("can still be related" in note for note in scores.notes)

@@ -26,6 +26,7 @@ def read_shapes(labelings: Mapping[str, Any], X: Any = None) -> dict[str, Any]:
         for role in unsure:
             held[role] = (encode if len(held[role]) in lengths else Groups)(held[role])
     _refuse_tuples_of_members(held)
+    _refuse_sets_of_labels(labelings, held)
     return {role: _read(value, role) for role, value in held.items()}
 
 
@@ -86,6 +87,25 @@ def _refuse_tuples_of_members(held: Mapping[str, Any]) -> None:
                 f"{suspects[0]} and {suspects[1]} divide the same values among their entries. "
                 "If those are groups of ids, pass Groups(...) of each. If they are labels, pass "
                 "them as text."
+            )
+
+
+def _refuse_sets_of_labels(given: Mapping[str, Any], held: Mapping[str, Any]) -> None:
+    """A list of sets could also hold the labels of each row, and would score as other groups."""
+    bare = {r: v for r, v in held.items() if isinstance(v, Groups) and v is not given[r]}
+    if not bare:
+        return
+    rows = {len(v) for v in held.values() if isinstance(v, Sequence | Mapping)}
+    rows |= {v.shape[0] for v in held.values() if is_array(v) and v.shape}
+    rows |= {len(v._ids) for r, v in held.items() if isinstance(v, Groups) and r not in bare}
+    crowded = [len(v._names) for v in bare.values() if len(v._names) >= 2 * len(v._ids)]
+    rows |= {count for count in crowded if crowded.count(count) > 1}
+    for role, groups in bare.items():
+        if len(groups._names) > len(groups._ids) and len(groups._names) in rows:
+            raise InputError(
+                f"{role} may hold a set for each row, since it has {len(groups._names):,} sets of "
+                f"only {len(groups._ids):,} values. If so, pass Groups(...) of a dict from each "
+                "label to its rows. If each set is a group of ids, pass Groups(...) of them."
             )
 
 
