@@ -97,6 +97,7 @@ from clustergauge.measures.soft import (
     partition_coefficient,
     partition_entropy,
 )
+from clustergauge.measures.tree import cophenetic_correlation, dendrogram_purity
 from clustergauge.results.candidate import Candidate
 from clustergauge.results.curve import Curve
 from clustergauge.results.explanation import Explanation
@@ -162,9 +163,11 @@ __all__ = [
     "conditional_entropy",
     "conductance",
     "continuous_mi",
+    "cophenetic_correlation",
     "curve",
     "davies_bouldin",
     "dbcv",
+    "dendrogram_purity",
     "dunn",
     "edge_coverage",
     "element_centric",

@@ -26,7 +26,7 @@ from clustergauge.messages import Message, Option
 from clustergauge.results.curve import Curve, best_point
 from clustergauge.results.scores import Scores
 from clustergauge.summaries.contingency import Contingency
-from clustergauge.summaries.merges import Merges, merges_of, scored_leaves
+from clustergauge.summaries.merges import Merges, scored_leaves
 from clustergauge.summaries.scored import ScoredRows
 
 _FOR_LINKS = ("pair_f1", "pair_precision", "pair_recall", "bcubed_f1", "ari")
@@ -148,7 +148,7 @@ class _Path:
     @classmethod
     def of(cls, job: Job, shape: Links | Tree) -> "_Path":
         rows, _, dendrogram = scored_leaves(job)
-        merges = merges_of(rows, dendrogram)
+        merges = Merges(rows, dendrogram)
         levels = shape._scores if isinstance(shape, Links) else shape._heights
         levels = np.full(len(shape._dendrogram.gaps), np.nan) if levels is None else levels
         ties = np.cumsum(np.append(False, levels[1:] != levels[:-1]))[merges.numbers]

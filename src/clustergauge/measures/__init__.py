@@ -18,3 +18,4 @@ from clustergauge.measures import graph as graph
 from clustergauge.measures import soft as soft
 from clustergauge.measures import neighbors as neighbors
 from clustergauge.measures import batches as batches
+from clustergauge.measures import tree as tree

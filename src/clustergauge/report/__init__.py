@@ -3,6 +3,7 @@
 Matplotlib and Jinja are loaded only when a plot or a page is made.
 """
 
+from clustergauge.report.curve_plot import plot_curve, plot_precision_recall
 from clustergauge.report.entity_plots import plot_errors, plot_sizes
 from clustergauge.report.label_plots import plot_contingency, plot_flow
 from clustergauge.report.page import to_html
@@ -14,9 +15,11 @@ from clustergauge.report.tables import to_csv, to_latex, to_markdown
 
 __all__ = [
     "plot_contingency",
+    "plot_curve",
     "plot_errors",
     "plot_flow",
     "plot_points",
+    "plot_precision_recall",
     "plot_resolutions",
     "plot_scores",
     "plot_silhouettes",

@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any
 
 from clustergauge.measures.registry import list_measures
 from clustergauge.measures.tables.kind import pair_scores
+from clustergauge.report.curve_plot import plots_of_curve
 from clustergauge.report.entity_plots import has_entities, plot_errors, plot_sizes
 from clustergauge.report.label_plots import plot_contingency, plot_flow
 from clustergauge.report.resolution_plot import order_of, plot_resolutions
 from clustergauge.report.score_plot import plot_scores
 from clustergauge.report.silhouette_plot import plot_silhouettes
 from clustergauge.report.tables import display_of
+from clustergauge.results.curve import Curve
 from clustergauge.results.display import Display, as_html
 from clustergauge.results.entities import read_pairs
 from clustergauge.results.explanation import Explanation
@@ -92,6 +94,8 @@ def _plots_of(result: Result | None) -> list["Figure"]:
             return [plot_contingency(result.table), plot_flow(result.table)]
         case PointsExplanation():
             return [plot_silhouettes(result.silhouettes)]
+        case Curve():
+            return plots_of_curve(result)
         case Silhouettes():
             return [plot_silhouettes(result)]
     return []

@@ -9,6 +9,7 @@ from numbers import Real
 from typing import Any
 
 from clustergauge.errors import InputError
+from clustergauge.results.curve import Curve
 from clustergauge.results.display import Display, Grid, format_cell, visible
 from clustergauge.results.explanation import Explanation
 from clustergauge.results.graph_explanation import GraphExplanation
@@ -90,6 +91,8 @@ def _main_table(result: Result | Records[Any]) -> Grid:
         case Silhouettes():
             rows = [(str(label), mean) for label, mean in result.by_cluster.items()]
             return Grid("", ("cluster", "silhouette"), rows)
+        case Curve():
+            return result._grid()
         case Scores():
             return _table_of_scores(result)
     return display_of(result).tables[0]

@@ -30,18 +30,14 @@ class Merges:
 
     Links may leave several clusters. Further steps then join those too, so that a sum can run
     back from one cluster, where it is known. They stand for no merge.
-
-    Args:
-        dendrogram: Of the rows.
-        classes: Each row's class, numbered from 0 with no gaps.
-        weights: Each row's weight, above 0.
     """
 
-    def __init__(self, dendrogram: Dendrogram, classes: Array, weights: Array | None) -> None:
-        self.dendrogram = dendrogram
-        order, gaps = dendrogram
+    def __init__(self, rows: Selection, dendrogram: Dendrogram) -> None:
+        assert rows.truth is not None
+        self.rows, self.dendrogram = rows, dendrogram
+        (order, gaps), classes, weights = dendrogram, rows.truth.compact().codes, rows.weights
         self.classes = classes[order].astype(np.int64, copy=False)  # all by row is in leaf order
-        self.weights = np.ones(len(order), np.int64) if weights is None else weights[order]
+        self.weights = np.ones(len(order), np.int64) if weights is None else weights.values[order]
         self.total = self.weights.sum().item()
         self.class_sizes = np.zeros(self.classes.max() + 1, self.weights.dtype)
         np.add.at(self.class_sizes, self.classes, self.weights)
@@ -112,6 +108,8 @@ def scored_leaves(job: Job) -> tuple[Selection, Any, Dendrogram]:
         raise InputError("A tree has no label for noise. Leave out ", Option("noise"), ".")
     if (reference := job.shapes[0]) is not None and reference._refusal:
         raise InputError("This needs one label for each row of truth. ", reference._refusal)
+    if (job.truth if job.against == "reference" else job.X) is None:
+        raise InputError("A tree is scored against reference labels or points, not against None.")
     aligned = job.aligned
     chosen, points = aligned.select(aligned.predictions[job.role], job.policy)
     if not len(chosen.labels):
@@ -119,9 +117,3 @@ def scored_leaves(job: Job) -> tuple[Selection, Any, Dendrogram]:
     assert chosen.labels.origin is not None
     shape, leaves = chosen.labels.origin
     return chosen, points, shape._dendrogram.among(leaves)
-
-
-def merges_of(chosen: Selection, dendrogram: Dendrogram) -> Merges:
-    assert chosen.truth is not None
-    weights = None if chosen.weights is None else chosen.weights.values
-    return Merges(dendrogram, chosen.truth.compact().codes, weights)

@@ -1,0 +1,176 @@
+"""Measures of a whole hierarchy, which need no cut."""
+
+import math
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from clustergauge.errors import UndefinedMeasureError
+from clustergauge.inputs.alignment import is_shape
+from clustergauge.inputs.doubts import point_doubts
+from clustergauge.inputs.job import Job
+from clustergauge.inputs.joining import Unmatched
+from clustergauge.inputs.label_doubts import label_doubts
+from clustergauge.inputs.labels import Labels
+from clustergauge.inputs.metric import Metric, MetricName
+from clustergauge.inputs.selection import Missing, Policy
+from clustergauge.inputs.tree import NO_HEIGHTS, Tree
+from clustergauge.measures.decorators import measure
+from clustergauge.measures.registry import InputKind
+from clustergauge.summaries.merges import Merges, scored_leaves
+from clustergauge.summaries.scored import ScoredRows
+from clustergauge.summaries.tree_points import TreePoints
+
+
+def labelled_tree(
+    truth: Labels,
+    tree: Tree,
+    *,
+    truth_noise: Hashable = None,
+    missing: Missing = "raise",
+    unmatched: Unmatched = "raise",
+    weights: Any = None,
+    threads: int | None = None,
+) -> Job:
+    """The arguments of a measure of a tree against reference labels.
+
+    Args:
+        truth: The reference label of each leaf.
+        tree: A `Tree`, or what that takes: a linkage matrix or a fitted agglomerative model.
+        truth_noise: The reference's noise label. Those leaves are left out.
+        missing: "drop" leaves out leaves without a label; by default they are an error.
+        unmatched: "drop" leaves out leaves whose numbers a dict of labels lacks.
+        weights: A whole weight for each leaf, which equals that many copies of it.
+        threads: The number of threads. It never changes a result.
+    """
+    policy = Policy(truth_noise=truth_noise, missing=missing, unmatched=unmatched)
+    return Job("reference", _as_tree(tree), truth, weights=weights, policy=policy, threads=threads)
+
+
+def tree_of_points(
+    X: Any,
+    tree: Tree,
+    *,
+    metric: MetricName = "euclidean",
+    metric_options: Mapping[str, Any] | None = None,
+    missing: Missing = "raise",
+    threads: int | None = None,
+) -> Job:
+    """The arguments of a measure of a tree against its points.
+
+    Args:
+        X: The points, a row for each leaf.
+        tree: A `Tree`, or what that takes: a linkage matrix or a fitted agglomerative model.
+        metric: A metric's name, a function of two rows, or "precomputed" if `X` holds distances.
+        metric_options: Keyword arguments for the metric, such as `{"p": 3}` for "minkowski".
+        missing: "drop" leaves out rows that lack a feature; by default they are an error.
+        threads: The number of threads. It never changes a result.
+    """
+    policy, parsed = Policy(missing=missing), Metric.parse(metric, metric_options)
+    return Job("points", _as_tree(tree), X=X, policy=policy, metric=parsed, threads=threads)
+
+
+def _as_tree(tree: Any) -> Tree:
+    return tree if isinstance(tree, Tree) else Tree(tree)
+
+
+def _has_tree(job: Job) -> bool:
+    return isinstance(job.shapes[1], Tree) and not (job.truth_sample or is_shape(job.X))
+
+
+def _with_points(job: Job) -> TreePoints:
+    rows, points, dendrogram = scored_leaves(job)
+    scored = replace(ScoredRows.of(rows), notes=point_doubts(points, job.metric))
+    weighted, heights = rows.weights is not None, job.shapes[1]._heights
+    return TreePoints(dendrogram, heights, points, job.metric, job.threads, weighted, scored)
+
+
+def _doubts(merges: Merges) -> list[str]:
+    assert merges.rows.truth is not None
+    return label_doubts(merges.rows.truth.compact().names, merges.rows.n, "truth")
+
+
+LABELLED_TREE = InputKind(
+    name="tree",
+    against="reference",
+    needs="a Tree and reference labels",
+    defaults=("dendrogram_purity",),
+    read=labelled_tree,
+    accepts=_has_tree,
+    claims=_has_tree,
+    build=lambda job: Merges(*scored_leaves(job)[::2]),
+    describe=lambda job, merges: replace(ScoredRows.of(merges.rows), notes=_doubts(merges)),
+    doubts=_doubts,
+)
+TREE_OF_POINTS = InputKind(
+    name="tree",
+    against="points",
+    needs="a Tree and its points",
+    defaults=("cophenetic_correlation",),
+    read=tree_of_points,
+    accepts=_has_tree,
+    claims=_has_tree,
+    build=_with_points,
+    describe=lambda job, tree: tree.scored,
+    doubts=lambda tree: tree.scored.notes,
+)
+
+
+@measure(LABELLED_TREE, weights="whole", cost="n log n")
+def dendrogram_purity(merges: Merges) -> float:
+    """Dendrogram purity: how pure the smallest subtree is that holds two rows of one class.
+
+        the mean, over pairs of rows of one class C, of |C ∩ L| / |L|
+
+    L is the set of leaves under the merge that joins the pair. It is 1 when every class is a
+    subtree, and does not depend on the heights. Large classes dominate it. Heller and
+    Ghahramani (2005).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> tree = cg.Tree([[0, 1, 1.0, 2], [2, 3, 2.0, 3]])
+        >>> round(cg.dendrogram_purity(["a", "b", "a"], tree), 4)
+        0.6667
+    """
+    step, _, left, right = merges.meetings
+    pairs = left.astype(float) * right
+    copies = (merges.weights * (merges.weights - 1.0)).sum() / 2  # these share a leaf
+    if not pairs.sum() + copies:
+        raise UndefinedMeasureError("dendrogram_purity is undefined: no two rows share a class.")
+    purities = (left + right) / np.add(*merges.sizes)[step]
+    return float(((pairs * purities).sum() + copies) / (pairs.sum() + copies))
+
+
+@measure(TREE_OF_POINTS, bounds=(-1.0, 1.0), weights="none", cost="n² d", any_metric=True)
+def cophenetic_correlation(tree: TreePoints) -> float:
+    """Cophenetic correlation: how well the heights of a tree keep the distances between rows.
+
+        Pearson's correlation, over pairs of rows, of d(i, j) with h(i, j)
+
+    d is the distance, and h the height of the merge that joins the pair. It says how faithful the
+    tree is to the points, not whether they form clusters. Sokal and Rohlf (1962).
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> tree = cg.Tree([[0, 1, 1.0, 2], [2, 3, 3.5, 3]])
+        >>> round(cg.cophenetic_correlation([[0], [1], [4]], tree), 4)
+        0.9449
+    """
+    if tree.heights is None:
+        raise UndefinedMeasureError(NO_HEIGHTS)
+    merges, pairs = tree.dendrogram.gaps, tree.joined_pairs
+    used = tree.heights[merges]
+    if not (len(used) and used.min() < used.max() < math.inf):
+        raise UndefinedMeasureError(
+            "cophenetic_correlation is undefined unless the heights are finite and not all equal."
+        )
+    used = (used - used.min()) / (used.max() - used.min())
+    heights = np.zeros(len(tree.heights))
+    heights[merges] = used - np.average(used, weights=pairs)
+    total, squares, products = tree.distance_sums(heights)
+    spread = squares - total**2 / pairs.sum()
+    if spread <= 1e-28 * pairs.sum() + 1e-14 * squares:  # no more than rounding leaves
+        raise UndefinedMeasureError("cophenetic_correlation is undefined: all distances are equal.")
+    return float(products / math.sqrt(spread * (pairs * heights[merges] ** 2).sum()))

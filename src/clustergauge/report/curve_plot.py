@@ -1,0 +1,138 @@
+"""Scores against the threshold, and precision against recall."""
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from clustergauge.errors import InputError
+from clustergauge.kernels import Array
+from clustergauge.measures.registry import find_measure
+from clustergauge.messages import Option
+from clustergauge.report import canvas
+from clustergauge.report.score_plot import _choose
+from clustergauge.results.curve import Curve, best_point
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+    from matplotlib.lines import Line2D
+
+_DASHES = ("-", "--", "-.", ":")
+_MOST_MARKS = 60
+
+
+def plot_curve(curve: Curve, *, measures: str | Iterable[str] | None = None) -> "Figure":
+    """Draw scores against the threshold of links, or against the clusters of a tree's cuts.
+
+    Args:
+        curve: What `curve` returned.
+        measures: Which of its measures to draw. By default, the first six.
+    """
+    _check(curve)
+    names = _choose(measures, list(curve))
+    names = names[: len(canvas.PALETTE)] if measures is None else names
+    shared = [name for name in names if find_measure(name).bounds[1] == 1]
+    groups = [group for group in (shared, *([n] for n in names if n not in shared)) if group]
+    heights = [2.4 if group is shared or len(groups) == 1 else 1.2 for group in groups]
+    figure, panels = canvas.new_figure(
+        0.9 + sum(heights), nrows=len(groups), height_ratios=heights, sharex=True
+    )
+    by_threshold = curve._axis == "threshold"
+    across = curve.thresholds if by_threshold else curve.clusters
+    leader = next((name for name in names if find_measure(name).better), names[0])
+    best = best_point(leader, curve[leader])
+    for axes, group in zip(panels, groups, strict=True):
+        lines = [_draw(axes, across, curve[name], names.index(name)) for name in group]
+        canvas.add_key(axes, lines, group)
+        axes.grid(True, axis="y", color=canvas.FAINT)
+        if best is not None:
+            axes.axvline(across[best], color=canvas.MUTED, linewidth=0.8, linestyle=":")
+    panels[-1].set_xlabel("threshold" if by_threshold else "clusters")
+    if not by_threshold:
+        _count_clusters(panels[-1], curve.clusters)
+    notes = [
+        "" if best is None else f"Dotted: the best {leader}, at {curve._where(best)}.",
+        f"Shown: {len(names)} of {len(curve)} measures." if len(names) < len(curve) else "",
+        "Infinite thresholds are not drawn." if np.isinf(across).any() else "",
+    ]
+    return canvas.finish(
+        figure, f"The scores at every {'threshold' if by_threshold else 'cut'}", notes
+    )
+
+
+def plot_precision_recall(curve: Curve) -> "Figure":
+    """Draw precision against recall, for each such pair of measures that a curve has.
+
+    Args:
+        curve: What `curve` returned.
+    """
+    _check(curve)
+    if not (families := families_of(curve)):
+        raise InputError(
+            "This curve lacks a precision and its recall. Add pair_precision and pair_recall to ",
+            Option("measures"),
+            ".",
+        )
+    figure, (axes,) = canvas.new_figure(4.2)
+    lines, notes = [], []
+    for index, family in enumerate(families):
+        recall, precision = curve[f"{family}_recall"], curve[f"{family}_precision"]
+        lines += axes.plot(recall, precision, **_style(index, len(recall)))
+        f1 = f"{family}_f1"
+        if f1 in curve and (best := best_point(f1, curve[f1])) is not None:
+            ring = {"marker": "o", "markersize": 9, "mfc": "none", "mec": canvas.INK}
+            axes.plot(recall[best], precision[best], **ring)  # type: ignore[arg-type]
+            notes.append(f"Ring: the best {f1}, at {curve._where(best)}.")
+    canvas.add_key(axes, lines, families)
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel="recall", ylabel="precision")
+    axes.grid(True, color=canvas.FAINT)
+    return canvas.finish(figure, "Precision against recall", notes)
+
+
+def plots_of_curve(curve: Curve) -> list["Figure"]:
+    if not len(curve.clusters):
+        return []
+    return [plot_curve(curve), *([plot_precision_recall(curve)] if families_of(curve) else [])]
+
+
+def families_of(curve: Curve) -> list[str]:
+    stems = (name.removesuffix("_precision") for name in curve)
+    return [stem for stem in stems if f"{stem}_recall" in curve]
+
+
+def _check(curve: Curve) -> None:
+    if not isinstance(curve, Curve):
+        raise InputError(f"Pass what curve returned, not a {type(curve).__name__}.")
+
+
+def _draw(axes: "Axes", across: Array, values: Array, index: int) -> "Line2D":
+    """A score holds until the next cut. One that was worked out at only some cuts is dots."""
+    known = np.flatnonzero(~np.isnan(values))
+    style = _style(index, len(known)) | {"drawstyle": "steps-post"}
+    if len(known) and known[-1] - known[0] >= len(known):
+        style |= {"linestyle": "none", "marker": "o"}
+    return axes.plot(across[known], values[known], **style)[0]
+
+
+def _style(index: int, points: int) -> dict[str, Any]:
+    return {
+        "color": canvas.colour(index),
+        "linestyle": _DASHES[index // len(canvas.PALETTE) % len(_DASHES)],
+        "linewidth": 1.4,
+        "marker": "o" if points <= _MOST_MARKS else "",
+        "markersize": 3,
+        "zorder": 3 - index / 100,  # the first measure lies on top
+    }
+
+
+def _count_clusters(axes: "Axes", clusters: Array) -> None:
+    from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
+
+    if clusters.max(initial=0) > 20:
+        axes.set_xscale("log")
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if clusters[0] < 2000 else (1,)))
+        axes.xaxis.set_minor_locator(NullLocator())
+    else:
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.xaxis.set_major_formatter("{x:,.0f}")
