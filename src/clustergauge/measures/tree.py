@@ -12,7 +12,6 @@ from clustergauge.inputs.alignment import is_shape
 from clustergauge.inputs.doubts import point_doubts
 from clustergauge.inputs.job import Job
 from clustergauge.inputs.joining import Unmatched
-from clustergauge.inputs.label_doubts import label_doubts
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric, MetricName
 from clustergauge.inputs.selection import Missing, Policy
@@ -87,11 +86,6 @@ def _with_points(job: Job) -> TreePoints:
     return TreePoints(dendrogram, heights, points, job.metric, job.threads, weighted, scored)
 
 
-def _doubts(merges: Merges) -> list[str]:
-    assert merges.rows.truth is not None
-    return label_doubts(merges.rows.truth.compact().names, merges.rows.n, "truth")
-
-
 LABELLED_TREE = InputKind(
     name="tree",
     against="reference",
@@ -101,8 +95,8 @@ LABELLED_TREE = InputKind(
     accepts=_has_tree,
     claims=_has_tree,
     build=lambda job: Merges(*scored_leaves(job)[::2]),
-    describe=lambda job, merges: replace(ScoredRows.of(merges.rows), notes=_doubts(merges)),
-    doubts=_doubts,
+    describe=lambda job, merges: replace(ScoredRows.of(merges.rows), notes=merges.doubts),
+    doubts=lambda merges: merges.doubts,
 )
 TREE_OF_POINTS = InputKind(
     name="tree",

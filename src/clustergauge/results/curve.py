@@ -60,6 +60,7 @@ class Curve(Result, ByKey[str, Array]):
         thresholds: The least score of a link that counts, or the height of the last merge.
         clusters: The number of clusters at each point.
         classes: The number of reference classes.
+        truth_sample: How the entities were drawn, if the reference is a sample.
         n: The number of rows scored.
         coverage: Their share of all input rows.
         left_out: The number of rows that were not scored, by reason.
@@ -72,6 +73,7 @@ class Curve(Result, ByKey[str, Array]):
     thresholds: Array
     clusters: Array
     classes: int
+    truth_sample: str | None = None
     variants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     undefined: Mapping[str, str] = field(default_factory=dict)
     _axis: Literal["threshold", "height", "clusters"] = "threshold"  # what identifies a cut
@@ -134,7 +136,7 @@ class Curve(Result, ByKey[str, Array]):
             "variants": self.variants,
         }
         harmful = [link._asdict() for link in self.harmful_links()]
-        optional = present(undefined=self.undefined)
+        optional = present(**self._fields("truth_sample", "undefined"))
         return self._data(main, classes=self.classes, harmful_links=harmful, **optional)
 
     def to_frame(self, *, backend: str | None = None) -> Any:
@@ -187,8 +189,9 @@ class Curve(Result, ByKey[str, Array]):
             if (anywhere := self.harmful_links())[:1] != at_best[:1]:
                 tables += _worst("The most harmful links at any threshold", anywhere)
         levels = {each.confidence for at in self._intervals.values() for each in at.values()}
+        classes = "sampled entities" if self.truth_sample else "classes in the reference"
         facts = {
-            "Cuts": f"{len(self.clusters):,}, against {self.classes:,} classes in the reference",
+            "Cuts": f"{len(self.clusters):,}, against {self.classes:,} {classes}",
             "Intervals": " and ".join(f"{100 * level:g}%" for level in sorted(levels)),
         }
         title = "Every threshold" if self._axis == "threshold" else "Every cut"

@@ -1,5 +1,6 @@
 """What each merge of a tree, or of scored links, brings together."""
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -7,8 +8,12 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.backend import backend_of, in_memory
+from clustergauge.inputs.ids import ABSENT, Keyed, without_ids
 from clustergauge.inputs.job import Job
+from clustergauge.inputs.label_doubts import label_doubts
+from clustergauge.inputs.labels import Labeling
 from clustergauge.inputs.selection import Selection
+from clustergauge.inputs.truth_sample import labelled_rows, line_up_sample
 from clustergauge.kernels import Array
 from clustergauge.kernels.merging.dendrogram import NEVER, Dendrogram, sides, within_groups
 from clustergauge.kernels.pool import check_threads
@@ -34,7 +39,7 @@ class Merges:
 
     def __init__(self, rows: Selection, dendrogram: Dendrogram) -> None:
         assert rows.truth is not None
-        self.rows, self.dendrogram = rows, dendrogram
+        self.rows, self.truth, self.dendrogram = rows, rows.truth, dendrogram
         (order, gaps), classes, weights = dendrogram, rows.truth.compact().codes, rows.weights
         self.classes = classes[order].astype(np.int64, copy=False)  # all by row is in leaf order
         self.weights = np.ones(len(order), np.int64) if weights is None else weights.values[order]
@@ -75,6 +80,10 @@ class Merges:
         within = np.flatnonzero(gaps != NEVER)
         return Meetings(gaps[within], self.classes[order[within]], left[within], right[within])
 
+    @property
+    def doubts(self) -> list[str]:
+        return label_doubts(self.truth.compact().names, self.rows.n, "truth")
+
     def by_step(self, of_meetings: Array) -> Array:
         sums = np.zeros(len(self.steps), of_meetings.dtype)
         np.add.at(sums, self.meetings.step, of_meetings)
@@ -94,12 +103,59 @@ class Merges:
         pairs: Array = self.exact(self.sizes[0]) * self.sizes[1]
         return pairs
 
+    @property
+    def false_pairs(self) -> Array:
+        return np.subtract(self.joined_pairs, self.true_pairs)
+
+
+class SampledMerges(Merges):
+    """The merges of all rows, of which only some entities are labelled, each of them whole.
+
+    The unlabelled rows are one more class. Each class has a factor: 0 for that one, and for the
+    others the inverse of their chance to be drawn.
+    """
+
+    def __init__(self, job: Job) -> None:
+        _check(job)
+        plain = replace(without_ids(job.labels), origin=None)
+        pred = job.labels._replace(values=plain) if isinstance(job.labels, Keyed) else plain
+        aligned = line_up_sample({"pred": pred}, job)
+        assert aligned.truth is not None
+        if aligned.weights is not None:  # only labelled rows count as left out
+            idle = aligned.weights.values == 0
+            reasons = {"zero_weight": idle & labelled_rows(aligned.truth, job.policy)}
+            left_out = aligned.without(reasons).left_out
+            aligned = replace(aligned.take(np.flatnonzero(~idle)), left_out=left_out)
+            assert aligned.truth is not None
+        truth, labels = aligned.truth, aligned.predictions["pred"]
+        labelled, count = labelled_rows(truth, job.policy), len(truth.names)
+        if not labelled.any():
+            raise InputError("truth labels no row.")
+        classes = Labeling(np.where(labelled, truth.codes, count), np.arange(count + 1), True)
+        leaves = np.where(labels.codes < len(plain), labels.codes, ABSENT)
+        rows = Selection(labels, classes, aligned.weights, left_out=aligned.left_out)
+        super().__init__(rows, job.shapes[1]._dendrogram.among(leaves))
+        self.truth = truth
+        self.factors = self.class_sizes ** (-1.0 if job.truth_sample == "by_size" else 0.0)
+        self.factors[-1] *= labelled.all()
+
 
 def scored_leaves(job: Job) -> tuple[Selection, Any, Dendrogram]:
     """The rows to score, their points if any, and the merges among them.
 
     A row that is left out still takes part in the merges, so two others can meet through it.
     """
+    _check(job)
+    aligned = job.aligned
+    chosen, points = aligned.select(aligned.predictions[job.role], job.policy)
+    if not len(chosen.labels):
+        raise no_rows(chosen.left_out)
+    assert chosen.labels.origin is not None
+    shape, leaves = chosen.labels.origin
+    return chosen, points, shape._dendrogram.among(leaves)
+
+
+def _check(job: Job) -> None:
     check_threads(job.threads)
     if backend_of(job.truth, job.X, job.weights):
         for role in ("truth", "X", "weights"):
@@ -110,10 +166,3 @@ def scored_leaves(job: Job) -> tuple[Selection, Any, Dendrogram]:
         raise InputError("This needs one label for each row of truth. ", reference._refusal)
     if (job.truth if job.against == "reference" else job.X) is None:
         raise InputError("A tree is scored against reference labels or points, not against None.")
-    aligned = job.aligned
-    chosen, points = aligned.select(aligned.predictions[job.role], job.policy)
-    if not len(chosen.labels):
-        raise no_rows(chosen.left_out)
-    assert chosen.labels.origin is not None
-    shape, leaves = chosen.labels.origin
-    return chosen, points, shape._dendrogram.among(leaves)

@@ -1,5 +1,6 @@
 """Merges in leaf order, where every cluster that they ever make is a run of neighbours."""
 
+import sys
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,7 +38,8 @@ class Dendrogram(NamedTuple):
 
 
 def loops_for(steps: int) -> Any:
-    if steps < 8 * sizes.COMPILED_CELLS:
+    """Both give the same results. Loading Numba takes as long as about 40,000 steps in Python."""
+    if steps < sizes.COMPILED_POINTS * (1 if "numba" in sys.modules else 13):
         return loops
     from clustergauge.kernels.merging import compiled
 

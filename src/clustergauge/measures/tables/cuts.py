@@ -13,7 +13,8 @@ from clustergauge.measures.registry import Measure, Options, within_bounds
 from clustergauge.measures.tables import running_sums
 from clustergauge.measures.tables.sums import NotASum
 from clustergauge.summaries.contingency import PairCounts
-from clustergauge.summaries.merges import Merges
+from clustergauge.summaries.entity_sample import Terms
+from clustergauge.summaries.merges import Merges, SampledMerges
 
 _CUTS_AT_A_TIME = 1 << 15  # a formula's temporary arrays then stay in the cache
 
@@ -72,16 +73,19 @@ class Cuts:
         by_cut: list[Any] = [each.astype(kind).view(_ByCut) for each in counts]
         return PairCounts(*by_cut)
 
+    @cached_property
+    def sums(self) -> Terms:
+        """As an `EntitySample` has them."""
+        assert isinstance(self._merges, SampledMerges)
+        every = running_sums.sampled_sums(self._merges)
+        return Terms(*(each[self._steps].view(_ByCut) for each in every))
+
     def __getattr__(self, name: str) -> Any:
         raise NotASum
 
 
 def score_cuts(
-    measure: Measure,
-    merges: Merges,
-    steps: Array,
-    options: Options,
-    stand_in: Callable[[Merges, Array], Any] = Cuts,
+    measure: Measure, merges: Merges, steps: Array, options: Options
 ) -> tuple[Array, str]:
     """The score after each number of steps, and the reason for any NaN.
 
@@ -93,7 +97,7 @@ def score_cuts(
     waiting = [np.arange(part.start, part.stop) for part in spans(len(steps), _CUTS_AT_A_TIME)]
     while waiting:
         cuts = waiting.pop()
-        tables = stand_in(merges, steps[cuts])
+        tables = Cuts(merges, steps[cuts])
         try:
             agreed = measure._input.convention(measure, tables)
             own = measure._own(options)

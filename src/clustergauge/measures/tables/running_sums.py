@@ -5,25 +5,24 @@ one sign, from the end at which they are 0, so that small values keep their digi
 """
 
 from collections.abc import Callable
+from itertools import permutations
 from typing import Any
 
 import numpy as np
 
 from clustergauge.kernels import Array
 from clustergauge.kernels.merging.dendrogram import NEVER, running_sum
-from clustergauge.measures import entropies, per_row
+from clustergauge.measures import entities, entropies, per_row
 from clustergauge.measures.registry import shared
-from clustergauge.summaries.merges import Merges
+from clustergauge.summaries.entity_sample import Terms
+from clustergauge.summaries.merges import Merges, SampledMerges
 
 
 @shared
 def pair_counts(merges: Merges) -> tuple[Array, Array, int, int]:
     """The exact numbers of pairs in one cell, in one cluster, in one class, and in all."""
-    weights, classes, n = (
-        merges.exact(merges.weights),
-        merges.exact(merges.class_sizes),
-        merges.total,
-    )
+    weights, classes = merges.exact(merges.weights), merges.exact(merges.class_sizes)
+    n = merges.total
     copies = (int(weights.dot(weights)) - n) // 2
     return (
         running_sum(copies, merges.true_pairs),
@@ -41,8 +40,7 @@ def identical(merges: Merges) -> Array:
     return same
 
 
-@shared
-def whole_classes(merges: Merges) -> Array:
+def _exact_clusters(merges: Merges) -> Array:
     """The number of clusters that equal a class.
 
     A class is a cluster from the step that completes it to the step that adds another row.
@@ -61,7 +59,25 @@ def whole_classes(merges: Merges) -> Array:
     return np.cumsum(gained - lost)[:-1]
 
 
-def mean_share_of_cluster(merges: Merges, by_class: Array) -> Array:
+@shared
+def sampled_sums(merges: SampledMerges) -> Terms:
+    """What the estimates from a sample of entities are ratios of."""
+    factors, classes = merges.factors, merges.class_sizes
+    _, class_of, left, right = merges.meetings
+    rows = factors[merges.classes] * merges.weights
+    (s, t), (a, b) = merges.sides(rows), merges.sizes
+    copies = (rows * (merges.weights - 1)).sum()
+    return Terms(
+        true_pairs=running_sum(copies, merges.by_step(2 * factors[class_of] * left * right)),
+        cluster_pairs=running_sum(copies, s * b + t * a),
+        class_pairs=np.full(len(rows), (factors * classes * (classes - 1)).sum()),
+        precision=_shares_of_cluster(merges, factors),
+        recall=_shares_of_class(merges, factors),
+        rows=np.full(len(rows), rows.sum()),
+    )
+
+
+def _shares_of_cluster(merges: Merges, by_class: Array) -> Array:
     """Σ count² / the size of its cluster, over cells, with a factor for each class."""
     _, class_of, left, right = merges.meetings
     gains = merges.by_step(2 * by_class[class_of] * left * right)
@@ -70,7 +86,7 @@ def mean_share_of_cluster(merges: Merges, by_class: Array) -> Array:
     return running_sum(alone.sum(), (gains - s * (b / a) - t * (a / b)) / (a + b))
 
 
-def mean_share_of_class(merges: Merges, by_class: Array) -> Array:
+def _shares_of_class(merges: Merges, by_class: Array) -> Array:
     """Σ count² / the size of its class, over cells, with a factor for each class."""
     _, class_of, left, right = merges.meetings
     factors = by_class / merges.class_sizes
@@ -89,15 +105,29 @@ def _mixing(left: Array, right: Array) -> Array:
 
 
 @shared
-def _entropy_lost(merges: Merges) -> tuple[Array, Array]:
-    """At each step, by the clusters and by the cells."""
-    of_cells = merges.by_step(_mixing(merges.meetings.left, merges.meetings.right))
-    return _mixing(*merges.sizes) / merges.total, of_cells / merges.total
-
-
 def _information_lost(merges: Merges) -> Array:
-    lost: Array = np.subtract(*_entropy_lost(merges)).clip(0)
-    return lost
+    """At each step, Σ log(a row's class's share of its cluster before / after), over the total.
+
+    That is the clusters' `_mixing` less the cells', but the difference could cancel.
+    """
+    step, _, *parts = merges.meetings
+    lost = np.zeros(len(merges.steps))
+    for (a, b), (x, y) in zip(permutations(merges.sizes), permutations(parts), strict=True):
+        lost += (a - merges.by_step(x)) * np.log1p(b / a)  # the classes that the other side lacks
+        a, b = a[step], b[step]
+        logs = np.log(x / a * ((a + b) / (x + y)))
+        excess = ((b - y) * (x / a) - y * ((a - x) / a)) / (x + y)
+        lost += merges.by_step(x * np.log1p(excess, out=logs, where=np.abs(excess) < 0.5))
+    return lost.clip(0) / merges.total
+
+
+def _cluster_entropy(merges: Merges) -> Array:
+    return _remaining(_mixing(*merges.sizes) / merges.total)
+
+
+def _cluster_given_class(merges: Merges) -> Array:
+    _, _, left, right = merges.meetings
+    return _remaining(merges.by_step(_mixing(left, right)) / merges.total)
 
 
 def _remaining(steps: Array) -> Array:
@@ -124,10 +154,11 @@ def _class_given_cluster(merges: Merges) -> Array:
 # Each function of a table that formulas read, and its values along a sequence of merges.
 RUNNING: dict[Any, Callable[[Merges], Array]] = {
     entropies.class_entropy: _class_entropy,
-    entropies.cluster_entropy: lambda merges: _remaining(_entropy_lost(merges)[0]),
-    entropies.cluster_given_class: lambda merges: _remaining(_entropy_lost(merges)[1]),
+    entropies.cluster_entropy: _cluster_entropy,
+    entropies.cluster_given_class: _cluster_given_class,
     entropies.class_given_cluster: _class_given_cluster,
     entropies.mutual_information: _mutual_information,
-    per_row._precision: lambda merges: mean_share_of_cluster(merges, _evenly(merges)),
-    per_row._recall: lambda merges: mean_share_of_class(merges, _evenly(merges)),
+    entities.exact_clusters: _exact_clusters,
+    per_row._precision: lambda merges: _shares_of_cluster(merges, _evenly(merges)),
+    per_row._recall: lambda merges: _shares_of_class(merges, _evenly(merges)),
 }
