@@ -31,7 +31,7 @@ def reduced_mi(table: Contingency) -> float:
     classes, q = table.class_sizes, table.shape[0]
     if q in (1, table.total):
         what = "one class" if q == 1 else "all singletons"
-        raise UndefinedMeasureError(f"The reference is {what}, so no labels can tell more of it.")
+        raise UndefinedMeasureError(f"reduced_mi is undefined when the reference is {what}.")
     unaided = _code_length(np.array([table.total]), classes, q)
     saved = unaided - _code_length(table.cluster_sizes, table._cells.counts, q)
     return saved / (unaided - _code_length(classes, classes, q))

@@ -24,7 +24,7 @@ from clustergauge.summaries.scored import RowIndex, ScoredRows, Units
 from clustergauge.summaries.tabulation import tabulate
 
 MOST_STEPS = 20_000_000_000
-MORE_STEPS_PER_ROW = 400  # so that rows in few groups are never too many
+MORE_STEPS_PER_ROW = 1000  # so that rows in few groups are never too many
 MOST_INTERSECTIONS = 100_000_000
 
 

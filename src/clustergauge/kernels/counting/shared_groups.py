@@ -19,7 +19,8 @@ from clustergauge.kernels.pool import in_order
 
 Result = TypeVar("Result")
 
-STEPS_PER_SUBSET = 20  # a step is one row met in one group
+# A step is one row met in one group. A subset takes less time than this many, but also memory.
+STEPS_PER_SUBSET = 60
 FEW_GROUPS = 4  # of both sides together: such a row is always counted by subsets
 MANY_GROUPS = 12  # past this it never is, since alternating sums lose digits
 BLOCK_STEPS = 1 << 21
