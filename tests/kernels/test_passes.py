@@ -12,8 +12,9 @@ from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import read_points
 from clustergauge.inputs.selection import Policy
 from clustergauge.kernels import sizes
-from clustergauge.kernels.distances import passes, tiles
-from clustergauge.kernels.distances.bounds import Bounds, cluster_shapes
+from clustergauge.kernels.distances import passes, tiles, vector_tiles
+from clustergauge.kernels.distances.bounds import Bounds
+from clustergauge.kernels.distances.shapes import Shapes, describe_clusters
 from clustergauge.measures.silhouette import row_silhouettes
 from clustergauge.summaries.clustering import share_distances, summarise
 
@@ -61,7 +62,7 @@ def clustering(X, labels, weights=None, metric="euclidean"):
 @pytest.fixture
 def pairs_visited(monkeypatch):
     visited = []
-    for kind in (tiles.VectorTiles, tiles.BlockTiles):
+    for kind in (vector_tiles.VectorTiles, tiles.BlockTiles):
 
         def counted(self, tile, sums=kind.sums):
             visited.append(tile.pairs)
@@ -89,8 +90,10 @@ def test_bounds_never_rule_out_a_nearest_cluster(shape, weighted):
     rows = clustering(X, labels, weights).rows
     members = [rows.layout.members(cluster) for cluster in range(len(rows.sizes))]
     kept = np.zeros((len(X), len(members)), bool)
-    shapes = cluster_shapes(X, weights, members, rows.centroids, 1)
-    kept[Bounds(X, rows.centroids, shapes).candidates(np.arange(len(X)), rows.codes, 1)] = True
+    shapes = Shapes.of(describe_clusters(X, weights, rows.layout, rows.centroids, 1))
+    found = Bounds(X, rows.centroids, shapes).screen(np.arange(len(X)), rows.codes, 1)
+    for pairs in (found.likeliest, found.rivals):
+        kept[pairs.rows, pairs.clusters] = True
     means = np.column_stack([np.average(cdist(X, X[each]), 1, weights[each]) for each in members])
     means[np.arange(len(X)), rows.codes] = np.inf
     assert kept[means <= means.min(axis=1, keepdims=True) * (1 + 1e-12)].all()

@@ -9,11 +9,12 @@ import numpy as np
 from clustergauge.inputs.metric import BOOLEAN_METRICS, Metric
 from clustergauge.inputs.points import Points
 from clustergauge.kernels import Array, sizes
-from clustergauge.kernels.distances import blocks, standardising
+from clustergauge.kernels.distances import blocks, small_products, standardising
 from clustergauge.kernels.distances.columns import Columns
 from clustergauge.kernels.distances.squares import Split
-from clustergauge.kernels.distances.tiles import BlockTiles, Runs, Tile, Tiles, VectorTiles
-from clustergauge.kernels.matrices import Matrix, dense, is_sparse, magnitude, row_spans, row_width
+from clustergauge.kernels.distances.tiles import BlockTiles, Runs, Tile, Tiles
+from clustergauge.kernels.distances.vector_tiles import ProductTiles, VectorTiles
+from clustergauge.kernels.matrices import Matrix, dense, is_sparse, magnitude, row_width
 
 
 class Geometry(NamedTuple):
@@ -38,10 +39,19 @@ def geometry(
     if metric.function is not None:  # it holds the GIL, and may not be safe to share
         block = blocks.by_function(points.as_given(), metric.function, metric.options)
         return Geometry(BlockTiles(block, weights, 3e-6), 0, 1)
-    if metric.is_plain("euclidean", "manhattan") and _suits_vectors(points.values, metric):
+    if metric.is_plain("euclidean", "manhattan") and _suits_vectors(points.values):
         values, exponent = points.in_safe_units()
-        tiles = VectorTiles(_widened_if_tiny(values), weights, metric.name == "manhattan")
-        return Geometry(tiles, exponent, threads)
+        manhattan = metric.name == "manhattan"
+        if manhattan or values.shape[1] < sizes.PRODUCT_COLUMNS:
+            return Geometry(VectorTiles(values, weights, manhattan), exponent, threads)
+        return Geometry(ProductTiles(values, weights), exponent, threads)
+    if metric.is_plain("euclidean") and small_products.suits(points.values):
+        values, exponent = points.in_safe_units()
+        seconds_per_pair = 2e-9 + _product_seconds(values) * values.shape[1]
+        block = small_products.euclidean(values)
+        return Geometry(
+            BlockTiles(block, weights, seconds_per_pair, zero_to_self=True), exponent, threads
+        )
     block, exponent, seconds_per_entry = _block(points, weights, metric, threads)
     seconds_per_pair = 5e-9 + seconds_per_entry * row_width(points.values)
     return Geometry(BlockTiles(block, weights, seconds_per_pair), exponent, threads)
@@ -63,21 +73,8 @@ def typical_distance(tiles: Tiles, n: int, weights: Array | None) -> float:
     )
 
 
-def _suits_vectors(values: Matrix, metric: Metric) -> bool:
-    if is_sparse(values) or len(values) < sizes.COMPILED_POINTS:
-        return False
-    wide = values.shape[1] >= sizes.PRODUCT_DIMENSIONS and values.dtype == np.float64
-    return metric.name == "manhattan" or not wide
-
-
-def _widened_if_tiny(values: Array) -> Array:
-    """In float32, the square of a gap between very small numbers would be 0."""
-    if values.dtype == np.float32:
-        for span in row_spans(values):
-            part = np.abs(values[span])
-            if np.count_nonzero(part < 2.0**-36) > np.count_nonzero(part == 0):
-                return values.astype(np.float64)
-    return values
+def _suits_vectors(values: Matrix) -> bool:
+    return not is_sparse(values) and len(values) >= sizes.COMPILED_POINTS
 
 
 def _block(

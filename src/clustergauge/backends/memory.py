@@ -15,12 +15,14 @@ from clustergauge.inputs.selection import Selection
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import group_sums
 from clustergauge.kernels.distances import passes
-from clustergauge.kernels.distances.bounds import Bounds, cluster_shapes
+from clustergauge.kernels.distances.bounds import Bounds
 from clustergauge.kernels.distances.centroids import Centroids
+from clustergauge.kernels.distances.gaps import find_extremes
 from clustergauge.kernels.distances.nearness import Nearness
 from clustergauge.kernels.distances.pruning import pruned_pass
-from clustergauge.kernels.distances.tiles import DistanceProfile
-from clustergauge.kernels.matrices import Matrix, is_sparse
+from clustergauge.kernels.distances.shapes import Shapes, describe_clusters
+from clustergauge.kernels.distances.tiles import DistanceProfile, Extremes
+from clustergauge.kernels.matrices import Matrix, frozen, is_sparse
 
 _CLUSTERS_IN_SHARED_PASS = 2048
 
@@ -70,6 +72,15 @@ class MemoryRows:
         self.measured["rows"] = nearness, exponent
         return profile
 
+    def extremes(self) -> Extremes | None:
+        """In the units of `geometry`. None if only a pass over all pairs can find them."""
+        if is_sparse(self.points.values) or not suits_pruning(
+            self.metric, len(self.codes), max(len(self.sizes), 3)
+        ):
+            return None
+        tiles, _, threads = self.geometry
+        return find_extremes(tiles, self._scaled[0], self.layout, self.centroids, threads)
+
     @property
     def needs_pairs(self) -> bool:
         """Whether finding every row's nearness still takes a pass of distance tiles."""
@@ -108,9 +119,9 @@ class MemoryRows:
             return chunks.squared_euclidean(self.centroids, self._chunk), 2 * self._scaled[1]
         tiles, exponent, threads = self.geometry
         if self._suits_pruning:
-            members = [self.layout.members(cluster) for cluster in range(len(self.sizes))]
-            shapes = cluster_shapes(self._scaled[0], self.weights, members, self.centroids, threads)
-            bounds = Bounds(self._scaled[0], self.centroids, shapes)
+            values = frozen(self._scaled[0])
+            parts = describe_clusters(values, self.weights, self.layout, self.centroids, threads)
+            bounds = Bounds(values, self.centroids, Shapes.of(parts))
             if (nearness := pruned_pass(tiles, self.layout, bounds, threads)) is not None:
                 return nearness, exponent
         return passes.all_pairs(tiles, self.layout, threads)[0], exponent

@@ -39,8 +39,7 @@ COMPILED_PANEL = 1024
 BLOCK_PANEL = 512
 
 # From this many dimensions on, a matrix product beats taking differences.
-PRODUCT_DIMENSIONS = 1024
-PRODUCT_COLUMNS = 16
+PRODUCT_COLUMNS = 24
 
 # Bounds on mean distances cost more than they save when clusters average fewer rows than this.
 BOUNDED_CLUSTER_ROWS = 24

@@ -8,7 +8,7 @@ from clustergauge.measures.registry import UNBOUNDED
 from clustergauge.summaries.clustering import Clustering
 
 
-@internal(bounds=UNBOUNDED, cost="n² d", any_metric=True, needs=("all pairs",))
+@internal(bounds=UNBOUNDED, cost="n² d at most", any_metric=True, needs=("extremes",))
 def dunn(clustering: Clustering) -> float:
     """Dunn index: the least gap between two clusters, over the largest cluster's diameter.
 
@@ -23,10 +23,10 @@ def dunn(clustering: Clustering) -> float:
         1.6667
     """
     clustering.require_clusters("dunn")
-    profile = clustering.profile
-    if not profile.largest_diameter:
+    least_gap, largest_diameter = clustering.extremes
+    if not largest_diameter:
         raise UndefinedMeasureError("dunn is undefined: no cluster holds two distinct points.")
-    return profile.least_gap / profile.largest_diameter
+    return least_gap / largest_diameter
 
 
 @internal(

@@ -20,7 +20,7 @@ from clustergauge.inputs.selection import Policy, Selection
 from clustergauge.kernels import Array
 from clustergauge.kernels.distances.centroids import Centroids
 from clustergauge.kernels.distances.nearness import Nearness
-from clustergauge.kernels.distances.tiles import DistanceProfile
+from clustergauge.kernels.distances.tiles import DistanceProfile, Extremes
 from clustergauge.kernels.pool import check_threads
 from clustergauge.summaries.scored import ScoredRows
 
@@ -85,6 +85,13 @@ class Clustering:
     @cached_property
     def profile(self) -> DistanceProfile:
         return self.rows.profile()
+
+    @cached_property
+    def extremes(self) -> Extremes:
+        """From bounds, unless a pass over all pairs has been made, or is quicker."""
+        by_bounds = isinstance(self.rows, MemoryRows) and "profile" not in vars(self)
+        found = self.in_memory("Pruning").extremes() if by_bounds else None
+        return found or Extremes(self.profile.least_gap, self.profile.largest_diameter)
 
     def sum_by_cluster(self, formula: RowFormula, to: Target = "rows") -> Array:
         """Each cluster's weighted sum of `formula(nearness, own_sizes)`, on any backend.

@@ -17,13 +17,14 @@ from clustergauge.errors import UndefinedMeasureError
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import Points
 from clustergauge.kernels import Array, sizes
-from clustergauge.kernels.distances.bounds import Bounds
+from clustergauge.kernels.distances.bounds import Bounds, Candidates, ruled_out
 from clustergauge.kernels.distances.centroids import Centroids
 from clustergauge.kernels.distances.nearness import Nearness
 from clustergauge.kernels.distances.passes import Panel, Tally, run_tiles
 from clustergauge.kernels.distances.pruning import sum_candidates
+from clustergauge.kernels.distances.shapes import Shapes
 from clustergauge.kernels.distances.tiles import DistanceProfile, Profiling, Runs, Tile, TileSums
-from clustergauge.kernels.matrices import magnitude
+from clustergauge.kernels.matrices import magnitude, spaced_rows
 
 _TRIAL_ROWS = 256
 _MOST_CANDIDATES = 16  # for a row, on average: it bounds what a group carries
@@ -113,40 +114,48 @@ class Pruned:
     """Meets only each row's own cluster, and those that the bounds leave in."""
 
     group: Group
-    rows: Array  # with `clusters`, the pairs that are wanted, in order of cluster
-    clusters: Array
-    sums: Array  # of distances, for each of them
+    cluster_sizes: Array
+    pairs: Candidates  # in order of cluster; those that are needed for certain have a floor of 0
+    sums: Array  # of distances, for each pair; infinite once it is ruled out
+    ceilings: Array  # on each row's least mean distance to another cluster
 
     @classmethod
     def of(
-        cls, centroids: Centroids, shapes: Array, group: Group, cluster_sizes: Array
+        cls, centroids: Centroids, shapes: Shapes, group: Group, cluster_sizes: Array
     ) -> "Pruned | Exhaustive":
         """Exhaustive if the bounds rule out too little."""
         bounds = Bounds(group.chunk.values, centroids, shapes)
         codes, threads = group.chunk.codes, group.chunk.threads
-        everyone = np.arange(len(codes))
-        trial = everyone[:: -(-len(codes) // _TRIAL_ROWS)]
-        if len(bounds.candidates(trial, codes, threads)[0]) > _MOST_CANDIDATES * len(trial):
+        trial = spaced_rows(len(codes), _TRIAL_ROWS)
+        if len(bounds.screen(trial, codes, threads).rivals.rows) > _MOST_CANDIDATES * len(trial):
             return Exhaustive.of(Metric(), None, group, cluster_sizes)
-        rows, clusters = bounds.candidates(everyone, codes, threads)
-        rows, clusters = np.concatenate([everyone, rows]), np.concatenate([codes, clusters])
-        order = np.argsort(clusters, kind="stable")
-        return cls(group, rows[order], clusters[order], np.zeros(len(order)))
+        likeliest, _, ceilings, rivals = bounds.screen(np.arange(len(codes)), codes, threads)
+        likeliest = likeliest._replace(floors=np.zeros(len(codes)))
+        pairs = Candidates.joined([likeliest._replace(clusters=codes), likeliest, rivals])
+        return cls(group, cluster_sizes, pairs.by_cluster(), np.zeros(len(pairs.rows)), ceilings)
 
     def add(self, partition: Partition, chunk: ArrayChunk) -> "Pruned":
-        first, stop = partition.clusters.start, partition.clusters.stop
-        here = slice(*np.searchsorted(self.clusters, [first, stop]))
-        if here.start == here.stop:
+        (rows, clusters, floors), first = self.pairs, partition.clusters.start
+        here = np.arange(*np.searchsorted(clusters, [first, partition.clusters.stop]))
+        if not len(here):
             return self
         both, start = self.group.among(partition, chunk)
-        rows, clusters = self.rows[here] + start, self.clusters[here] - first
-        sums = self.sums.copy()
+        sums, ceilings, layout = self.sums.copy(), self.ceilings.copy(), partition.layout(chunk)
         with geometry_of(both, Metric()) as (tiles, _, threads):
-            sums[here] += sum_candidates(tiles, partition.layout(chunk), rows, clusters, threads)
-        return replace(self, sums=sums)
+            # The means to the likeliest clusters lower the ceilings for the rest.
+            for some in (here[floors[here] == 0], here[floors[here] > 0]):
+                sums[some[ruled_out(floors[some], ceilings[rows[some]])]] = np.inf
+                some = some[sums[some] < np.inf]
+                local = clusters[some] - first
+                sums[some] += sum_candidates(tiles, layout, rows[some] + start, local, threads)
+                if partition.ends_cluster:
+                    some = some[clusters[some] != self.group.chunk.codes[rows[some]]]
+                    means = sums[some] / self.cluster_sizes[clusters[some]]
+                    np.minimum.at(ceilings, rows[some], means)
+        return replace(self, sums=sums, ceilings=ceilings)
 
     def finish(self, cluster_sizes: Array) -> MeasuredRows:
-        rows, clusters, chunk = self.rows, self.clusters, self.group.chunk
+        rows, clusters, chunk = self.pairs.rows, self.pairs.clusters, self.group.chunk
         found, own = Nearness.unknown(len(chunk)), clusters == chunk.codes[rows]
         found.own[rows[own]] = self.sums[own]
         np.minimum.at(found.other, rows[~own], (self.sums / cluster_sizes[clusters])[~own])

@@ -8,11 +8,12 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from clustergauge.backends.array_chunk import ArrayChunk
-from clustergauge.backends.chunks import MapReduce, add_up
+from clustergauge.backends.chunks import MapReduce
 from clustergauge.backends.dask.accumulators import Exhaustive, Group, Pruned, geometry_of
 from clustergauge.backends.dask.partitions import Partition, sort_by_cluster
 from clustergauge.backends.dask.task_graph import Key, TaskGraph, map_reduce
@@ -21,8 +22,8 @@ from clustergauge.backends.primitives import MeasuredRows, suits_pruning
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.units import Units
 from clustergauge.kernels import Array, sizes
-from clustergauge.kernels.distances.bounds import cluster_shapes
 from clustergauge.kernels.distances.centroids import Centroids
+from clustergauge.kernels.distances.shapes import Part, Shapes, describe_clusters
 from clustergauge.kernels.distances.tiles import DistanceProfile
 
 _FEWEST_GROUPS = 8  # otherwise there are as many as blocks, which is how users choose
@@ -52,8 +53,8 @@ class PairPass:
             needs = [graph.add(partial(_blank_profile, self.metric), samples)]
         elif suits_pruning(self.metric, n, len(self.counts)):
             shared = graph.share(centroids())
-            shapes = [graph.add(partial(_shapes, each), key, shared) for each, key in partitions]
-            start, needs = Pruned.of, [shared, graph.reduce(add_up, shapes)]
+            parts = [graph.add(partial(_describe, each), key, shared) for each, key in partitions]
+            start, needs = Pruned.of, [shared, graph.add(_shapes, parts)]
         else:
             needs = [graph.share(None)]
 
@@ -83,13 +84,13 @@ def _blank_profile(metric: Metric, samples: list[ArrayChunk]) -> DistanceProfile
     return DistanceProfile(math.ldexp(typical, exponent))
 
 
-def _shapes(partition: Partition, chunk: ArrayChunk, centroids: Centroids) -> Array:
-    layout, here = partition.layout(chunk), partition.clusters
-    members = [layout.members(cluster) for cluster in range(len(layout.sizes))]
-    own = Centroids(centroids.sizes[here], *centroids.centres.take(here), centroids.scatter[here])
-    shapes = np.zeros((len(centroids.sizes), 3))
-    shapes[here] = cluster_shapes(chunk.values, chunk.weights, members, own, chunk.threads)
-    return shapes
+def _describe(partition: Partition, chunk: ArrayChunk, centroids: Centroids) -> list[Part]:
+    layout, first = partition.layout(chunk), partition.clusters.start
+    return describe_clusters(chunk.values, chunk.weights, layout, centroids, chunk.threads, first)
+
+
+def _shapes(parts: list[list[Part]]) -> Shapes:
+    return Shapes.of(chain.from_iterable(parts))
 
 
 def _add(

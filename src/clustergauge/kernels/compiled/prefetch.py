@@ -30,6 +30,15 @@ def prefetch_row(values: Array, row: int) -> None:
     _prefetch(values, row * length + length - 1)
 
 
+@kernel()
+def prefetch_listed(values: Array, rows: Array, index: int) -> None:
+    """For a pass over `values[rows]` that has reached `index`."""
+    length = values.shape[1] * values.itemsize
+    row = rows[min(index + 1 + min(_AHEAD // (2 * length), 8), len(rows) - 1)]
+    for offset in range(0, min(length, _AHEAD) + _LINE, _LINE):
+        _prefetch(values, row * length + offset)
+
+
 def _typed_prefetch(typing: Any, values: Any, offset: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         data = context.make_array(values)(context, builder, arguments[0]).data

@@ -6,10 +6,11 @@ import numpy as np
 
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import run_starts
-from clustergauge.kernels.distances.bounds import Bounds
+from clustergauge.kernels.distances.bounds import Bounds, Candidates
 from clustergauge.kernels.distances.nearness import Nearness
 from clustergauge.kernels.distances.passes import Layout, even_spans, run_tiles
 from clustergauge.kernels.distances.tiles import Runs, Tile, Tiles
+from clustergauge.kernels.matrices import spaced_rows
 from clustergauge.kernels.pool import blas_on_one_thread
 
 _TRIAL_ROWS = 256
@@ -22,22 +23,41 @@ def pruned_pass(
 ) -> Nearness | None:
     """Every row's `Nearness`; None if the bounds leave more work than the plain pass does."""
     n = len(layout.order)
-    trial = layout.order[:: -(-n // _TRIAL_ROWS)]
     with blas_on_one_thread():  # its own threads would go on spinning, and slow the tiles
-        _, clusters = bounds.candidates(trial, layout.codes, threads)
-    own_pairs = float(layout.counts @ layout.counts) / 2
-    if own_pairs + layout.counts[clusters].sum() * n / len(trial) > _SYMMETRIC_SHARE * n * n:
-        return None
-    nearness = Nearness.unknown(n)
-    _sum_own_clusters(tiles, layout, nearness.own, threads)
-    for span in even_spans(n, max(_CANDIDATES_AT_A_TIME * len(trial) // len(clusters), 1)):
-        rows, clusters = bounds.candidates(layout.order[span], layout.codes, threads)
-        means = sum_candidates(tiles, layout, rows, clusters, threads) / layout.sizes[clusters]
-        np.minimum.at(nearness.other, rows, means)
-        nearest = means == nearness.other[rows]
-        nearness.neighbour[layout.order[span]] = len(layout.sizes)
-        np.minimum.at(nearness.neighbour, rows[nearest], clusters[nearest])
+        rivals_per_row = _trial(layout, bounds, threads)
+        if rivals_per_row is None:
+            return None
+        nearness = Nearness.unknown(n)
+        _sum_own_clusters(tiles, layout, nearness.own, threads)
+        for span in even_spans(n, max(int(_CANDIDATES_AT_A_TIME / (1 + rivals_per_row)), 1)):
+            found = bounds.screen(layout.order[span], layout.codes, threads)
+            # A measured mean is a lower ceiling than any bound gives.
+            _measure(tiles, layout, found.likeliest, nearness, threads)
+            _measure(tiles, layout, found.rivals.within(nearness.other), nearness, threads)
     return nearness
+
+
+def _trial(layout: Layout, bounds: Bounds, threads: int | None) -> float | None:
+    """The rivals that a row keeps after screening, on average; None if pruning would not pay."""
+    n, counts = len(layout.order), layout.counts
+    trial = layout.order[spaced_rows(n, _TRIAL_ROWS)]
+    found, expected = bounds.screen(trial, layout.codes, threads), np.zeros(n)
+    expected[trial] = found.estimates
+    needed = np.concatenate([found.likeliest.clusters, found.rivals.within(expected).clusters])
+    pairs = float(counts @ counts) / 2 + counts[needed].sum() * n / len(trial)
+    return len(found.rivals.rows) / len(trial) if pairs <= _SYMMETRIC_SHARE * n * n else None
+
+
+def _measure(
+    tiles: Tiles, layout: Layout, pairs: Candidates, nearness: Nearness, threads: int | None
+) -> None:
+    """Take in the mean distances of `pairs`. Of clusters that tie, the first is the neighbour."""
+    rows, clusters, _ = pairs.by_cluster()
+    means = sum_candidates(tiles, layout, rows, clusters, threads) / layout.sizes[clusters]
+    nearness.neighbour[rows[means < nearness.other[rows]]] = len(layout.sizes)
+    np.minimum.at(nearness.other, rows, means)
+    nearest = means == nearness.other[rows]
+    np.minimum.at(nearness.neighbour, rows[nearest], clusters[nearest])
 
 
 def _chunks(rows: Array, panel: int) -> list[Runs]:
@@ -46,7 +66,7 @@ def _chunks(rows: Array, panel: int) -> list[Runs]:
 
 def _sum_own_clusters(tiles: Tiles, layout: Layout, own: Array, threads: int | None) -> None:
     requests = [
-        Tile(sources, targets, mirror=True)
+        Tile(sources, targets, mirror=True, one_cluster=True)
         for cluster in np.flatnonzero(layout.counts > 1).tolist()
         for sources, targets in combinations_with_replacement(
             _chunks(layout.members(cluster), tiles.panel), 2
@@ -64,6 +84,8 @@ def sum_candidates(
 ) -> Array:
     """The sum of distances from each `rows[i]` to `clusters[i]`, which is sorted."""
     sums = np.zeros(len(rows))
+    if not len(rows):
+        return sums
     requests, homes = [], []
     starts = run_starts(clusters)
     for cluster, wanted, home in zip(

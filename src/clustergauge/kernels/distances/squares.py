@@ -37,16 +37,19 @@ class Split(NamedTuple):
         return self.high if self.low is None else self.high + self.low
 
 
+def typical_row(values: Array) -> Array:
+    """The median of a few rows. Each entry is one of its column's, so whole numbers stay whole."""
+    some = values[:: -(-len(values) // 9)]
+    return np.sort(some, axis=0)[len(some) // 2]  # type: ignore[no-any-return]
+
+
 class Landmarks:
     """Rows made ready for measuring many others against."""
 
     def __init__(self, rows: Split) -> None:
         self._rows = Split(rows.high.astype(np.float64, copy=False), rows.low)
         # Measuring from among the rows keeps the norms small. Sparse rows would fill up.
-        self._centre = None
-        if not is_sparse(rows.high):
-            some = self._rows.high[:: -(-len(rows.high) // 9)]
-            self._centre = Split(np.sort(some, axis=0)[len(some) // 2])
+        self._centre = None if is_sparse(rows.high) else Split(typical_row(self._rows.high))
         centred = self._centred(self._rows)
         self._norms = squared_norms(centred)
         self._factors = -2 * (centred.T.tocsr() if is_sparse(centred) else centred.T)

@@ -3,12 +3,11 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from clustergauge.kernels import Array, sizes
-from clustergauge.kernels.matrices import frozen
 
 _ONE_RUN = np.zeros(1, np.int64)
 
@@ -18,6 +17,11 @@ class Runs(NamedTuple):
 
     rows: Array
     starts: Array = _ONE_RUN
+
+
+class Extremes(NamedTuple):
+    least_gap: float  # between rows of different clusters
+    largest_diameter: float
 
 
 class DistanceProfile(NamedTuple):
@@ -62,6 +66,7 @@ class Tile(NamedTuple):
     profiling: Profiling | None = None
     slots: Array | None = None
     slot_count: int = 0
+    one_cluster: bool = False  # whether the sources and the targets are all in the same
 
     @property
     def diagonal(self) -> bool:
@@ -94,6 +99,13 @@ class Tiles(Protocol):
 
     def sums(self, tile: Tile) -> TileSums: ...
 
+    def distances(self, sources: Array, targets: Array) -> Array:
+        """A new float64 matrix, sources × targets, in which every entry is accurate.
+
+        Weights play no part. It is quickest for up to `panel` rows a side, with sources that lie
+        close together.
+        """
+
 
 @dataclass(frozen=True, eq=False)
 class BlockTiles:
@@ -103,6 +115,7 @@ class BlockTiles:
     weights: Array | None
     seconds_per_pair: float
     symmetric: bool = True
+    zero_to_self: bool = False  # whether `block` is sure to put a row at 0 from its own copies
 
     @property
     def panel(self) -> int:
@@ -112,7 +125,9 @@ class BlockTiles:
         sources, targets = tile.sources, tile.targets
         distances = self.block(sources.rows, targets.rows)
         down, across = self._weights(sources.rows), self._weights(targets.rows)
-        same_row = np.nonzero(sources.rows[:, None] == targets.rows)
+        same_row: tuple[Array, ...] = _ONE_RUN[:0], _ONE_RUN[:0]
+        if tile.profiling is not None or not self.zero_to_self:
+            same_row = np.nonzero(sources.rows[:, None] == targets.rows)
         profile = None
         if tile.profiling is not None:
             pairs = np.outer(down, across)
@@ -129,6 +144,9 @@ class BlockTiles:
             return TileSums(forward, None, profile)
         return TileSums(forward, _run_sums(distances.T, across, targets.starts), profile)
 
+    def distances(self, sources: Array, targets: Array) -> Array:
+        return self.block(sources, targets)
+
     def _weights(self, rows: Array) -> Array:
         return np.ones(len(rows)) if self.weights is None else self.weights[rows].astype(float)
 
@@ -137,7 +155,7 @@ def _run_sums(distances: Array, weights: Array, starts: Array) -> Array:
     if len(starts) > 32:
         return np.add.reduceat(distances * weights[:, None], starts)
     runs = map(slice, starts, [*starts[1:], None])
-    return np.stack([np.einsum("i,ij->j", weights[run], distances[run]) for run in runs])
+    return np.stack([weights[run] @ distances[run] for run in runs])
 
 
 def _into_slots(run_sums: Array, slots: Array, count: int) -> Array:
@@ -159,37 +177,3 @@ def _profile(distances: Array, pairs: Array, together: Array, shift: float) -> D
         float(weighted[~together].sum()),
         float((weighted * excess).sum()),
     )
-
-
-class VectorTiles:
-    """Euclidean or Manhattan distances between dense rows, from their differences."""
-
-    symmetric = True
-
-    def __init__(self, values: Array, weights: Array | None, manhattan: bool) -> None:
-
-        self._values = frozen(values)
-        self._weights = frozen(np.ones(len(values)) if weights is None else weights, np.float64)
-        self._manhattan = manhattan
-        self.seconds_per_pair = 4e-10 + 5e-12 * values.shape[1] * values.itemsize
-        # Wide rows get smaller tiles, so that each ends soon after Ctrl-C.
-        self.panel = min(sizes.COMPILED_PANEL, max(int(0.2 / self.seconds_per_pair**0.5), 64))
-
-    def sums(self, tile: Tile) -> TileSums:
-        from clustergauge.kernels.distances.compiled.tiles import sum_tile
-
-        sources, targets = tile.sources, tile.targets
-        slots = np.arange(len(sources.starts))[:, None] if tile.slots is None else tile.slots
-        codes, shift = tile.profiling or (_ONE_RUN[:0], 0.0)
-        forward = np.zeros((tile.slot_count or len(slots), len(targets.rows)))
-        mirrored = np.zeros((len(targets.starts) if tile.mirror else 0, len(sources.rows)))
-        indices = (frozen(each, np.int64) for each in (*sources, *targets, slots, codes))
-        rest: list[Any] = [*indices, shift, self._manhattan, tile.diagonal, forward, mirrored]
-        lanes = sum_tile(self._values, self._weights, *rest)
-        profile = None
-        if tile.profiling is not None:
-            extremes = float(lanes[0].min()), float(lanes[1].max())
-            profile = DistanceProfile(shift, *extremes, *lanes[2:].sum(axis=1).tolist())
-        if tile.diagonal:
-            return TileSums(forward + mirrored, None, profile)
-        return TileSums(forward, mirrored if tile.mirror else None, profile)

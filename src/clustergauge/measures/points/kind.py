@@ -72,11 +72,13 @@ def _clustering_of(job: Job) -> Clustering:
 
 
 def _share_passes(clusterings: Sequence[Clustering], needs: set[str]) -> None:
-    if needs >= {"all pairs", "silhouettes"}:  # that pass yields both, so it goes first
-        for each in clusterings:
-            if each.k > 1:
-                _ = each.profile
-    elif "silhouettes" in needs and len(clusterings) > 1:
+    # A pass over all pairs yields the rest too, so whatever may need one goes first.
+    for each in clusterings:
+        if each.k > 1 and "all pairs" in needs and needs & {"silhouettes", "extremes"}:
+            _ = each.profile
+        elif each.k > 1 and needs >= {"silhouettes", "extremes"}:
+            _ = each.extremes
+    if "silhouettes" in needs and len(clusterings) > 1:
         share_distances(list(clusterings))
 
 

@@ -12,6 +12,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from clustergauge.kernels.compiled.jit import INTERPRETED
+from clustergauge.kernels.distances.compiled.vectors import Vectors
 
 SOURCES = 4
 LANES = 32
@@ -30,11 +31,12 @@ def _microkernel(manhattan: bool) -> Any:
                 for i in (0, 2, 4)
             )
             # Four rows of sums must fit in the registers, with some to spare.
-            row_bits = 2048 if "+avx512f" in context.codegen().magic_tuple()[2] else 512
+            wide = Vectors(context, builder, ir.DoubleType())
+            row_bits = 2048 if wide.avx512 else 512
             step = min(LANES, row_bits // values.dtype.bitwidth)
             numbers = cgutils.unpack_tuple(builder, arguments[1])
             for lane in range(0, LANES, step):
-                _emit(builder, points, lanes, out, numbers, arguments[3], lane, step, manhattan)
+                _emit(wide, points, lanes, out, numbers, arguments[3], lane, step, manhattan)
 
         return types.void(values, rows, packed, group, block), generate
 
@@ -47,7 +49,7 @@ def _microkernel(manhattan: bool) -> Any:
 
 
 def _emit(
-    builder: Any,
+    wide: Vectors,
     values: Any,
     packed: Any,
     block: Any,
@@ -57,7 +59,7 @@ def _emit(
     step: int,
     manhattan: bool,
 ) -> None:
-    scalar, index = values.data.type.pointee, group.type
+    builder, scalar, index = wide.builder, values.data.type.pointee, group.type
     vector, doubles = ir.VectorType(scalar, step), ir.VectorType(ir.DoubleType(), step)
     narrow = isinstance(scalar, ir.FloatType)
     width, block_width = (builder.extract_value(array.shape, 1) for array in (values, block))
@@ -65,12 +67,6 @@ def _emit(
     def at(array: Any, major: Any, stride: Any, minor: Any, kind: Any) -> Any:
         address = builder.gep(array.data, [builder.add(builder.mul(major, stride), minor)])
         return builder.bitcast(address, kind.as_pointer())
-
-    def call(name: str, value: Any) -> Any:
-        suffix = f"v{step}{value.type.element.intrinsic_name}"
-        kind = ir.FunctionType(value.type, [value.type])
-        function = cgutils.get_or_insert_function(builder.module, kind, f"llvm.{name}.{suffix}")
-        return builder.call(function, [value])
 
     def zeroed(kind: Any) -> list[Any]:
         return [cgutils.alloca_once_value(builder, ir.Constant(kind, None)) for _ in rows]
@@ -91,16 +87,19 @@ def _emit(
                 single = builder.insert_element(ir.Constant(vector, None), source, index(0))
                 first_lane = ir.Constant(ir.VectorType(ir.IntType(32), step), None)
                 gap = builder.fsub(targets, builder.shuffle_vector(single, single, first_lane))
-                add(
-                    total,
-                    call("fabs", gap) if manhattan else builder.fmul(gap, gap, flags=["contract"]),
-                )
+                if manhattan:
+                    add(total, wide.call(f"fabs.v{step}{scalar.intrinsic_name}", gap))
+                else:
+                    add(total, builder.fmul(gap, gap, flags=["contract"]))
         for total, part in zip(totals, map(builder.load, sums), strict=True):
             add(total, builder.fpext(part, doubles) if narrow else part)
     column = builder.add(builder.mul(group, index(LANES)), index(lane))
     for source, total in enumerate(map(builder.load, totals)):
-        distances = total if manhattan else call("sqrt", total)
-        builder.store(distances, at(block, index(source), block_width, column, doubles), align=8)
+        line = builder.mul(index(source), block_width)
+        for first in range(0, step, wide.lanes):
+            part = wide.pick(total, range(first, first + wide.lanes))
+            address = wide.address(block, line, column, first)
+            wide.store_doubles(part if manhattan else wide.root(part), address)
 
 
 euclidean_microkernel = _microkernel(manhattan=False)

@@ -1,4 +1,6 @@
-"""Distance tiles. Four sources at a time meet a chunk of targets that stays in the cache."""
+"""Distance tiles. A few sources at a time meet a chunk of targets that stays in the cache."""
+
+import math
 
 import numpy as np
 
@@ -10,9 +12,21 @@ from clustergauge.kernels.distances.compiled.microkernel import (
     euclidean_microkernel,
     manhattan_microkernel,
 )
+from clustergauge.kernels.distances.compiled.product_microkernel import (
+    PRODUCT_SOURCES,
+    product_microkernel,
+)
+from clustergauge.kernels.distances.compiled.products import (
+    middle,
+    pack_sources,
+    pack_targets,
+    settle,
+)
 
 CHUNK = 256
 _CHUNK_BYTES = 1 << 18  # wide rows get shorter chunks
+_PRODUCT_CHUNK = math.lcm(PRODUCT_SOURCES, LANES)
+_DOUBTFUL_SHARE = 8  # past one entry in so many, taking differences throughout is quicker
 
 
 @kernel()
@@ -27,31 +41,46 @@ def sum_tile(
     codes: Array,
     shift: float,
     manhattan: bool,
+    limits: Array | None,
     diagonal: bool,
     forward: Array,
     mirrored: Array,
 ) -> Array:
     """Add to `forward` and to `mirrored`, unless it is empty, as `Tile` describes.
 
+    With `limits` it takes products, and otherwise differences; Numba compiles the two apart.
     Returns the fields of a `DistanceProfile` for each lane of a chunk, if there are `codes`.
+    It returns no fields if it gave up, because too many products were doubtful.
     """
-    chunk = min(LANES * max(_CHUNK_BYTES // (LANES * values[0].nbytes), 1), CHUNK)
+    if limits is None:
+        height = SOURCES
+        chunk = min(LANES * max(_CHUNK_BYTES // (LANES * values[0].nbytes), 1), CHUNK)
+    else:
+        height, is_wide = PRODUCT_SOURCES, _PRODUCT_CHUNK * values[0].nbytes > 1.25 * _CHUNK_BYTES
+        chunk = _PRODUCT_CHUNK if diagonal or is_wide else 2 * _PRODUCT_CHUNK
+        centre = middle(values, sources)
+        centred, source_norms = pack_sources(values, sources, centre, limits)
+        target_norms, doubts = _aligned(chunk, values), np.zeros(height, np.int64)
+        allowance = 4 * height * chunk
     packed = _aligned(chunk * values.shape[1], values).reshape(-1, values.shape[1], LANES)
-    scratch = _aligned((SOURCES + 7) * CHUNK, forward).reshape(-1, CHUNK)
-    block, run_sums = scratch[:SOURCES], scratch[SOURCES]
-    target_weights, profile = scratch[SOURCES + 1], scratch[SOURCES + 2 :]
+    scratch = _aligned((height + 7) * CHUNK, forward).reshape(-1, CHUNK)
+    run_sums, target_weights, profile = scratch[height], scratch[height + 1], scratch[height + 2 :]
     target_codes = np.empty(CHUNK, np.int64)
     for lane in range(CHUNK):
         profile[0, lane] = np.inf
     last = len(sources) - 1
     for start in range(0, len(targets), chunk):
         count = min(chunk, len(targets) - start)
+        groups = (count + LANES - 1) // LANES
         for lane in range(count):
             row = targets[start + lane]
             target_weights[lane] = weights[row]
             target_codes[lane] = codes[row] if len(codes) else 0
-            for column in range(values.shape[1]):
-                packed[lane // LANES, column, lane % LANES] = values[row, column]
+            if limits is None:
+                for column in range(values.shape[1]):
+                    packed[lane // LANES, column, lane % LANES] = values[row, column]
+        if limits is not None:
+            pack_targets(values, targets[start:][:count], centre, limits, packed, target_norms)
         # On the diagonal, a chunk meets itself one way, and later rows both ways.
         first = start if diagonal else 0
         run, first_target_run = _run_of(source_starts, first), _run_of(target_starts, start)
@@ -62,11 +91,33 @@ def sum_tile(
                 sources[min(at + 2, last)],
                 sources[min(at + 3, last)],
             )
-            for group in range((count + LANES - 1) // LANES):
-                if manhattan:
-                    manhattan_microkernel(values, rows, packed, group, block)
-                else:
-                    euclidean_microkernel(values, rows, packed, group, block)
+            if limits is None:
+                block = scratch
+                for group in range(groups):
+                    if manhattan:
+                        manhattan_microkernel(values, rows, packed, group, block)
+                    else:
+                        euclidean_microkernel(values, rows, packed, group, block)
+            else:
+                block = scratch[at % PRODUCT_SOURCES :]
+                for group in range(0 if at % PRODUCT_SOURCES else groups):
+                    if product_microkernel(
+                        centred,
+                        source_norms,
+                        at,
+                        packed,
+                        target_norms,
+                        group,
+                        limits,
+                        block,
+                        doubts,
+                    ):
+                        allowance -= settle(
+                            values, sources, at, targets, start, group, doubts, block
+                        )
+                allowance += SOURCES * count // _DOUBTFUL_SHARE
+                if allowance < 0:
+                    return profile[:0]
             both_ways = len(mirrored) > 0 and not (diagonal and at < start + chunk)
             if both_ways:
                 _mirror(
@@ -127,7 +178,7 @@ def _run_of(starts: Array, index: int) -> int:
     return run
 
 
-@kernel(reorder_sums=True)
+@kernel()  # a fixed order gives each lane the same rounding, so that equal clusters tie
 def _forward(
     block: Array,
     weights: Array,

@@ -1,0 +1,152 @@
+"""Floors on the mean distance from rows to clusters. `distances/bounds.py` has the formulas."""
+
+import math
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from clustergauge.kernels import Array
+from clustergauge.kernels.compiled.jit import INTERPRETED, kernel
+from clustergauge.kernels.compiled.prefetch import prefetch_listed
+from clustergauge.kernels.distances.compiled.vectors import Vectors
+from clustergauge.kernels.distances.shapes import DIRECTIONS
+
+_BATCH = 8
+_NEGLIGIBLE = 1e-9  # of 1; products of far smaller numbers are subnormal, and slow
+
+
+@kernel()
+def find_floors(
+    values: Array,
+    rows: Array,
+    limits: Array,
+    high: Array,
+    low: Array,
+    directions: Array,
+    numbers: Array,
+    squares: Array,
+    estimates: Array,
+) -> None:
+    """Turn `squares`, rows × clusters, from |u|² into floors on the squared mean distance.
+
+    Those that may lie within their row's limit get an estimate of that square too.
+    """
+    waiting = np.empty(len(rows), np.int64)
+    offsets = np.zeros((_BATCH, values.shape[1]), np.float32)
+    along, scale = np.empty((_BATCH, DIRECTIONS), np.float32), np.empty(1, values.dtype)
+    for cluster in range(len(numbers)):
+        spread, rest, stretch = numbers[cluster, 0], numbers[cluster, 1], numbers[cluster, 2]
+        skew, skew_unit, tails = numbers[cluster, 3], numbers[cluster, 4], numbers[cluster, 5]
+        count = 0
+        for index in range(len(rows)):
+            square = squares[index, cluster]
+            if square > limits[index]:
+                continue
+            mean = square + spread
+            inner, outer = spread / mean, square / mean
+            mixed = inner * outer
+            variation = 4 * stretch * mixed + (4 * skew * math.sqrt(mixed) + tails * inner) * inner
+            if not spread:
+                estimates[index, cluster] = square
+            elif mean > limits[index] * (1 + variation):
+                squares[index, cluster] = np.inf
+            else:
+                waiting[count] = index
+                count += 1
+        for first in range(0, count, _BATCH):
+            for slot in range(min(_BATCH, count - first)):
+                index = waiting[first + slot]
+                scale[0] = 1 / math.sqrt(squares[index, cluster] + spread)
+                _offset(values, rows[index], high, low, cluster, scale[0], offsets, slot)
+            _project(offsets, directions, cluster, along)
+            for slot in range(min(_BATCH, count - first)):
+                index, explained = waiting[first + slot], 0.0
+                for axis in range(DIRECTIONS - 1):
+                    explained += along[slot, axis] * along[slot, axis]
+                square = squares[index, cluster]
+                mean = square + spread
+                inner = spread / mean
+                leaning = skew_unit * math.sqrt(inner) * along[slot, DIRECTIONS - 1]
+                known = inner * (4 * explained - 4 * leaning + tails * inner)
+                variation = known + 4 * inner * rest * square / mean
+                floor = mean / (1 + variation)
+                squares[index, cluster] = floor if floor > square else square  # it may be NaN
+                estimate = mean / (1 + max(known, 0.0) / 4)
+                estimates[index, cluster] = estimate if estimate > square else square
+
+
+@kernel()
+def _offset(
+    values: Array,
+    row: int,
+    high: Array,
+    low: Array,
+    cluster: int,
+    scale: float,
+    out: Array,
+    at: int,
+) -> None:
+    for column in range(values.shape[1]):
+        gap = (values[row, column] - high[cluster, column]) - low[cluster, column]
+        scaled = np.float32(gap * scale)
+        out[at, column] = scaled if abs(scaled) > np.float32(_NEGLIGIBLE) else np.float32(0)
+
+
+def _typed_project(typing: Any, offsets: Any, directions: Any, cluster: Any, along: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        rows, matrices, out = (
+            context.make_array(signature.args[i])(context, builder, arguments[i]) for i in (0, 1, 3)
+        )
+        vectors, index = Vectors(context, builder, ir.FloatType()), cgutils.intp_t
+        width = builder.extract_value(rows.shape, 1)
+        starts = [builder.mul(index(slot), width) for slot in range(_BATCH)]
+        for lane in range(0, DIRECTIONS, vectors.lanes):
+            sums = [cgutils.alloca_once_value(builder, vectors.constant(0)) for _ in starts]
+            with cgutils.for_range(builder, width) as column:
+                line = builder.add(builder.mul(arguments[2], width), column.index)
+                line = builder.mul(line, index(DIRECTIONS))
+                factors = vectors.load(vectors.address(matrices, line, lane))
+                for start, total in zip(starts, sums, strict=True):
+                    entry = vectors.broadcast(vectors.address(rows, start, column.index))
+                    builder.store(vectors.multiply_add(entry, factors, builder.load(total)), total)
+            for slot, total in enumerate(sums):
+                vectors.store(builder.load(total), vectors.address(out, slot * DIRECTIONS + lane))
+
+    return types.void(offsets, directions, cluster, along), generate
+
+
+def _project_in_numpy(offsets: Array, directions: Array, cluster: int, along: Array) -> None:
+    np.matmul(offsets, directions[cluster], out=along)
+
+
+_project = _project_in_numpy if INTERPRETED else intrinsic(_typed_project)
+
+
+@kernel()
+def _beyond(value: float, anchor: float, offset: float) -> float:
+    return (value - anchor) - offset  # apart from its caller, which may reorder arithmetic
+
+
+@kernel(reorder_sums=True)
+def scale_members(
+    values: Array,
+    rows: Array,
+    anchor: Array,
+    offset: Array,
+    scales: Array,
+    scaled: Array,
+    squares: Array,
+) -> None:
+    """Some rows less a centroid: times `scales` in `scaled`, and their plain squared lengths."""
+    for index in range(len(rows)):
+        prefetch_listed(values, rows, index)
+        row, scale, square = np.uint64(rows[index]), scales[index], 0.0
+        for column in range(values.shape[1]):
+            gap = _beyond(values[row, column], anchor[column], offset[column])
+            square += gap * gap
+            scaled[index, column] = gap * scale if abs(gap * scale) > _NEGLIGIBLE else 0.0
+        squares[index] = square
