@@ -103,8 +103,15 @@ def test_what_has_no_value_says_why():
 def test_an_option_for_points_is_refused(option):
     with pytest.raises(cg.InputError, match=next(iter(option))):
         cg.assess(KARATE, CLUBS, **option)
-    with pytest.raises(cg.InputError, match="needs the points"):
-        cg.silhouettes(cg.Graph(W), SIDES)
+
+
+@pytest.mark.parametrize("graph", [KARATE, cg.Graph(W)])
+def test_a_graph_in_the_wrong_place_is_refused(graph):
+    for needs_points in cg.silhouette, cg.silhouettes, report.plot_points:
+        with pytest.raises(cg.InputError, match="needs the points"):
+            needs_points(graph, SIDES)
+    with pytest.raises(cg.InputError, match="X=graph"):
+        cg.explain(graph, SIDES)
 
 
 def test_a_node_that_is_left_out_takes_its_edges_and_a_note_says_so():

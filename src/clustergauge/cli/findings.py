@@ -56,8 +56,8 @@ class _Unsuited:
 
 def of_candidates(ranking: Any, data: Loaded, errors: Callable[[], Any]) -> Findings:
     """The page has the tree of resolutions only if the candidates are partitions with an order."""
-    order = order_of(ranking)
-    shared = {key: data.options.get(key) for key in ("weights", "noise")}
+    order: Any = order_of(ranking)
+    shared: dict[str, Any] = {key: data.options.get(key) for key in ("weights", "noise")}
     shared |= {"missing": "drop", "unmatched": data.options.get("unmatched", "raise")}
     named = {name: data.candidates[name] for name in order or data.candidates}
     plots = {"resolutions": lambda: report.plot_resolutions(named, **shared)}

@@ -17,6 +17,7 @@ from clustergauge.inputs.labels import (
     UnmatchedLabel,
     as_objects,
     encode,
+    is_graph,
     library_of,
 )
 from clustergauge.inputs.metric import Metric
@@ -44,6 +45,7 @@ __all__ = [
     "is_shape",
     "line_up",
     "refuse_ids_elsewhere",
+    "require_points",
 ]
 
 Namer = Callable[[Any], str] | None
@@ -178,6 +180,12 @@ def is_shape(X: Any) -> bool:
     Its `_as_rows()` gives it back with no ids of its own, and `Keyed` if its rows have any.
     """
     return hasattr(type(X), "_as_rows")
+
+
+def require_points(X: Any) -> None:
+    """For work on coordinates or distances, which nothing can stand in place of."""
+    if is_shape(X) or is_graph(X):
+        raise InputError(f"This needs the points, not a {type(X).__name__}. For that, use assess.")
 
 
 def align(inputs: Mapping[str, Any]) -> list[Any]:

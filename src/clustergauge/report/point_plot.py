@@ -8,7 +8,7 @@ import numpy as np
 from clustergauge.analysis.scoring import Request
 from clustergauge.backends.primitives import no_rows
 from clustergauge.errors import InputError
-from clustergauge.inputs.alignment import line_up
+from clustergauge.inputs.alignment import line_up, require_points
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.label_doubts import label_doubts
 from clustergauge.inputs.labels import Labeling, Labels, position_of
@@ -65,6 +65,7 @@ def plot_points(
     """
     Request(seed=seed)
     policy = Policy(noise, "cluster", None, missing, unmatched)
+    require_points(X)
     aligned = line_up({"labels": labels}, X=X, unmatched=unmatched)
     points, labeling = aligned.points, aligned.predictions["labels"]
     if points is None:

@@ -176,7 +176,7 @@ def _draw(
             np.full(len(across), depth),
             areas,
             np.where(is_cluster, 0.68 + 0.32 * shade, to_rgb(canvas.FAINT)),
-            edgecolors=np.where(is_cluster, shade, to_rgb(canvas.GREY)),
+            edgecolors=np.where(is_cluster, shade, to_rgb(canvas.GREY)).tolist(),
             zorder=2,
         )
         for node, name in enumerate(level.names):

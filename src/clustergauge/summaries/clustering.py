@@ -8,12 +8,12 @@ from clustergauge.backends.device.points import device_backend, read_on_device
 from clustergauge.backends.memory import MemoryRows, share_pass
 from clustergauge.backends.primitives import Backend, RowFormula, Target, no_rows
 from clustergauge.errors import InputError, UndefinedMeasureError
-from clustergauge.inputs.alignment import align, is_shape, line_up, refuse_ids_elsewhere
+from clustergauge.inputs.alignment import align, line_up, refuse_ids_elsewhere, require_points
 from clustergauge.inputs.backend import backend_of
 from clustergauge.inputs.device_arrays import DevicePoints, fetched
 from clustergauge.inputs.doubts import point_doubts
 from clustergauge.inputs.label_doubts import label_doubts
-from clustergauge.inputs.labels import Labels, encode, is_graph
+from clustergauge.inputs.labels import Labels, encode
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import Points
 from clustergauge.inputs.selection import Policy, Selection
@@ -161,8 +161,7 @@ def summarise(
     check_threads(threads)
     if X is None:
         raise InputError("X is None. It must hold the points, a row for each.")
-    if is_shape(X) or is_graph(X):
-        raise InputError(f"This needs the points, not a {type(X).__name__}. For that, use assess.")
+    require_points(X)
     if backend_of(X) or backend_of(labels, weights) == "dask":
         refuse_ids_elsewhere(policy.unmatched, X, labels, weights)
     if backend_of(X, labels, weights) == "dask":

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from clustergauge.backends.primitives import no_rows
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import Aligned
 from clustergauge.inputs.graph import Graph, refuse_elsewhere
@@ -15,7 +16,6 @@ from clustergauge.kernels.counting.edges import edge_sums
 from clustergauge.kernels.pool import check_threads
 from clustergauge.messages import Option
 from clustergauge.summaries.scored import ScoredRows
-from clustergauge.summaries.tabulation import no_rows
 
 
 @dataclass(frozen=True, eq=False)

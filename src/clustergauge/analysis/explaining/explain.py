@@ -26,7 +26,7 @@ from clustergauge.inputs.backend import backend_of, in_memory
 from clustergauge.inputs.graph import Graph, as_graph
 from clustergauge.inputs.job import Job
 from clustergauge.inputs.joining import Unmatched
-from clustergauge.inputs.labels import Labels
+from clustergauge.inputs.labels import Labels, is_graph
 from clustergauge.inputs.metric import Metric, MetricName
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy, Selection
 from clustergauge.inputs.weights import Weights
@@ -65,7 +65,7 @@ def explain(
     threads: int | None = None,
 ) -> Explanation: ...
 @overload
-def explain(  # type: ignore[overload-overlap]
+def explain(
     *,
     X: Graph,
     labels: Labels,
@@ -128,6 +128,8 @@ def explain(
     check_threads(threads)
     if not (isinstance(top, Integral) and top >= 1):
         raise InputError(Option("top"), f" must be a whole number, 1 or more, not {top!r}.")
+    if isinstance(truth, Graph) or is_graph(truth):
+        raise InputError("A graph stands in place of points: pass explain(X=graph, labels=labels).")
     if truth is not None and X is None and labels is None:
         job = Job("reference", pred, truth, weights=weights, policy=policy, threads=threads)
         if has_overlap(job):

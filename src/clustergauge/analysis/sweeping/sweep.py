@@ -23,7 +23,7 @@ from clustergauge.analysis.sweeping.rows import fit_input, with_ids_of
 from clustergauge.analysis.sweeping.stability import TRIVIAL, Stability
 from clustergauge.analysis.sweeping.trials import Trials, gap_scores, stability_scores
 from clustergauge.errors import InputError, check_choice
-from clustergauge.inputs.alignment import line_up
+from clustergauge.inputs.alignment import line_up, require_points
 from clustergauge.inputs.job import Job
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
@@ -107,6 +107,7 @@ def sweep(
     needs_points = "gap" in refitted or any(m._input.against == "points" for m in chosen)
     points = None
     if needs_points:
+        require_points(X)
         points = line_up({}, X=X, metric=distance, threads=threads).points
     rows = fit_input(X, points)
     truth = list(truth) if isinstance(truth, Iterator) else truth
