@@ -65,6 +65,7 @@ CONTAINERS = {
     "arrow": pa.table,
     "arrow batch": pa.record_batch,
     "rows": rows_of,
+    "a column of rows": lambda table: pd.DataFrame({"row": rows_of(table)}),
     "dict of rows": lambda table: dict(enumerate(map(tuple, rows_of(table)))),
     "objects": lambda table: np.array(rows_of(table), object),
 }
@@ -195,7 +196,7 @@ def test_the_origin_and_unit_of_numbers_dates_and_durations_do_not_matter(contai
     [
         (["?", *TABLE["age"][1:]], "int and str"),
         ([dt.time(1, each) for each in range(60)], "holds time"),
-        ([[each, 1] for each in range(60)], "holds lists"),
+        ([[each, 1] for each in range(60)], "several values"),
         ([1j * each for each in range(60)], "complex"),
         ([dt.timedelta(1), *[dt.date(2020, 1, 1)] * 59], "mixes dates"),
     ],
@@ -226,6 +227,20 @@ def test_hamming_takes_text(container):
 def test_text_under_another_metric_is_pointed_to_gower(container):
     with pytest.raises(cg.InputError, match='metric="gower"'):
         cg.silhouette(container(TABLE), LABELS)
+
+
+@pytest.mark.parametrize(
+    ("X", "cause"),
+    [
+        (pl.LazyFrame(TABLE), r"X.collect\(\)"),
+        (pd.DataFrame(TABLE)[:0], "X has 0|0 rows"),
+        (TABLE["town"], "single column of text"),
+        ([[1, "a", 2], *rows_of(TABLE)[1:]], "equal length"),
+    ],
+)
+def test_what_is_no_table_of_the_rows_is_refused(X, cause):
+    with pytest.raises(cg.InputError, match=cause):
+        cg.silhouette(X, LABELS, metric="gower")
 
 
 def test_scikit_learns_interface_has_no_gower():

@@ -56,7 +56,7 @@ def column_cost(points: Points, weights: Array | None, metric: Metric, clusters:
     fractions = is_sparse(points.values) and weights is not None and weights.dtype.kind == "f"
     if fractions or not metric.is_plain("manhattan", "hamming", "gower"):
         return math.inf
-    return columns.relative_cost(points.values, clusters, metric.name != "manhattan")
+    return columns.relative_cost(points.values, clusters, metric.name == "manhattan")
 
 
 class Mapped(NamedTuple):

@@ -48,7 +48,8 @@ def with_categories(X: Any, columns: Iterable[int], names: Sequence[str] | None 
 def read_features(X: Any, metric: Metric | None, threads: int | None) -> Points:
     """X as the metric takes it. None is for a caller that offers no choice of metric."""
     if metric is not None and metric.takes_categories:
-        return _read_mixed(X, metric.name, threads) or read_points(X, False, threads)
+        mixed = _read_mixed(X, metric.name, threads)
+        return read_points(X, False, threads) if mixed is None else mixed
     precomputed = metric is not None and metric.name == "precomputed"
     try:
         points = read_points(X, precomputed, threads)
@@ -84,7 +85,7 @@ def _read_mixed(X: Any, metric: str, threads: int | None) -> Points | None:
     exact, kinds = [], []
     for index, native in enumerate(natives):
         title = f'The column "{names[index]}" of X' if names else f"Column {index} of X"
-        numbers, kind = _read_column(native, title, metric)
+        numbers, kind = _read_column(native, title, metric, typed=names is not None)
         values[:, index] = as_floats(numbers) if numbers.dtype.kind == "O" else numbers
         exact.append(numbers if kind in ("number", "time") else values[:, index])
         kinds.append(kind)
@@ -98,10 +99,11 @@ def _read_mixed(X: Any, metric: str, threads: int | None) -> Points | None:
 def _columns_of(X: Any) -> tuple[list[Any], tuple[str, ...] | None] | None:
     if is_frame(X):
         columns, names = frame_columns(X)
-        if all(map(_is_numeric, columns)) or (len(columns) == 1 and holds_vectors(columns[0])):
-            return None
-        return columns, names
-    if library_of(X) in ("pandas", "polars", "pyarrow") and not holds_vectors(X):
+        if len(columns) == 1 and holds_vectors(columns[0]):
+            return _columns_of(columns[0])
+        return None if all(map(_is_numeric, columns)) else (columns, names)
+    is_column = library_of(X) in ("pandas", "polars", "pyarrow") and hasattr(X, "__array__")
+    if is_column or isinstance(X, np.matrix):
         X = np.asarray(X)
     if isinstance(X, np.ndarray) and X.dtype.names and X.ndim == 1:
         return [X[name] for name in X.dtype.names], X.dtype.names
@@ -109,8 +111,7 @@ def _columns_of(X: Any) -> tuple[list[Any], tuple[str, ...] | None] | None:
         return None
     if isinstance(X, np.ndarray) and X.ndim == 2:
         return (list(X.T), None) if X.size else None
-    is_rows = isinstance(X, list | tuple | np.ndarray) or library_of(X) == "pandas"
-    return _columns_of_rows(list(X)) if is_rows else None
+    return _columns_of_rows(list(X)) if isinstance(X, list | tuple | np.ndarray) else None
 
 
 def _columns_of_rows(rows: list[Any]) -> tuple[list[Any], None] | None:
@@ -149,6 +150,12 @@ def _is_numeric(column: Any) -> bool:
     return kind.is_numeric() or kind == nw.Boolean
 
 
+def _holds_plain_numbers(column: Any) -> bool:
+    """As objects, which are then read far sooner than by sorting them into categories."""
+    is_objects = isinstance(kind := getattr(column, "dtype", None), np.dtype) and kind.kind == "O"
+    return is_objects and not np.ma.isMA(column) and all(type(x) in (int, float) for x in column)
+
+
 def _is_declared_category(column: Any) -> bool:
     import narwhals as nw
 
@@ -157,11 +164,16 @@ def _is_declared_category(column: Any) -> bool:
     return nw.from_native(column, series_only=True).dtype in (nw.Categorical, nw.Enum)
 
 
-def _read_column(column: Any, title: str, metric: str) -> _Column:
+def _read_column(column: Any, title: str, metric: str, typed: bool) -> _Column:
+    """It is `typed` if it need not share its type with the other columns."""
     if _is_numeric(column) and not np.ma.isMA(column):
         return _Column(column if isinstance(column, np.ndarray) else numbers_in(column))
+    if _holds_plain_numbers(column):
+        return _Column(np.asarray(column))
     if holds_vectors(column):
-        raise InputError(f"{title} holds lists. Give each feature a column of its own.")
+        raise InputError(
+            f"{title} holds several values in a row. Give each feature a column of its own."
+        )
     labeling = encode(column, title)
     codes, names = labeling.codes, labeling.names
     categories = np.where(codes < 0, np.nan, codes)
@@ -177,7 +189,7 @@ def _read_column(column: Any, title: str, metric: str) -> _Column:
     if times == types:
         return _Column(_looked_up(_ticks(names, title), codes), "time")
     if names.dtype.kind == "T" or all(issubclass(each, str | bytes) for each in types):
-        from_array = isinstance(column, np.ndarray) and column.dtype.kind != "O"
+        from_array = not typed and column.dtype.kind != "O"
         return _Column(categories, _kind_of_text(names, title, from_array))
     if not (numbers or times) and all(map(_is_named_constant, types)):
         return _Column(categories, "category")

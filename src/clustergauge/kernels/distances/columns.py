@@ -51,20 +51,23 @@ class Columns(NamedTuple):
         return cls(values, mask, 1 / np.where(high > low, high - low, 1), len(low))
 
 
-def relative_cost(values: Matrix, clusters: int, categorical: bool) -> float:
-    """A forecast of the time by columns, over that of the tiles of all pairs."""
+def relative_cost(values: Matrix, clusters: int, in_vectors: bool) -> float:
+    """A forecast of the time by columns, over that of the tiles of all pairs.
+
+    `in_vectors` says whether the metric has compiled tiles.
+    """
     n, width = values.shape
-    compiled = is_sparse(values) or n >= sizes.COMPILED_POINTS
     # In nanoseconds, for each row.
     if is_sparse(values):
         stored = values.nnz / n
         by_columns = stored * (150 + 6 * clusters) + 10 * clusters * (1 + width / n)
-        per_pair = 5 + (width if categorical else 5 * stored)
+        per_pair = 5 + (5 * stored if in_vectors else width)
     else:
         calls = 40_000 * (1 + clusters // 32) / n
-        by_columns = width * (50 + calls + (2 if compiled else 12) * clusters) + 8 * clusters
-        in_vectors = compiled and not categorical
-        per_pair = 0.4 + 0.005 * width * values.itemsize if in_vectors else 5 + width
+        step = 2 if _compiles(values, clusters) else 15
+        by_columns = width * (50 + calls + step * clusters) + 8 * clusters
+        in_vectors &= n >= sizes.COMPILED_POINTS
+        per_pair = 0.7 + 0.005 * width * values.itemsize if in_vectors else 5 + width
     return float(sizes.COLUMN_COST * by_columns / (per_pair * n / 2))
 
 
@@ -101,6 +104,11 @@ def by_columns(
     return nearness
 
 
+def _compiles(values: Array, clusters: int) -> bool:
+    many_steps = 8 * clusters * values.size >= sizes.COMPILED_COORDINATES
+    return many_steps and len(values) >= sizes.COMPILED_POINTS
+
+
 class _Levels(NamedTuple):
     """A column in which row i has the value `values[codes[i]]`, and `values` ascend."""
 
@@ -119,9 +127,7 @@ def _dense_sums(
     columns: Columns, layout: Layout, weights: Array | None, threads: int
 ) -> Callable[[slice], Array]:
     """Gives the sums of distances from every row (down) to some clusters (across)."""
-    n, width = columns.values.shape
-    work = n * width * len(layout.sizes)
-    compiled = n >= sizes.COMPILED_POINTS and work >= sizes.COMPILED_COORDINATES
+    n, compiled = len(layout.codes), _compiles(columns.values, len(layout.sizes))
     if compiled:
         from clustergauge.kernels.distances.compiled.columns import add_table, walk
 
