@@ -107,6 +107,7 @@ def from_matrix(matrix: Any, directed: bool, weighted: bool) -> tuple[Edges, Any
         )
     if index_of(matrix) is not None:
         matrix, ids = _from_frame(matrix)
+    at: tuple[Array, ...]
     if is_sparse(matrix):
         entries = matrix.tocoo()
         at, weights = (entries.row, entries.col), entries.data
