@@ -44,6 +44,8 @@ def plot_curve(curve: Curve, *, measures: str | Iterable[str] | None = None) -> 
     best = best_point(leader, curve[leader])
     for axes, group in zip(panels, groups, strict=True):
         lines = [_draw(axes, across, curve[name], names.index(name)) for name in group]
+        for line in lines if by_threshold else ():
+            line.set_drawstyle("steps-post")  # a score holds until the next threshold
         canvas.add_key(axes, lines, group)
         axes.grid(True, axis="y", color=canvas.FAINT)
         if best is not None:
@@ -107,9 +109,9 @@ def _check(curve: Curve) -> None:
 
 
 def _draw(axes: "Axes", across: Array, values: Array, index: int) -> "Line2D":
-    """A score holds until the next cut. One that was worked out at only some cuts is dots."""
+    """A score that was worked out at only some cuts is drawn as dots."""
     known = np.flatnonzero(~np.isnan(values))
-    style = _style(index, len(known)) | {"drawstyle": "steps-post"}
+    style = _style(index, len(known))
     if len(known) and known[-1] - known[0] >= len(known):
         style |= {"linestyle": "none", "marker": "o"}
     return axes.plot(across[known], values[known], **style)[0]

@@ -12,10 +12,10 @@ from clustergauge.kernels.distances.compiled.microkernel import (
 )
 from clustergauge.kernels.distances.compiled.tiles import _aligned
 
-TARGETS = 4 * LANES
+TARGETS = 8 * LANES
 
 
-@kernel()
+@kernel(reorder_sums=True)
 def sums_up_to(
     rows: Array, manhattan: bool, gaps: Array, heights: Array, typical: float, start: int, stop: int
 ) -> Array:
@@ -28,9 +28,9 @@ def sums_up_to(
     for lane in range(count):
         for column in range(width):
             packed[lane // LANES, column, lane % LANES] = rows[start + lane, column]
-    scratch = _aligned((SOURCES + 4) * TARGETS, heights).reshape(-1, TARGETS)
-    block, joined_at, sums = scratch[:SOURCES], scratch[SOURCES], scratch[SOURCES + 1 :]
-    merges = np.full(TARGETS, -1)
+    block = _aligned(SOURCES * TARGETS, heights).reshape(-1, TARGETS)
+    merges, joined_at = np.full(TARGETS, -1), _aligned(TARGETS, heights)
+    scale, sums = 1 / typical, np.zeros(3)
     for last in range(stop - 2, -1, -SOURCES):
         sources = (last, max(last - 1, 0), max(last - 2, 0), max(last - 3, 0))
         for group in range((count + LANES - 1) // LANES):
@@ -38,33 +38,26 @@ def sums_up_to(
                 manhattan_microkernel(rows, sources, packed, group, block)
             else:
                 euclidean_microkernel(rows, sources, packed, group, block)
+        total = squares = products = 0.0
         latest = max(gaps[sources[0]], gaps[sources[1]], gaps[sources[2]], gaps[sources[3]])
-        if SOURCES - 1 <= last < start and latest < merges[0]:
-            _add_four(block, joined_at, 1 / typical, count, sums)
-            continue
-        for index in range(min(SOURCES, last + 1)):
-            gap, first = gaps[last - index], max(last - index + 1 - start, 0)
-            for lane in range(first, count):
-                if merges[lane] < gap:
-                    merges[lane], joined_at[lane] = gap, heights[gap]
-            _add_one(block[index, first:count], joined_at[first:count], 1 / typical, sums)
-    return sums.sum(axis=1)  # type: ignore[no-any-return]
-
-
-@kernel()
-def _add_four(block: Array, heights: Array, scale: float, count: int, sums: Array) -> None:
-    for lane in range(count):
-        a, b = block[0, lane] * scale - 1, block[1, lane] * scale - 1
-        c, d = block[2, lane] * scale - 1, block[3, lane] * scale - 1
-        sums[0, lane] += a + b + c + d
-        sums[1, lane] += a * a + b * b + c * c + d * d
-        sums[2, lane] += (a + b + c + d) * heights[lane]
-
-
-@kernel()
-def _add_one(distances: Array, heights: Array, scale: float, sums: Array) -> None:
-    for lane in range(len(distances)):
-        excess = distances[lane] * scale - 1
-        sums[0, lane] += excess
-        sums[1, lane] += excess * excess
-        sums[2, lane] += excess * heights[lane]
+        if SOURCES - 1 <= last < start and latest < merges[0]:  # the usual case: no merge changes
+            for lane in range(count):
+                a, b = block[0, lane] * scale - 1, block[1, lane] * scale - 1
+                c, d = block[2, lane] * scale - 1, block[3, lane] * scale - 1
+                total += a + b + c + d
+                squares += a * a + b * b + c * c + d * d
+                products += (a + b + c + d) * joined_at[lane]
+        else:
+            for index in range(min(SOURCES, last + 1)):
+                gap, first = gaps[last - index], last - index + 1 - start
+                height = heights[gap]
+                for lane in range(count):
+                    if lane >= first and merges[lane] < gap:
+                        merges[lane], joined_at[lane] = gap, height
+                for lane in range(count):
+                    excess = block[index, lane] * scale - 1 if lane >= first else 0.0
+                    total += excess
+                    squares += excess * excess
+                    products += excess * joined_at[lane]
+        sums[0], sums[1], sums[2] = sums[0] + total, sums[1] + squares, sums[2] + products
+    return sums

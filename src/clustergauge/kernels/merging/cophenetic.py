@@ -15,7 +15,7 @@ from clustergauge.kernels.pool import in_order, spans
 _TITLE = "Distances"
 
 
-def typical_distance(block: Block, leaves: int) -> float:
+def _scale(block: Block, leaves: int) -> float:
     rows = np.arange(0, leaves, -(-leaves // 16))
     distances = block(rows, rows)[np.triu_indices(len(rows), 1)]
     return float(np.median(distances[distances > 0])) if distances.any() else 1.0
@@ -24,7 +24,7 @@ def typical_distance(block: Block, leaves: int) -> float:
 def sums_by_blocks(block: Block, tree: Dendrogram, heights: Array, threads: int | None) -> Array:
     """For any metric."""
     order, gaps = tree
-    typical, panels = typical_distance(block, len(order)), spans(len(order), sizes.BLOCK_PANEL)
+    typical, panels = _scale(block, len(order)), spans(len(order), sizes.BLOCK_PANEL)
 
     def within(panel: slice) -> Array:
         rows, own = order[panel], gaps[panel.start : panel.stop - 1]
@@ -56,7 +56,7 @@ def sums_by_differences(
     def block(sources: Array, targets: Array) -> Array:
         return np.linalg.norm(rows[sources, None] - rows[targets], 1 if manhattan else 2, axis=2)  # type: ignore[no-any-return]
 
-    fixed = rows, manhattan, frozen(tree.gaps), frozen(heights), typical_distance(block, len(rows))
+    fixed = rows, manhattan, frozen(tree.gaps), frozen(heights), _scale(block, len(rows))
     longest_first = spans(len(rows), TARGETS)[::-1]
     seconds = len(rows) ** 2 * (2e-10 + 2e-11 * rows.shape[1])
     parts = in_order(
