@@ -49,7 +49,7 @@ class Cover:
 
     @cached_property
     def groups_per_row(self) -> Array:
-        return np.diff(self.members.indptr)
+        return np.asarray(np.diff(self.members.indptr))
 
     def count_rows(self) -> dict[str, int]:
         return {

@@ -235,7 +235,8 @@ def _means_of_groups(overlap: Overlap, side: int) -> Array:
     values, members = _bcubed_of_rows(overlap)[side], overlap.pred.members
     weights = np.where(np.isnan(values), 0, overlap.weights)
     with np.errstate(invalid="ignore"):
-        return np.divide((np.nan_to_num(values) * weights) @ members, weights @ members)
+        means: Array = (np.nan_to_num(values) * weights) @ members / (weights @ members)
+    return means
 
 
 def _harmonic_mean(precision: Any, recall: Any) -> Any:

@@ -216,7 +216,7 @@ def _compact(codes: Array, bound: int) -> tuple[Array, int]:
 
 
 def _degrees(side: Any) -> Array:
-    return np.diff(side.indptr).astype(np.int64)
+    return np.asarray(np.diff(side.indptr), np.int64)
 
 
 def _groups_of(side: Any, rows: Array) -> Array:
