@@ -25,6 +25,7 @@ nav:
       - Soft clusterings: soft.md
       - Graphs: graphs.md
       - Uncertainty: uncertainty.md
+      - A sampled reference: sampled.md
       - Plots and reports: reports.md
       - scikit-learn scorers: scorers.md
       - Large data: scale.md

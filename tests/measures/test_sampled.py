@@ -49,6 +49,17 @@ def test_clusters_keep_their_full_size_in_every_shape_and_policy(truth, missing,
     assert (ranking.by, ranking.n, ranking.coverage) == ("pair_f1", 6, 1)
 
 
+@pytest.mark.parametrize(
+    ("scheme", "expected"), [("uniform", [0.38088, 0.80006]), ("by_size", [0.3673, 0.78264])]
+)
+def test_pair_estimates_agree_with_er_evaluation(scheme, expected):
+    """Version 2.3.0. It adds a correction for bias, which fades as the sample grows."""
+    rows = np.arange(6000)
+    truth = np.where(rows < 3000, rows * 7 // 30, np.nan)
+    scores = estimates(truth, (rows % 5000) // 6, truth_sample=scheme)
+    assert [scores["pair_precision"], scores["pair_recall"]] == pytest.approx(expected, abs=2e-4)
+
+
 def test_the_references_noise_marks_unlabelled_rows():
     scores = estimates([each or "?" for each in TRUTH], PRED, truth_noise="?")
     assert dict(scores) == defined(TRUTH, PRED)

@@ -21,14 +21,14 @@ def widths(axes):
 def test_the_worst_merge_is_named_and_drawn_whole():
     figure = report.plot_errors(TRUTH, PRED)
     merges, splits = figure.axes
-    assert figure.get_suptitle().endswith("cluster 0 merges 183 rows of 61 classes")
+    assert figure.get_suptitle().endswith("183 rows of 61 classes, in cluster 0")
     assert (sum(widths(merges)), widths(splits)) == (183, [2, 1])
     assert [label.get_text() for label in splits.get_yticklabels()] == ["99"]
 
 
 def test_errors_go_by_their_wrong_pairs_and_not_their_size():
     truth, pred = [*"aaaaaaab", *"cccddd"], [0] * 8 + [1] * 6
-    assert "cluster 1 merges 6 rows" in report.plot_errors(truth, pred).get_suptitle()
+    assert "6 rows of 2 classes, in cluster 1" in report.plot_errors(truth, pred).get_suptitle()
 
 
 def test_a_perfect_clustering_has_no_errors_to_draw():
@@ -37,7 +37,7 @@ def test_a_perfect_clustering_has_no_errors_to_draw():
 
 def test_a_merge_into_unlabelled_rows_is_drawn():
     figure = report.plot_errors({0: "a", 1: "a", 2: "a"}, PRED, truth_sample="uniform")
-    assert figure.get_suptitle().endswith("merges 3 rows of 1 class with 180 others")
+    assert figure.get_suptitle().endswith("183 rows of 2+ classes, in cluster 0")
     assert widths(figure.axes[0]) == [3, 180]
 
 
@@ -65,7 +65,7 @@ def test_a_page_on_entities_leads_with_pair_precision(verb):
 def test_a_page_on_entities_draws_errors_and_sizes():
     page = report.to_html(cg.compare(TRUTH, PRED), errors=cg.explain(TRUTH, PRED))
     titles = [text.split()[:3] for text in re.findall('alt="([^"]*)', page)]
-    assert titles == [["The", "worst", "false"], ["The", "largest", "cluster"]]
+    assert titles == [["Worst", "false", "merge:"], ["The", "largest", "cluster"]]
 
 
 def test_text_leads_with_pair_scores_only_where_they_were_asked_for():

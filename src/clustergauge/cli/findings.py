@@ -31,7 +31,7 @@ def of_labels(pair: Sequence[Any], options: Mapping[str, Any], ids: Any = None) 
         options = {**options, "noise_as": "singletons"}
     options = dict(options)
     sample = options.pop("truth_sample", None)
-    labelled = options | ({"missing": "drop"} if sample else {})
+    labelled: dict[str, Any] = options | ({"missing": "drop"} if sample else {})
     plots = {
         "contingency": lambda: report.plot_contingency(*pair, **labelled),
         "flow": lambda: report.plot_flow(*pair, **labelled),

@@ -60,10 +60,8 @@ def worst_errors(table: Contingency, merges: bool, sizes: Array | None = None) -
 
 
 def describe_merge(merge: Error) -> str:
-    classes, unlabelled = counted(len(merge.parts), "class", "classes"), _unlabelled(merge)
-    rows = f"{amount(merge.size - unlabelled)} rows of {classes}"
-    rest = f" with {amount(unlabelled)} others" if unlabelled else ""
-    return f"cluster {short_name(merge.name, 16)} merges {rows}{rest}"
+    rows = f"{amount(merge.size)} rows of {_count_parts(merge)} classes"
+    return f"Worst false merge: {rows}, in cluster {short_name(merge.name, 12)}"
 
 
 def plot_errors(
@@ -103,7 +101,7 @@ def plot_errors(
     lower.locator_params("x", integer=table._whole)
     title = "No cluster merges classes" + ("" if splits else ", and no class is split")
     if merges:
-        title = f"The worst false merge: {describe_merge(merges[0])}"
+        title = describe_merge(merges[0])
     key = "The errors with the most wrong pairs of rows. The largest part of each is grey."
     if truth_sample:
         key += " Hatched rows have no reference label: they belong to entities outside the sample."
@@ -168,9 +166,7 @@ def _draw_errors(axes: "Axes", errors: list[Error], title: str, shade: str) -> N
         axes.barh(line, parts, 0.72, parts.cumsum() - parts, color=shades, ec="white", lw=0.7)
         if rest := _unlabelled(error):
             axes.barh(line, rest, 0.72, parts.sum(), fc="white", ec=shade, hatch="////", lw=0.7)
-        words = (
-            f"{amount(error.size)} rows, {len(error.parts) + bool(rest):,}{'+' * bool(rest)} parts"
-        )
+        words = f"{amount(error.size)} rows, {_count_parts(error)} parts"
         axes.annotate(
             words,
             (1.01, line),
@@ -188,6 +184,11 @@ def _draw_errors(axes: "Axes", errors: list[Error], title: str, shade: str) -> N
         color=canvas.INK,
     )
     axes.tick_params("y", length=0)
+
+
+def _count_parts(error: Error) -> str:
+    """Unlabelled rows are of one more class at least."""
+    return f"{len(error.parts) + 1:,}+" if _unlabelled(error) else f"{len(error.parts):,}"
 
 
 def _unlabelled(error: Error) -> float:

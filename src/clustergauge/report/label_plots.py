@@ -68,7 +68,7 @@ def plot_contingency(
     title = f"{_share(grid.accuracy)} of rows lie in the cluster that matches their class"
     title += low_coverage(coverage_of(table.n, table.left_out, table._scored.unmatched_rows))
     merges = worst_errors(table, merges=True) if has_entities(table) else []
-    worst = [f"The worst false merge: {describe_merge(each)}." for each in merges[:1]]
+    worst = [f"{describe_merge(each)}." for each in merges[:1]]
     return canvas.finish(figure, title, [key, *grid.notes, *worst, *table._doubts])
 
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from clustergauge.backends.primitives import no_rows
 from clustergauge.errors import InputError
 from clustergauge.inputs.backend import backend_of
 from clustergauge.inputs.job import Job, TruthSample
@@ -16,7 +17,7 @@ from clustergauge.kernels import Array
 from clustergauge.messages import Option
 from clustergauge.summaries.contingency import Contingency
 from clustergauge.summaries.scored import ScoredRows
-from clustergauge.summaries.tabulation import check_noise_rule, no_rows
+from clustergauge.summaries.tabulation import check_noise_rule
 
 
 class Terms(NamedTuple):

@@ -43,9 +43,9 @@ def paired_influence(
     scores, influences = [], []
     for sample in samples:
         outcomes = [np.array(sample.sums), *Strata(sample).outcomes]
-        scores.append([_score(measure, totals) for totals in outcomes])
+        scores.append(np.array([_score(measure, totals) for totals in outcomes]))
         influences.append(_by_entity(measure, sample, outcomes[0], np.array(sample.by_cell)))
-    leads, values = np.subtract(*scores), np.subtract(*influences)
+    leads, values = scores[0] - scores[1], influences[0] - influences[1]
     lead = max(leads.min(), -leads.max(), 0.0)
     yield PairedInfluence(lead, values, np.ones(len(values), np.int64))
 
