@@ -137,6 +137,17 @@ def test_the_verbs_take_it():
     assert dict(ranking.best.scores) == {"silhouette": expected(TABLE)}
 
 
+@pytest.mark.parametrize("labels", [LABELS, cg.Memberships(0.7 * np.eye(3)[LABELS] + 0.1)])
+def test_no_measure_takes_the_codes_of_categories_for_coordinates(labels):
+    renamed = TABLE | {"grade": [grade[::-1] for grade in TABLE["grade"]]}  # they sort anew
+    first, second = (
+        dict(cg.assess(pd.DataFrame(table), labels, metric="gower", measures="all"))
+        for table in (TABLE, renamed)
+    )
+    assert np.isnan(first["xie_beni"])
+    assert first == pytest.approx(second, nan_ok=True)
+
+
 def test_a_sweep_fits_on_the_table_as_given():
     from sklearn.cluster import KMeans
     from sklearn.compose import make_column_transformer

@@ -82,10 +82,9 @@ def as_euclidean(points: Points, weights: Array | None, metric: Metric) -> Mappe
         return None
     metric.check_width(points.values.shape[1])
     values, scales = dense(points.values), next(iter(metric.options.values()), None)
-    if metric.name == "seuclidean":
-        found = standardising.over_deviations(values, weights, scales)
-    else:
-        found = standardising.decorrelated(values, weights, scales)
+    diagonal = metric.name == "seuclidean"
+    apply = standardising.over_deviations if diagonal else standardising.decorrelated
+    found = apply(values, weights, scales)
     if found is None or not 2.0**-60 < (largest := magnitude(found[0], 1)) < 2.0**60:
         return None
     return Mapped(Points(found[0], largest), found[1])

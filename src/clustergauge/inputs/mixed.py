@@ -147,7 +147,7 @@ def _is_numeric(column: Any) -> bool:
     ):
         return column.dtype.kind in "biuf"
     kind = nw.from_native(column, series_only=True).dtype
-    return kind.is_numeric() or kind == nw.Boolean
+    return bool(kind.is_numeric() or kind == nw.Boolean)
 
 
 def _holds_plain_numbers(column: Any) -> bool:
@@ -209,8 +209,8 @@ def _is_named_constant(kind: type) -> bool:
 
 def _looked_up(numbers: Array, codes: Array) -> Array:
     if codes.min(initial=0) >= 0:
-        return numbers[codes]  # type: ignore[no-any-return]
-    return np.append(numbers.astype(object), np.nan)[codes]  # type: ignore[no-any-return]
+        return numbers[codes]
+    return np.append(numbers.astype(object), np.nan)[codes]
 
 
 def _ticks(times: Array, title: str) -> Array:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from clustergauge.errors import InputError
+from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.inputs.distance_matrix import (
     check_distances,
     from_condensed,
@@ -63,6 +63,8 @@ class Points:
 
     def in_safe_units(self) -> tuple[Matrix, int]:
         """The points, shifted and divided by 2**exponent if their squares would not fit a float."""
+        if self.categorical is not None:  # all work on coordinates starts here
+            raise UndefinedMeasureError("Centroids need numbers alone, not categories or dates.")
         if not self.magnitude or 2.0**-60 < self.magnitude < 2.0**60:
             return self.values, 0
         values = self.values.astype(np.float64)

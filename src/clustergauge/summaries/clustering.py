@@ -74,8 +74,6 @@ class Clustering:
     def centroids(self) -> Centroids:
         if self.metric.name == "precomputed":
             raise UndefinedMeasureError("Centroids need the points, not precomputed distances.")
-        if isinstance(self._backend, MemoryRows) and self._backend.points.categorical is not None:
-            raise UndefinedMeasureError("Centroids need numbers alone, not categories or dates.")
         return self.rows.centroids
 
     @cached_property

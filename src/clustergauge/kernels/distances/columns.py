@@ -132,7 +132,7 @@ def _dense_sums(
         from clustergauge.kernels.distances.compiled.columns import add_table, walk
 
     arrange = partial(_arranged, walkable=compiled)
-    arranged = list(in_order(arrange, columns.values.T, threads))  # type: ignore[arg-type]
+    arranged = list(in_order(arrange, columns.values.T, threads))
     row_weights = frozen(np.zeros(0) if weights is None else weights, np.float64)
 
     def sums_to(clusters: slice) -> Array:
@@ -141,7 +141,8 @@ def _dense_sums(
         slots = np.full(n, sums.shape[1], np.uint8)
         slots[members] = own = layout.codes[members] - np.int64(clusters.start)
         amounts = np.ones(len(members)) if weights is None else row_weights[members]
-        for column, *rule in zip(arranged, columns.categorical, columns.scales, strict=True):
+        rules = zip(columns.categorical, columns.scales, strict=True)
+        for column, rule in zip(arranged, rules, strict=True):
             if pass_was_abandoned():
                 break
             if isinstance(column, _Sorted):

@@ -77,7 +77,7 @@ def _advance(
         if categorical:
             kept, gap = np.float64(value == last), np.float64(value != last)
         else:
-            kept, gap = 1.0, abs(value - last) * scale
+            kept, gap = np.float64(1), abs(value - last) * scale
         for slot in range(found.shape[1]):
             found[i, slot] = running[slot] = running[slot] * kept + passed[slot] * gap
         passed[owners[index]] += amounts[index] if len(amounts) else 1.0
