@@ -19,6 +19,7 @@ nav:
       - The command: command.md
       - Files: files.md
       - Ranking clusterings: ranking.md
+      - A table for a paper: study.md
       - Choosing a threshold: thresholds.md
       - Explaining a score: explaining.md
       - Overlapping groups: overlapping.md

@@ -8,6 +8,7 @@ from clustergauge.analysis.explaining import explain
 from clustergauge.analysis.matching import match
 from clustergauge.analysis.ranking import rank
 from clustergauge.analysis.silhouettes import silhouettes
+from clustergauge.analysis.study import study
 from clustergauge.analysis.sweeping import sweep
 from clustergauge.errors import (
     ClustergaugeError,
@@ -108,6 +109,7 @@ from clustergauge.results.points_explanation import PointsExplanation
 from clustergauge.results.ranking import Ranking
 from clustergauge.results.scores import Scores
 from clustergauge.results.silhouettes import Silhouettes
+from clustergauge.results.study import Study
 from clustergauge.summaries.contingency import Contingency, PairCounts
 from clustergauge.summaries.neighbors import Neighbors
 
@@ -137,6 +139,7 @@ __all__ = [
     "Ranking",
     "Scores",
     "Silhouettes",
+    "Study",
     "Tree",
     "UndefinedMeasureError",
     "accuracy",
@@ -217,6 +220,7 @@ __all__ = [
     "silhouettes",
     "simplified_silhouette",
     "split_join",
+    "study",
     "sweep",
     "total_ss",
     "v_measure",

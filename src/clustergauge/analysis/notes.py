@@ -15,6 +15,11 @@ NOISE_AS_CLUSTER = Message(
 _RELY = "Rely on ari or ami, which are adjusted for chance"
 
 
+def is_general(note: str) -> bool:
+    """Whether a note is advice on the choice of measures, and not a fact about the input."""
+    return _RELY in note
+
+
 def grouped(opening: str, reasons: Mapping[str, str]) -> list[str]:
     """One note for each distinct reason, naming the measures that it applies to."""
     names: dict[str, list[str]] = {}

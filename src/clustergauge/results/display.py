@@ -17,6 +17,27 @@ class PValue(float):
     """A cell whose digits mean little once it is tiny."""
 
 
+class Score(float):
+    """A cell that holds a measure's score, or the mean of several with their standard deviation."""
+
+    measure: str
+    sd: float
+    is_best: bool
+    is_missing: bool
+
+    def __new__(
+        cls,
+        value: float,
+        measure: str = "",
+        sd: float = math.nan,
+        is_best: bool = False,
+        is_missing: bool = False,
+    ) -> "Score":
+        cell = super().__new__(cls, value)
+        cell.measure, cell.sd, cell.is_best, cell.is_missing = measure, sd, is_best, is_missing
+        return cell
+
+
 @dataclass(frozen=True)
 class Grid:
     """Cells are text, numbers (NaN if undefined) or None (blank). Text may be the user's."""
@@ -53,7 +74,7 @@ def visible(text: object) -> str:
     )
 
 
-def format_cell(value: Any) -> str:
+def format_cell(value: Any, digits: int = 4) -> str:
     if value is None:
         return ""
     if isinstance(value, bool) or not isinstance(value, Real):
@@ -61,11 +82,19 @@ def format_cell(value: Any) -> str:
     if isinstance(value, Integral):
         return f"{value:,}"
     if math.isnan(value):
-        return "undefined"
+        return "missing" if getattr(value, "is_missing", False) else "undefined"
+    if isinstance(value, Score) and not math.isnan(value.sd):
+        return f"{format_cell(float(value), digits)} ± {value.sd:.{digits}f}"
     size = abs(float(value))
     if isinstance(value, PValue) and size < 1e-4:
         return "<0.0001"
-    return f"{value:.4f}" if size < 1e9 and not 1e-12 < size < 1e-4 else f"{value:.3e}"
+    digits = max(digits, 4) if isinstance(value, PValue) else digits
+    is_tiny = digits == 4 and 1e-12 < size < 1e-4  # fewer or more digits were asked for by name
+    return f"{value:.{digits}f}" if size < 1e9 and not is_tiny else f"{value:.3e}"
+
+
+def _starred(value: Any) -> str:
+    return ("*" if getattr(value, "is_best", False) else "") + format_cell(value)
 
 
 def json_number(value: float) -> float | None:
@@ -78,7 +107,7 @@ def as_text(display: Display, stream: TextIO | None = None) -> str:
     parts = [paragraph(visible(display.reading), screen)]
     for index, grid in enumerate(display.tables):
         title = f"{paragraph(visible(grid.title), screen)}\n" if index else ""
-        parts.append(title + table(grid.written(), grid.numeric, screen))
+        parts.append(title + table(grid.written(_starred), grid.numeric, screen))
     for pairs in display.facts, [("Note", note) for note in display.notes]:
         parts.append(labelled([(f"{label}:", visible(text)) for label, text in pairs], screen))
     return "\n\n".join(filter(None, parts))

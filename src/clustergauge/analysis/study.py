@@ -1,0 +1,132 @@
+"""Scores methods on data sets over seeds, for the results table of a paper."""
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
+from typing import Any
+
+from clustergauge.analysis.scoring import Request, score
+from clustergauge.analysis.study_statistics import study_of
+from clustergauge.errors import InputError
+from clustergauge.inputs.job import Job
+from clustergauge.inputs.joining import Unmatched
+from clustergauge.inputs.labels import Labels
+from clustergauge.inputs.metric import Metric, MetricName
+from clustergauge.inputs.scalars import by_value, is_array
+from clustergauge.inputs.selection import Missing, NoiseAs, Policy
+from clustergauge.measures.options import gather_options
+from clustergauge.measures.registry import Options, choose_measures, names_asked
+from clustergauge.messages import Option
+from clustergauge.results.ranking_wording import listing
+from clustergauge.results.scores import Scores
+from clustergauge.results.study import Study
+
+DEFAULT_MEASURES = {"reference": ["accuracy", "nmi", "ari"], "points": ["silhouette"]}
+
+
+def study(
+    runs: Mapping[Any, Mapping[Any, Sequence[Labels]]],
+    *,
+    truth: Mapping[Any, Labels] | None = None,
+    X: Mapping[Any, Any] | None = None,
+    measures: str | Iterable[str] | None = None,
+    options: Options | None = None,
+    metric: MetricName = "euclidean",
+    metric_options: Mapping[str, Any] | None = None,
+    noise: Hashable = None,
+    noise_as: NoiseAs = "singletons",
+    truth_noise: Hashable = None,
+    missing: Missing = "raise",
+    unmatched: Unmatched = "raise",
+    seed: int | None = 0,
+    threads: int | None = None,
+) -> Study:
+    """Score methods × data sets × seeds, with means, standard deviations, ranks and tests.
+
+    Options that are not listed here are those of `compare` and `assess`.
+
+    Args:
+        runs: For each data set and each method, a list of its clusterings, one for each seed, as
+            in `{"iris": {"k-means": [first, second], "ward": [only]}}`. None is a missing run.
+        truth: The reference labels of each data set.
+        X: The points of each data set, for measures that need them.
+        measures: By default `accuracy`, `nmi` and `ari`, and with the points `silhouette`.
+        noise_as: By default "singletons", so that every method is scored on the same rows.
+        seed: The seed of the permutation tests.
+    """
+    sides = {"reference": truth, "points": X}
+    _check_data_sets(runs, truth, X)
+    if (asked := names_asked(measures)) is None:
+        asked = [name for side in sides if sides[side] for name in DEFAULT_MEASURES[side]]
+    policy, distance = (
+        Policy(noise, noise_as, truth_noise, missing, unmatched),
+        Metric.parse(metric, metric_options),
+    )
+
+    def score_run(data_set: Hashable, labels: Labels) -> list[Scores]:
+        labels, settings = _reusable(labels), (None, policy, distance, threads)
+        jobs = [Job("reference", labels, truth[data_set], None, *settings)] if truth else []
+        jobs += [Job("points", labels, None, X[data_set], *settings)] if X else []
+        chosen = choose_measures(asked, jobs)
+        request = Request(options=gather_options(chosen, options), breakdown=False)
+        shares = ((job, [m for m in chosen if m._input.against == job.against]) for job in jobs)
+        return [score(job, own, request) for job, own in shares if own]
+
+    truth = truth and {data_set: _reusable(labels) for data_set, labels in truth.items()}
+    scored: dict[Hashable, dict[Hashable, list[list[Scores] | None]]] = {}
+    for data_set, methods in runs.items():
+        for method, own in methods.items():
+            found = scored.setdefault(data_set, {}).setdefault(method, [])
+            for labels in _runs_of(own, f"{method} on {data_set}"):
+                try:
+                    found.append(None if labels is None else score_run(data_set, labels))
+                except InputError as error:
+                    where = f"In run {len(found) + 1} of {method} on {data_set}: "
+                    raise InputError(where, error.message) from None
+    return study_of({name: scored.get(name, {}) for name in runs}, seed)
+
+
+def _check_data_sets(runs: Any, truth: Any, X: Any) -> None:
+    if not (
+        isinstance(runs, Mapping)
+        and runs
+        and all(isinstance(each, Mapping) for each in runs.values())
+    ):
+        raise InputError(
+            'runs must map each data set to its methods, as in {"iris": {"k-means": [a, b]}}.'
+        )
+    if truth is None and X is None:
+        raise InputError("A study needs ", Option("truth"), " or ", Option("X"), ".")
+    for option, given in {"truth": truth, "X": X}.items():
+        lacking = [name for name in runs if not isinstance(given, Mapping) or name not in given]
+        if given is not None and lacking:
+            raise InputError(
+                Option(option),
+                f" must be a dict with an entry for each data set, "
+                f"but has none for {listing(lacking)}.",
+            )
+
+
+def _runs_of(given: Any, who: str) -> list[Labels]:
+    """One labeling is also a list, of labels, and must not be taken for runs of one row each."""
+    if given is None:
+        return [None]
+    if hasattr(type(given), "columns"):
+        raise InputError(f"The runs of {who} are a data frame. Pass a list of its columns.")
+    is_listed = isinstance(given, Iterable) and not isinstance(given, str | bytes)
+    runs = list(given.values() if isinstance(given, Mapping) else given) if is_listed else [0]
+    if not all(run is None or _holds_rows(run) for run in runs):
+        raise InputError(
+            f"The runs of {who} must be a list of clusterings. For a single run, pass [labels]."
+        )
+    return runs
+
+
+def _holds_rows(run: Any) -> bool:
+    if hasattr(type(run), "_as_labels"):
+        return True
+    return is_array(by_value(run)) or (
+        not is_array(run) and isinstance(run, Iterable) and not isinstance(run, str | bytes | Set)
+    )
+
+
+def _reusable(labels: Labels) -> Labels:
+    return list(labels) if isinstance(labels, Iterator) else labels

@@ -1,0 +1,182 @@
+"""From the scores of a study's runs to its means, ranks, tests and notes."""
+
+import math
+from collections.abc import Hashable, Mapping, Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from clustergauge.analysis.notes import is_general
+from clustergauge.analysis.scoring import Request
+from clustergauge.errors import InputError
+from clustergauge.inference.runs import Test, friedman, holm, welch, wilcoxon
+from clustergauge.inputs.selection import add_counts
+from clustergauge.measures.registry import find_measure
+from clustergauge.messages import Message
+from clustergauge.results.ranking_wording import listing
+from clustergauge.results.read_only import ReadOnly
+from clustergauge.results.scores import Scores
+from clustergauge.results.study import LEVEL, ByPair, Study
+
+_MOST_NOTES = 8  # from single runs
+
+# By data set and method, each run's scores against the reference and against the points.
+ScoredRuns = Mapping[Hashable, Mapping[Hashable, Sequence[Sequence[Scores] | None]]]
+
+
+def study_of(scored: ScoredRuns, seed: int | None) -> Study:
+    """From the scores of each run, or None for a run that is missing."""
+    Request(seed=seed)
+    methods = list(dict.fromkeys(method for own in scored.values() for method in own))
+    runs = {
+        (name, method): own.get(method, ()) for name, own in scored.items() for method in methods
+    }
+    everything = [scores for own in runs.values() for run in own if run for scores in run]
+    if not everything:
+        raise InputError("There is nothing to score: every run is missing.")
+    names = list(dict.fromkeys(name for scores in everything for name in scores))
+    values = {
+        key: {name: np.array([_value(run, name) for run in own if run]) for name in names}
+        for key, own in runs.items()
+    }
+
+    def nested(digest: Any) -> Any:
+        return ReadOnly(
+            (
+                data_set,
+                ReadOnly(
+                    (m, ReadOnly((n, digest(x)) for n, x in values[data_set, m].items()))
+                    for m in methods
+                ),
+            )
+            for data_set in scored
+        )
+
+    means = nested(lambda x: math.fsum(x) / len(x) if len(x) else math.nan)
+    seeds = {
+        data_set: {
+            name: _between_seeds({m: values[data_set, m][name] for m in methods}, seed)
+            for name in names
+        }
+        for data_set in scored
+    }
+    across = {name: _across_data_sets(means, methods, name, seed) for name in names}
+    return Study(
+        mean=means,
+        sd=nested(lambda x: float(np.std(x - x[0], ddof=1)) if len(x) > 1 else math.nan),
+        scores=nested(lambda x: tuple(x.tolist())),
+        welch={
+            key: ReadOnly((name, _p_values(tests)) for name, tests in own.items())
+            for key, own in seeds.items()
+        },
+        ranks={name: ranks for name, (ranks, _, _) in across.items()},
+        friedman={name: test.p_value for name, (_, test, _) in across.items()},
+        wilcoxon={name: _p_values(tests) for name, (_, _, tests) in across.items()},
+        _runs={key: (sum(run is not None for run in own), len(own)) for key, own in runs.items()},
+        n=sum(run[0].n for own in runs.values() for run in own if run),
+        left_out=add_counts(*(run[0].left_out for own in runs.values() for run in own if run)),
+        _unclustered=sum(run[0]._unclustered for own in runs.values() for run in own if run),
+        notes=[*_run_notes(runs), *_power_notes(runs, seeds, across, len(scored))],
+    )
+
+
+def _value(run: Sequence[Scores], name: str) -> float:
+    return next((scores[name] for scores in run if name in scores), math.nan)
+
+
+def _between_seeds(values: Mapping[Hashable, Any], seed: int | None) -> dict[tuple[Any, Any], Test]:
+    able = [method for method, own in values.items() if len(own) > 1 and np.isfinite(own).all()]
+    return holm({(a, b): welch(values[a], values[b], seed) for a, b in combinations(able, 2)})
+
+
+def _across_data_sets(
+    means: Any, methods: Sequence[Hashable], name: str, seed: int | None
+) -> tuple[Mapping[Any, float], Test, dict[tuple[Any, Any], Test]]:
+    """Mean ranks, Friedman's test and Wilcoxon's, on the data sets that have every method."""
+    from scipy.stats import rankdata
+
+    table = np.array([[own[method][name] for method in methods] for own in means.values()])
+    table, better = table[np.isfinite(table).all(axis=1)], find_measure(name).better
+    untested = Test(math.nan, 1.0)
+    if better is None or not len(table):
+        return ReadOnly(), untested, {}
+    # Means that differ only by rounding are ties.
+    ranks = rankdata((-table if better == "higher" else table).round(12), axis=1)
+    mean_ranks = ReadOnly(zip(methods, ranks.mean(axis=0).tolist(), strict=True))
+    if min(table.shape) < 2:
+        return mean_ranks, untested, {}
+    pairs = {
+        (methods[a], methods[b]): wilcoxon((table[:, a] - table[:, b]).round(12), seed)
+        for a, b in combinations(range(len(methods)), 2)
+    }
+    return mean_ranks, friedman(ranks, seed), holm(pairs)
+
+
+def _p_values(tests: Mapping[tuple[Any, Any], Test]) -> ByPair:
+    return ReadOnly(
+        (key, test.p_value) for pair, test in tests.items() for key in (pair, pair[::-1])
+    )
+
+
+def _run_notes(runs: Mapping[tuple[Any, Any], Sequence[Sequence[Scores] | None]]) -> list[str]:
+    sources: dict[str, dict[str, None]] = {}
+    rows: dict[Hashable, set[int]] = {}
+    for (data_set, method), own in runs.items():
+        for run in filter(None, own):
+            rows.setdefault(data_set, set()).add(run[0].n)
+            for note in (note for scores in run for note in scores.notes if not is_general(note)):
+                sources.setdefault(note, {})[f"{method} on {data_set}"] = None
+    notes: list[str] = [Message(f"For {listing(who)}: ", note) for note, who in sources.items()]
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES:] = [
+            f"Single runs have {len(notes) - _MOST_NOTES:,} more notes like these."
+        ]
+    if uneven := [data_set for data_set, counts in rows.items() if len(counts) > 1]:
+        notes.append(
+            f"On {listing(uneven)}, the runs were scored on different numbers of rows, which "
+            "favours a method that leaves out its hard rows."
+        )
+    if gaps := [
+        f"{method} on {name}" for (name, method), own in runs.items() if not own or not all(own)
+    ]:
+        notes.append(
+            f"Runs are missing for {listing(gaps)}. Means are over the runs that are there, and "
+            "ranks over the data sets that have every method."
+        )
+    return notes
+
+
+def _power_notes(
+    runs: Mapping[tuple[Any, Any], Any], seeds: Any, across: Any, data_sets: int
+) -> list[str]:
+    """Says where no result at all could have reached the level."""
+    notes, count = [], len(runs) // data_sets
+    if count < 2:
+        return []
+    if once := dict.fromkeys(
+        method for (_, method), own in runs.items() if sum(map(bool, own)) == 1
+    ):
+        notes.append(
+            f"A single run of {listing(once)} has no standard deviation, "
+            "and is too few for Welch's test."
+        )
+    weak = [
+        name
+        for name, own in seeds.items()
+        if any(t.least > LEVEL for tests in own.values() for t in tests.values())
+    ]
+    if weak:
+        notes.append(
+            f"On {listing(weak)} there are too few runs to tell methods apart "
+            f"at the {LEVEL:.0%} level."
+        )
+    tests = [(overall, *pairs.values()) for ranks, overall, pairs in across.values() if ranks]
+    if data_sets > 1 and any(test.least > LEVEL for own in tests for test in own):
+        whom = "any methods" if all(own[0].least > LEVEL for own in tests) else "a pair of methods"
+        needed = math.ceil(1 + math.log2(math.comb(count, 2) / LEVEL))
+        notes.append(
+            f"There are too few data sets to tell {whom} apart at the {LEVEL:.0%} level. For "
+            f"Wilcoxon's test of {count} methods, that takes at least {needed}."
+        )
+    return notes
