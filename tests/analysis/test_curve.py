@@ -258,3 +258,13 @@ def test_a_reference_in_dask_is_refused():
     truth = pytest.importorskip("dask.array").zeros(3)
     with pytest.raises(cg.InputError, match="compute"):
         cg.curve(truth, cg.Links([0], [1], [1]))
+
+
+def test_intervals_allow_for_the_unlabelled_rows_that_no_link_shows():
+    """Each entity has three linked rows and one that nothing matched, so recall is 1/2."""
+    firsts = np.arange(0, 8000, 4)
+    links = cg.Links(np.tile(firsts, 2), np.append(firsts + 1, firsts + 2), np.ones(4000))
+    sample = {row: row // 4 for row in range(400)}
+    for scheme in ("uniform", "by_size"):
+        low, high, _ = cg.curve(sample, links, truth_sample=scheme).best().intervals["pair_recall"]
+        assert 0.45 < low <= 0.5 <= high < 0.55

@@ -53,7 +53,12 @@ class CutSequence:
         return len(self.merges.classes) - self.steps
 
     def score_at(self, point: int, measures: Sequence[Measure], request: Request) -> Scores:
-        return score(self.job_at(self.steps[point]), measures, request)
+        job = self.job_at(self.steps[point])
+        if self.job.truth_sample and isinstance(self.shape, Links):
+            # Intervals must know that links leave out the rows which nothing matched.
+            threshold = self.levels[self.merges.numbers[self.steps[point] - 1]]
+            job = replace(self.job, labels=self.shape.cut(threshold))
+        return score(job, measures, request)
 
     def spread(self, count: int) -> list[int]:
         """Evenly spaced points: by number for links, and by ratio of clusters for trees."""

@@ -103,7 +103,7 @@ class _Components(Mapping[Hashable, int]):
         return self._by_id[key]
 
     def __iter__(self) -> Iterator[Hashable]:
-        return iter(self._ids.tolist())
+        return iter(self._by_id)
 
     def __len__(self) -> int:
         return len(self._ids)
@@ -169,4 +169,4 @@ def _read_scores(scores: Any, links: int) -> Array:
             f"The score is missing or NaN in {np.count_nonzero(missing):,} of the pairs, the first "
             f"at position {missing.argmax()}. Leave those pairs out, or give them a score."
         )
-    return values  # type: ignore[no-any-return]
+    return values

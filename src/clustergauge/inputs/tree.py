@@ -47,7 +47,8 @@ class Tree:
 
     def __init__(self, linkage: Any) -> None:
         read = _from_model if hasattr(linkage, "fit") else _from_matrix
-        children, self._heights, counts = read(linkage)
+        children, heights, counts = read(linkage)
+        self._heights: Array | None = heights
         self._leaves = len(children) + 1
         _check_merges(children, self._heights)
         self._dendrogram, sizes = in_leaf_order(children, self._leaves)

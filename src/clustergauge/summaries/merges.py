@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from clustergauge.backends.primitives import no_rows
 from clustergauge.errors import InputError
 from clustergauge.inputs.backend import backend_of, in_memory
 from clustergauge.inputs.ids import ABSENT, Keyed, without_ids
@@ -18,7 +19,6 @@ from clustergauge.kernels import Array
 from clustergauge.kernels.merging.dendrogram import NEVER, Dendrogram, sides, within_groups
 from clustergauge.kernels.pool import check_threads
 from clustergauge.messages import Option
-from clustergauge.summaries.tabulation import no_rows
 
 
 class Meetings(NamedTuple):
@@ -126,8 +126,8 @@ class SampledMerges(Merges):
             reasons = {"zero_weight": idle & labelled_rows(aligned.truth, job.policy)}
             left_out = aligned.without(reasons).left_out
             aligned = replace(aligned.take(np.flatnonzero(~idle)), left_out=left_out)
-            assert aligned.truth is not None
         truth, labels = aligned.truth, aligned.predictions["pred"]
+        assert truth is not None
         labelled, count = labelled_rows(truth, job.policy), len(truth.names)
         if not labelled.any():
             raise InputError("truth labels no row.")

@@ -55,7 +55,8 @@ class Strata:
 
     def __init__(self, sample: EntitySample) -> None:
         _require_entities(sample)
-        self.sample, cells, sizes = sample, sample.table._cells, sample.sizes
+        self.sample, cells = sample, sample.table._cells
+        sizes = np.append(sample.sizes, np.ones(sample.unlisted))
         of_cluster = np.unique(np.ceil(np.log2(sizes)), return_inverse=True)[1]
         of_cell, rows = of_cluster[cells.cluster_of], np.bincount(of_cluster, sizes)
 
@@ -90,7 +91,7 @@ def _stands_for(sample: EntitySample) -> Array:
     table = sample.table
     if sample.scheme == "uniform":
         return np.ones(len(table._cells.counts))
-    draws = table.class_sizes * (table.shape[0] / sample.sizes.sum())
+    draws = table.class_sizes * (table.shape[0] / (sample.sizes.sum() + sample.unlisted))
     odds: Array = 1 / np.expm1(draws.clip(max=30))
     return odds[table._cells.class_of]
 
