@@ -1,9 +1,15 @@
-"""What the plots share: a figure without pyplot, its colours, its title and its small print."""
+"""What the plots share: a figure without pyplot or the user's Axes, a title and small print."""
 
 import textwrap
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from itertools import product
+from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
+
+from clustergauge.errors import InputError
+from clustergauge.messages import Option
+from clustergauge.report.colours import PALETTE
 from clustergauge.report.lettering import keep_literal
 
 if TYPE_CHECKING:
@@ -11,13 +17,74 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
     from matplotlib.lines import Line2D
 
-# From Okabe and Ito's colours, which readers with a common colour blindness can tell apart.
-PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")
+Target: TypeAlias = "Axes | Iterable[Axes] | None"
+
 BLUE, ORANGE = PALETTE[:2]
 INK, MUTED, GREY, FAINT = "#1c2530", "#586473", "#b8bfc7", "#e8ebef"
 
 WIDTH = 6.4  # inches
 LETTERING = 9  # points
+_LETTERS_PER_INCH = 15.5  # of small print
+_LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
+
+
+class Sheet:
+    """Where a plot goes: on a figure of its own, or in the user's `ax`, with their `title`."""
+
+    def __init__(self, ax: Target = None, title: str | None = None) -> None:
+        if not isinstance(title, str | None):
+            raise InputError(Option("title"), f' must be text, or "" for none, not {title!r}.')
+        self._given, self._title = _axes_in(ax), title
+        self._panels: list[Axes] = []
+
+    def panels(self, height: float, width: float = WIDTH, **grid: Any) -> list["Axes"]:
+        """The size, in inches, is for a new figure. `grid` is as for `Figure.subplots`.
+
+        The user gives an Axes for each panel, or one, which is then divided among them.
+        """
+        count = grid.get("nrows", 1) * grid.get("ncols", 1)
+        if not self._given:
+            self._panels = new_figure(height, width, **grid)[1]
+        elif len(self._given) == count:
+            self._panels = self._given
+        elif len(self._given) == 1:
+            self._panels = _divide(self._given[0], **grid)
+        else:
+            raise InputError(
+                Option("ax"),
+                f" holds {len(self._given)} Axes. Give one"
+                + (f", or one for each of this plot's {count} panels." if count > 1 else "."),
+            )
+        for axes in self._panels:
+            _style(axes)
+        return self._panels
+
+    def finish(self, title: str, notes: Iterable[str]) -> "Figure":
+        """Add the title, unless the user gave another, and the small print."""
+        from matplotlib.text import Text
+
+        title = title if self._title is None else self._title
+        figure: Figure = self._panels[0].figure.figure  # type: ignore[assignment]
+        if not self._given:
+            return finish(figure, title, notes)
+        first = self._given[0]
+        last = min(self._panels, key=lambda axes: (round(axes.bbox.y0), axes.bbox.x0))
+        inches = first.bbox.width / figure.dpi
+        if self._title is None:
+            title = "\n".join(
+                textwrap.fill(line, int(11 * inches) + 1) for line in title.split("\n")
+            )
+        if title:
+            first.set_title(title, size=10, weight="bold", color=INK)
+        boxes = keep_literal(text for axes in self._given for text in axes.findobj(Text))
+        if small_print := _wrap([*notes, boxes], inches):
+            under_the_label = {"xycoords": ("axes fraction", last.xaxis.label), "va": "top"}
+            text = last.annotate(
+                small_print, (0, 0), (0, -5), textcoords="offset points", **under_the_label
+            )
+            text.set(size=8, color=MUTED, gid="notes")
+            keep_literal([text])
+        return figure
 
 
 def new_figure(height: float, width: float = WIDTH, **grid: Any) -> tuple["Figure", list["Axes"]]:
@@ -29,12 +96,7 @@ def new_figure(height: float, width: float = WIDTH, **grid: Any) -> tuple["Figur
     panels = list(figure.subplots(squeeze=False, **grid).flat)
     for axes in panels:
         axes.set_facecolor("white")
-        axes.grid(False)
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.spines[:].set_color(GREY)
-        axes.tick_params(color=GREY, labelcolor=INK, labelsize=LETTERING)
-        for title in (axes.xaxis.label, axes.yaxis.label):
-            title.set(color=MUTED, size=LETTERING)
+        _style(axes)
     return figure, panels
 
 
@@ -42,12 +104,12 @@ def finish(figure: "Figure", title: str, notes: Iterable[str]) -> "Figure":
     """Add the title and the small print."""
     from matplotlib.text import Text
 
-    small_print = " ".join(filter(None, [*notes, keep_literal(figure.findobj(Text))]))
-    lines = textwrap.wrap(small_print, int(15.5 * figure.get_figwidth()))
-    figure.set_figheight(figure.get_figheight() + 0.13 * len(lines))
-    placing: dict[str, Any] = {"x": 0.01, "ha": "left", "parse_math": False, "usetex": False}
-    figure.suptitle(title, size=11, weight="bold", color=INK, **placing)
-    figure.supxlabel("\n".join(lines), size=8, color=MUTED, **placing)
+    placing: dict[str, Any] = {"x": 0.01, "ha": "left", **_LITERAL}
+    if title:
+        figure.suptitle(title, size=11, weight="bold", color=INK, **placing)
+    small_print = _wrap([*notes, keep_literal(figure.findobj(Text))], figure.get_figwidth())
+    figure.set_figheight(figure.get_figheight() + 0.13 * len(small_print.splitlines()))
+    keep_literal([figure.supxlabel(small_print, size=8, color=MUTED, **placing)])
     return figure
 
 
@@ -70,3 +132,62 @@ def add_key(axes: "Axes", handles: Sequence["Line2D"], names: Sequence[str]) -> 
 
 def colour(index: int) -> str:
     return PALETTE[index % len(PALETTE)]
+
+
+def _axes_in(ax: Target) -> list["Axes"]:
+    from matplotlib.axes import Axes
+
+    given = [] if ax is None else list(np.ravel(np.array(ax, object)))
+    if ax is not None and not (given and all(isinstance(each, Axes) for each in given)):
+        raise InputError(
+            Option("ax"),
+            f" must be Matplotlib Axes, not this {type(ax).__name__}. "
+            "Make them with `figure, ax = matplotlib.pyplot.subplots()`.",
+        )
+    return given
+
+
+def _divide(
+    frame: "Axes",
+    nrows: int = 1,
+    ncols: int = 1,
+    sharex: bool = False,
+    sharey: bool = False,
+    height_ratios: Sequence[float] | None = None,
+    width_ratios: Sequence[float] | None = None,
+) -> list["Axes"]:
+    """Panels inside `frame`, which move with it and leave the figure's own grid as it is."""
+
+    def spans(ratios: Sequence[float], inches: float, gap: float) -> list[tuple[float, float]]:
+        gap = min(gap / inches, 0.5 / len(ratios))
+        lengths = np.divide(ratios, sum(ratios)) * (1 - gap * (len(ratios) - 1))
+        return list(zip(np.cumsum(lengths + gap) - lengths - gap, lengths, strict=True))
+
+    wide, high = frame.bbox.size / frame.figure.dpi
+    frame.set_axis_off()
+    panels: list[Axes] = []
+    downs = spans(height_ratios or [1] * nrows, high, 0.15 if sharex else 0.6)
+    acrosses = spans(width_ratios or [1] * ncols, wide, 0.25 if sharey else 0.7)
+    for (row, (top, height)), (column, (left, width)) in product(
+        *map(enumerate, (downs, acrosses))
+    ):
+        leader = panels[0] if panels else None
+        shared = {"sharex": leader if sharex else None, "sharey": leader if sharey else None}
+        panels.append(frame.inset_axes((left, 1 - top - height, width, height), **shared))
+        panels[-1].tick_params(
+            labelbottom=not sharex or row == nrows - 1, labelleft=not sharey or column == 0
+        )
+    return panels
+
+
+def _style(axes: "Axes") -> None:
+    axes.grid(False)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[:].set_color(GREY)
+    axes.tick_params(color=GREY, labelcolor=INK, labelsize=LETTERING)
+    for title in (axes.xaxis.label, axes.yaxis.label):
+        title.set(color=MUTED, size=LETTERING)
+
+
+def _wrap(notes: Iterable[str], inches: float) -> str:
+    return textwrap.fill(" ".join(filter(None, notes)), max(int(_LETTERS_PER_INCH * inches), 20))

@@ -31,7 +31,7 @@ def plot_curve(curve: Curve, *, measures: str | Iterable[str] | None = None) -> 
     """
     _check(curve)
     names = _choose(measures, list(curve))
-    names = names[: len(canvas.PALETTE)] if measures is None else names
+    names = names[:6] if measures is None else names
     shared = [name for name in names if find_measure(name).bounds[1] == 1]
     groups = [group for group in (shared, *([n] for n in names if n not in shared)) if group]
     heights = [2.4 if group is shared or len(groups) == 1 else 1.2 for group in groups]
@@ -120,7 +120,7 @@ def _draw(axes: "Axes", across: Array, values: Array, index: int) -> "Line2D":
 def _style(index: int, points: int) -> dict[str, Any]:
     return {
         "color": canvas.colour(index),
-        "linestyle": _DASHES[index // len(canvas.PALETTE) % len(_DASHES)],
+        "linestyle": _DASHES[index // 6 % len(_DASHES)],
         "linewidth": 1.4,
         "marker": "o" if points <= _MOST_MARKS else "",
         "markersize": 3,

@@ -161,7 +161,7 @@ def _lay_flat(
 
 def _scatter(axes: "Axes", groups: list[_Group], planes: list[Array]) -> None:
     drawn = sum(map(len, planes))
-    colours_repeat = sum(group.label is not None for group in groups) > len(canvas.PALETTE)
+    colours_repeat = sum(group.label is not None for group in groups) > 6
     handles = []
     for group, plane in zip(groups, planes, strict=True):
         # Small clusters go on top, and get larger marks where a crowd would hide them.
