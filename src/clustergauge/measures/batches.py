@@ -25,7 +25,7 @@ from clustergauge.measures.neighborhoods.lisi import (
 from clustergauge.measures.neighbors import SEARCH_COST, reserve_for_lisi, reserve_neighbors
 from clustergauge.measures.options import Count
 from clustergauge.measures.silhouette import row_silhouettes, silhouette_values
-from clustergauge.summaries.neighborhoods import Neighborhoods
+from clustergauge.summaries.neighborhoods import Need, Neighborhoods
 
 _SIGNIFICANCE = 0.05
 
@@ -37,7 +37,7 @@ _of_points = partial(measure, BATCHED_POINTS, weights="whole")
 
 @kept
 def _mixings(rows: Neighborhoods, perplexity: int = PERPLEXITY) -> Array:
-    return scaled_lisi(rows, rows.batches, perplexity, "batch")
+    return scaled_lisi(rows, rows.batches, perplexity, "ilisi")
 
 
 @_of_neighbors(
@@ -80,7 +80,7 @@ def _passes(rows: Neighborhoods, neighbors: int = 49) -> Array:
         statistics = (seen.power(2) @ (1 / expected) - size).clip(0)
         return (chdtrc(kinds - 1, statistics) >= _SIGNIFICANCE).astype(float)  # type: ignore[no-any-return]
 
-    return rows.each_row(test, neighbors, "neighbors")
+    return rows.each_row(test, Need("kbet", neighbors))
 
 
 @_of_neighbors(reserve=reserve_neighbors, by_row=_passes)

@@ -16,7 +16,7 @@ from clustergauge.measures.neighborhoods.lisi import (
     scaled_lisi,
 )
 from clustergauge.measures.options import Count
-from clustergauge.summaries.neighborhoods import Neighborhoods
+from clustergauge.summaries.neighborhoods import Need, Neighborhoods
 
 SEARCH_COST = "n² d at most, in one search for all"
 
@@ -46,7 +46,7 @@ def _purities(rows: Neighborhoods, neighbors: int = 15) -> Array:
     def share(span: slice, nearest: Nearest) -> Array:
         return (codes[nearest.indices] == codes[span, None]).mean(axis=1)  # type: ignore[no-any-return]
 
-    return rows.each_row(share, neighbors, "neighbors")
+    return rows.each_row(share, Need("neighbor_purity", neighbors))
 
 
 @_of_neighbors(reserve=reserve_neighbors, by_row=_purities)
@@ -71,7 +71,7 @@ def neighbor_purity(rows: Neighborhoods, *, neighbors: Count = 15) -> float:
 
 @kept
 def _separations(rows: Neighborhoods, perplexity: int = PERPLEXITY) -> Array:
-    return 1 - scaled_lisi(rows, rows.labels, perplexity, "label")
+    return 1 - scaled_lisi(rows, rows.labels, perplexity, "clisi")
 
 
 @_of_neighbors(
@@ -105,7 +105,10 @@ def _connected_shares(rows: Neighborhoods, neighbors: int = 14) -> Array:
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components
 
-    codes, indices = rows.labels.codes, rows.search.nearest(neighbors, "neighbors").indices
+    codes, indices = (
+        rows.labels.codes,
+        rows.search.nearest(Need("graph_connectivity", neighbors)).indices,
+    )
     alike = codes[indices] == codes[:, None]
     starts = np.append(0, alike.sum(axis=1).cumsum())
     graph = csr_array((np.ones(starts[-1]), indices[alike], starts), (len(codes), len(codes)))

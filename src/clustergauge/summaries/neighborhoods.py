@@ -21,7 +21,7 @@ from clustergauge.kernels.distances.nearness import Nearness
 from clustergauge.kernels.distances.search import Nearest
 from clustergauge.kernels.distances.subset import SubsetTiles
 from clustergauge.kernels.pool import check_threads, in_order, spans
-from clustergauge.messages import Option
+from clustergauge.messages import Message, Option
 from clustergauge.summaries.clustering import Clustering
 from clustergauge.summaries.neighbors import Neighbors, refuse_elsewhere
 from clustergauge.summaries.scored import ScoredRows
@@ -34,6 +34,20 @@ _UNEVEN = (
     "stores no distances of 0, duplicate rows are missing from each other's neighbours. "
     "Neighbors.find has no such gaps."
 )
+
+
+@dataclass(frozen=True)
+class Need:
+    """The neighbours that a measure needs, and the option that says so."""
+
+    measure: str
+    count: int
+    option: str = "neighbors"
+    per_unit: int = 1  # the rows of a neighbourhood for each unit of that option
+
+    def advice(self, held: int) -> str:
+        most = held if self.per_unit == 1 else (held + 1) // self.per_unit
+        return Message(" To use fewer, set ", Option(self.option), f" to {most}.") if most else ""
 
 
 @dataclass(eq=False)
@@ -50,24 +64,21 @@ class Search:
         if count < len(self.X):  # else the measure is undefined, and should cost nothing
             self.reserved = max(self.reserved, count)
 
-    def nearest(self, count: int, option: str) -> Nearest:
-        """`option` is the one that sets the count."""
+    def nearest(self, need: Need) -> Nearest:
+        count, held = need.count, len(self.X) - 1
         if isinstance(self.X, Neighbors):
             self.found = self.X._nearest
             if (held := self.found.indices.shape[1]) < count:
                 after = ", once rows are left out" if self.X._thinned else ""
                 raise InputError(
-                    f"This needs {count:,} neighbours of each row besides itself, but some have "
-                    f"only {held:,}{after}. Pass more neighbours, or the points, or lower ",
-                    Option(option),
-                    ".",
+                    f"{need.measure} needs {count:,} neighbours of each row besides itself, but "
+                    f"some have only {held:,}{after}. Pass more neighbours, or the points.",
+                    need.advice(held),
                 )
-        elif count >= len(self.X):
+        elif held < count:
             raise UndefinedMeasureError(
-                f"It needs {count:,} neighbours of each row, but only {len(self.X):,} rows are "
-                "scored. Lower ",
-                Option(option),
-                ".",
+                f"Each row needs {count:,} neighbours, but only {len(self.X):,} rows are scored.",
+                need.advice(held),
             )
         if self.found is None or self.found.indices.shape[1] < count:
             self.reserve(count)
@@ -122,12 +133,10 @@ class Neighborhoods:
     def _scored(self) -> ScoredRows:
         return replace(ScoredRows.of(self._chosen), notes=self._doubts)
 
-    def each_row(
-        self, formula: Callable[[slice, Nearest], Array], count: int, option: str
-    ) -> Array:
+    def each_row(self, formula: Callable[[slice, Nearest], Array], need: Need) -> Array:
         """`formula(rows, their nearest)`, for some rows at a time."""
-        indices, distances = self.search.nearest(count, option)
-        tasks = spans(len(indices), sizes.TASK_COORDINATES // (32 * count))
+        indices, distances = self.search.nearest(need)
+        tasks = spans(len(indices), sizes.TASK_COORDINATES // (32 * need.count))
 
         def work(rows: slice) -> Array:
             return formula(rows, Nearest(indices[rows], distances[rows]))

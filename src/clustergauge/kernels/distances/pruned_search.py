@@ -43,7 +43,7 @@ def pruned_search(coordinates: Coordinates, count: int, threads: int | None) -> 
         return _Cell(groups[index], own, factors, _advances(own, centroids, index)[0].max(axis=1))
 
     cells = list(in_order(prepare, range(len(groups)), threads))
-    extents = np.array([cell.extents for cell in cells])
+    extents, largest = np.array([cell.extents for cell in cells]), max(map(len, groups))
 
     def search(index: int) -> Nearest:
         queries, own = cells[index].rows, cells[index].values
@@ -51,18 +51,20 @@ def pruned_search(coordinates: Coordinates, count: int, threads: int | None) -> 
         floors = (lengths * (1 - 1e-9) - extents[:, index])[:, None] - advances
         best = Nearest.unknown(len(queries), count)
         radii = np.full(len(queries), np.inf)  # no farther row can be a neighbour
-        active, limits = np.empty(len(queries), np.int64), np.empty(len(queries), np.float32)
+        active, norms = np.empty(len(queries), np.int64), np.empty(len(queries))
         shifted = np.empty((len(queries), width + 1), np.float32)
+        room = np.empty(len(queries) * largest, np.float32)
         rules = coordinates.squared, coordinates.splitter
         for other in np.argsort(lengths, kind="stable").tolist():
             if pass_was_abandoned():
                 break
             cell, centroid = cells[other], centroids[other]
             if found := compiled.gather(
-                own, floors[other], radii, centroid, scale, active, shifted, limits
+                own, floors[other], radii, centroid, scale, active, shifted, norms
             ):
-                products = shifted[:found] @ cell.factors
-                tile = active, limits, queries, own, cell.rows, cell.values
+                products = room[: found * len(cell.rows)].reshape(found, -1)
+                np.matmul(shifted[:found], cell.factors, out=products)
+                tile = active, norms, scale, queries, own, cell.rows, cell.values
                 compiled.offer(products, *tile, *rules, *best, radii)
         compiled.sort_heaps(*best)
         return best
@@ -80,7 +82,9 @@ def _advances(values: Array, centroids: Array, own: int) -> tuple[Array, Array]:
     lengths = np.sqrt(squared_norms(axes))
     lengths[lengths < 1e-140] = 0  # their squares have lost digits
     axes /= np.where(lengths > 0, lengths, np.inf)[:, None]
-    return axes @ offsets.T + 1e-9 * np.sqrt(squared_norms(offsets)), lengths
+    advances = axes @ offsets.T
+    advances += 1e-9 * np.sqrt(squared_norms(offsets))
+    return advances, lengths
 
 
 def _groups(values: Array, scale: float, threads: int | None) -> list[Array]:

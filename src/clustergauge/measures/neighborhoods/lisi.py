@@ -9,7 +9,7 @@ from clustergauge.errors import UndefinedMeasureError
 from clustergauge.inputs.labels import Labeling
 from clustergauge.kernels import Array
 from clustergauge.kernels.distances.search import Nearest
-from clustergauge.summaries.neighborhoods import Neighborhoods
+from clustergauge.summaries.neighborhoods import Need, Neighborhoods
 
 PERPLEXITY = 30
 _MOST_STEPS = 100
@@ -20,16 +20,17 @@ def neighbors_for(perplexity: int) -> int:
     return 3 * perplexity - 1
 
 
-def scaled_lisi(rows: Neighborhoods, labeling: Labeling, perplexity: int, noun: str) -> Array:
+def scaled_lisi(rows: Neighborhoods, labeling: Labeling, perplexity: int, measure: str) -> Array:
     """Each row's index, moved from the range of 1 to L to that of 0 to 1."""
-    count, kinds = neighbors_for(perplexity), len(labeling.names)
+    need, kinds = Need(measure, neighbors_for(perplexity), "perplexity", 3), len(labeling.names)
     if kinds < 2:
+        noun = "label" if labeling is rows.labels else "batch"
         raise UndefinedMeasureError(f"There is only one {noun}, so there is nothing to mix.")
 
     def find_rates(span: slice, nearest: Nearest) -> Array:
         return _rates(_excess(nearest.distances, perplexity), perplexity)
 
-    rates = rows.once(("rates", perplexity), lambda: rows.each_row(find_rates, count, "perplexity"))
+    rates = rows.once(("rates", perplexity), lambda: rows.each_row(find_rates, need))
 
     def lisi(span: slice, nearest: Nearest) -> Array:
         weights = np.exp(-rates[span, None] * _excess(nearest.distances, perplexity))
@@ -37,7 +38,7 @@ def scaled_lisi(rows: Neighborhoods, labeling: Labeling, perplexity: int, noun: 
         totals = label_totals(labeling.codes[nearest.indices], weights, kinds)
         return 1 / np.add.reduceat(totals.data**2, totals.indptr[:-1])
 
-    return ((rows.each_row(lisi, count, "perplexity") - 1) / (kinds - 1)).clip(0, 1)
+    return ((rows.each_row(lisi, need) - 1) / (kinds - 1)).clip(0, 1)
 
 
 def label_totals(codes: Array, weights: Array, kinds: int) -> Any:

@@ -11,6 +11,7 @@ from clustergauge.kernels import Array
 from clustergauge.kernels.compiled.jit import kernel
 
 _RUN = 32  # products that are tested at once
+_HALVINGS = 8
 _UNDERFLOW = 2.0**-100
 
 
@@ -43,15 +44,14 @@ def gather(
     scale: float,
     active: Array,
     shifted: Array,
-    limits: Array,
+    norms: Array,
 ) -> int:
     """List the queries that may have a neighbour in a cell, and return their number."""
     found = 0
     for query in range(len(queries)):
         if floors[query] <= radii[query]:
-            square = _shift(queries[query], centroid, scale, shifted[found])
+            norms[found] = _shift(queries[query], centroid, scale, shifted[found])
             active[found], shifted[found, -1] = query, 1
-            limits[found] = (square - (radii[query] * scale) ** 2 * (1 + 1e-6)) / 2 - _UNDERFLOW
             found += 1
     return found
 
@@ -60,7 +60,8 @@ def gather(
 def offer(
     products: Array,
     active: Array,
-    limits: Array,
+    norms: Array,
+    scale: float,
     query_rows: Array,
     queries: Array,
     rows: Array,
@@ -73,10 +74,17 @@ def offer(
 ) -> None:
     """Measure the rows whose products reach the limit, and keep those that are nearer."""
     listed, squares = np.empty(len(rows) + 3, np.uint64), np.empty(len(rows) + 3)
-    count = indices.shape[1]
-    for at in range(len(products)):
+    count, at = indices.shape[1], 0
+    while at < len(products):
         query = active[at]
-        found = _reaching(products, at, limits[at], listed)
+        reach = (radii[query] * scale) ** 2 * (1 + 1e-6)
+        limit = np.float32((norms[at] - reach) / 2 - _UNDERFLOW)
+        found = hits = _count(products, at, limit)
+        # The likeliest go first, to rule out most of the others when the query comes round again.
+        if hits > count + _RUN and radii[query] == np.inf:
+            limit, found = _raised(products, at, limit, hits, norms[at] / 2, count)
+        _take_out(products, at, limit, found, listed)
+        at += found == hits
         if distances[query, 0] == 0:  # among duplicates, only a lower row number can still win
             while found and rows[listed[found - 1]] > indices[query, 0]:
                 found -= 1
@@ -105,13 +113,38 @@ def sort_heaps(indices: Array, distances: Array) -> None:
 
 
 @kernel()
-def _reaching(products: Array, at: int, limit: float, listed: Array) -> int:
-    width, found, hits = products.shape[1], 0, np.int32(0)
-    for column in range(width):
+def _count(products: Array, at: int, limit: np.float32) -> int:
+    hits = np.int32(0)
+    for column in range(products.shape[1]):
         hits = np.int32(hits + (products[at, column] >= limit))
-    start = 0
+    return int(hits)
+
+
+@kernel()
+def _raised(
+    products: Array, at: int, limit: np.float32, hits: int, top: float, count: int
+) -> tuple[np.float32, int]:
+    """By bisection, a limit that just over `count` products reach, and how many do."""
+    low = top
+    for column in range(products.shape[1]):
+        if limit <= products[at, column] < low:
+            low = products[at, column]
+    for _ in range(_HALVINGS):
+        middle = np.float32((low + top) / 2)
+        reaching = _count(products, at, middle)
+        if reaching > count:
+            low, limit, hits = float(middle), middle, reaching
+        else:
+            top = float(middle)
+    return limit, hits
+
+
+@kernel()
+def _take_out(products: Array, at: int, limit: np.float32, hits: int, listed: Array) -> None:
+    """List the columns that reach the limit, and make them NaN, which reaches none."""
+    found = start = 0
     while found < hits:
-        stop = min(start + _RUN, width)
+        stop = min(start + _RUN, products.shape[1])
         some = stop - start < _RUN
         if not some:
             for lane in range(_RUN):
@@ -121,7 +154,8 @@ def _reaching(products: Array, at: int, limit: float, listed: Array) -> int:
                 listed[np.uint64(found)] = column
                 found += products[at, column] >= limit
         start = stop
-    return found
+    for each in range(found):
+        products[at, listed[each]] = np.nan
 
 
 @kernel()

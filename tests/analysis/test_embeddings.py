@@ -1,0 +1,99 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import clustergauge as cg
+from clustergauge import report
+
+BIOLOGY = ["silhouette", "isolated_labels", "clisi", "neighbor_purity"]
+MIXING = ["ilisi", "kbet", "batch_silhouette", "bras", "graph_connectivity"]
+
+LABELS, BATCHES = np.arange(240) % 2, np.arange(240) % 3
+NOISE = np.random.default_rng(0).normal(size=(240, 5))
+CORRECTED = NOISE + 6 * np.eye(5)[LABELS]
+RAW = CORRECTED + 6 * np.eye(5)[2 + BATCHES]
+EMBEDDINGS = {"raw": RAW, "erased": NOISE[:, :3], "corrected": CORRECTED}
+
+
+def ranked(embeddings=EMBEDDINGS, labels=LABELS, batches=BATCHES, **options):
+    return cg.rank_embeddings(embeddings, labels, batches=batches, **options)
+
+
+@pytest.fixture(scope="module")
+def ranking():
+    return ranked()
+
+
+def test_the_total_is_sixty_parts_biology_and_forty_parts_mixing(ranking):
+    assert isinstance(ranking, cg.Ranking)
+    assert (ranking.best.name, ranking.by) == ("corrected", "total")
+    for name, X in EMBEDDINGS.items():
+        scores = dict(cg.assess(X, LABELS, batches=BATCHES, measures=BIOLOGY + MIXING))
+        scaled = {**scores, "silhouette": (scores["silhouette"] + 1) / 2}
+        biology, mixing = (np.mean([scaled[each] for each in own]) for own in (BIOLOGY, MIXING))
+        scores |= {"bio_conservation": biology, "batch_correction": mixing}
+        scores["total"] = 0.6 * biology + 0.4 * mixing
+        assert dict(ranking[name].scores) == pytest.approx(scores)
+
+
+def test_an_embeddings_scores_do_not_depend_on_the_others(ranking):
+    assert dict(ranked({"raw": RAW})["raw"].scores) == dict(ranking["raw"].scores)
+
+
+def test_embeddings_are_joined_by_id_and_scored_on_the_same_rows():
+    ids = np.array([f"cell {row}" for row in range(240)])
+    raw, corrected = pd.DataFrame(RAW.copy(), ids), pd.DataFrame(CORRECTED, ids)[5:][::-1]
+    labels, batches = pd.Series(LABELS, ids), dict(zip(ids, BATCHES, strict=True))
+    raw.iloc[5, 0], labels.iloc[6] = np.nan, 9
+    given = {"raw": raw, "corrected": corrected}, labels, batches
+    with pytest.raises(cg.InputError, match=r"embedding 'corrected' lacks 5 .*unmatched=\"drop\""):
+        ranked(*given)
+    with pytest.raises(cg.InputError, match=r"embedding 'raw' has 1 incomplete.*missing=\"drop\""):
+        ranked(*given, unmatched="drop")
+    found = ranked(*given, unmatched="drop", missing="drop", noise=9)
+    expected = ranked({"raw": RAW[7:], "corrected": CORRECTED[7:]}, LABELS[7:], BATCHES[7:])
+    assert (found.n, found.left_out) == (233, {"unmatched_id": 5, "missing": 1, "noise": 1})
+    for name in expected:
+        assert dict(found[name].scores) == pytest.approx(dict(expected[name].scores))
+
+
+def test_a_measure_without_a_value_is_left_out_of_its_mean_with_a_note():
+    found = ranked({"raw": RAW}, batches=LABELS)
+    scores = found["raw"].scores
+    others = [scores[name] for name in ("ilisi", "kbet", "graph_connectivity")]
+    assert scores["batch_correction"] == pytest.approx(np.mean(others))
+    assert "left out of its mean" in found.notes[-1]
+
+
+def test_neighbours_can_be_ranked_on_the_measures_that_need_nothing_else():
+    given = {"graph": cg.Neighbors.find(RAW, 89), "points": RAW}
+    served = ["clisi", "neighbor_purity", "ilisi", "kbet", "graph_connectivity"]
+    with pytest.raises(cg.InputError) as error:
+        ranked(given)
+    assert f"measures={served}" in str(error.value)
+    found = ranked(given, measures=served)
+    assert dict(found["graph"].scores) == dict(found["points"].scores)
+
+
+def test_the_result_can_be_read_saved_and_drawn(ranking):
+    assert str(ranking).startswith("corrected is the best of 3 by total")
+    assert json.loads(json.dumps(ranking.to_dict()))["groups"]["batch_correction"] == MIXING
+    assert ranking.to_frame()["total"].is_monotonic_decreasing
+    assert "Batches mixed" in report.to_html(ranking)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ({"embeddings": [RAW]}, "must map"),
+        ({"embeddings": {"a": RAW, "b": RAW[1:]}}, "embedding 'b' has 239"),
+        ({"embeddings": {"a": RAW + np.inf}}, "embedding 'a'.*finite"),
+        ({"batches": [0] * 240}, "same value in batches"),
+        ({"measures": ["ilisi", "kbet"]}, "one or more of silhouette"),
+    ],
+)
+def test_unusable_input_is_refused(arguments, cause):
+    with pytest.raises(cg.InputError, match=cause):
+        ranked(**arguments)
