@@ -134,3 +134,9 @@ def test_explain_gives_each_groups_best_match_both_ways():
     assert data["omitted"] == {"classes": 2, "clusters": 2}
     assert len(found.to_frame()) == len(report.to_csv(found).splitlines()) - 1 == 3
     assert "Predicted groups" in report.to_html(cg.compare(TRUTH, PRED), errors=found)
+
+
+def test_partitions_are_scored_against_the_points_beside_an_overlapping_reference():
+    truth, X = cg.Groups([[0, 1, 2], [2, 3]]), [[0.0], [1.0], [10.0], [11.0]]
+    ranking = cg.rank({"halves": [0, 0, 1, 1], "odd": [0, 1, 0, 1]}, truth=truth, X=X)
+    assert ranking["halves"].scores["silhouette"] == pytest.approx(1 - (1 / 10.5 + 1 / 9.5) / 2)

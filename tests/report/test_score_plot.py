@@ -18,7 +18,7 @@ def drawn(axes, marker):
 
 
 def test_each_candidate_has_a_dot_at_its_score_and_a_line_over_its_interval(penguins):
-    ranking = cg.rank(penguins.filter(like="kmeans"), truth=penguins.species, confidence=0.9)
+    ranking = cg.rank(penguins[["kmeans_3", "island"]], truth=penguins.species, confidence=0.9)
     figure = plot_scores(ranking, measures="ari")
     (axes,) = figure.axes
     assert [label.get_text() for label in axes.get_yticklabels()] == list(ranking)
@@ -29,12 +29,18 @@ def test_each_candidate_has_a_dot_at_its_score_and_a_line_over_its_interval(peng
 
 def test_candidates_and_measures_that_are_not_drawn_are_stated():
     rows = np.arange(80)
-    candidates = {f"k={k}": rows % k for k in range(2, 42)}
+    candidates = {"k" * k: rows % k for k in range(2, 42)}
     measures = ["ari", "nmi", "rand", "fmi"]
     figure = plot_scores(cg.rank(candidates, truth=rows % 4, by="nmi", measures=measures))
     assert figure.axes[0].get_xlabel().startswith("nmi")
     assert "the best 30 of 40 candidates" in figure.get_supxlabel()
     assert "3 of 4 measures" in figure.get_supxlabel()
+
+
+def test_a_ranking_against_both_shows_external_and_internal_measures(penguins, measurements):
+    ranking = cg.rank(penguins[["kmeans_3", "island"]], truth=penguins.species, X=measurements)
+    names = [axes.get_xlabel().split()[0] for axes in plot_scores(ranking).axes]
+    assert names == ["ari", "ami", "silhouette", "calinski_harabasz"]
 
 
 def test_an_unbounded_measure_gets_an_axis_of_its_own(penguins, measurements):

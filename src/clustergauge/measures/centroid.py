@@ -38,6 +38,7 @@ def _chance_of_squares(
     cost="n d",
     chance=partial(_chance_of_squares, lambda c: c.total - c.k),
     by_cluster=lambda c: np.ldexp(c.centroids.scatter, 2 * c.centroids.exponent),
+    favours="more",
 )
 def within_ss(clustering: Clustering) -> float:
     """Within-cluster sum of squares: of the distances from rows to their centroid.
@@ -56,7 +57,12 @@ def within_ss(clustering: Clustering) -> float:
     return _in_squared_units(clustering, _within(clustering))
 
 
-@internal(bounds=UNBOUNDED, cost="n d", chance=partial(_chance_of_squares, lambda c: c.k - 1))
+@internal(
+    bounds=UNBOUNDED,
+    cost="n d",
+    chance=partial(_chance_of_squares, lambda c: c.k - 1),
+    favours="more",
+)
 def between_ss(clustering: Clustering) -> float:
     """Between-cluster sum of squares: of the distances from centroids to the mean, times size.
 

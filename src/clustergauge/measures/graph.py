@@ -80,7 +80,7 @@ def _directed_modularity(cuts: Cuts, *, resolution: float = 1.0) -> float:
     return float(cluster_modularities(cuts, resolution=resolution).sum())
 
 
-@of_graph(by_cluster=cluster_coverages)
+@of_graph(by_cluster=cluster_coverages, favours="fewer")
 def edge_coverage(cuts: Cuts) -> float:
     """Edge coverage: the share of the edges' weight that lies inside clusters.
 
@@ -119,7 +119,7 @@ def conductance(cuts: Cuts) -> float:
     return float(np.nanmean(values))
 
 
-@of_graph(bounds=UNBOUNDED, better="lower", by_cluster=cluster_normalized_cuts)
+@of_graph(bounds=UNBOUNDED, better="lower", by_cluster=cluster_normalized_cuts, favours="fewer")
 def normalized_cut(cuts: Cuts) -> float:
     """Normalized cut: the shares of their weight that the clusters send out, added up.
 

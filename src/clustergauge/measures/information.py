@@ -56,7 +56,7 @@ def entropy(table: Contingency, *, base: Base = math.e) -> float:
     return class_entropy(table) / math.log(base)
 
 
-@external(bounds=UNBOUNDED, better="lower", linear=True)
+@external(bounds=UNBOUNDED, better="lower", linear=True, favours="more")
 def conditional_entropy(table: Contingency, *, base: Base = math.e) -> float:
     """Conditional entropy H(U|V): how hard it is to guess a row's class, given its cluster.
 
@@ -76,7 +76,7 @@ def conditional_entropy(table: Contingency, *, base: Base = math.e) -> float:
     return class_given_cluster(table) / math.log(base)
 
 
-@external(bounds=UNBOUNDED, symmetric=True, linear=True, inflated=True)
+@external(bounds=UNBOUNDED, symmetric=True, linear=True, inflated=True, favours="more")
 def mi(table: Contingency, *, base: Base = math.e) -> float:
     """Mutual information: how much a row's cluster tells about its class.
 
@@ -189,7 +189,7 @@ def ami(table: Contingency, *, average: Average = "arithmetic") -> float:
     return (by_chance - lesser) / (by_chance + mean_above_low)
 
 
-@external(linear=True)
+@external(linear=True, favours="more")
 def homogeneity(table: Contingency) -> float:
     """Homogeneity: how nearly each cluster holds a single class.
 
@@ -206,7 +206,7 @@ def homogeneity(table: Contingency) -> float:
     return mutual_information(table) / whole if (whole := class_entropy(table)) else 1.0
 
 
-@external(linear=True)
+@external(linear=True, favours="fewer")
 def completeness(table: Contingency) -> float:
     """Completeness: how nearly each class lies in a single cluster.
 

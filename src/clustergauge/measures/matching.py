@@ -89,7 +89,9 @@ def pair_sets_index(table: Contingency) -> float:
     return max(overlap - baseline, 0.0) / (max(table.shape) - baseline)
 
 
-@external(by_cluster=lambda table: _largest_in_clusters(table) / table.cluster_sizes)
+@external(
+    by_cluster=lambda table: _largest_in_clusters(table) / table.cluster_sizes, favours="more"
+)
 def purity(table: Contingency) -> float:
     """Purity: the share of rows that have the commonest class of their cluster.
 
@@ -106,7 +108,7 @@ def purity(table: Contingency) -> float:
     return _commonest_class_share(table)
 
 
-@external()
+@external(favours="fewer")
 def inverse_purity(table: Contingency) -> float:
     """Inverse purity: the share of rows that lie in the commonest cluster of their class.
 

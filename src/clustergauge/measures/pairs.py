@@ -80,7 +80,7 @@ def pair_precision(table: Contingency) -> float:
     return table.pairs.tp / table.pairs.same_cluster
 
 
-@external(weights="whole", linear=True)
+@external(weights="whole", linear=True, favours="fewer")
 def pair_recall(table: Contingency) -> float:
     """Pair recall: of the pairs that belong together, the share that the prediction joins.
 

@@ -40,7 +40,7 @@ def _f1_of_clusters(table: Contingency) -> Array:
     return np.divide(2 * precision * recall, precision + recall)
 
 
-@external(linear=True, by_row=_share_of_cluster)
+@external(linear=True, by_row=_share_of_cluster, favours="more")
 def bcubed_precision(table: Contingency) -> float:
     """B-cubed precision: the share of a row's cluster that has its class, averaged over rows.
 
@@ -58,7 +58,7 @@ def bcubed_precision(table: Contingency) -> float:
     return _precision(table)
 
 
-@external(linear=True, by_row=_share_of_class)
+@external(linear=True, by_row=_share_of_class, favours="fewer")
 def bcubed_recall(table: Contingency) -> float:
     """B-cubed recall: the share of a row's class that is in its cluster, averaged over rows.
 

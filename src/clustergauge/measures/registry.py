@@ -91,6 +91,7 @@ class Traits:
     by_cluster: Callable[..., Array] | None = None  # by default, the mean of those
     scale: str = ""  # how to read it in a headline, such as "1 is identical and 0 is chance"
     inflated: bool = False  # random labels score well above 0, and are often taken for agreement
+    favours: Literal["more", "fewer", ""] = ""  # clusters: singletons, or one cluster, score best
     noise: Literal["left out", "penalized", "zero"] = "left out"  # "zero" even when it is dropped
     by_convention: bool = True  # whether its kind may settle the score, as for identical labels
     note: Callable[[Any, float], str] | None = None  # on a score that could mislead; may be empty

@@ -1,6 +1,5 @@
 """Clusterings as the levels of a tree: their order, their flows, and where each cluster stands."""
 
-import re
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,9 +9,9 @@ import numpy as np
 from clustergauge.inputs.labels import Labeling, as_objects, position_of
 from clustergauge.kernels import Array
 from clustergauge.report.lettering import others, short_name
+from clustergauge.results.settings import settings_in
 
 MOST_CLUSTERS = 24  # on one level. Of more, a few fewer stay beside the pool of the others
-_NUMBER = re.compile(r"((?:(?<![^=\s])-)?\d+(?:\.\d+)?(?:e[-+]?\d+)?)")
 _SWEEPS = 4
 
 
@@ -28,15 +27,10 @@ class Level(NamedTuple):
 
 def by_number(clusters: Mapping[Hashable, int]) -> list[Hashable] | None:
     """Names that differ in one number alone, from the end that has fewer clusters."""
-    parts = [_NUMBER.split(str(name)) for name in clusters]
-    if len({tuple(each[::2]) for each in parts}) > 1:
+    alone = [each for each in settings_in(list(clusters)) if len(set(each.lines.values())) == 1]
+    if not alone:
         return None
-    numbers = np.array([each[1::2] for each in parts], float)
-    varying = numbers[:, (numbers != numbers[0]).any(axis=0)]
-    if varying.shape[1] != 1:
-        return None
-    names = list(clusters)
-    ordered = [names[index] for index in np.argsort(varying[:, 0], kind="stable")]
+    ordered = sorted(clusters, key=alone[0].values.__getitem__)
     return ordered[::-1] if clusters[ordered[0]] > clusters[ordered[-1]] else ordered
 
 

@@ -1,14 +1,17 @@
 """Scores as dots, with their intervals as lines."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from clustergauge.errors import InputError, check_choice
 from clustergauge.inference import Interval
-from clustergauge.measures.registry import find_measure, list_measures
+from clustergauge.measures.registry import Measure, find_measure, list_measures
 from clustergauge.report import canvas
+from clustergauge.report.colours import Colors, colours_for
 from clustergauge.report.lettering import short_name, width
+from clustergauge.report.setting_plot import draw_against, setting_to_plot
+from clustergauge.results.candidate import Candidate
 from clustergauge.results.ranking import Ranking
 from clustergauge.results.scores import Scores
 
@@ -17,7 +20,6 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 MOST_CANDIDATES = 30
-MOST_PANELS = 3
 
 
 class _Dot(NamedTuple):
@@ -28,21 +30,32 @@ class _Dot(NamedTuple):
 
 
 def plot_scores(
-    result: Ranking | Scores, *, measures: str | Iterable[str] | None = None
+    result: Ranking | Scores,
+    *,
+    measures: str | Iterable[str] | None = None,
+    ax: canvas.Target = None,
+    title: str | None = None,
+    colors: Colors = None,
 ) -> "Figure":
     """Draw scores with their intervals: across the candidates of a ranking, or of one clustering.
 
-    Of a ranking, the best 30 candidates are drawn. The figure says what it leaves out.
+    A sweep, or candidates whose names differ by a number, is drawn against that number. Of other
+    rankings, the best 30 candidates are drawn. The figure says what it leaves out.
 
     Args:
-        result: What `rank`, `compare` or `assess` returned.
+        result: What `rank`, `sweep`, `compare` or `assess` returned.
         measures: Which of the result's measures to draw. By default, all those of one
-            clustering, and three of a ranking, starting with the one that it is ranked by.
+            clustering, and three of a ranking, starting with the one that it is ranked by. Of a
+            ranking against both a reference and the points, two of each.
+        ax: The Axes to draw on, or one for each measure. By default, those of a new figure.
+        title: In place of the usual one.
+        colors: The colour of the dots, or one for each line.
     """
+    sheet = canvas.Sheet(ax, title)
     if isinstance(result, Ranking):
-        return _plot_candidates(result, measures)
+        return _plot_candidates(sheet, result, measures, colors)
     if isinstance(result, Scores):
-        return _plot_one(result, _choose(measures, list(result)))
+        return _plot_one(sheet, result, _choose(measures, list(result)), colors)
     raise InputError(f"Pass what rank, compare or assess returned, not a {type(result).__name__}.")
 
 
@@ -55,38 +68,62 @@ def _choose(measures: str | Iterable[str] | None, scored: list[str]) -> list[str
     return list(dict.fromkeys(asked))
 
 
-def _plot_candidates(ranking: Ranking, measures: str | Iterable[str] | None) -> "Figure":
-    shown = ranking.candidates[:MOST_CANDIDATES]
-    scored = list(dict.fromkeys([ranking.by, *shown[0].scores]))
-    names = scored[:MOST_PANELS] if measures is None else _choose(measures, scored)
+def _plot_candidates(
+    sheet: canvas.Sheet, ranking: Ranking, measures: str | Iterable[str] | None, colors: Colors
+) -> "Figure":
+    everyone, known = ranking.candidates, {each.name: each for each in list_measures()}
+    scored = list(dict.fromkeys([ranking.by, *everyone[0].scores]))
+    better = {name: each.better for name, each in known.items()} | {ranking.by: ranking.better}
+    names = _leading(scored, known) if measures is None else _choose(measures, scored)
+    axis_names = {n: f"{n}\n({better[n]} is better)" if better.get(n) else n for n in names}
+    if setting := setting_to_plot(ranking):
+        title, shown = f"The scores by {short_name(setting.name)}", everyone
+        notes = draw_against(sheet, ranking, setting, axis_names, colors)
+    else:
+        order = "" if ranking.best is None else f", best first by {ranking.by}"
+        title, shown = f"The candidates{order}", everyone[:MOST_CANDIDATES]
+        _draw_candidates(sheet, shown, axis_names, colors)
+        cut = f"Shown: the best {len(shown)} of {len(ranking):,} candidates."
+        notes = [cut] if len(shown) < len(ranking) else []
+    notes += _key([_dot("", each, name) for each in shown for name in names])
+    if len(names) < (total := sum(not name.endswith("_error") for name in scored)):
+        notes.append(f"Shown: {len(names)} of {total} measures.")
+    return sheet.finish(title, notes)
+
+
+def _leading(scored: list[str], known: Mapping[str, Measure]) -> list[str]:
+    """As many against the points as against the reference."""
+    sides: dict[str, list[str]] = {}
+    for name in scored:
+        if not name.endswith("_error"):  # it is drawn on its measure
+            against = known[name]._input.against if name in known else "points"
+            sides.setdefault(against, []).append(name)
+    return [name for side in sides.values() for name in side[: 3 if len(sides) == 1 else 2]]
+
+
+def _draw_candidates(
+    sheet: canvas.Sheet, shown: Sequence[Candidate], axis_names: Mapping[str, str], colors: Colors
+) -> None:
     labels = [short_name(candidate.name, longest=36) for candidate in shown]
-    figure, panels = canvas.new_figure(
+    panels = sheet.panels(
         height=1.3 + 0.25 * len(shown),
-        width=0.09 * max(map(width, labels)) + 1.7 * len(names),
-        ncols=len(names),
+        width=0.09 * max(map(width, labels)) + 1.7 * len(axis_names),
+        ncols=len(axis_names),
         sharey=True,
     )
-    better = {each.name: each.better for each in list_measures()} | {ranking.by: ranking.better}
-    drawn = []
-    for axes, name in zip(panels, names, strict=True):
-        dots = [
-            _Dot(label, each.scores[name], each.intervals.get(name), each.baselines.get(name))
-            for label, each in zip(labels, shown, strict=True)
-        ]
-        _draw(axes, dots)
-        drawn += dots
-        axes.set_xlabel(f"{name}\n({better[name]} is better)" if better.get(name) else name)
+    for axes, (name, axis_name) in zip(panels, axis_names.items(), strict=True):
+        dots = [_dot(label, each, name) for label, each in zip(labels, shown, strict=True)]
+        _draw(axes, dots, colors)
+        axes.set_xlabel(axis_name)
         axes.locator_params(axis="x", nbins=3)
-    notes = _key(drawn)
-    if len(shown) < len(ranking):
-        notes.append(f"Shown: the best {len(shown)} of {len(ranking):,} candidates.")
-    if len(names) < len(scored):
-        notes.append(f"Shown: {len(names)} of {len(scored)} measures.")
-    order = "" if ranking.best is None else f", best first by {ranking.by}"
-    return canvas.finish(figure, f"The candidates{order}", notes)
 
 
-def _plot_one(scores: Scores, names: list[str]) -> "Figure":
+def _dot(label: str, candidate: Candidate, measure: str) -> _Dot:
+    interval, baseline = candidate.intervals.get(measure), candidate.baselines.get(measure)
+    return _Dot(label, candidate.scores[measure], interval, baseline)
+
+
+def _plot_one(sheet: canvas.Sheet, scores: Scores, names: list[str], colors: Colors) -> "Figure":
     """Measures that reach 1 at most share an axis. Each of the others has its own."""
     shared = [name for name in names if find_measure(name).bounds[1] == 1]
     groups = [group for group in (shared, *([n] for n in names if n not in shared)) if group]
@@ -100,7 +137,7 @@ def _plot_one(scores: Scores, names: list[str]) -> "Figure":
         )
         for name in names
     }
-    figure, panels = canvas.new_figure(
+    panels = sheet.panels(
         height=0.6 + 0.27 * len(names) + 0.35 * len(groups),
         nrows=len(groups),
         height_ratios=[len(group) for group in groups],
@@ -108,12 +145,13 @@ def _plot_one(scores: Scores, names: list[str]) -> "Figure":
     for axes, group in zip(panels, groups, strict=True):
         # Without a top to its range, a score at the end of its axis would look like a perfect one.
         axes.update_datalim([(0, 0), (1 if group is shared else 2 * scores[group[0]], 0)])
-        _draw(axes, [dots[name] for name in group])
+        _draw(axes, [dots[name] for name in group], colors)
     notes = [*_key(list(dots.values())), "↓: lower is better." if falling else ""]
-    return canvas.finish(figure, "The scores", notes)
+    return sheet.finish("The scores", notes)
 
 
-def _draw(axes: "Axes", dots: Sequence[_Dot]) -> None:
+def _draw(axes: "Axes", dots: Sequence[_Dot], colors: Colors) -> None:
+    (shade,) = colours_for(colors, ["score"])
     for row, dot in enumerate(dots):
         axes.axhline(row, color=canvas.FAINT, linewidth=0.8, zorder=0)
         if not math.isfinite(dot.score):
@@ -123,10 +161,10 @@ def _draw(axes: "Axes", dots: Sequence[_Dot]) -> None:
             axes.text(0.5, row, word, transform=across, ha="center", va="center", **style)
             continue
         if dot.interval is not None:
-            axes.plot(dot.interval[:2], (row, row), color=canvas.BLUE, linewidth=1.5)
+            axes.plot(dot.interval[:2], (row, row), color=shade, linewidth=1.5)
         if dot.baseline is not None:
             axes.plot(dot.baseline, row, marker="D", markersize=5, color=canvas.MUTED, mfc="white")
-        axes.plot(dot.score, row, marker="o", markersize=5.5, color=canvas.BLUE)
+        axes.plot(dot.score, row, marker="o", markersize=5.5, color=shade)
     axes.set_yticks(range(len(dots)), [dot.label for dot in dots])
     axes.set(ylim=(len(dots) - 0.5, -0.5), xmargin=0.06)
     axes.autoscale(axis="x")

@@ -7,6 +7,7 @@ from typing import Any
 
 from clustergauge.analysis.notes import NOISE_AS_CLUSTER
 from clustergauge.analysis.ranking.candidates import AlignedCandidates
+from clustergauge.analysis.ranking.cautions import cautions
 from clustergauge.analysis.ranking.criteria import (
     CriterionScores,
     Settings,
@@ -121,8 +122,11 @@ def rank(
         "reference", None, truth, X, weights, policy, distance, threads, None, truth_sample
     )
     sides = plain_jobs(truth is not None, X is not None, distance)
+    truths = {"reference": truth, "points": None}
     jobs = [
-        replace(template, against=side.against, labels=each) for side in sides for each in labelings
+        replace(template, against=side.against, labels=each, truth=truths[side.against])
+        for side in sides
+        for each in labelings
     ]
     chosen, by = plan_measures(asked, by, jobs)
     options = gather_options(chosen, options, average=average, beta=beta, base=base)
@@ -137,7 +141,9 @@ def rank(
     directions = {measure.name: measure.better for measure in chosen}
     caveats = dict.fromkeys(note for m in chosen for job in jobs for note in m._input.caveats(job))
     ranking = put_in_order(aligned, criteria, directions, settings)
-    return with_context(ranking, notes=[*caveats, *_noise_notes(aligned)])
+    return with_context(
+        ranking, notes=[*cautions(ranking, chosen), *caveats, *_noise_notes(aligned)]
+    )
 
 
 def plain_jobs(has_truth: bool, has_points: bool, metric: Metric) -> list[Job]:

@@ -1,14 +1,16 @@
-"""Fits copies of an estimator in scikit-learn's style, without importing scikit-learn."""
+"""Fits copies of an estimator in scikit-learn's style, or calls a function in its place."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from inspect import signature
 from itertools import product
 from typing import Any
 
 import numpy as np
 
 from clustergauge.errors import InputError
+from clustergauge.inputs.joining import index_of
 from clustergauge.inputs.labels import library_of
 from clustergauge.kernels import Array
 from clustergauge.kernels.matrices import is_sparse
@@ -26,34 +28,27 @@ class Recipe:
 
     def labels(self, X: Any, random_state: int) -> Array:
         """`random_state` goes only where the estimator has none of its own."""
+        params = deepcopy(dict(self.params))
         try:
-            model = fresh_copy(self.estimator)
-            model.set_params(**deepcopy(dict(self.params)))
-            unseeded = [
-                key
-                for key, value in model.get_params().items()
-                if key.rpartition("__")[2] == "random_state" and value is None
-            ]
-            model.set_params(**dict.fromkeys(unseeded, random_state))
-            return fit_labels(model, X)
+            if _is_estimator(self.estimator):
+                return _fit(fresh_copy(self.estimator), X, params, random_state)
+            return _call(self.estimator, X, params, random_state)
         except Exception as error:
             error.add_note(f"This happened while fitting {self.name}.")
             raise
 
 
 def recipes_of(estimator: Any, grid: Grid) -> list[Recipe]:
-    if isinstance(estimator, type) or not all(
-        hasattr(estimator, method) for method in ("get_params", "set_params")
-    ):
+    if isinstance(estimator, type) or not (_is_estimator(estimator) or callable(estimator)):
         raise InputError(
-            "estimator must be an object with get_params and set_params, such as KMeans(), "
-            f"not {estimator!r}."
+            "estimator must be an object with get_params and set_params, such as KMeans(), or a "
+            f"function f(X, **params) that returns labels, not {estimator!r}."
         )
     recipes: dict[str, Recipe] = {}
     for part in grid if isinstance(grid, list | tuple) else [grid]:
         for params in _settings(part):
             words = (f"{key}={_short(value)}" for key, value in params.items())
-            name = ", ".join(words) or type(estimator).__name__
+            name = ", ".join(words) or getattr(estimator, "__name__", type(estimator).__name__)
             name += f" ({len(recipes) + 1})" if name in recipes else ""
             recipes[name] = Recipe(name, estimator, params)
     if not recipes:
@@ -92,6 +87,45 @@ def take_rows(X: Any, rows: Array, precomputed: bool) -> Any:
     if isinstance(X, Sequence):
         return [X[row] for row in rows]
     return X.take(rows) if library_of(X) in ("pandas", "pyarrow") else X[rows]
+
+
+def _is_estimator(value: Any) -> bool:
+    return hasattr(value, "get_params") and hasattr(value, "set_params")
+
+
+def _fit(model: Any, X: Any, params: Mapping[str, Any], random_state: int) -> Array:
+    model.set_params(**params)
+    unseeded = [
+        key
+        for key, value in model.get_params().items()
+        if key.rpartition("__")[2] == "random_state" and value is None
+    ]
+    model.set_params(**dict.fromkeys(unseeded, random_state))
+    return fit_labels(model, X)
+
+
+def _call(function: Any, X: Any, params: Mapping[str, Any], random_state: int) -> Array:
+    own = signature(function).parameters.get("random_state")
+    seed = {"random_state": random_state} if own and own.default in (None, own.empty) else {}
+    labels = function(X, **{**seed, **params})
+    rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    ids, own_ids = index_of(X), index_of(labels)
+    if ids is not None and own_ids is not None and not ids.equals(own_ids):
+        raise InputError(
+            "The function returned a series whose index is not that of X. If its rows are in X's "
+            "order, return series.to_numpy(); if its index holds X's ids, series.loc[X.index]."
+        )
+    is_list = isinstance(labels, list | tuple)
+    # NumPy would turn 1 into "1" beside text, and fail on a pair of centres and labels.
+    is_plain = not is_list or (len(set(map(type, labels))) == 1 and np.isscalar(labels[0]))
+    found = np.asanyarray(labels) if is_plain else np.fromiter(labels, object)
+    if found.shape != (rows,):
+        size = f" of shape {found.shape}" if found.ndim else ""
+        raise InputError(
+            f"The function must return one label for each of the {rows:,} rows, in their order, "
+            f"not a {type(labels).__name__}{size}."
+        )
+    return found
 
 
 def _settings(grid: Any) -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from clustergauge.analysis.ranking.cautions import cautions
 from clustergauge.analysis.ranking.criteria import CriterionScores, Settings
 from clustergauge.analysis.ranking.entry import align_candidates
 from clustergauge.analysis.ranking.order import put_in_order
@@ -79,7 +80,8 @@ def sweep(
 
     Args:
         estimator: An object with `get_params`, `set_params`, and either `fit_predict`, or `fit`
-            and then `labels_` or `predict`. It is left as it is.
+            and then `labels_` or `predict`. It is left as it is. Or a function `f(X, **params)`
+            that returns a label for each row.
         X: What the estimator is fitted on, and the points that it is scored against.
         grid: The values of each parameter, as in `{"n_clusters": range(2, 9)}`, or a list of
             such mappings.
@@ -134,10 +136,11 @@ def sweep(
     criteria += score_candidates(aligned, chosen, settings)
     ranking = put_in_order(aligned, criteria, _directions(chosen, refitted, by), settings)
     candidates = tuple(replace(each, **details[each.name]) for each in ranking.candidates)
-    notes = list(ranking.notes)
+    ranking = replace(ranking, candidates=candidates)
+    notes = [*ranking.notes, *cautions(ranking, chosen)]
     if needs_points and len(getattr(estimator, "steps", ())) > 1:
         notes.append("Distances are those of X as given, not as the pipeline transforms it.")
-    return replace(ranking, candidates=candidates, notes=notes)
+    return replace(ranking, notes=notes)
 
 
 def _refit(
