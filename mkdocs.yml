@@ -25,6 +25,7 @@ nav:
       - Overlapping groups: overlapping.md
       - Soft clusterings: soft.md
       - Graphs: graphs.md
+      - Single cells: single-cell.md
       - Uncertainty: uncertainty.md
       - A sampled reference: sampled.md
       - Plots and reports: reports.md

@@ -168,3 +168,12 @@ def test_neighbours_keep_the_ids_of_their_points():
     found = cg.Neighbors.find(frame, 15)
     for labels in shuffled, shuffled.to_dict(), LABELS:
         assert cg.neighbor_purity(found, labels) == 1
+
+
+def test_a_frame_of_indices_that_was_reordered_is_not_misread():
+    indices, distances = (pd.DataFrame(each)[::-1] for each in (INDICES, DISTANCES))
+    with pytest.raises(cg.InputError, match="get_indexer"):
+        cg.Neighbors(indices, distances)
+    renumbered = indices.apply(indices.index.get_indexer)
+    given = cg.Neighbors(renumbered.to_numpy(), distances.to_numpy())
+    assert given.indices.tolist() == cg.Neighbors.find([[3.5], [1], [0]], 2).indices.tolist()

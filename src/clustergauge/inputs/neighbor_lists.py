@@ -7,6 +7,7 @@ import numpy as np
 from clustergauge.errors import InputError
 from clustergauge.inputs.backend import in_memory
 from clustergauge.inputs.ids import ABSENT
+from clustergauge.inputs.joining import index_of
 from clustergauge.kernels import Array
 from clustergauge.kernels.distances.search import Nearest
 
@@ -51,6 +52,18 @@ def from_arrays(indices: Any, distances: Any) -> Nearest:
             "arrays, with np.take_along_axis(array, np.argsort(distances), 1)."
         )
     return first_of(Nearest(indices, distances), others)
+
+
+def ids_of(indices: Any) -> Any:
+    """The index of a pandas frame, unless the frame's entries could be taken for its ids."""
+    ids = index_of(indices)
+    if ids is not None and ids.dtype.kind in "iu" and (ids != np.arange(len(ids))).any():
+        raise InputError(
+            "The entries of indices could be row numbers, or ids from its pandas index. For row "
+            "numbers, pass indices.to_numpy(). For ids, pass "
+            "indices.apply(indices.index.get_indexer).to_numpy()."
+        )
+    return ids
 
 
 def from_sparse(matrix: Any) -> tuple[Nearest, bool]:

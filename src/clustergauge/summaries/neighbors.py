@@ -12,9 +12,8 @@ from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import is_shape, line_up
 from clustergauge.inputs.backend import backend_of
 from clustergauge.inputs.ids import ABSENT, Keyed
-from clustergauge.inputs.joining import index_of
 from clustergauge.inputs.metric import Metric, MetricName
-from clustergauge.inputs.neighbor_lists import first_of, from_arrays, from_sparse
+from clustergauge.inputs.neighbor_lists import first_of, from_arrays, from_sparse, ids_of
 from clustergauge.kernels import Array
 from clustergauge.kernels.distances.search import Nearest
 from clustergauge.kernels.matrices import frozen, is_sparse
@@ -54,7 +53,7 @@ class Neighbors:
                 "distances. To search among points, call Neighbors.find."
             )
         else:
-            self._nearest, self._ids = from_arrays(indices, distances), index_of(indices)
+            self._nearest, self._ids = from_arrays(indices, distances), ids_of(indices)
 
     @classmethod
     def find(
