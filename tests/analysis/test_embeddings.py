@@ -88,6 +88,7 @@ def test_the_result_can_be_read_saved_and_drawn(ranking):
     ("arguments", "cause"),
     [
         ({"embeddings": [RAW]}, "must map"),
+        ({"embeddings": {"a": cg.Graph(np.ones((240, 240)))}}, "not Graph"),
         ({"embeddings": {"a": RAW, "b": RAW[1:]}}, "embedding 'b' has 239"),
         ({"embeddings": {"a": RAW + np.inf}}, "embedding 'a'.*finite"),
         ({"batches": [0] * 240}, "same value in batches"),

@@ -177,3 +177,11 @@ def test_a_frame_of_indices_that_was_reordered_is_not_misread():
     renumbered = indices.apply(indices.index.get_indexer)
     given = cg.Neighbors(renumbered.to_numpy(), distances.to_numpy())
     assert given.indices.tolist() == cg.Neighbors.find([[3.5], [1], [0]], 2).indices.tolist()
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock"])
+def test_float32_points_are_ordered_in_float64(path, metric, layout):
+    X = np.column_stack([1000 * (np.arange(160) == 0), 1 + NORMAL / 1e5]).astype(np.float32)
+    found = cg.Neighbors.find(layout(X), 9, metric=metric)
+    assert np.array_equal(found.indices, nearest(cdist(X, X, metric), 9))

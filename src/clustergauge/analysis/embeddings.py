@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clustergauge.analysis.scoring import Request, score
+from clustergauge.backends.primitives import no_rows
 from clustergauge.errors import InputError, check_choice
-from clustergauge.inputs.alignment import Aligned, line_up
+from clustergauge.inputs.alignment import Aligned, is_shape, line_up
+from clustergauge.inputs.graph import as_graph
 from clustergauge.inputs.ids import without_ids
 from clustergauge.inputs.job import Job
 from clustergauge.inputs.joining import Unmatched, join, keys_of
@@ -40,7 +42,6 @@ from clustergauge.results.embedding_ranking import (
 from clustergauge.results.ranking import Ranking
 from clustergauge.results.scores import Scores
 from clustergauge.summaries.neighbors import Neighbors, refuse_elsewhere
-from clustergauge.summaries.tabulation import no_rows
 
 _GROUPS = {
     BIOLOGY: ("silhouette", "isolated_labels", "clisi", "neighbor_purity"),
@@ -133,8 +134,8 @@ def _read(embeddings: Any, metric: Metric, threads: int | None) -> dict[Hashable
     for name, X in embeddings.items():
         try:
             refuse_elsewhere(X)
-            if X is None:
-                raise InputError("It is None, but must hold the points, a row for each.")
+            if X is None or (is_shape(as_graph(X)) and not isinstance(X, Neighbors)):
+                raise InputError(f"Pass its points or their Neighbors, not {type(X).__name__}.")
             read[name] = line_up({}, X=X, metric=metric, threads=threads)
         except InputError as error:
             raise InputError(f"In the {_role(name)}: ", error.message) from None
@@ -161,8 +162,8 @@ def _common_rows(
     gaps = {
         (r, "missing label"): each.take(rows[r]).missing_rows() for r, each in labelings.items()
     }
-    for name, each in read.items():
-        if (mask := each.points.incomplete) is not None and mask[rows[_role(name)]].any():
+    for name, embedding in read.items():
+        if (mask := embedding.points.incomplete) is not None and mask[rows[_role(name)]].any():
             gaps[_role(name), "incomplete row"] = mask[rows[_role(name)]]
     reasons = dict(reasons_to_leave_out(gaps, None, None, policy))
     if policy.noise is not None:

@@ -1,5 +1,7 @@
 """Chooses the neighbour search for some points and a metric."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from clustergauge.backends.geometry import geometry
@@ -11,7 +13,6 @@ from clustergauge.kernels.distances.directions import directions
 from clustergauge.kernels.distances.pruned_search import pruned_search
 from clustergauge.kernels.distances.search import Coordinates, Nearest, search_blocks
 from clustergauge.kernels.distances.squares import Split
-from clustergauge.kernels.distances.tiles import BlockTiles, Runs, Tile, Tiles
 from clustergauge.kernels.matrices import dense, is_sparse
 
 _SPARE_BITS = 10
@@ -35,8 +36,10 @@ def find_nearest(
         units, zero = directions(rows, threads, metric.options.get("w"), centre)
         if metric.is_plain("cosine") or not zero.any():  # else the tiles name the row at fault
             return _by_angle(units, zero, count, threads), -1
+    if metric.is_plain("manhattan"):  # its tiles would add in float32, which blurs the order
+        points = replace(points, values=points.values.astype(np.float64, copy=False))
     tiles, exponent, threads = geometry(points, None, metric, threads)
-    return search_blocks(_block_of(tiles), len(points), count, threads), exponent
+    return search_blocks(tiles.distances, len(points), count, threads), exponent
 
 
 def _search(coordinates: Coordinates, count: int, threads: int | None) -> Nearest:
@@ -62,11 +65,3 @@ def _by_angle(units: Split, zero: Array, count: int, threads: int | None) -> Nea
         return np.where(zero[first] | zero[second], 2.0, coordinates.between(first, second))
 
     return search_blocks(block, len(zero), count, threads, exact)
-
-
-def _block_of(tiles: Tiles) -> blocks.Block:
-    def block(sources: Array, targets: Array) -> Array:
-        """Where each source is a run of its own, its sums are its distances."""
-        return tiles.sums(Tile(Runs(sources, np.arange(len(sources))), Runs(targets))).forward
-
-    return tiles.block if isinstance(tiles, BlockTiles) else block

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from clustergauge.backends.nearest import find_nearest
+from clustergauge.backends.primitives import no_rows
 from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.inputs.doubts import point_doubts
 from clustergauge.inputs.job import Job
@@ -25,7 +26,6 @@ from clustergauge.messages import Message, Option
 from clustergauge.summaries.clustering import Clustering
 from clustergauge.summaries.neighbors import Neighbors, refuse_elsewhere
 from clustergauge.summaries.scored import ScoredRows
-from clustergauge.summaries.tabulation import no_rows
 
 Value = TypeVar("Value")
 

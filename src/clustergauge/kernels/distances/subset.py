@@ -12,6 +12,9 @@ class SubsetTiles:
         self.panel, self.symmetric = whole.panel, whole.symmetric
         self.seconds_per_pair = whole.seconds_per_pair
 
+    def distances(self, sources: Array, targets: Array) -> Array:
+        return self._whole.distances(self._rows[sources], self._rows[targets])
+
     def sums(self, tile: Tile) -> TileSums:
         sources = tile.sources._replace(rows=self._rows[tile.sources.rows])
         targets = tile.targets._replace(rows=self._rows[tile.targets.rows])

@@ -38,7 +38,8 @@ def scaled_lisi(rows: Neighborhoods, labeling: Labeling, perplexity: int, measur
         totals = label_totals(labeling.codes[nearest.indices], weights, kinds)
         return 1 / np.add.reduceat(totals.data**2, totals.indptr[:-1])
 
-    return ((rows.each_row(lisi, need) - 1) / (kinds - 1)).clip(0, 1)
+    scaled: Array = ((rows.each_row(lisi, need) - 1) / (kinds - 1)).clip(0, 1)
+    return scaled
 
 
 def label_totals(codes: Array, weights: Array, kinds: int) -> Any:
