@@ -18,9 +18,9 @@ from clustergauge.inputs.links import Links
 from clustergauge.inputs.selection import Missing, Policy
 from clustergauge.inputs.tree import Tree
 from clustergauge.kernels import Array
+from clustergauge.measures.cuts.scoring import score_cuts
 from clustergauge.measures.options import Average, Count, check_option, gather_options
 from clustergauge.measures.registry import Measure, Options, choose_measures, names_asked
-from clustergauge.measures.tables.cuts import score_cuts
 from clustergauge.measures.tables.sums import NotASum
 from clustergauge.messages import Message, Option
 from clustergauge.results.curve import Curve, best_point

@@ -91,7 +91,7 @@ def magnitude(matrix: Matrix, threads: int | None) -> float:
 
 
 def _compiled_magnitude(values: Array) -> float:
-    from clustergauge.kernels.distances.compiled.centroids import largest_bits
+    from clustergauge.kernels.compiled.magnitude import largest_bits
 
     bits = frozen(values).reshape(-1).view(f"i{values.itemsize}")
     largest = largest_bits(bits, bits.dtype.type(np.iinfo(bits.dtype).max))

@@ -60,3 +60,6 @@ DEVICE_PANEL = 4096
 # In Dask's passes over pairs: a sorted partition's coordinates, and the fewest rows worth a task.
 PARTITION_COORDINATES = 1 << 23
 PARTITION_TASK_ROWS = 4096
+
+# Those that bound a cluster's distances: its axes and its skew, which fill a vector register.
+DIRECTIONS = 16

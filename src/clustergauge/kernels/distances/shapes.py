@@ -17,8 +17,8 @@ from clustergauge.kernels.distances.centroids import Centroids
 from clustergauge.kernels.distances.passes import Layout, even_spans
 from clustergauge.kernels.matrices import frozen, spaced_rows
 from clustergauge.kernels.pool import in_order
+from clustergauge.kernels.sizes import DIRECTIONS
 
-DIRECTIONS = 16  # the axes and the skew, which fill a vector register
 _AXES = DIRECTIONS - 1
 _FEWEST_FOR_AXES = 16  # members; a smaller cluster is as quickly measured as bounded
 _PART_ROWS = 1 << 14

@@ -13,7 +13,7 @@ from clustergauge.kernels import Array
 from clustergauge.kernels.compiled.jit import INTERPRETED, kernel
 from clustergauge.kernels.compiled.prefetch import prefetch_listed
 from clustergauge.kernels.distances.compiled.vectors import Vectors
-from clustergauge.kernels.distances.shapes import DIRECTIONS
+from clustergauge.kernels.sizes import DIRECTIONS
 
 _BATCH = 8
 _NEGLIGIBLE = 1e-9  # of 1; products of far smaller numbers are subnormal, and slow

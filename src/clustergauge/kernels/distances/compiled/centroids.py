@@ -7,15 +7,6 @@ from clustergauge.kernels.compiled.jit import kernel
 from clustergauge.kernels.compiled.prefetch import prefetch_beyond
 
 
-@kernel()
-def largest_bits(bits: Array, mask: np.integer) -> np.integer:
-    """Without their sign, floats are ordered as their bits are, and NaN comes last."""
-    largest = mask & ~mask
-    for index in range(len(bits)):
-        largest = max(largest, bits[index] & mask)
-    return largest
-
-
 @kernel(reorder_sums=True)
 def moments(values: Array, codes: Array, weights: Array, anchors: Array) -> Array:
     """For each cluster, the sum of differences from its anchor, and then of their squares."""

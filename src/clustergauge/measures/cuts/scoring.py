@@ -9,8 +9,8 @@ import numpy as np
 from clustergauge.errors import UndefinedMeasureError
 from clustergauge.kernels import Array
 from clustergauge.kernels.pool import spans
+from clustergauge.measures.cuts import running_sums
 from clustergauge.measures.registry import Measure, Options, within_bounds
-from clustergauge.measures.tables import running_sums
 from clustergauge.measures.tables.sums import NotASum
 from clustergauge.summaries.contingency import PairCounts
 from clustergauge.summaries.entity_sample import Terms
