@@ -118,7 +118,8 @@ def _information_lost(merges: Merges) -> Array:
         logs = np.log(x / a * ((a + b) / (x + y)))
         excess = ((b - y) * (x / a) - y * ((a - x) / a)) / (x + y)
         lost += merges.by_step(x * np.log1p(excess, out=logs, where=np.abs(excess) < 0.5))
-    return np.divide(lost.clip(0), merges.total)
+    lost /= merges.total
+    return lost.clip(0)
 
 
 def _cluster_entropy(merges: Merges) -> Array:
