@@ -118,9 +118,10 @@ X, truth, pred = np.load(sys.argv[1]).values()
 cg.silhouette(np.tile(X, (40, 1)), np.tile(pred, 40))
 assert "numba" not in sys.modules, "large input should go through NumPy"
 vars(sizes).update({name: 0 for name in vars(sizes) if name.startswith("COMPILED")})
-sizes.COMPILED_PANEL, sizes.DENSIFIED_ENTRIES = 37, 0
+sizes.COMPILED_PANEL, sizes.DENSIFIED_ENTRIES, sizes.BOUNDED_CLUSTER_ROWS = 37, 0, 1
 print(
     cg.silhouette(X, pred),
+    cg.silhouette(np.tile(X, 9), pred),
     cg.silhouette(sparse.csr_array(X), pred, metric="manhattan"),
     cg.calinski_harabasz(X, pred),
     cg.ami(truth.astype(str), pred),
@@ -137,6 +138,7 @@ def test_scores_are_the_same_with_the_compiler_switched_off(tmp_path):
     assert [*map(float, printed.split())] == pytest.approx(
         [
             metrics.silhouette_score(X, pred),
+            metrics.silhouette_score(np.tile(X, 9), pred),
             metrics.silhouette_score(sparse.csr_matrix(X), pred, metric="manhattan"),
             metrics.calinski_harabasz_score(X, pred),
             metrics.adjusted_mutual_info_score(truth, pred),

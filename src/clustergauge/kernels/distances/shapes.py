@@ -20,7 +20,7 @@ from clustergauge.kernels.pool import in_order
 from clustergauge.kernels.sizes import DIRECTIONS
 
 _AXES = DIRECTIONS - 1
-_FEWEST_FOR_AXES = 16  # members; a smaller cluster is as quickly measured as bounded
+_FEWEST_FOR_AXES = 2048  # coordinates; a smaller cluster is as quickly measured as bounded
 _PART_ROWS = 1 << 14
 _LARGEST_GRAM = 512  # past this side, blocks of rows are far cheaper and nearly as tight
 _BLOCK_ROWS = 128
@@ -104,7 +104,7 @@ def _part(
     unit = tails**0.5 or 1  # keeps a far outlier within the range of float32
     skew = ((excess / unit).astype(np.float32) @ z).astype(np.float64) * unit
     basis = np.empty((len(z), 0), np.float32)
-    if len(members) >= _FEWEST_FOR_AXES:
+    if len(z) > _AXES and z.size >= _FEWEST_FOR_AXES:
         axes = z[spaced_rows(len(z), _AXES)]
         for _ in range(2):  # each round turns the axes towards the cluster's longest
             basis = _orthonormal(z @ axes.T)

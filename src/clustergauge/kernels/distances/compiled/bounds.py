@@ -10,6 +10,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from clustergauge.kernels import Array
+from clustergauge.kernels.compiled.inner import inner
 from clustergauge.kernels.compiled.jit import INTERPRETED, kernel
 from clustergauge.kernels.compiled.prefetch import prefetch_listed
 from clustergauge.kernels.distances.compiled.vectors import Vectors
@@ -47,9 +48,9 @@ def find_floors(
             if square > limits[index]:
                 continue
             mean = square + spread
-            inner, outer = spread / mean, square / mean
-            mixed = inner * outer
-            variation = 4 * stretch * mixed + (4 * skew * math.sqrt(mixed) + tails * inner) * inner
+            share = spread / mean
+            mixed = share * square / mean
+            variation = 4 * stretch * mixed + (4 * skew * math.sqrt(mixed) + tails * share) * share
             if not spread:
                 estimates[index, cluster] = square
             elif mean > limits[index] * (1 + variation):
@@ -69,17 +70,17 @@ def find_floors(
                     explained += along[slot, axis] * along[slot, axis]
                 square = squares[index, cluster]
                 mean = square + spread
-                inner = spread / mean
-                leaning = skew_unit * math.sqrt(inner) * along[slot, DIRECTIONS - 1]
-                known = inner * (4 * explained - 4 * leaning + tails * inner)
-                variation = known + 4 * inner * rest * square / mean
+                share = spread / mean
+                leaning = skew_unit * math.sqrt(share) * along[slot, DIRECTIONS - 1]
+                known = share * (4 * explained - 4 * leaning + tails * share)
+                variation = known + 4 * share * rest * square / mean
                 floor = mean / (1 + variation)
                 squares[index, cluster] = floor if floor > square else square  # it may be NaN
                 estimate = mean / (1 + max(known, 0.0) / 4)
                 estimates[index, cluster] = estimate if estimate > square else square
 
 
-@kernel()
+@inner()
 def _offset(
     values: Array,
     row: int,
@@ -126,7 +127,7 @@ def _project_in_numpy(offsets: Array, directions: Array, cluster: int, along: Ar
 _project = _project_in_numpy if INTERPRETED else intrinsic(_typed_project)
 
 
-@kernel()
+@inner()
 def _beyond(value: float, anchor: float, offset: float) -> float:
     return (value - anchor) - offset  # apart from its caller, which may reorder arithmetic
 

@@ -43,7 +43,7 @@ def _microkernel(manhattan: bool) -> Any:
     def in_numpy(values: Any, rows: Any, packed: Any, group: int, block: Any) -> None:
         gaps = np.subtract(packed[group], values[list(rows), :, None], dtype=np.float64)
         distances = np.linalg.norm(gaps, 1 if manhattan else 2, axis=1)
-        block[:, group * LANES : (group + 1) * LANES] = distances
+        block[:SOURCES, group * LANES : (group + 1) * LANES] = distances
 
     return in_numpy if INTERPRETED else intrinsic(microkernel)
 

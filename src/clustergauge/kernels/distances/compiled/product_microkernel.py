@@ -146,7 +146,7 @@ def _in_numpy(
     lanes = slice(group * LANES, (group + 1) * LANES)
     norms = source_norms[at : at + PRODUCT_SOURCES, None] + target_norms[lanes]
     squares = norms - 2 * rows.astype(np.float64) @ packed[group]
-    block[:, lanes] = np.sqrt(squares)
+    block[:PRODUCT_SOURCES, lanes] = np.sqrt(squares)
     doubts |= ~(squares > trusted[0] * norms) @ (1 << np.arange(LANES))
     return bool(doubts.any())
 

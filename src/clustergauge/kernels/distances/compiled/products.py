@@ -12,7 +12,8 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from clustergauge.kernels import Array
-from clustergauge.kernels.compiled.jit import INTERPRETED, kernel
+from clustergauge.kernels.compiled.inner import inner
+from clustergauge.kernels.compiled.jit import INTERPRETED
 from clustergauge.kernels.compiled.prefetch import prefetch_listed
 from clustergauge.kernels.distances.compiled.microkernel import LANES
 from clustergauge.kernels.distances.compiled.product_microkernel import PRODUCT_SOURCES, TERMS
@@ -21,7 +22,7 @@ _SAMPLED_SOURCES = 32
 _lowest_bit = (lambda bits: int(bits & -bits).bit_length() - 1) if INTERPRETED else trailing_zeros
 
 
-@kernel(reorder_sums=True)
+@inner(reorder_sums=True)
 def middle(values: Array, rows: Array) -> Array:
     """Near the rows' mean, but with few digits, so that whole numbers give exact squares."""
     width, step, origin = values.shape[1], -(-len(rows) // _SAMPLED_SOURCES), rows[0]
@@ -40,12 +41,12 @@ def middle(values: Array, rows: Array) -> Array:
     return centre
 
 
-@kernel()
+@inner()
 def _flushed(gap: float, tiny: float) -> float:
     return gap if abs(gap) > tiny else tiny - tiny
 
 
-@kernel(reorder_sums=True)
+@inner(reorder_sums=True)
 def _centre_row(
     values: Array, row: int, centre: Array, limits: Array, out: Array, line: int
 ) -> float:
@@ -58,17 +59,17 @@ def _centre_row(
     return norm if limits[2] < norm < limits[3] else np.inf
 
 
-@kernel()
+@inner()
 def pack_sources(values: Array, rows: Array, centre: Array, limits: Array) -> tuple[Array, Array]:
     """The rows less the centre, as the microkernel reads them, and their squared norms."""
     down, across = -(-len(rows) // PRODUCT_SOURCES), -(-values.shape[1] // TERMS)
     centred = np.empty((down, across, PRODUCT_SOURCES, TERMS), values.dtype)
     norms = np.empty(down * PRODUCT_SOURCES, values.dtype)
-    line = np.zeros((1, across * TERMS), values.dtype)
+    line = np.empty((1, across * TERMS), values.dtype)  # its padding is never multiplied
     for index in range(len(norms)):
         prefetch_listed(values, rows, index)
         row = rows[min(index, len(rows) - 1)]
-        norms[index] = _centre_row(values, row, centre, limits, line, 0)
+        norms[index] = _centre_row(values, row, centre, limits, line, len(line) - 1)
         for part in range(across):
             for term in range(TERMS):
                 entry = line[0, np.uint64(part * TERMS + term)]
@@ -76,7 +77,7 @@ def pack_sources(values: Array, rows: Array, centre: Array, limits: Array) -> tu
     return centred, norms
 
 
-@kernel()
+@inner()
 def pack_targets(
     values: Array, rows: Array, centre: Array, limits: Array, packed: Array, norms: Array
 ) -> None:
@@ -92,7 +93,7 @@ def pack_targets(
                 packed[group, column, lane] = lines[lane, column]
 
 
-@kernel(reorder_sums=True)
+@inner(reorder_sums=True)
 def settle(
     values: Array,
     sources: Array,

@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from clustergauge.kernels import Array
+from clustergauge.kernels.compiled.inner import inner
 from clustergauge.kernels.compiled.jit import kernel
 from clustergauge.kernels.distances.compiled.microkernel import (
     LANES,
@@ -162,7 +163,7 @@ def sum_tile(
     return profile
 
 
-@kernel()
+@inner()
 def _aligned(length: int, like: Array) -> Array:
     """Zeros that begin on a cache line, so that no vector straddles two."""
     spare = np.zeros(length + 16, like.dtype)
@@ -170,7 +171,7 @@ def _aligned(length: int, like: Array) -> Array:
     return spare[skip : skip + length]
 
 
-@kernel()
+@inner()
 def _run_of(starts: Array, index: int) -> int:
     run = 0
     while run + 1 < len(starts) and starts[run + 1] <= index:
@@ -178,7 +179,7 @@ def _run_of(starts: Array, index: int) -> int:
     return run
 
 
-@kernel()  # a fixed order gives each lane the same rounding, so that equal clusters tie
+@inner()  # a fixed order gives each lane the same rounding, so that equal clusters tie
 def _forward(
     block: Array,
     weights: Array,
@@ -221,7 +222,7 @@ def _forward(
     return run
 
 
-@kernel(reorder_sums=True)
+@inner(reorder_sums=True)
 def _mirror(
     block: Array,
     weights: Array,
@@ -246,7 +247,7 @@ def _mirror(
         low, run = high, run + 1
 
 
-@kernel()
+@inner()
 def _profile(
     distances: Array,
     weight: float,
