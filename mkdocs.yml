@@ -12,30 +12,36 @@ hooks: [docs/hooks.py]
 exclude_docs: "*.py*"
 
 nav:
-  - First steps: index.md
+  - Start here: index.md
   - Your data: data.md
   - Which measure?: choosing.md
   - Guides:
-      - The command: command.md
-      - Files: files.md
-      - Ranking clusterings: ranking.md
+      - With a reference: reference.md
+      - Without a reference: points.md
+      - Several clusterings: ranking.md
+      - Choosing k: choosing-k.md
       - A table for a paper: study.md
+      - Explaining: explaining.md
       - Choosing a threshold: thresholds.md
-      - Explaining a score: explaining.md
+      - A sampled reference: sampled.md
+      - Single cells: single-cell.md
+      - Graphs: graphs.md
       - Overlapping groups: overlapping.md
       - Soft clusterings: soft.md
-      - Graphs: graphs.md
-      - Single cells: single-cell.md
-      - Uncertainty: uncertainty.md
-      - A sampled reference: sampled.md
-      - Plots and reports: reports.md
-      - scikit-learn scorers: scorers.md
+      - Mixed tables: mixed.md
+      - The command: command.md
+      - Files: files.md
       - Large data: scale.md
+  - With any result:
+      - Uncertainty: uncertainty.md
+      - Plots and reports: reports.md
+  - scikit-learn:
+      - Scorers: scorers.md
+      - Differences: differences.md
   - Reference:
       - Measures: measures.md
       - Python API: api.md
       - Rules: rules.md
-      - Differences from scikit-learn: differences.md
       - Speed: speed.md
       - Platforms: platforms.md
       - Limits: limits.md

@@ -36,15 +36,19 @@ def assess(
 ) -> Scores:
     """Score a clustering from its points. Measures share their centroids and distances.
 
+    The default measures follow the input: a graph, `Neighbors`, `Memberships`, a `Tree` and
+    `batches` each have their own.
+
     Args:
-        X: The points, as a dense or sparse matrix or a data frame of numbers; or a graph.
-        labels: Each row's cluster. pandas objects, dicts and groups are matched by id, and all
-            else by position.
+        X: The points, as a dense or sparse matrix or a data frame; or a graph, or `Neighbors`.
+        labels: Each row's cluster, or `Memberships`, or a `Tree`. pandas objects, dicts and groups
+            are matched by id, and all else by position.
         batches: Each row's batch, such as its donor, for the measures of how well batches mix.
         measures: Names from `list_measures`, or "all". By default, a short list.
         options: Keywords for the measures that have them.
         metric: A metric's name, a function of two rows, or "precomputed" if `X` holds
-            distances. Measures of centroids are always Euclidean.
+            distances. "gower" takes numbers and categories together. Measures of centroids are
+            always Euclidean.
         metric_options: Keyword arguments for the metric, such as `{"p": 3}` for "minkowski".
         noise: The label of rows that are in no cluster, such as -1.
         noise_as: "drop" leaves those rows out, "singletons" gives each a cluster of its own,
@@ -61,6 +65,12 @@ def assess(
         baseline: Whether to add what shuffled labels score, with p-values.
         seed: The seed of anything random. The same seed gives the same result.
         threads: The number of threads. It never changes a result.
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> scores = cg.assess([[0], [1], [4], [5]], [0, 0, 1, 1])
+        >>> round(scores["silhouette"], 3)
+        0.746
     """
     asked, policy = (
         names_asked(measures, "points"),

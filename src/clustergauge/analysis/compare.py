@@ -38,6 +38,9 @@ def compare(
 ) -> Scores:
     """Score a clustering against reference labels. The rows are read once for all measures.
 
+    Either side may be a list, an array, a column, a dict or `Groups`. The default measures follow
+    the input: overlapping `Groups`, soft `Memberships` and a `Tree` of predictions have their own.
+
     Args:
         truth: The reference labels, or a `Contingency` that stands for both labelings.
         pred: The predicted labels. pandas Series, dicts and groups are matched by id, and all
@@ -61,6 +64,12 @@ def compare(
         baseline: Whether to add what shuffled and trivial labelings score, with p-values.
         seed: The seed of anything random. The same seed gives the same result.
         threads: The number of threads. It never changes a result.
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> scores = cg.compare(["a", "a", "b", "c"], [0, 0, 1, 1])
+        >>> round(scores["ari"], 4)
+        0.5714
     """
     asked, policy = (
         names_asked(measures, "reference"),

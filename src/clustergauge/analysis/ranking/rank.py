@@ -81,14 +81,20 @@ def rank(
         truth: The reference labels.
         X: The points, or a graph.
         by: The measure that orders them. By default the first of `measures`: `ari`, or with
-            only the points `silhouette`.
+            only the points `silhouette`, or with only a graph `modularity`.
         measures: The measures to show, or "all". By default, a short list.
         noise: The candidates' label for rows that are in no cluster, such as -1.
-        noise_as: By default "singletons", but "drop" against the points. Here "drop" sets
-            aside the candidates that are mostly noise, and keeps the rows that all others cluster.
-            "penalize" scores each against the points on its own clustered rows, with its noise
-            at silhouette 0, and otherwise means "singletons".
+        noise_as: By default "singletons", but "drop" against points that are not a graph. Here
+            "drop" sets aside the candidates that are mostly noise, and keeps the rows that all
+            others cluster. "penalize" scores each against the points on its own clustered rows,
+            with its noise at silhouette 0, and otherwise means "singletons".
         confidence: The level of the paired tests, 0.95 by default. Giving it adds intervals.
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> runs = {"two": [0, 0, 1, 1], "three": [0, 1, 2, 2]}
+        >>> cg.rank(runs, truth=["a", "a", "b", "b"]).best.name
+        'two'
     """
     named, X = by_name(candidates), as_graph(X)
     policy = Policy(
