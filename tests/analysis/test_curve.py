@@ -268,3 +268,6 @@ def test_intervals_allow_for_the_unlabelled_rows_that_no_link_shows():
     for scheme in ("uniform", "by_size"):
         low, high, _ = cg.curve(sample, links, truth_sample=scheme).best().intervals["pair_recall"]
         assert 0.45 < low <= 0.5 <= high < 0.55
+        cuts = {"all": links.cut(1), "none": links.cut(2)}
+        ranking = cg.rank(cuts, truth=sample, truth_sample=scheme, confidence=0.95)
+        assert ranking["all"].intervals["pair_recall"][:2] == pytest.approx((low, high))

@@ -9,7 +9,7 @@ import numpy as np
 
 from clustergauge.analysis.cut_sequence import CutSequence
 from clustergauge.analysis.notes import grouped
-from clustergauge.analysis.scoring import Request, _variants
+from clustergauge.analysis.scoring import Request, variants_of
 from clustergauge.errors import InputError
 from clustergauge.inputs.job import Job, TruthSample
 from clustergauge.inputs.joining import Unmatched
@@ -133,7 +133,7 @@ def curve(
         classes=sequence.rows.classes or 0,
         truth_sample=truth_sample,
         clusters=sequence.clusters,
-        variants=_variants(chosen, job, options),
+        variants=variants_of(chosen, job, options),
         undefined=undefined,
         notes=[*dict.fromkeys(notes), *grouped("Some cuts have no value for", undefined)],
         _intervals=intervals,

@@ -120,7 +120,7 @@ def score(job: Job, measures: Sequence[Measure], request: Request) -> Scores:
         _cautions=cautions,
         overlap=rows.overlap,
         left_out=rows.left_out,
-        variants=_variants(measures, job, request.options),
+        variants=variants_of(measures, job, request.options),
         undefined=undefined,
         intervals=intervals,
         notes=list(dict.fromkeys(notes)),
@@ -204,7 +204,9 @@ def _chance_levels(
     return fields, {name: chance.caveat for name, chance in chances.items() if chance.caveat}
 
 
-def _variants(measures: Sequence[Measure], job: Job, options: Options) -> dict[str, dict[str, Any]]:
+def variants_of(
+    measures: Sequence[Measure], job: Job, options: Options
+) -> dict[str, dict[str, Any]]:
     """Every value is of its default's type, so that it is strict JSON."""
     variants: dict[str, dict[str, Any]] = {}
     for measure in measures:

@@ -32,6 +32,7 @@ class Job:
     threads: int | None = None
     batches: Labels = None
     truth_sample: TruthSample | None = None
+    unlisted: int = field(default=0, kw_only=True)  # rows that, by that sample, no input lists
     summaries: dict[Any, Any] = field(default_factory=dict, init=False)  # by kind, once built
 
     def __post_init__(self) -> None:

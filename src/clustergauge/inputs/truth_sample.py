@@ -7,7 +7,7 @@ import numpy as np
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import Aligned, line_up
 from clustergauge.inputs.backend import backend_of
-from clustergauge.inputs.ids import example
+from clustergauge.inputs.ids import Keyed, example
 from clustergauge.inputs.job import Job
 from clustergauge.inputs.labels import Labeling, Labels
 from clustergauge.inputs.selection import Policy, check_present, noise_in_any
@@ -49,6 +49,25 @@ def line_up_sample(predictions: Mapping[str, Labels], job: Job) -> Aligned:
             )
         absent |= lacking & (policy.unmatched == "drop")
     return rows.without({"unmatched_id": absent, "missing": missing})
+
+
+def unlisted_rows(predictions: Mapping[str, Labels], job: Job, rows: Aligned) -> int:
+    """Links lack the rows that nothing matched. The sample shows how many those are."""
+    linked = np.zeros(len(rows), bool)
+    for role, given in predictions.items():
+        if not (isinstance(given, Keyed) and given.others_alone):
+            return 0
+        linked |= rows.predictions[role].codes < len(given.values.names)
+    assert rows.truth is not None
+    labelled = labelled_rows(rows.truth, job.policy)
+    if (~linked & ~labelled).any() or not (linked & labelled).any():
+        return 0  # the reference lists the unlabelled rows too, or there is nothing to go by
+    amounts = np.ones(len(linked)) if rows.weights is None else rows.weights.values
+    classes, drawn, is_linked = rows.truth.codes[labelled], amounts[labelled], linked[labelled]
+    if job.truth_sample == "by_size":
+        drawn = drawn / np.bincount(classes, drawn).clip(1)[classes]
+    odds = drawn[~is_linked].sum() / (drawn[is_linked].sum() or np.inf)
+    return round(float(odds * amounts[~labelled].sum()))
 
 
 def sample_note(entities: int, labelled: int, rows: int, scheme: str) -> str:

@@ -8,12 +8,15 @@ import numpy as np
 
 from clustergauge.backends.primitives import no_rows
 from clustergauge.errors import InputError
-from clustergauge.inputs.alignment import Aligned
 from clustergauge.inputs.backend import backend_of
-from clustergauge.inputs.ids import Keyed
 from clustergauge.inputs.job import Job, TruthSample
 from clustergauge.inputs.selection import noise_in_any
-from clustergauge.inputs.truth_sample import labelled_rows, line_up_sample, sample_note
+from clustergauge.inputs.truth_sample import (
+    labelled_rows,
+    line_up_sample,
+    sample_note,
+    unlisted_rows,
+)
 from clustergauge.inputs.weights import count_rows
 from clustergauge.kernels import Array
 from clustergauge.messages import Option
@@ -77,7 +80,7 @@ class EntitySample:
             np.concatenate([table.clusters, names[unseen], pred.names[pred.codes[alone]]]),
             job.truth_sample,
             table.n + count_rows(rows.weights, joined | alone),
-            _unlisted_rows(job, rows, labelled),
+            job.unlisted or unlisted_rows({"pred": job.labels}, job, rows),
         )
 
     @cached_property
@@ -114,22 +117,6 @@ class EntitySample:
             is_sample=True,
             notes=[note, *table._doubts],
         )
-
-
-def _unlisted_rows(job: Job, rows: Aligned, labelled: Array) -> int:
-    """Links lack the rows that nothing matched. The sample shows how many those are."""
-    if not (isinstance(job.labels, Keyed) and job.labels.others_alone):
-        return 0
-    linked = rows.predictions["pred"].codes < len(job.labels.values.names)
-    if (~linked & ~labelled).any() or not (linked & labelled).any():
-        return 0  # the reference lists the unlabelled rows too, or there is nothing to go by
-    assert rows.truth is not None
-    amounts = np.ones(len(linked)) if rows.weights is None else rows.weights.values
-    classes, drawn, is_linked = rows.truth.codes[labelled], amounts[labelled], linked[labelled]
-    if job.truth_sample == "by_size":
-        drawn = drawn / np.bincount(classes, drawn).clip(1)[classes]
-    odds = drawn[~is_linked].sum() / (drawn[is_linked].sum() or np.inf)
-    return round(float(odds * amounts[~labelled].sum()))
 
 
 def _check(job: Job) -> None:

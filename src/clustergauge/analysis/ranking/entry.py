@@ -1,6 +1,7 @@
 """Reads the candidates, and finds the rows that all of them are scored on."""
 
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from clustergauge.inputs.truth_sample import (
     line_up_sample,
     sample_note,
     undeclared_sample_notes,
+    unlisted_rows,
 )
 from clustergauge.inputs.weights import Weights, count_rows
 from clustergauge.kernels import Array
@@ -101,7 +103,9 @@ def align_candidates(
 def _align_to_sample(candidates: Mapping[Hashable, Labels], template: Job) -> AlignedCandidates:
     """The unlabelled rows stay, since they make up the sizes of the clusters."""
     names, noise = list(candidates), template.policy.noise
-    rows = line_up_sample({role_of(name): each for name, each in candidates.items()}, template)
+    by_role = {role_of(name): each for name, each in candidates.items()}
+    rows = line_up_sample(by_role, template)
+    template = replace(template, unlisted=unlisted_rows(by_role, template, rows))
     outlines = [
         _outline(each, rows.weights, noise, _coverage(each, rows.weights, noise))
         for each in rows.predictions.values()

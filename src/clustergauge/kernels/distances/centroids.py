@@ -144,8 +144,16 @@ def _moments(
             from clustergauge.kernels.distances.compiled.centroids import moments
 
             return moments(frozen(part.high), frozen(owners, np.int64), amounts, frozen(anchors))
-        if weights is None and count * _COORDINATES_A_CLUSTER <= part.high.size:
-            return _moments_by_cluster(part, owners, anchors)
+        if (
+            weights is None
+            and rows.low is None
+            and count * _COORDINATES_A_CLUSTER <= part.high.size
+        ):
+            return _moments_by_cluster(part.high, owners, anchors)
+        if count == 1:
+            differences = part.minus(Split(anchors))
+            columns = np.column_stack([differences, squared_norms(differences)])
+            return np.einsum("i,ij->j", amounts, columns)[None]  # type: ignore[no-any-return]
         differences = part.minus(Split(anchors[owners]))
         squares = np.bincount(owners, amounts * squared_norms(differences), count)
         if weights is not None:
@@ -161,13 +169,14 @@ def _moments(
     return sums[:, :-1] / totals[:, None], sums[:, -1]
 
 
-def _moments_by_cluster(rows: Split, codes: Array, anchors: Array) -> Array:
+def _moments_by_cluster(rows: Array, codes: Array, anchors: Array) -> Array:
     """With few clusters, a step for each is quicker than scattering every coordinate."""
     order = np.argsort(codes.astype(np.min_scalar_type(len(anchors))), kind="stable")
     ends = np.bincount(codes, minlength=len(anchors)).cumsum().tolist()
     sums = np.empty((len(anchors), anchors.shape[1] + 1))
     for cluster, (start, end) in enumerate(pairwise([0, *ends])):
-        differences = rows.take(order[start:end]).minus(Split(anchors[cluster]))
+        differences = rows.take(order[start:end], axis=0).astype(np.float64, copy=False)
+        differences -= anchors[cluster]
         sums[cluster, :-1] = np.einsum("ij->j", differences)
         sums[cluster, -1] = np.einsum("ij,ij->", differences, differences)
     return sums
