@@ -2,19 +2,22 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from clustergauge.inputs.labels import as_objects
 from clustergauge.kernels import Array
 from clustergauge.results.display import Display, Grid
 from clustergauge.results.records import Records, first_of, lists_as_data
 from clustergauge.results.result import Result
+from clustergauge.results.strays import STRAYS, real_merges, real_splits
 from clustergauge.results.wording import counted, how_many, same_partition
 from clustergauge.summaries.contingency import Contingency, PairCounts
 
 UNMATCHED = -1
-_LARGEST_MATRIX = 12
+LARGEST_MATRIX = 12
 
 
 class ClassMatch(NamedTuple):
@@ -116,7 +119,7 @@ class Explanation(Result):
         top, (classes, clusters) = self._top, self.table.shape
         tables = [
             *first_of("Classes, worst first", self.classes, top, label="class"),
-            *([self._matched_table()] if max(classes, clusters) <= _LARGEST_MATRIX else []),
+            *([self._matched_table()] if max(classes, clusters) <= LARGEST_MATRIX else []),
             *first_of("Split classes", self.splits, top, label="class", parts="clusters"),
             *first_of("Merging clusters", self.merges, top, label="cluster", parts="classes"),
             *first_of("Rows that moved", self.moved, top),
@@ -133,17 +136,32 @@ class Explanation(Result):
     def _reading(self) -> str:
         if not self.n_moved:
             return f"{same_partition(not self.left_out)}: nothing is split and nothing is merged."
-        split = counted(len(self.splits), "class is", "classes are")
-        merging = counted(len(self.merges), "cluster merges", "clusters merge")
-        faults = [(each, f"the split of {each.label}") for each in self.splits[:1]]
-        faults += [(each, f"the merge in cluster {each.label}") for each in self.merges[:1]]
-        fault, name = max(faults, key=lambda named: named[0].pairs)
-        return (
+        splits, merges = real_splits(self.table), real_merges(self.table)
+        split = counted(int(splits.sum()), "class is", "classes are")
+        merging = counted(int(merges.sum()), "cluster merges", "clusters merge")
+        sentences = [
             f"{self.n_moved:,} of {self.n:,} rows {'lies' if self.n_moved == 1 else 'lie'} "
-            f"outside the cluster that matches their class. {split} split, and {merging} several "
-            f"classes. The costliest error is {name}: "
-            f"{counted(fault.pairs, 'pair', 'pairs')} of rows."
-        )
+            "outside the cluster that matches their class.",
+            f"{split} split, and {merging} several classes.",
+            self._strays(),
+        ]
+        faults = [
+            *_costliest(self.splits, self.table.classes[splits], "the split of"),
+            *_costliest(self.merges, self.table.clusters[merges], "the merge in cluster"),
+        ]
+        if faults:
+            pairs, name = max(faults, key=lambda fault: fault[0])
+            sentences.append(
+                f"The costliest error is {name}: {counted(pairs, 'pair', 'pairs')} of rows."
+            )
+        return " ".join(filter(None, sentences))
+
+    def _strays(self) -> str:
+        """Why the lists are longer than the counts in the headline, if they are."""
+        counts = real_splits(self.table).sum() + real_merges(self.table).sum()
+        if counts == len(self.splits) + len(self.merges):
+            return ""
+        return f"Stray rows, up to {1 / STRAYS:.0%} of a group, count as neither."
 
     def _matched_table(self) -> Grid:
         """Clusters stand in the order of their classes, so that matches run down the diagonal."""
@@ -155,3 +173,11 @@ class Explanation(Result):
         rows = [(str(name), *row) for name, row in zip(table.classes[down], counts, strict=True)]
         columns = ["class", *map(str, table.clusters[across])]
         return Grid("Matched table: classes down, clusters across", columns, rows)
+
+
+def _costliest(faults: Records[Fault], among: Array, words: str) -> list[tuple[float, str]]:
+    """The pairs and the name of the first fault whose label is among these, if any is."""
+    wanted = set(as_objects(among).tolist())
+    labels = faults._columns[0]
+    places = (i for i, label in enumerate(as_objects(labels).tolist()) if label in wanted)
+    return [(faults[i].pairs, f"{words} {faults[i].label}") for i in islice(places, 1)]

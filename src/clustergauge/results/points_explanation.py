@@ -1,15 +1,18 @@
 """The result of `explain` for points and their labels."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import groupby, islice
 from typing import Any, NamedTuple
 
-from clustergauge.results.display import Display
+from clustergauge.results.display import Display, Grid
 from clustergauge.results.plain import present
 from clustergauge.results.records import Records, first_of, lists_as_data
 from clustergauge.results.result import Result
 from clustergauge.results.silhouettes import Silhouettes
-from clustergauge.results.wording import feature_list, how_many
+from clustergauge.results.wording import counted, feature_list, how_many
+
+_SHOWN = 5  # features and typical rows of each cluster
 
 
 class ClusterFit(NamedTuple):
@@ -37,13 +40,52 @@ class MisplacedRow(NamedTuple):
     neighbour: Hashable
 
 
+class DistinguishingFeature(NamedTuple):
+    """A feature, or one of its categories, in which a cluster differs from the other rows."""
+
+    label: Hashable
+    feature: Hashable
+    """Its name, or else its position from 0."""
+    category: Hashable
+    """None for a feature that is a number."""
+    inside: float
+    """The cluster's mean in the feature's own units, or its share of the category."""
+    outside: float
+    """The same for all the other rows."""
+    effect: float
+    """Their difference, in standard deviations of all the rows."""
+
+
+class TypicalRow(NamedTuple):
+    """A row that lies near the rest of its cluster."""
+
+    id: Hashable
+    label: Hashable
+    distance: float
+    """Its mean distance to them."""
+
+
+def feature_title(entry: DistinguishingFeature) -> str:
+    name = entry.feature if isinstance(entry.feature, str) else f"column {entry.feature}"
+    return name if entry.category is None else f"{name}: {entry.category}"
+
+
+def by_cluster(entries: Iterable[Any], clusters: int, each: int) -> list[list[Any]]:
+    """The first entries of the first clusters."""
+    runs = groupby(entries, key=lambda entry: entry.label)
+    return [list(islice(run, each)) for _, run in islice(runs, clusters)]
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PointsExplanation(Result):
-    """Where a clustering fits its points badly. The lists are whole; only printing cuts them.
+    """What each cluster is, and where the clustering fits its points badly.
 
     Attributes:
         clusters: Each cluster with its mean silhouette and nearest neighbour; the weakest first.
         misplaced: The rows with a negative silhouette; the worst first.
+        profiles: The 10 features, or `top` if that is more, that most set each cluster apart; the
+            largest cluster first. Empty for precomputed distances.
+        typical: As many rows of each cluster, from its medoid outwards.
         silhouettes: The values of every row.
         n: The number of rows scored.
         metric: The name of the distance.
@@ -54,6 +96,8 @@ class PointsExplanation(Result):
 
     clusters: Records[ClusterFit]
     misplaced: Records[MisplacedRow]
+    profiles: Records[DistinguishingFeature]
+    typical: Records[TypicalRow]
     silhouettes: Silhouettes
     metric: str
     features: Sequence[str] = ()
@@ -62,17 +106,18 @@ class PointsExplanation(Result):
     def to_dict(self, *, limit: int | None = 10_000) -> dict[str, Any]:
         """Strict JSON. Each list stops at `limit`, and "omitted" counts what is beyond it."""
         main = {"scores": {"silhouette": self.silhouettes.mean}, "metric": self.metric}
-        lists = lists_as_data(self._fields("clusters", "misplaced"), limit)
+        lists = lists_as_data(self._fields("clusters", "misplaced", "profiles", "typical"), limit)
         return self._data(main, **lists, **present(features=self.features))
 
     def to_frame(self, *, backend: str | None = None) -> Any:
-        """`clusters` as a data frame. `misplaced` has a `to_frame` of its own."""
+        """`clusters` as a data frame. Each of the other lists has a `to_frame` of its own."""
         return self.clusters.to_frame(backend=backend)
 
     def _display(self) -> Display:
         top, weakest = self._top, self.clusters[0]
         tables = [
             *first_of("Clusters, weakest first", self.clusters, top, label="cluster"),
+            *self._descriptions(),
             *first_of("Rows with a negative silhouette", self.misplaced, top, label="cluster"),
         ]
         reading = (
@@ -85,3 +130,24 @@ class PointsExplanation(Result):
             "Features": feature_list(self.features),
         }
         return self._framed("Where the clusters are weak", reading, tables, facts)
+
+    def _descriptions(self) -> list[Grid]:
+        profiles = by_cluster(self.profiles, self._top, _SHOWN)
+        typical = by_cluster(self.typical, self._top, _SHOWN)
+        features = [
+            (str(each.label), feature_title(each), each.inside, each.outside, each.effect)
+            for run in profiles
+            for each in run
+        ]
+        rows = [(str(run[0].label), ", ".join(str(row.id) for row in run)) for run in typical]
+        has_shares = any(each.category is not None for run in profiles for each in run)
+        which = "each cluster"
+        if len(self.clusters) > self._top:
+            which = f"the {counted(len(typical), 'largest cluster', 'largest clusters')}"
+        values = "means, or shares of a category" if has_shares else "means"
+        columns = "cluster", "feature", "inside", "outside", "effect"
+        grids = [
+            Grid(f"What sets {which} apart ({values})", columns, features),
+            Grid(f"Typical rows of {which}", ("cluster", "most typical first"), rows),
+        ]
+        return [grid for grid in grids if grid.rows]

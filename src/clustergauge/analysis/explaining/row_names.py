@@ -67,3 +67,8 @@ def _looked_up(names: Array, keys: Array, wanted: Array, scored: Array | None) -
         )
     found: Array = names[indices]
     return found
+
+
+def ids_of(entries: Array, positions: Array | None, ids: Array | None) -> Array:
+    rows = entries if positions is None else positions[entries]
+    return rows if ids is None else ids[rows]

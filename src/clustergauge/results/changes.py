@@ -1,0 +1,118 @@
+"""The result of `explain` for two clusterings of which neither is the reference."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from clustergauge.inputs.selection import add_counts
+from clustergauge.results.display import Display, Grid
+from clustergauge.results.explanation import LARGEST_MATRIX, Explanation
+from clustergauge.results.records import Records, first_of, lists_as_data
+from clustergauge.results.strays import real_merges, real_splits
+from clustergauge.results.wording import counted
+
+
+class ClusterShare(NamedTuple):
+    """A cluster of the earlier run and its match in the later one. Either may be None."""
+
+    before: Hashable
+    after: Hashable
+    size_before: float
+    """Its rows, or their total weight, with those that the other run lacks."""
+    size_after: float
+    share_before: float
+    """Of all the labelled rows of that run."""
+    share_after: float
+    change: float
+    """The share after, less the share before."""
+
+
+class OneSidedRow(NamedTuple):
+    """A row that only one of the runs has, and its cluster there."""
+
+    id: Hashable
+    label: Hashable
+
+
+class Move(NamedTuple):
+    id: Hashable
+    before: Hashable
+    after: Hashable
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ChangeExplanation(Explanation):
+    """What changed from one run to the next. The rest is an `Explanation` of the rows in both.
+
+    Attributes:
+        shares: Each cluster's size and share before and after; the greatest change first.
+        added: The rows that only the later run has. None if the rows are not in memory.
+        removed: The rows that only the earlier run has, likewise.
+    """
+
+    shares: Records[ClusterShare]
+    added: Records[OneSidedRow] | None
+    removed: Records[OneSidedRow] | None
+
+    def to_dict(self, *, limit: int | None = 10_000) -> dict[str, Any]:
+        """Strict JSON. Each list stops at `limit`, and "omitted" counts what is beyond it."""
+        counts = {"n_added": len(self.added or ()), "n_removed": len(self.removed or ())}
+        data = super().to_dict(limit=limit)
+        more = self._data({}, **lists_as_data(self._fields("shares", "added", "removed"), limit))
+        return data | counts | more | {"omitted": data["omitted"] | more["omitted"]}
+
+    def to_frame(self, *, backend: str | None = None) -> Any:
+        """`shares` as a data frame. Each of the other lists has a `to_frame` of its own."""
+        return self.shares.to_frame(backend=backend)
+
+    @property
+    def _moves(self) -> Records[Move] | None:
+        return None if self.moved is None else Records(Move, *self.moved._columns[:3])
+
+    def _display(self) -> Display:
+        top, (before, after) = self._top, self.table.shape
+        tables = [
+            *first_of("Clusters, greatest change first", self.shares, top),
+            *([self._flows()] if max(before, after) <= LARGEST_MATRIX else []),
+            *first_of("Clusters that lost rows", self.splits, top, label="before", parts="went to"),
+            *first_of(
+                "Clusters of mixed origin", self.merges, top, label="after", parts="came from"
+            ),
+            *first_of("Rows that moved", self._moves, top),
+            *first_of("Rows only before", self.removed, top, label="before"),
+            *first_of("Rows only after", self.added, top, label="after"),
+        ]
+        facts = {"Clusters": f"{before:,} before and {after:,} after, among the rows scored"}
+        if pairs := self.pairs:
+            facts["Pairs"] = (
+                f"{pairs.tp:,} stayed together, {pairs.fn:,} were parted, {pairs.fp:,} were joined"
+            )
+        return self._in_neutral_words()._framed("What changed", self._reading(), tables, facts)
+
+    def _in_neutral_words(self) -> "ChangeExplanation":
+        words = {"truth_noise": "noise", "unmatched_id": "on_one_side_only"}
+        reasons = ({words.get(why, why): rows} for why, rows in self.left_out.items())
+        return replace(self, left_out=add_counts(*reasons))
+
+    def _flows(self) -> Grid:
+        grid = self._matched_table()
+        return Grid(
+            "Rows in both: before down, after across", ["before", *grid.columns[1:]], grid.rows
+        )
+
+    def _reading(self) -> str:
+        sentences = [f"None of the {self.n:,} rows compared moved to another cluster."]
+        if self.n_moved:
+            split, merged = real_splits(self.table).sum(), real_merges(self.table).sum()
+            sentences = [
+                f"{self.n_moved:,} of {self.n:,} rows moved to another cluster.",
+                f"{counted(int(split), 'cluster was', 'clusters were')} split, and "
+                f"{counted(int(merged), 'was', 'were')} merged from several.",
+                self._strays(),
+            ]
+        if self.added or self.removed:
+            sentences.append(
+                f"{counted(len(self.removed or ()), 'row is', 'rows are')} there only before, "
+                f"and {len(self.added or ()):,} only after."
+            )
+        return " ".join(filter(None, sentences))
