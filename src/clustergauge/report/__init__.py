@@ -5,11 +5,13 @@ Matplotlib and Jinja are loaded only when a plot or a page is made.
 
 from clustergauge.report.curve_plot import plot_curve, plot_precision_recall
 from clustergauge.report.entity_plots import plot_errors, plot_sizes
+from clustergauge.report.feature_plot import plot_features
 from clustergauge.report.label_plots import plot_contingency, plot_flow
 from clustergauge.report.page import to_html
 from clustergauge.report.point_plot import plot_points
 from clustergauge.report.resolution_plot import plot_resolutions
 from clustergauge.report.score_plot import plot_scores
+from clustergauge.report.share_plot import plot_shares
 from clustergauge.report.silhouette_plot import plot_silhouettes
 from clustergauge.report.tables import to_csv, to_latex, to_markdown
 
@@ -17,11 +19,13 @@ __all__ = [
     "plot_contingency",
     "plot_curve",
     "plot_errors",
+    "plot_features",
     "plot_flow",
     "plot_points",
     "plot_precision_recall",
     "plot_resolutions",
     "plot_scores",
+    "plot_shares",
     "plot_silhouettes",
     "plot_sizes",
     "to_csv",

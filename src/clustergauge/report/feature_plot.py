@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from clustergauge.errors import InputError
 from clustergauge.report import canvas
 from clustergauge.report.colours import Colors, colours_for
-from clustergauge.report.lettering import left_out_note, low_coverage, short_names
+from clustergauge.report.lettering import left_out_note, low_coverage, short_name
 from clustergauge.results.points_explanation import (
     DistinguishingFeature,
     PointsExplanation,
@@ -63,8 +63,8 @@ def plot_features(
 
 def _draw(axes: "Axes", runs: list[list[DistinguishingFeature]], shades: list[str]) -> None:
     titles = list(dict.fromkeys(feature_title(each) for run in runs for each in run))
-    short = dict(zip(titles, short_names(titles, 34), strict=True))
-    clusters = short_names([run[0].label for run in runs], 40)
+    short = dict(zip(titles, [short_name(each, 34) for each in titles], strict=True))
+    clusters = [short_name(run[0].label, 40) for run in runs]
     beside = {"transform": axes.get_yaxis_transform(), "va": "center", "color": canvas.INK}
     ticks, top = {}, 0.0
     for run, cluster, shade in zip(runs, clusters, shades, strict=True):

@@ -10,11 +10,14 @@ from clustergauge.measures.registry import list_measures
 from clustergauge.measures.tables.kind import pair_scores
 from clustergauge.report.curve_plot import plots_of_curve
 from clustergauge.report.entity_plots import has_entities, plot_errors, plot_sizes
+from clustergauge.report.feature_plot import plot_features
 from clustergauge.report.label_plots import plot_contingency, plot_flow
 from clustergauge.report.resolution_plot import order_of, plot_resolutions
 from clustergauge.report.score_plot import plot_scores
+from clustergauge.report.share_plot import plot_shares
 from clustergauge.report.silhouette_plot import plot_silhouettes
 from clustergauge.report.tables import display_of
+from clustergauge.results.changes import ChangeExplanation
 from clustergauge.results.curve import Curve
 from clustergauge.results.display import Display, as_html
 from clustergauge.results.entities import read_pairs
@@ -74,7 +77,7 @@ def _leading_display(result: Result) -> Display:
     if isinstance(result, Scores) and result._pair_scores:
         result = replace(result, _values={**result._pair_scores, **result})
     display = display_of(result)
-    if isinstance(result, Explanation) and result.pairs and has_entities(result.table):
+    if type(result) is Explanation and result.pairs and has_entities(result.table):
         reading = f"{read_pairs(pair_scores(result.table))} {display.reading}"
         return replace(display, reading=reading.strip())
     return display
@@ -88,10 +91,14 @@ def _plots_of(result: Result | None) -> list["Figure"]:
             return [plot_scores(result), plot_resolutions(result)]
         case Ranking() | Scores():
             return [plot_scores(result)]
+        case ChangeExplanation():
+            return [plot_shares(result)]
         case Explanation() if has_entities(result.table):
             return [plot_errors(result.table), plot_sizes(result.table)]
         case Explanation():
             return [plot_contingency(result.table), plot_flow(result.table)]
+        case PointsExplanation() if result.profiles:
+            return [plot_silhouettes(result.silhouettes), plot_features(result)]
         case PointsExplanation():
             return [plot_silhouettes(result.silhouettes)]
         case Curve():

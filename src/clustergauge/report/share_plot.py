@@ -7,7 +7,7 @@ import numpy as np
 from clustergauge.errors import InputError
 from clustergauge.report import canvas
 from clustergauge.report.colours import Colors, colours_for
-from clustergauge.report.lettering import short_names
+from clustergauge.report.lettering import short_name
 from clustergauge.results.changes import ChangeExplanation, ClusterShare
 
 if TYPE_CHECKING:
@@ -58,6 +58,6 @@ def plot_shares(
 
 
 def _names(shown: list[ClusterShare]) -> list[str]:
-    before = short_names(["(none)" if each.before is None else each.before for each in shown], 20)
-    after = short_names(["(none)" if each.after is None else each.after for each in shown], 20)
+    before = [short_name("(none)" if each.before is None else each.before, 20) for each in shown]
+    after = [short_name("(none)" if each.after is None else each.after, 20) for each in shown]
     return [f"{old} → {new}" for old, new in zip(before, after, strict=True)]

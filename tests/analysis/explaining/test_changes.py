@@ -45,7 +45,7 @@ def test_shares_are_of_the_weight():
     options = {"changes": True, "weights": [1, 2, 5]}
     expected = {(0, 0, 3, 1, 3 / 8, 1 / 8), (1, 1, 5, 7, 5 / 8, 7 / 8)}
     assert {each[:6] for each in cg.explain([0, 0, 1], [0, 1, 1], **options).shares} == expected
-    table = cg.contingency([0, 0, 1], [0, 1, 1], weights=[1, 2, 5])
+    table = cg.Contingency.from_labels([0, 0, 1], [0, 1, 1], weights=[1, 2, 5])
     assert {each[:6] for each in cg.explain(table, changes=True).shares} == expected
 
 

@@ -107,15 +107,13 @@ def _as_changes(
     added: Records[OneSidedRow] | None,
     removed: Records[OneSidedRow] | None,
 ) -> ChangeExplanation:
-    # One label marks the noise of both runs, so only its absence from both is worth a note.
     rows = found.table._scored
-    if any(position_of(side.names, policy.noise) is not None for side in sides[:1]) or (
-        "truth_noise" in rows.left_out
-    ):
-        policy = policy if rows.noise_rows else replace(policy, noise=None)
+    # One label marks the noise of both runs, so only its absence from both is worth a note.
+    was_only_before = not rows.noise_rows and position_of(sides[0].names, policy.noise) is not None
+    noted = replace(policy, noise=None if was_only_before else policy.noise, truth_noise=None)
     notes = [
         note.replace("the reference", "the earlier run") if "the reference" in note else note
-        for note in input_notes(rows, replace(policy, truth_noise=None))
+        for note in input_notes(rows, noted)
     ]
     fields: dict[str, Any] = vars(found) | {"notes": notes}
     shares = _shares(found._partners, *sides, policy)
