@@ -4,6 +4,7 @@ import re
 from itertools import groupby
 
 import clustergauge as cg
+from clustergauge import report, sklearn
 from clustergauge.results.wording import describe_range
 
 COLUMNS = ("Measure", "Range", "Better", "Symmetric", "Adjusted", "Weights", "Values", "Cost")
@@ -16,12 +17,14 @@ def on_page_markdown(markdown, **_):
 
 def public_names():
     """An mkdocstrings entry for each public name that is not a measure."""
-    sections = {"Functions": [], "Tables and results": [], "Errors": []}
+    sections = {"Functions": [], "Inputs and results": [], "Errors": []}
     for name in sorted(set(cg.__all__) - {measure.name for measure in cg.list_measures()}):
-        title = "Tables and results" if isinstance(getattr(cg, name), type) else "Functions"
+        title = "Inputs and results" if isinstance(getattr(cg, name), type) else "Functions"
         sections["Errors" if name.endswith(("Error", "Warning")) else title].append(
             f"::: clustergauge.{name}"
         )
+    for title, module in ("Plots and exports", report), ("Scorers", sklearn):
+        sections[title] = [f"::: {module.__name__}.{name}" for name in module.__all__]
     return "\n\n".join(part for title, each in sections.items() for part in (f"## {title}", *each))
 
 
