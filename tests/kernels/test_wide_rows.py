@@ -125,13 +125,19 @@ def test_no_floor_is_above_its_mean_distance(monkeypatch, kind, dtype, weighted)
         assert (pairs.floors <= means[pairs.rows, pairs.clusters] ** 2 * (1 + 1e-6)).all()
 
 
-@pytest.mark.usefixtures("route")
+@pytest.mark.parametrize("panel", [41, 1024])
 @pytest.mark.parametrize("dtype", TOLERANCE)
-def test_of_clusters_that_tie_the_first_is_the_neighbour(dtype):
+def test_pruning_names_the_first_of_the_clusters_that_tie(
+    monkeypatch, pairs_measured, dtype, panel
+):
+    monkeypatch.setattr(sizes, "COMPILED_POINTS", 0)
+    monkeypatch.setattr(sizes, "COMPILED_PANEL", panel)
     cloud = np.random.default_rng(0).integers(9, size=(60, 40))
-    X = np.concatenate([cloud + 30, cloud, cloud, cloud + 90, cloud]).astype(dtype)
-    found = cg.silhouettes(X, np.repeat(np.arange(5), 60))
-    assert found.neighbours.tolist() == np.repeat([1, 2, 1, 0, 1], 60).tolist()
+    shifts = [30, 0, 0, 90, 0, 200, 220, 300, 320, 400, 420]
+    X = np.concatenate([cloud + shift for shift in shifts]).astype(dtype)
+    found = cg.silhouettes(X, np.repeat(np.arange(11), 60))
+    assert sum(pairs_measured) < 0.3 * len(X) ** 2
+    assert found.neighbours.tolist() == np.repeat([1, 2, 1, 0, 1, 6, 5, 8, 7, 10, 9], 60).tolist()
 
 
 @pytest.mark.parametrize("kind", ["long axes", "far beside tight"])
