@@ -7,7 +7,8 @@ import pytest
 from clustergauge.errors import InputError
 from clustergauge.files import join, read
 from clustergauge.files.database import Database, open_database
-from clustergauge.files.job import Reading, open_job
+from clustergauge.files.job import open_job
+from clustergauge.files.reading import Reading
 from clustergauge.files.rows import fetch_rows
 
 
@@ -176,7 +177,9 @@ def test_points_in_several_parts_keep_their_labels_on_many_threads(
         job = open_job(database, named, Reading(id=[id] if id else []))
         rows = fetch_rows(job, counted=False)
     labels = rows.labelings["k"]
-    np.testing.assert_array_equal(labels.names[labels.codes].astype(int), rows.points.ravel())
+    np.testing.assert_array_equal(
+        labels.names[labels.codes].astype(int), next(iter(rows.points.values())).ravel()
+    )
 
 
 @pytest.mark.parametrize("id", [(), "id"])

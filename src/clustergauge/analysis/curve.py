@@ -21,6 +21,7 @@ from clustergauge.kernels import Array
 from clustergauge.measures.cuts.scoring import score_cuts
 from clustergauge.measures.options import Average, Count, check_option, gather_options
 from clustergauge.measures.registry import Measure, Options, choose_measures, names_asked
+from clustergauge.measures.samples.kind import SAMPLED
 from clustergauge.measures.tables.sums import NotASum
 from clustergauge.messages import Message, Option
 from clustergauge.results.curve import Curve, best_point
@@ -84,8 +85,7 @@ def curve(
     """
     _check_shapes(truth, pred)
     check_option("cuts", cuts, Count)
-    defaults = None if truth_sample else _FOR_TREES if isinstance(pred, Tree) else _FOR_LINKS
-    asked = names_asked(measures, "reference") or defaults
+    asked = names_asked(measures, "reference") or default_measures(pred, truth_sample)
     policy = Policy(truth_noise=truth_noise, missing=missing, unmatched=unmatched)
     job = Job(
         "reference",
@@ -141,6 +141,12 @@ def curve(
     )
 
 
+def default_measures(pred: Links | Tree, truth_sample: str | None) -> Sequence[str]:
+    if truth_sample:
+        return SAMPLED.defaults
+    return _FOR_TREES if isinstance(pred, Tree) else _FOR_LINKS
+
+
 def _check_shapes(truth: Any, pred: Any) -> None:
     if isinstance(truth, Contingency) or truth is None:
         raise InputError("curve needs the reference label of each row as truth.")
@@ -156,7 +162,7 @@ def _check_shapes(truth: Any, pred: Any) -> None:
         )
 
 
-def _measures_of_a_cut(asked: Sequence[str] | None, cut: Job) -> list[Measure]:
+def _measures_of_a_cut(asked: Sequence[str], cut: Job) -> list[Measure]:
     try:
         return choose_measures(asked, [cut])
     except InputError as error:

@@ -7,6 +7,7 @@ from typer import Exit, Option, Typer
 from clustergauge import __version__
 from clustergauge.cli.assess import assess
 from clustergauge.cli.compare import compare, merge
+from clustergauge.cli.curve import curve
 from clustergauge.cli.explain import explain
 from clustergauge.cli.measures import measures
 from clustergauge.cli.options import with_groups
@@ -40,7 +41,7 @@ def run(arguments: list[str]) -> None:
         rich_markup_mode="markdown",
         context_settings={"help_option_names": ["--help", "-h"]},
     )
-    for command in (compare, assess, rank, explain, merge, measures):
+    for command in (compare, assess, rank, curve, explain, merge, measures):
         app.command()(with_groups(command))
     # A leading space keeps -:COLUMN from being taken for an option.
     shielded = [f" {each}" if each.startswith(f"{STANDARD_INPUT}:") else each for each in arguments]

@@ -11,12 +11,15 @@ from typer import Argument, Context
 from clustergauge.analysis.compare import compare as compare_labels
 from clustergauge.backends.counts import select_pair
 from clustergauge.cli import findings
-from clustergauge.cli.loading import Loaded, load, name_inputs
+from clustergauge.cli.loaded import Loaded
+from clustergauge.cli.loading import load, name_inputs
 from clustergauge.cli.noise import check_noise, find_noise
 from clustergauge.cli.options import (
     FileFlags,
     OutputFlags,
     ReferenceNoiseFlags,
+    ShapeFlags,
+    TruthSample,
     VariantFlags,
     output,
 )
@@ -25,7 +28,7 @@ from clustergauge.cli.plan import plan_scores
 from clustergauge.cli.thresholds import enforce
 from clustergauge.errors import InputError
 from clustergauge.files.database import open_database
-from clustergauge.files.job import input_paths
+from clustergauge.files.opening import input_paths
 from clustergauge.files.source import parse_source, parts
 from clustergauge.files.spelling import respelled_among
 from clustergauge.inputs.selection import Policy, add_counts
@@ -44,18 +47,32 @@ def compare(
     truth: Annotated[str, Argument(help="The reference labels, as FILE:COLUMN or FILE.")],
     pred: Annotated[str, Argument(help="The clustering, named in the same way.")],
     files: FileFlags,
+    shapes: ShapeFlags,
     noise: ReferenceNoiseFlags,
     scoring: VariantFlags,
     output: OutputFlags,
+    truth_sample: TruthSample = None,
     save_table: SaveTable = None,
 ) -> None:
     """Score a clustering against reference labels."""
     named = name_inputs(files, ("truth", truth), ("labels", pred))
     options, thresholds = plan_scores(scoring, "reference")
-    with running(context, output, input_paths(named), _PLOTS, save_table) as outputs:
-        data = load(named, files, noise, scoring.threads)
+    plots = findings.label_plots(shapes)
+    if save_table and (truth_sample or shapes.memberships or not plots):
+        raise InputError(
+            "A saved table holds one class and one cluster for each row, which is too little for "
+            "a sample, a tree, memberships or groups that overlap. Leave out --save-table."
+        )
+    with running(context, output, input_paths(named), [*plots, "scores"], save_table) as outputs:
+        data = load(named, files, shapes, noise, scoring.threads, truth_sample=truth_sample)
         scores = data.told(compare_labels(data.truth, data.labels, **options, **data.options))
         found = findings.of_labels((data.truth, data.labels), data.options)
+        if not plots:
+            found = (
+                findings.Findings()
+                if shapes.is_whole_tree
+                else findings.Findings(errors=found.errors)
+            )
         outputs.deliver(scores, found, {save_table: partial(_save, data)})
     enforce(thresholds, scores, scores.coverage)
 

@@ -1,6 +1,7 @@
 """The `explain` command: what went wrong in a clustering, and where."""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,19 +10,23 @@ from typer import Argument, Context
 from clustergauge import report
 from clustergauge.analysis.explaining import explain as explain_labels
 from clustergauge.cli import findings
-from clustergauge.cli.loading import MOST_ROWS_BY_ID, Loaded, load, name_inputs
+from clustergauge.cli.loaded import Loaded
+from clustergauge.cli.loading import MOST_ROWS_BY_ID, load, name_inputs
 from clustergauge.cli.options import (
     FileFlags,
+    Graph,
     OutputFlags,
     PointFlags,
     Points,
     ReferenceNoiseFlags,
+    ShapeFlags,
     Threads,
     output,
 )
 from clustergauge.cli.outputs import running
 from clustergauge.errors import InputError
-from clustergauge.files.job import input_paths
+from clustergauge.files.opening import input_paths
+from clustergauge.inputs.ids import Keyed
 from clustergauge.results.context import with_context
 
 Moved = Annotated[
@@ -35,44 +40,58 @@ def explain(
     context: Context,
     labelings: Annotated[
         list[str],
-        Argument(help="The reference or old run, then the clustering. With --points, just one."),
+        Argument(
+            help="The reference or old run, then the clustering. Or one, with points or a graph."
+        ),
     ],
     files: FileFlags,
     space: PointFlags,
+    shapes: ShapeFlags,
     noise: ReferenceNoiseFlags,
     output: OutputFlags,
     points: Points = None,
+    graph: Graph = None,
     moved: Moved = None,
     top: Top = 10,
     threads: Threads = None,
 ) -> None:
     """Show what went wrong: splits, merges and moved rows, or the weak clusters of points."""
-    if len(labelings) != (2 if points is None else 1):
+    has_reference = points is None and graph is None
+    if len(labelings) != 1 + has_reference:
         raise InputError(
             "explain takes two labelings, as in: explain old.csv:entity new.csv:entity; "
-            "or one with its points, as in: explain cells.csv:cluster --points cells.csv"
+            "or one with its --graph or points, as in: explain cells.csv:cluster --points cells.csv"
         )
-    reference = labelings[0] if points is None else None
-    named = name_inputs(files, ("truth", reference), ("labels", labelings[-1]), ("points", points))
-    kinds = findings.LABEL_PLOTS if points is None else findings.point_plots(space.metric)
+    if shapes.is_whole_tree:
+        raise InputError("explain takes one cut of a tree. Name it with --clusters or --threshold.")
+    if moved and shapes.overlapping:
+        raise InputError(
+            "Where groups overlap, no row has one place to move from. Leave out --moved."
+        )
+    given = [("truth", labelings[0] if has_reference else None), ("labels", labelings[-1])]
+    named = name_inputs(files, *given, ("points", points), ("graph", graph))
+    kinds = findings.label_plots(shapes) if has_reference else findings.point_plots(space.metric)
+    kinds = kinds if graph is None else ()
     with running(context, output, input_paths(named), kinds, moved) as outputs:
         most_ids = MOST_ROWS_BY_ID if moved is None else math.inf
-        data = load(named, files, noise, threads, space, most_ids=most_ids)
-        if points is None:
+        data = load(named, files, shapes, noise, threads, space, most_ids=most_ids)
+        if has_reference:
             found = findings.of_labels((data.truth, data.labels), data.options)
             result = data.told(_of_labels(data, top))
-            rows = result.moved
         else:
             found = findings.of_points(data, data.labels, top=top, **space.distance)
             result = data.told(found.errors())
-            rows = result.misplaced
-        saving = {moved: lambda path: path.write_text(report.to_csv(rows), "utf-8", newline="")}
+        saving = {moved: partial(_save_rows, result, "moved" if has_reference else "misplaced")}
         outputs.deliver(result, findings.Findings(found.plots), saving)
+
+
+def _save_rows(result: Any, name: str, path: Path) -> None:
+    path.write_text(report.to_csv(getattr(result, name)), "utf-8", newline="")
 
 
 def _of_labels(data: Loaded, top: int) -> Any:
     result = explain_labels(data.truth, data.labels, ids=data.ids, top=top, **data.options)
-    if data.ids is not None or not result.n_moved:
+    if data.ids is not None or isinstance(data.labels, Keyed) or not result.n_moved:
         return result
     note = f"Past {MOST_ROWS_BY_ID:,} rows, those that moved are listed only with --moved FILE."
     return with_context(result, notes=[note])

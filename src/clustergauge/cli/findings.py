@@ -8,7 +8,9 @@ from typing import Any
 
 from clustergauge import report
 from clustergauge.analysis.explaining import explain
-from clustergauge.cli.loading import Loaded
+from clustergauge.cli.loaded import Loaded
+from clustergauge.cli.options import ShapeFlags
+from clustergauge.inputs.ids import without_ids
 from clustergauge.report.entity_plots import has_entities
 from clustergauge.report.resolution_plot import order_of
 
@@ -23,6 +25,11 @@ class Findings:
     plots: Plots = field(default_factory=dict)
     errors: Callable[[], Any] = lambda: None
     off_page: Container[str] = ()  # plots that are drawn only if --plot names them
+
+
+def label_plots(shapes: ShapeFlags) -> Sequence[str]:
+    """They all need one cluster for each row."""
+    return () if shapes.overlapping or shapes.is_whole_tree else LABEL_PLOTS
 
 
 def of_labels(pair: Sequence[Any], options: Mapping[str, Any], ids: Any = None) -> Findings:
@@ -61,13 +68,14 @@ def of_candidates(ranking: Any, data: Loaded, errors: Callable[[], Any]) -> Find
     shared |= {"missing": "drop", "unmatched": data.options.get("unmatched", "raise")}
     named = {name: data.candidates[name] for name in order or data.candidates}
     plots = {"resolutions": lambda: report.plot_resolutions(named, **shared)}
-    has_tree = order and not any(getattr(each, "_refusal", "") for each in named.values())
+    origins = [without_ids(each).origin for each in named.values()]
+    has_tree = order and not any(origin and origin.shape._refusal for origin in origins)
     return Findings(plots, errors, () if has_tree else list(plots))
 
 
 def point_plots(metric: str, sampled: bool = False) -> list[str]:
-    """A sample gives no row its silhouette, and distances give no row coordinates."""
-    return ["silhouettes"] * (not sampled) + ["points"] * (metric != "precomputed")
+    """A sample gives no row its silhouette, and distances or categories give it no coordinates."""
+    return ["silhouettes"] * (not sampled) + ["points"] * (metric not in ("precomputed", "gower"))
 
 
 def has_silhouettes(scores: Mapping[str, float]) -> bool:
@@ -77,7 +85,6 @@ def has_silhouettes(scores: Mapping[str, float]) -> bool:
 
 def of_points(data: Loaded, labels: Any, seed: int = 0, **more: Any) -> Findings:
     options = {name: value for name, value in data.options.items() if name != "truth_noise"}
-    names = data.features if len(data.features) == data.points.shape[1] else None
 
     @cache
     def errors() -> Any:
@@ -86,6 +93,7 @@ def of_points(data: Loaded, labels: Any, seed: int = 0, **more: Any) -> Findings
 
     def plot_points() -> Any:
         noise = options.get("noise")
+        names = data.features if len(data.features) == data.points.shape[1] else None
         return report.plot_points(
             data.points, labels, features=names, noise=noise, missing="drop", seed=seed
         )

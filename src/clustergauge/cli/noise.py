@@ -1,6 +1,7 @@
 """`--noise` and `--truth-noise`: find a typed label among the labels as the files have them."""
 
 from collections.abc import Hashable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ def _with_one_name(
                 new_codes = np.append(np.cumsum(is_kept) - 1, MISSING)
                 new_codes[indexes] = new_codes[indexes[0]]
                 codes, names = new_codes[codes], names[is_kept]
-        renamed.append(Labeling(codes, names, labeling.complete))
+        renamed.append(replace(labeling, codes=codes, names=names))
     return typed if label is None else label, renamed
 
 

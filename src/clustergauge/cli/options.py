@@ -8,7 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial, wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, get_args
 
 from typer import Option
 
@@ -17,7 +17,10 @@ from clustergauge.files.source import FORMATS
 from clustergauge.measures.registry import list_measures
 
 JOIN_MEMORY = "1.2GB"  # keeps the whole process under 2 GB
-_GIVEN_ONCE = ("points", "truth", "weights", "noise", "truth_noise", "relative_to")
+_GIVEN_ONCE = (
+    *("points", "graph", "batches", "truth", "weights"),
+    *("noise", "truth_noise", "relative_to"),
+)
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -42,7 +45,8 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
         )
     ]
     # Typer keeps the last of a repeated flag's values, unless it is told to collect them all.
-    once = {each.name for each in flat if each.name in _GIVEN_ONCE and each.default is None}
+    single = (p for p in flat if p.default is None and get_args(p.annotation)[:1] == (Text,))
+    once = {each.name for each in single if each.name in _GIVEN_ONCE}
     flat = [_collecting(each) if each.name in once else each for each in flat]
     run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
@@ -85,6 +89,7 @@ def flag(panel: str, name: str, help: str, **settings: Any) -> Any:
 
 _files = partial(flag, "Reading files")
 _rows = partial(flag, "Noise, missing values and weights")
+_shapes = partial(flag, "Links, trees, groups and graphs")
 scoring = partial(flag, "Scoring")
 output = partial(flag, "Output")
 
@@ -127,6 +132,42 @@ class FileFlags:
 
 
 @dataclass(frozen=True)
+class CutFlags:
+    threshold: Annotated[
+        float | None,
+        _shapes("--threshold T", "Count the pairs that score this or more; a tree's height."),
+    ] = None
+    clusters: Annotated[
+        int | None, _shapes("--clusters K", "Cut a tree into this many clusters.", min=1)
+    ] = None
+    pairs: Annotated[
+        Texts, _shapes("--pairs A,B", "The columns of ids in a list of links or edges.")
+    ] = None
+    tree: Annotated[bool, _shapes("--tree", "The clustering is SciPy's linkage matrix.")] = False
+
+    @property
+    def is_cut(self) -> bool:
+        return self.threshold is not None or self.clusters is not None
+
+
+@dataclass(frozen=True)
+class ShapeFlags(CutFlags):
+    overlapping: Annotated[
+        bool, _shapes("--overlapping", "An id may be in several groups, or in none.")
+    ] = False
+    memberships: Annotated[
+        bool, _shapes("--memberships", "Several columns are each row's shares in the clusters.")
+    ] = False
+    directed: Annotated[bool, _shapes("--directed", "The edges of --graph have a direction.")] = (
+        False
+    )
+
+    @property
+    def is_whole_tree(self) -> bool:
+        return self.tree and not self.is_cut
+
+
+@dataclass(frozen=True)
 class NoiseFlags:
     noise: Annotated[Text, _rows("--noise LABEL", "The clustering's label for noise.")] = None
     noise_as: Annotated[
@@ -134,14 +175,27 @@ class NoiseFlags:
     ] = None
 
 
+TruthNoise = Annotated[
+    Text, _rows("--truth-noise LABEL", "Leave out the rows with this reference label.")
+]
+
+
 @dataclass(frozen=True)
 class ReferenceNoiseFlags(NoiseFlags):
-    truth_noise: Annotated[
-        Text, _rows("--truth-noise LABEL", "Leave out the rows with this reference label.")
-    ] = None
+    truth_noise: TruthNoise = None
 
 
 Points = Annotated[Text, Option(metavar="FILE", help="The points, as FILE or FILE:PATTERN.")]
+Graph = Annotated[
+    Text, Option(metavar="FILE", help="In place of points: edges, or FILE.h5ad:connectivities.")
+]
+Batches = Annotated[
+    Text, Option(metavar="FILE:COLUMN", help="Each row's batch, such as its donor.")
+]
+TruthSample = Annotated[
+    Text,
+    scoring("--truth-sample SCHEME", "Only some entities are labelled: uniform or by_size."),
+]
 Threads = Annotated[int | None, scoring("--threads N", "The number of threads.", min=1)]
 
 
@@ -150,9 +204,12 @@ class PointFlags:
     features: Annotated[
         Texts, _files("--features A,B", "The columns of the points, by name or pattern.")
     ] = None
+    categories: Annotated[
+        Texts, _files("--categories A,B", "Features whose numbers name categories, for gower.")
+    ] = None
     scale: Annotated[bool, scoring("--scale", "Give each feature mean 0 and variance 1.")] = False
     metric: Annotated[
-        str, scoring("--metric NAME", "The distance: cosine, manhattan, precomputed, ...")
+        str, scoring("--metric NAME", "The distance: cosine, gower, precomputed, ...")
     ] = "euclidean"
     metric_options: Annotated[
         Texts, scoring("--metric-options p=3", "Numbers that the metric takes, as minkowski does.")

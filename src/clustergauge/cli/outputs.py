@@ -23,7 +23,10 @@ from clustergauge.results.display import Display, as_text
 
 _FORMS = ("json", "csv", "markdown", "latex")
 _PICTURES = (".png", ".svg", ".pdf")
-_INPUTS = ("truth", "pred", "labelings", "candidates", "tables", "points", "labels", "weights")
+_INPUTS = (
+    *("truth", "pred", "links", "labelings", "candidates", "tables"),
+    *("points", "labels", "graph", "batches", "weights"),
+)
 
 Writer = Callable[[Path], object]
 
@@ -103,8 +106,12 @@ def _print(result: Any, form: str = "text") -> None:
 
 
 def _parse_plot(text: str, kinds: Sequence[str]) -> tuple[Path, str]:
+    if not kinds:
+        raise InputError("This result has no plot. Leave out --plot; --html writes its tables.")
     kind, sign, name = text.partition("=")
-    if not (sign and kind.isalpha() and len(kind) > 1):  # k=3.png is a file's name
+    if not (
+        sign and (kind in kinds or (kind.isalpha() and len(kind) > 1))
+    ):  # k=3.png is a file's name
         kind, name = kinds[0], text
     check_choice("The KIND of --plot KIND=FILE", kind, tuple(kinds))
     if Path(name).suffix.lower() not in _PICTURES:

@@ -7,7 +7,7 @@ from typing import Any, get_args
 
 from clustergauge.analysis.scoring import Request
 from clustergauge.cli.options import VARIANTS, ScoreFlags, comma_list
-from clustergauge.cli.thresholds import COVERAGE, Threshold, parse_threshold
+from clustergauge.cli.thresholds import COVERAGE, MEANS, Threshold, parse_threshold
 from clustergauge.errors import InputError
 from clustergauge.inputs.job import Against
 from clustergauge.measures.options import gather_options
@@ -24,7 +24,9 @@ def plan_scores(
     limits = [parse_threshold(text, side, against) for side in sides for text in sides[side]]
     names = names_asked(comma_list(flags.measures) or None, against) or [DEFAULTS]
     if names != ["all"]:
-        names += [each.measure for each in (*limits, *drops) if each.measure != COVERAGE]
+        names += [
+            each.measure for each in (*limits, *drops) if each.measure not in (COVERAGE, *MEANS)
+        ]
     # Only the files tell which kind of input this is, so the defaults may be those of any.
     forms = [m for m in _every_form() if against in (None, m._input.against)]
     defaults = {name for m in forms for name in m._input.defaults if DEFAULTS in names}

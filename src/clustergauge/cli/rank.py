@@ -9,14 +9,19 @@ from typer import Argument, Context, Option
 from clustergauge.analysis.ranking.rank import default_measures, plain_jobs, plan_measures
 from clustergauge.analysis.ranking.rank import rank as rank_labelings
 from clustergauge.cli import findings
-from clustergauge.cli.loading import MOST_ROWS_BY_ID, Loaded, load, name_inputs
+from clustergauge.cli.embeddings import check_embeddings, rank_spaces
+from clustergauge.cli.loaded import Loaded
+from clustergauge.cli.loading import MOST_ROWS_BY_ID, load, name_inputs
 from clustergauge.cli.options import (
+    Batches,
     FileFlags,
+    Graph,
     OutputFlags,
     PointFlags,
-    Points,
     ReferenceNoiseFlags,
+    ShapeFlags,
     Texts,
+    TruthSample,
     VariantFlags,
     comma_list,
     flag,
@@ -24,14 +29,14 @@ from clustergauge.cli.options import (
 )
 from clustergauge.cli.outputs import running
 from clustergauge.cli.plan import plan_scores
-from clustergauge.cli.thresholds import Threshold, fail_on, parse_drop, too_much_worse, unmet
+from clustergauge.cli.thresholds import MEANS, Threshold, fail_on, parse_drop, too_much_worse, unmet
 from clustergauge.errors import InputError, did_you_mean
-from clustergauge.files.job import input_paths
+from clustergauge.files.opening import input_paths
 from clustergauge.files.table import listing
+from clustergauge.inputs.alignment import is_shape, line_up
 from clustergauge.inputs.job import Job
 from clustergauge.inputs.metric import Metric
-from clustergauge.inputs.selection import Policy, select
-from clustergauge.inputs.weights import check_weights
+from clustergauge.inputs.selection import Policy
 from clustergauge.measures.registry import DEFAULTS, find_measure
 from clustergauge.results.context import coverage_of, with_context
 
@@ -41,6 +46,9 @@ _DROPPED_FOR_ALL = (
 )
 
 Truth = Annotated[str | None, Option(metavar="FILE:COLUMN", help="The reference labels.")]
+Spaces = Annotated[
+    Texts, Option(metavar="FILE", help="The points; with --batches, each embedding to rank.")
+]
 By = Annotated[str | None, scoring("--by MEASURE", "The measure that orders the candidates.")]
 RelativeTo = Annotated[
     str | None, scoring("--relative-to NAME", "The candidate that --max-drop compares with.")
@@ -60,48 +68,82 @@ def rank(
     ],
     files: FileFlags,
     space: PointFlags,
+    shapes: ShapeFlags,
     noise: ReferenceNoiseFlags,
     scoring: VariantFlags,
     output: OutputFlags,
     truth: Truth = None,
-    points: Points = None,
+    points: Spaces = None,
+    graph: Graph = None,
+    batches: Batches = None,
+    truth_sample: TruthSample = None,
     by: By = None,
     each_file: EachFile = False,
     relative_to: RelativeTo = None,
     max_drop: MaxDrop = None,
 ) -> None:
-    """Rank many clusterings against a reference, the points, both, or each other.
+    """Rank many clusterings against a reference, the points or a graph, or each other.
 
-    Thresholds apply to the best candidate.
+    With --batches, rank several --points by one labeling. Thresholds apply to the best candidate.
     """
-    entries = [("candidates", text) for text in candidates]
-    named = name_inputs(files, *entries, ("truth", truth), ("points", points))
-    drops = _plan_drops(relative_to, max_drop, has_judge=truth is not None or points is not None)
+    spaces = [*dict.fromkeys(points or ())]
+    has_points = bool(spaces) or graph is not None
+    if of_embeddings := batches is not None or len(spaces) > 1:
+        idle: dict[str, Any] = {"truth": truth, "graph": graph, "by": by, "weights": files.weights}
+        idle |= {
+            "noise-as": noise.noise_as,
+            "unmatched singletons": files.unmatched == "singletons",
+        }
+        check_embeddings(candidates if spaces else [], batches, scoring, idle)
+    entries = [("labels" if of_embeddings else "candidates", text) for text in candidates]
+    given = [*entries, ("truth", truth), *(("points", text) for text in spaces), ("graph", graph)]
+    named = name_inputs(files, *given, ("batches", batches))
+    drops = _plan_drops(relative_to, max_drop, has_judge=truth is not None or has_points)
     options, thresholds = plan_scores(scoring, None, drops)
-    jobs = plain_jobs(truth is not None, points is not None, Metric.parse(space.metric))
+    jobs = plain_jobs(truth is not None, has_points, Metric.parse(space.metric))
     _refuse_unusable([*options["measures"], by], by, jobs)
+    if not of_embeddings and (means := [t for t in (*thresholds, *drops) if t.measure in MEANS]):
+        raise InputError(f"Only embeddings have a {means[0].measure}. Rank them with --batches.")
     options |= {"by": by, **space.distance}
-    with running(context, output, input_paths(named), ["scores", "resolutions"]) as outputs:
+    kinds = ["scores"] if of_embeddings else ["scores", "resolutions"]
+    with running(context, output, input_paths(named), kinds) as outputs:
         ids = MOST_ROWS_BY_ID if output.html else 0  # the page lists the best one's moved rows
-        data = load(named, files, noise, scoring.threads, space, most_ids=ids, each_file=each_file)
-        _check_baseline(relative_to, [*data.candidates])
-        X = data.named_points(space.metric)
-        if options["measures"][0] is DEFAULTS:  # a ranking has fewer than the other verbs
-            first = next(iter(data.candidates.values()))
-            given = [replace(job, labels=first, truth=data.truth, X=X) for job in jobs]
-            options["measures"][:1] = default_measures(given)
-        ranking = rank_labelings(data.candidates, truth=data.truth, X=X, **options, **data.options)
-        ranking = data.told(ranking)
-        if files.unmatched == "drop" and "unmatched_id" in ranking.left_out and len(ranking) > 1:
-            ranking = with_context(ranking, notes=[_DROPPED_FOR_ALL])
-        errors = partial(_errors_of_best, ranking, data, space)
-        outputs.deliver(ranking, findings.of_candidates(ranking, data, errors))
+        more: dict[str, Any] = {
+            "most_ids": ids,
+            "each_file": each_file,
+            "truth_sample": truth_sample,
+        }
+        data = load(named, files, shapes, noise, scoring.threads, space, **more)
+        _check_baseline(relative_to, [*(data.spaces if of_embeddings else data.candidates)])
+        if of_embeddings:
+            ranking, found = data.told(rank_spaces(data, options)), findings.Findings()
+        else:
+            ranking = _rank_clusterings(data, options, jobs, files.unmatched)
+            errors = partial(_errors_of_best, ranking, data, space, shapes)
+            found = findings.of_candidates(ranking, data, errors)
+        outputs.deliver(ranking, found)
     failures = [] if relative_to is None else [*too_much_worse(drops, ranking, relative_to)]
     if thresholds and ranking.best is None:
         failures.append(f"{ranking.by} names no best candidate.")
     elif thresholds and ranking.best is not None:
         failures += unmet(thresholds, ranking.best.scores, _coverage_of_best(ranking, data))
     fail_on(failures)
+
+
+def _rank_clusterings(
+    data: Loaded, options: dict[str, Any], jobs: list[Job], unmatched: str
+) -> Any:
+    X = data.named_points(options["metric"])
+    if options["measures"][0] is DEFAULTS:  # a ranking has fewer than the other verbs
+        given = {"truth": data.truth, "X": X, "truth_sample": data.options.get("truth_sample")}
+        everyone = data.candidates.values()
+        jobs = [replace(job, labels=each, **given) for job in jobs for each in everyone]
+        options["measures"][:1] = default_measures(jobs)
+    ranking = rank_labelings(data.candidates, truth=data.truth, X=X, **options, **data.options)
+    ranking = data.told(ranking)
+    if unmatched == "drop" and "unmatched_id" in ranking.left_out and len(ranking) > 1:
+        return with_context(ranking, notes=[_DROPPED_FOR_ALL])
+    return ranking
 
 
 def _plan_drops(relative_to: str | None, max_drop: Texts, has_judge: bool) -> list[Threshold]:
@@ -136,15 +178,19 @@ def _refuse_unusable(names: list[Any], by: str | None, jobs: list[Job]) -> None:
 
 def _coverage_of_best(ranking: Any, data: Loaded) -> float:
     """The share of the input rows that were scored, less those that the best candidate lacks."""
+    if data.options.get("unmatched") != "singletons" or data.batches is not None:
+        return float(ranking.coverage)
     policy = Policy(truth_noise=data.options.get("truth_noise"), missing="drop")
-    labels, weights = data.candidates[ranking.best.name], check_weights(data.options["weights"])
-    keeps = data.options.get("unmatched") == "singletons"
-    lacking = select(labels, data.truth, weights, policy).count_unmatched() if keeps else 0
+    best = {"best": data.candidates[ranking.best.name]}
+    given = {"truth": data.truth, "weights": data.options["weights"]}
+    rows = line_up(best, **given, unmatched="singletons", partitions=False)
+    lacking = rows.select(rows.predictions["best"], policy)[0].count_unmatched()
     return coverage_of(ranking.n, ranking.left_out, min(lacking, ranking.n))
 
 
-def _errors_of_best(ranking: Any, data: Loaded, space: PointFlags) -> Any:
-    if ranking.best is None or ranking.against == "each other":
+def _errors_of_best(ranking: Any, data: Loaded, space: PointFlags, shapes: ShapeFlags) -> Any:
+    is_unexplained = shapes.is_whole_tree or "truth_sample" in data.options
+    if ranking.best is None or ranking.against == "each other" or is_unexplained:
         return None
     data = data.on_common_rows(space.metric)
     labels = data.candidates[ranking.best.name]
@@ -152,7 +198,7 @@ def _errors_of_best(ranking: Any, data: Loaded, space: PointFlags) -> Any:
         found = findings.of_labels(
             (data.truth, labels), {"noise_as": "singletons"} | data.options, data.ids
         )
-    elif findings.has_silhouettes(ranking.best.scores):
+    elif is_shape(data.points) or findings.has_silhouettes(ranking.best.scores):
         found = findings.of_points(data, labels, **space.distance)
     else:
         return None

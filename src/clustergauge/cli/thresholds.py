@@ -12,9 +12,11 @@ from clustergauge.cli.options import named_number
 from clustergauge.errors import InputError
 from clustergauge.inputs.job import Against
 from clustergauge.measures.registry import find_measure
+from clustergauge.results.embedding_ranking import SHARES, TOTAL
 from clustergauge.results.ranking import Ranking
 
 COVERAGE = "coverage"  # no measure, but a threshold can name it
+MEANS = (TOTAL, *SHARES)  # likewise, in a ranking of embeddings
 _ROUNDING = 1e-12  # in floats, 0.8 - 0.79 is more than 0.01
 
 
@@ -32,6 +34,10 @@ def parse_threshold(text: str, side: str, against: Against | None) -> Threshold:
                 "Coverage is a share from 0 to 1, and higher is better: --fail-under coverage=0.99."
             )
         return Threshold(COVERAGE, side, limit)
+    if name in MEANS and against is None:
+        if side == "over":
+            raise InputError(f"For {name}, higher is better. Use --fail-under.")
+        return Threshold(name, side, limit)
     measure = find_measure(name, against)
     if measure.better == ("lower" if side == "under" else "higher"):
         other = "over" if side == "under" else "under"
@@ -44,8 +50,8 @@ def parse_drop(text: str) -> Threshold:
     name, limit = named_number("--max-drop", text)
     if limit < 0:
         raise InputError(f"--max-drop is how much worse a score may be, as in {name}={-limit}.")
-    if name.lower() == COVERAGE:
-        return Threshold(COVERAGE, "under", limit)
+    if name.lower() in (COVERAGE, *MEANS):
+        return Threshold(name.lower(), "under", limit)
     measure = find_measure(name)
     if measure.better is None:
         raise InputError(

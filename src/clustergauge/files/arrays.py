@@ -1,7 +1,7 @@
 """Arrays as tables: a labeling, a table of numbered columns, a label image, or named arrays."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -39,8 +39,12 @@ def array_table(array: Any, request: FileRequest) -> Table:
     if not shape or 0 in shape or (array.dtype.names and array.ndim > 1):
         raise InputError(f"{name} has the shape {shape}; it must be a column or a table.")
     if array.dtype.names:
-        return columns_table(request, {key: array[key] for key in array.dtype.names})
+        return columns_table(request, dict(_record_fields(array)))
     is_whole = not request.columns and request.file.id is None
+    if _is_table(array, request):
+        check_width(name, shape[1])
+        columns = (_as_ids(column) if request.for_pairs else column for column in array.T)
+        return columns_table(request, {str(n): column for n, column in enumerate(columns, 1)})
     if request.for_points and is_whole and (array.ndim < 3 or request.flatten):
         matrix = _as_matrix(array)
         table = columns_table(request, {}, matrix.shape[0])
@@ -52,7 +56,8 @@ def array_table(array: Any, request: FileRequest) -> Table:
         if is_whole and array.ndim == 2:
             raise InputError(
                 f"{name} has the shape {shape}, so the labels could be any of its columns. Name "
-                f"one, as in {name}:1. If it is a label image, pass --flatten."
+                f"one, as in {name}:1. If it is a label image, pass --flatten; if it has a column "
+                "for each cluster, --memberships; if it is a linkage matrix, --tree."
             )
     if array.ndim > 2:
         raise InputError(
@@ -62,6 +67,31 @@ def array_table(array: Any, request: FileRequest) -> Table:
     check_width(name, math.prod(shape[1:]))
     matrix = _dense(array).reshape(shape[0], -1)
     return columns_table(request, {str(n + 1): column for n, column in enumerate(matrix.T)})
+
+
+def _record_fields(array: Any) -> Iterator[tuple[str, Any]]:
+    """A field of several values, such as dedupe's `pairs`, gives `pairs_1`, `pairs_2`, ..."""
+    for key in array.dtype.names:
+        if array[key].ndim == 1:
+            yield key, array[key]
+        else:
+            columns = array[key].reshape(len(array), -1).T
+            yield from ((f"{key}_{number}", column) for number, column in enumerate(columns, 1))
+
+
+def _is_table(array: Any, request: FileRequest) -> bool:
+    """Whether its columns are wanted, as those of pairs are. A square graph is a matrix."""
+    if not isinstance(array, np.ndarray) or array.ndim != 2:
+        return False
+    is_square = array.shape[0] == array.shape[1]
+    return request.holds in ("links", "memberships") or (request.holds == "graph" and not is_square)
+
+
+def _as_ids(column: NDArray[Any]) -> NDArray[Any]:
+    """An array has one type, so ids that stand beside scores were saved as floats."""
+    if column.dtype.kind == "f" and (np.abs(column) < 2**53).all() and not (column % 1).any():
+        return column.astype(np.int64)
+    return column
 
 
 def named_arrays_table(

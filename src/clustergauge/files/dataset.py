@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from clustergauge.errors import InputError
 from clustergauge.files.database import open_database
 from clustergauge.files.fields import Role
-from clustergauge.files.job import Reading, open_job
+from clustergauge.files.job import open_job
+from clustergauge.files.reading import Reading
 from clustergauge.files.rows import fetch_rows
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labeling
@@ -86,10 +87,11 @@ def read(
         job = open_job(database, named, reading)
         rows = fetch_rows(job, counted=False)
     assert rows.ids is not None
+    values = next(iter(rows.points.values()), None)
     return Dataset(
         labels={name: _decoded(labeling) for name, labeling in rows.labelings.items()},
-        points=np.array(rows.points) if isinstance(rows.points, np.memmap) else rows.points,
-        features=tuple(job.points[1].features) if job.points else (),
+        points=np.array(values) if isinstance(values, np.memmap) else values,
+        features=tuple(name for _, space in job.points.values() for name in space.features),
         ids=rows.ids,
         left_out=rows.left_out,
         notes=tuple(rows.notes),

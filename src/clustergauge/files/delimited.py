@@ -12,16 +12,18 @@ import duckdb
 from clustergauge.errors import InputError
 from clustergauge.files import members
 from clustergauge.files.database import literal
+from clustergauge.files.edge_attributes import has_attributes, read_attributed_edges
 from clustergauge.files.header import SAMPLE_ROWS, Header, find_header, row_with_names, usual_width
-from clustergauge.files.table import MISSING_VALUES, FileRequest, Table, is_number
+from clustergauge.files.table import MISSING_VALUES, FileRequest, Table, is_number, key_parts
 from clustergauge.files.text import MAX_LINE, Row, csv_table, is_utf8, open_lines, staged_table
 
 _WHOLE_LINES = "\x1f"  # a separator that text does not hold
 _SEPARATORS = {"auto": "\t;,|", "csv": ";,", "tsv": "\t", "members": "\t,", "whitespace": " "}
 _COMMENT = re.compile(r"#+(\s+|$)|##")
+_COMMENT_IN_PAIRS = re.compile(r"[#%]+(\s+|$)|##|%")  # the KONECT networks use %
 _NO_TABLE = (
     " If the file is no table, pass --format lines for one label on each line, or --format "
-    "clusters for one cluster on each."
+    "clusters for one cluster on each; and if those overlap, --overlapping."
 )
 _SAMPLE_CHARACTERS = 2_000_000
 
@@ -71,12 +73,16 @@ class Comments:
 def read_text(request: FileRequest) -> Table:
     file = request.file
     head, top = _first_lines(request)
+    if request.for_pairs and has_attributes(head[top:]):
+        return read_attributed_edges(request)
     separator = _separator(head, top, request, file.format)
     rows = _sample(head, separator)
     is_named = row_with_names(rows, request.names, usual_width(rows[top:])) is not None
-    may_list_members = not (is_named or request.for_points or file.header == "yes")
+    may_list_members = not (is_named or request.for_points or request.for_pairs)
+    may_list_members &= file.header != "yes"
     may_list_members &= file.format == "auto" and not any(map(str.isdigit, request.columns))
-    if may_list_members and not request.columns and members.are_cluster_lines(head[top:], file.id):
+    may_be_lines, may_overlap = may_list_members and not request.columns, request.holds == "groups"
+    if may_be_lines and members.are_cluster_lines(head[top:], file.id, may_overlap):
         return members.read_cluster_lines(request)
     has_pairs = file.format == "members" or (
         may_list_members and separator == "\t" and members.are_pairs(rows[top:])
@@ -108,13 +114,15 @@ def _first_lines(request: FileRequest) -> tuple[list[str], int]:
             head.append(line)
             if (size := size + len(line)) > _SAMPLE_CHARACTERS and len(head) > 2:
                 break
-    above = takewhile(lambda line: not line.strip() or _COMMENT.match(line), head)
+    comment = _COMMENT_IN_PAIRS if request.for_pairs else _COMMENT
+    above = takewhile(lambda line: not line.strip() or comment.match(line), head)
     top = max((number for number, line in enumerate(above, start=1) if line.strip()), default=0)
+    names = [part for name in request.names for part in key_parts(name)]
     # NumPy writes its header as a comment, so these stay in the search for the names.
-    holders = (index for index, line in enumerate(head) if any(n in line for n in request.names))
+    holders = (index for index, line in enumerate(head) if any(n in line for n in names))
     first_holder = next(holders, None)
     for index, line in enumerate(head):
-        if sign := _COMMENT.match(line):
+        if sign := comment.match(line):
             head[index] = line[sign.end() :] if index < top or index == first_holder else ""
     return head, top
 
@@ -149,6 +157,7 @@ def _is_spaced(head: list[str], top: int, request: FileRequest) -> bool:
     header = row_with_names(rows, request.names, width)
     return width > 1 and (
         request.for_points
+        or request.for_pairs
         or request.file.id is not None
         or any(name.isdigit() and int(name) > 1 for name in request.columns)
         or (header is not None and len(rows[header]) == width)
@@ -169,7 +178,7 @@ def _load(request: FileRequest, head: list[str], header: Header, comments: Comme
             table = csv_table(request, request.path, options, header.names, header.present)
             if not table.first("1", f"WHERE regexp_matches(c0, '{comments.pattern}')"):
                 return table
-    hint = "" if request.for_points or request.columns else _NO_TABLE
+    hint = "" if request.for_points or request.for_pairs or request.columns else _NO_TABLE
     with open_lines(request) as lines:
         rows = _split(islice(lines, skip, None), separator, file.name, skip, comments.skips)
         return staged_table(request, rows, header.names, header.present, hint)

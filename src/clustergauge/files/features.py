@@ -10,9 +10,11 @@ from numpy.typing import NDArray
 
 from clustergauge.errors import InputError
 from clustergauge.files.arrays import WHOLE_FILE
+from clustergauge.files.categories import holds_categories, read_mixed
 from clustergauge.files.header import SAMPLE_ROWS
 from clustergauge.files.numbers import read_matrix
 from clustergauge.files.position import counts_rows
+from clustergauge.files.reading import Reading
 from clustergauge.files.table import (
     ROW_INDEX,
     Column,
@@ -23,6 +25,7 @@ from clustergauge.files.table import (
     listing,
     matching,
 )
+from clustergauge.inputs.metric import Metric
 
 _LABEL_WORDS = (
     "cluster(ing|id)?|label|class|leiden|louvain|k ?me(ans|doids)|h?dbscan|phenograph|walktrap|"
@@ -45,6 +48,7 @@ class Features:
     values: Any  # a dense or sparse matrix, with its rows in the file's order
     features: list[str]
     are_distances: bool = False
+    categories: Sequence[int] = ()  # the columns that hold codes
 
     def take(self, rows: NDArray[Any]) -> Any:
         """The values of these rows. A square matrix of distances keeps the same columns."""
@@ -56,18 +60,22 @@ class Features:
 
 
 def read_points(
-    table: Table, asked: Sequence[str], used: Collection[Column], decimal: str | None, square: bool
+    table: Table, asked: Sequence[str], used: Collection[Column], reading: Reading
 ) -> Features:
-    """The features asked for, or else every column of numbers that is no id and no labeling.
-
-    `square` says that they are distances, with a column for each row.
-    """
-    if matrix := _named_matrix(table, asked):
+    """The features asked for, or else every column that the metric takes but ids and labelings."""
+    square = reading.metric == "precomputed"
+    categories: list[int] = []
+    if matrix := named_matrix(table, asked):
         values, names = matrix
+        if reading.categories:
+            raise InputError(
+                f"--categories names columns of a table, but {table.name} is a matrix."
+            )
     else:
         columns = _columns_of_rows(table) if square and not asked else []
-        columns = columns or _choose_columns(table, asked, used)
-        values, names = read_matrix(table, columns, decimal), [column.name for column in columns]
+        columns = columns or _choose_columns(table, asked, used, reading)
+        values, categories = _read_columns(table, columns, used, reading)
+        names = [column.name for column in columns]
     if values.dtype.kind not in "biuf" or values.ndim != 2:
         raise InputError(f"The points in {table.name} are not a matrix of real numbers.")
     if isinstance(values, np.ndarray) and (infinite := np.isinf(values)).any():
@@ -77,7 +85,33 @@ def read_points(
             f'Row {row + 1:,} of {table.name} has {values[row, index]} in the column "{column}". '
             "Features must be finite."
         )
-    return Features(values, names, are_distances=square)
+    return Features(values, names, square, categories)
+
+
+def _read_columns(
+    table: Table, columns: list[Column], used: Collection[Column], reading: Reading
+) -> tuple[Any, list[int]]:
+    if not Metric(reading.metric).takes_categories:
+        return read_matrix(table, columns, reading.decimal), []
+    declared = _declared_categories(table, used, reading)
+    if strays := [column.name for column in declared if column not in columns]:
+        raise InputError(f"--categories names {listing(strays)}, which --features must name too.")
+    texts = set(columns) - _numeric(table, columns)
+    if reading.metric == "hamming":  # it needs no sizes, so a word among numbers is no fault
+        texts |= {c for c in columns if c.type == "VARCHAR" and _has_words(table, c)}
+    if not (texts or declared):
+        return read_matrix(table, columns, reading.decimal), []
+    return read_mixed(table, columns, texts, declared, reading.decimal)
+
+
+def _declared_categories(table: Table, used: Collection[Column], reading: Reading) -> list[Column]:
+    return [column for name in reading.categories for column in table.select(name, used)]
+
+
+def _has_words(table: Table, column: Column) -> bool:
+    value = table.value(column)
+    number = f"try_cast(replace({value}, ',', '.') AS DOUBLE)"
+    return bool(table.first("1", f"WHERE {value} NOTNULL AND {number} IS NULL"))
 
 
 def _columns_of_rows(table: Table) -> list[Column]:
@@ -96,30 +130,49 @@ def _columns_of_rows(table: Table) -> list[Column]:
     return []
 
 
-def _named_matrix(table: Table, asked: Sequence[str]) -> tuple[Any, list[str]] | None:
-    """The matrix that a file of arrays holds as the points, and the names of its features."""
+def matrix_called(table: Table, asked: str) -> str | None:
     matrices = list(table.matrices)
-    if len(asked) == 1 and len(found := matching(asked[0], matrices)) == 1:
-        return table.matrices[matrices[found[0]]](), [matrices[found[0]]]
+    return matrices[found[0]] if len(found := matching(asked, matrices)) == 1 else None
+
+
+def named_matrix(
+    table: Table, asked: Sequence[str], content: str = "the points"
+) -> tuple[Any, list[str]] | None:
+    """The matrix that is meant in a file of arrays, and the names of its features."""
+    matrices = list(table.matrices)
+    if len(asked) == 1 and (name := matrix_called(table, asked[0])) is not None:
+        return table.matrices[name](), [name]
     if WHOLE_FILE in matrices:
         values = table.matrices[WHOLE_FILE]()
         return values, [str(index + 1) for index in range(values.shape[1])]
     if matrices and not asked:
         raise InputError(
-            f"Say which matrix of {table.name} holds the points, as in "
+            f"Say which matrix of {table.name} holds {content}, as in "
             f"{table.name}:{matrices[0]}. Its matrices: {listing(matrices)}."
         )
     return None
 
 
-def _choose_columns(table: Table, asked: Sequence[str], used: Collection[Column]) -> list[Column]:
+def _choose_columns(
+    table: Table, asked: Sequence[str], used: Collection[Column], reading: Reading
+) -> list[Column]:
     if asked:
         return list(dict.fromkeys(c for name in asked for c in table.select(name, used)))
     free = [column for column in table.columns if column not in used]
-    columns = _likely_features(table, free)
-    chosen = set(columns)
+    named = [c for c in free if not (c.is_named_like_id or has_word(c.name, _LABEL_WORDS))]
+    numeric = _numeric(table, named)
+    chosen = set(_likely_features(table, named, numeric))
+    texts = [c for c in named if not (c in numeric or _LABEL_NAME.fullmatch(fold(c.name)))]
+    if takes_text := Metric(reading.metric).takes_categories:
+        chosen.update(column for column in texts if holds_categories(table, column))
+        chosen.update(_declared_categories(table, used, reading))
+    columns = [column for column in table.columns if column in chosen]
     skipped = [c.name for c in free if not (c in chosen or c.is_index or c.is_blank)]
     note = f"Not used as features, being text, ids or labels: {listing(skipped)}."
+    if takes_text:
+        note = f"Not used as features, being ids, names or labels: {listing(skipped)}."
+    elif reading.metric != "precomputed" and any(holds_categories(table, c) for c in texts):
+        note += " To score categories too, pass --metric gower."
     if not columns:
         advice = "Name them with --features." + f" {note}" * bool(skipped)
         raise InputError(f"{table.name} has no features. {advice}")
@@ -128,8 +181,7 @@ def _choose_columns(table: Table, asked: Sequence[str], used: Collection[Column]
     return columns
 
 
-def _likely_features(table: Table, free: list[Column]) -> list[Column]:
-    columns = [c for c in free if not (c.is_named_like_id or has_word(c.name, _LABEL_WORDS))]
+def _numeric(table: Table, columns: list[Column]) -> set[Column]:
     texts = [column for column in columns if column.type == "VARCHAR"]
     numeric = {c for c in columns if c.is_number or c.is_list}
     if texts:
@@ -141,7 +193,11 @@ def _likely_features(table: Table, free: list[Column]) -> list[Column]:
             filled = [v for value in values if value and (v := value.strip()) not in table.missing]
             if filled and 2 * sum(map(_is_amount, filled)) >= len(filled):
                 numeric.add(column)
-    numeric -= _ids_and_labels_by_value(table, numeric)
+    return numeric
+
+
+def _likely_features(table: Table, columns: list[Column], numeric: set[Column]) -> list[Column]:
+    numeric = numeric - _ids_and_labels_by_value(table, numeric)
     features = [column for column in columns if column in numeric]
     first = table.columns[0]
     is_counter = features[:1] == [first] and len(features) > 1 and table.rows > 10

@@ -3,13 +3,14 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 from clustergauge.errors import InputError
 from clustergauge.files.table import Column, Table, listing
 
-# "labels" is one labeling, and "candidates" any number of them.
-Role = Literal["truth", "labels", "candidates", "points", "weights"]
+# "labels" is one labeling, and "candidates" any number of them. A curve is of links or a tree.
+Role = Literal["truth", "labels", "candidates", "curve", "points", "graph", "weights", "batches"]
+_SHARES = " If they are shares in each cluster, pass --memberships."
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,8 @@ class Field:
     table: Table
     column: Column
     name: str = field(default="", compare=False)  # short, and unique among the job's labelings
+    # What no column can hold: `Links`, a `Tree`, or labels for the rows that the column numbers.
+    shape: Any = field(default=None, compare=False)
 
 
 def only(table: Table, columns: list[Column], subject: str, hint: str = "") -> Column:
@@ -39,6 +42,7 @@ def find_fields(
         columns = table.select(asked, skip)
         if role != "candidates":
             hint = " To score them all, use the rank command." * (role == "labels")
+            hint += _SHARES * (role in ("labels", "truth"))
             columns = [only(table, columns, f'"{asked}" matches', hint)]
     for column in columns:
         if column.is_list:
@@ -70,7 +74,8 @@ def _sole_column(table: Table, key: Column | None, role: Role) -> Column:
         hint += " Or name the id column with --id."
     if table.columns[0].name == "1" and table.columns[0].is_cell:
         hint += " If it is no table, pass --format lines, members or clusters."
-    subject = "The weights could be any of" if role == "weights" else "The labels could be any of"
+    hint += _SHARES * (len(columns) > 2 and role in ("labels", "truth", "candidates"))
+    subject = f"The {role if role in ('weights', 'batches') else 'labels'} could be any of"
     return only(table, columns, subject, hint)
 
 

@@ -22,6 +22,7 @@ from clustergauge.files.h5ad import read_h5ad
 from clustergauge.files.json import read_json, read_json_lines
 from clustergauge.files.matlab import read_mat
 from clustergauge.files.members import read_clstr, read_cluster_lines
+from clustergauge.files.mtx import read_mtx
 from clustergauge.files.npy import read_npy, read_npz
 from clustergauge.files.parquet import read_parquet
 from clustergauge.files.source import STANDARD_INPUT, File, parts
@@ -38,6 +39,7 @@ _READERS: dict[str, Callable[[FileRequest], Table]] = {
     "npy": read_npy,
     "npz": read_npz,
     "mat": read_mat,
+    "mtx": read_mtx,
     "h5ad": read_h5ad,
 }
 _SIGNATURES = {
@@ -45,6 +47,7 @@ _SIGNATURES = {
     "npy": rb"\x93NUMPY",
     "npz": rb"(?s)PK\x03\x04.{26}[^\x00]+\.npy",  # a zip file whose first entry is an array
     "mat": rb"MATLAB \d\.\d MAT-file|# Created by Octave",
+    "mtx": rb"(?i)%%MatrixMarket\s",
     "h5ad": rb"\x89HDF",
     "excel": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
     "json": rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"',

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clustergauge.errors import missing_extra
+from clustergauge.errors import InputError, missing_extra
 from clustergauge.files.arrays import columns_table, offer_matrices
 from clustergauge.files.database import reading
 from clustergauge.files.table import INDEX, FileRequest, Table
@@ -15,17 +15,26 @@ from clustergauge.files.table import INDEX, FileRequest, Table
 
 def read_h5ad(request: FileRequest) -> Table:
     """The columns of `obs`, with its index as the id; `obsm` entries and `X` are the matrices."""
-    obs, embeddings = _read_element(request, "obs")
+    obs, keys = _read_element(request, "obs")
     index = str(obs.index.name or INDEX)
     arrays = {str(key): _series_array(series) for key, series in obs.items()}
     while index in arrays:
         index = f"_{index}"
     table = columns_table(request, {index: obs.index.to_numpy(object), **arrays})
     table.key = table.columns[0] = replace(table.columns[0], is_index=True)
-    elements = {key: f"obsm/{key}" for key in embeddings} | {"X": "X"}
+    group = _matrices_in(request)
+    elements = {key: f"{group}/{key}" for key in keys} | ({"X": "X"} if group == "obsm" else {})
+    if not elements:
+        raise InputError(
+            f"{request.file.name} holds no graph in obsp. Add one with scanpy.pp.neighbors."
+        )
     matrices = {key: partial(_read_matrix, request, at) for key, at in elements.items()}
     offer_matrices(table, matrices, request)
     return table
+
+
+def _matrices_in(request: FileRequest) -> str:
+    return "obsp" if request.holds == "graph" else "obsm"
 
 
 def _read_matrix(request: FileRequest, element: str) -> Any:
@@ -34,7 +43,7 @@ def _read_matrix(request: FileRequest, element: str) -> Any:
 
 
 def _read_element(request: FileRequest, element: str) -> tuple[Any, list[str]]:
-    """One element of the file, and the keys of `obsm`. The expression matrix stays on disk."""
+    """One element of the file, and the keys of its matrices, which stay on disk."""
     try:
         import h5py
         from anndata.io import read_elem
@@ -44,7 +53,7 @@ def _read_element(request: FileRequest, element: str) -> tuple[Any, list[str]]:
     with reading(request.file.name, "AnnData file", *errors), h5py.File(request.path, "r") as store:
         if element == "obs" and not isinstance(store[element], h5py.Group):
             raise ValueError("it predates anndata 0.7, so save it again")
-        return read_elem(store[element]), list(store.get("obsm", ()))
+        return read_elem(store[element]), list(store.get(_matrices_in(request), ()))
 
 
 def _series_array(series: Any) -> NDArray[Any]:

@@ -1,53 +1,33 @@
 """Open the files of a job, and find its id columns, labelings, weights and points in them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass, field
 
 from clustergauge.errors import InputError, check_choice
-from clustergauge.files import position
+from clustergauge.files import groups, position, shapes
 from clustergauge.files.arrays import check_shapes
 from clustergauge.files.database import Database
 from clustergauge.files.features import Features, read_points
 from clustergauge.files.fields import Field, Role, find_fields, unnamed_ids, with_names
-from clustergauge.files.formats import is_parquet, read_table
 from clustergauge.files.join import Join
-from clustergauge.files.keys import find_keys
+from clustergauge.files.keys import find_keys, keys_named
+from clustergauge.files.nodes import Nodes, row_numbers
 from clustergauge.files.numbers import weights_sql
-from clustergauge.files.source import File, Source, parse_source, parts, with_options
-from clustergauge.files.table import Column, FileRequest, Table
+from clustergauge.files.opening import Named, Opened, features_of, open_files
+from clustergauge.files.reading import Reading
+from clustergauge.files.source import File, Source
+from clustergauge.files.table import Column, Table, listing
 
-Named = Sequence[tuple[Role, str]]  # each input's role, and its FILE:COLUMN
-_FOR_EACH_FILE = ("id", "format", "header", "encoding", "sheet")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Reading:
-    """How to read. Each of the first five holds one value for every file, or one for each."""
-
-    id: Sequence[str] = ()
-    format: Sequence[str] = ()
-    header: Sequence[str] = ()
-    encoding: Sequence[str] = ()
-    sheet: Sequence[str] = ()
-    features: Sequence[str] = ()
-    missing_values: Sequence[str] | None = None
-    decimal: str | None = None
-    by_position: bool = False
-    each_file: bool = False
-    flatten: bool = False
-    unmatched: str = "drop"
-    first_is_reference: bool = False  # whether the first file has the rows that others may lack
-    distances: bool = False  # whether the points are a square matrix of distances
+Space = tuple[Table, Features | shapes.Network]
 
 
 @dataclass(frozen=True)
 class Job:
     join: Join
-    labelings: list[Field]  # the reference, if there is one, comes first
+    labelings: list[Field]  # any reference comes first, and any batches last
     weights: Field | None
     weight_sql: str
-    points: tuple[Table, Features] | None
+    points: dict[str, Space]  # by name: the points or the graph, or several embeddings
     unmatched: str
     notes: list[str]
 
@@ -56,100 +36,179 @@ def open_job(database: Database, named: Named, reading: Reading) -> Job:
     if reading.decimal is not None:
         check_choice("--decimal", reading.decimal, (".", ","))
     check_choice("--unmatched", reading.unmatched, ("raise", "drop", "singletons"))
-    sources = _sources(named, reading)
-    tables = _read_tables(database, sources, reading)
-    keys = find_keys(tables, reading.by_position)
-    everything = list(tables.values())
-    check_shapes(everything)
-    if not keys and len(everything) > 1:
-        position.settle_empty_rows(everything)
-        position.check_lengths(everything)
-
-    used = [Field(table, column) for table, key in keys.items() for column in key.columns]
-    found: dict[Role, list[Field]] = {"truth": [], "weights": [], "labels": [], "candidates": []}
-    for role, fields in found.items():  # in this order, so that patterns skip the reference
-        taken = [*found["truth"], *found["weights"]]
-        for source in (source for its_role, source in sources if its_role == role):
-            table = tables[source.file]
-            skip = {field.column for field in taken if field.table is table}
-            skip.update(keys[table].columns if keys else [])
-            if role == "candidates" and source.column == "*":
-                skip.update(_named_features(source.file, table, sources, reading))
-                skip.update([] if keys else unnamed_ids(table))
-            fields += find_fields(table, source.column, role, skip, keys.get(table))
-        used += fields
-    labelings = found["truth"] + found["labels"] + list(dict.fromkeys(found["candidates"]))
-
-    notes = []
-    if not keys and not reading.by_position and len(everything) > 1:
-        notes = position.check_order(everything, set(used))
-    points = None
-    for source in (source for role, source in sources if role == "points"):
-        table, asked = tables[source.file], _features(source, reading)
-        reserved = {field.column for field in used if field.table is table}
-        points = table, read_points(table, asked, reserved, reading.decimal, reading.distances)
-    notes = [note for table in everything for note in table.notes] + notes
+    files = _Files(open_files(database, named, reading), reading)
+    found = files.find_fields()
+    points = files.find_points(found)
+    if reading.overlapping:
+        files.let_overlap(found)
+    labelings = [*found["truth"], *found["labels"], *found["curve"]]
+    labelings += [*dict.fromkeys(found["candidates"]), *found["batches"]]
     weights = next(iter(found["weights"]), None)
     weight = weights_sql(weights.table, weights.column, reading.decimal) if weights else "1"
+
+    spaces = [table for table, _ in points.values()]
+    in_use = {*(each.table for fields in found.values() for each in fields), *spaces}
+    everything = [table for table in files.all_tables() if table in in_use]
+    keys = {table: files.keys[table] for table in everything if files.keys}
     optional = set()
     if keys and reading.unmatched == "singletons":
-        references = {tables[s.file] for role, s in sources if role in ("truth", "points")}
+        references = {*(each.table for each in found["truth"] + found["batches"]), *spaces}
         references.update(everything[:1] if reading.first_is_reference else [])
-        optional = {field.table for field in labelings} - references
+        optional = {each.table for each in labelings} - references
+    notes = [note for table in everything for note in table.notes] + files.notes
     join = Join(database, everything, keys, optional)
     return Job(join, with_names(labelings), weights, weight, points, reading.unmatched, notes)
 
 
-def input_paths(named: Named) -> list[Path]:
-    return [path for _, text in named for path in parts(parse_source(text).file.path)]
+@dataclass
+class _Files:
+    """The tables of a job. Links, trees and edges get one with a row for each id."""
 
+    opened: Opened
+    reading: Reading
+    notes: list[str] = field(default_factory=list)
+    groups: list[Table] = field(default_factory=list)
 
-def _sources(named: Named, reading: Reading) -> list[tuple[Role, Source]]:
-    options = {option: getattr(reading, option) for option in _FOR_EACH_FILE}
-    sources = with_options([parse_source(text) for _, text in named], **options)
-    return [
-        (role, each)
-        for (role, _), source in zip(named, sources, strict=True)
-        for each in (_candidate_files(source, reading) if role == "candidates" else [source])
-    ]
+    def __post_init__(self) -> None:
+        opened, reading = self.opened, self.reading
+        self.made = {f: shapes.read_tree(opened.tables[f], reading) for f in opened.trees}
+        self.tables = opened.tables | {file: tree.table for file, tree in self.made.items()}
+        self.plain = {f: table for f, table in self.tables.items() if f not in opened.pairs}
+        self.graphs: dict[File, Space] = {}
+        self.keys = self._named_keys()
+        self.by_position = not self.keys
+        tables = [*self.plain.values()]
+        check_shapes(tables)
+        if self.by_position and len(tables) > 1:
+            position.settle_empty_rows(tables)
+            position.check_lengths(tables, self._unnamed_rows())
+        if opened.pairs:
+            self._place_pairs()
 
+    def all_tables(self) -> list[Table]:
+        return [*self.tables.values(), *self.groups]
 
-def _candidate_files(source: Source, reading: Reading) -> list[Source]:
-    """Each file of a glob is a candidate, except that Parquet files are usually parts of one."""
-    paths = parts(source.file.path)
-    if len(paths) < 2 or (all(map(is_parquet, paths)) and not reading.each_file):
-        return [source]
-    return [replace(source, file=replace(source.file, path=str(path))) for path in paths]
+    def _unnamed_rows(self) -> str:
+        """Why the rows can only go by position, if that is so."""
+        for file in self.opened.trees:
+            return f"The leaves of the tree in {file.name} have no ids"
+        for role, source in self.opened.sources:
+            if role == "graph" and source.file in self.plain and not self.plain[source.file].key:
+                return f"The rows of the matrix in {source.file.name} have no ids"
+        return ""
 
+    def _named_keys(self) -> dict[Table, Column]:
+        has_id = any(file.id is not None for file in self.tables)
+        if len(self.plain) > 1 and (cause := self._unnamed_rows()):
+            if has_id or not all(table.ordered for table in self.plain.values()):
+                raise InputError(
+                    f"{cause}, so they meet the rows of the other files by position. Leave out "
+                    "--id, and name a column of labels in that order as FILE:COLUMN."
+                )
+            return {}
+        pairs, tables = self.opened.pairs, [*self.plain.values()]
+        if pairs and not (has_id or self.reading.by_position):
+            pairs.update({file: each.within(tables) for file, each in pairs.items()})
+            if keys := keys_named([*next(iter(pairs.values())).ends], tables):
+                return keys
+        return find_keys(self.plain, self.reading.by_position)
 
-def _features(source: Source, reading: Reading) -> Sequence[str]:
-    if source.column and reading.features:
-        raise InputError("Name the features after the colon or with --features, but not both.")
-    return [source.column] if source.column else reading.features
+    def _place_pairs(self) -> None:
+        pairs, reading = self.opened.pairs, self.reading
+        if self.plain and self.by_position:
+            tables = [*self.plain.values()]
+            self.keys = row_numbers(tables, [*pairs.values()], reading.by_position)
+        nodes = Nodes.of([*pairs.values()], dict(self.keys))
+        for role, source in self.opened.sources:
+            if (file := source.file) not in pairs:
+                continue
+            if role == "graph":
+                self.graphs[file] = shapes.graph_of_edges(pairs[file], nodes, reading)
+            else:
+                self.made[file] = shapes.read_links(pairs[file], nodes, reading, role == "curve")
+            self.tables[file] = table = (
+                self.graphs[file][0] if role == "graph" else self.made[file].table
+            )
+            self.keys[table] = table.columns[0]
 
+    def find_fields(self) -> dict[Role, list[Field]]:
+        found: dict[Role, list[Field]] = {}
+        # In this order, so that patterns skip the reference.
+        for role in ("truth", "weights", "batches", "labels", "curve", "candidates"):
+            taken = [e for known in ("truth", "weights", "batches") for e in found.get(known, ())]
+            sources = (source for its_role, source in self.opened.sources if its_role == role)
+            found[role] = [each for s in sources for each in self._fields_of(role, s, taken)]
+        if self.reading.memberships and not any(e.shape for f in found.values() for e in f):
+            raise InputError(
+                "--memberships needs a column for each cluster, but each labeling names just one. "
+                "Name them with a pattern, as in 'FILE:p_*'."
+            )
+        if self.by_position and not self.reading.by_position:
+            tables, used = [*self.plain.values()], self._used(found)
+            if self.opened.pairs:
+                position.refuse_unnamed_ids(tables, used)
+            if len(tables) > 1:
+                self.notes += position.check_order(tables, used)
+        return found
 
-def _named_features(
-    file: File, table: Table, sources: Sequence[tuple[Role, Source]], reading: Reading
-) -> list[Column]:
-    points = (source for role, source in sources if role == "points" and source.file == file)
-    return [c for source in points for name in _features(source, reading) for c in table.find(name)]
+    def _fields_of(self, role: Role, source: Source, taken: Sequence[Field]) -> list[Field]:
+        if source.file in self.made:
+            return [self.made[source.file]]
+        table = self.tables[source.file]
+        key = None if self.by_position else self.keys[table]
+        skip = {c for each in taken if each.table is table for c in each.column.columns}
+        skip.update(key.columns if key else [])
+        if role == "candidates" and source.column == "*":
+            skip.update(self._named_features(source.file))
+            skip.update([] if key else unnamed_ids(table))
+        may_be_soft = self.reading.memberships and role not in ("weights", "batches")
+        if may_be_soft and (
+            soft := groups.as_memberships(table, source.column, skip, self.reading.decimal)
+        ):
+            return [soft]
+        return find_fields(table, source.column, role, skip, key)
 
+    def _named_features(self, file: File) -> list[Column]:
+        points = (s for role, s in self.opened.sources if role == "points" and s.file == file)
+        names = [name for source in points for name in features_of(source, self.reading)]
+        return [column for name in names for column in self.tables[file].find(name)]
 
-def _read_tables(
-    database: Database, sources: Sequence[tuple[Role, Source]], reading: Reading
-) -> dict[File, Table]:
-    """Read each file once, knowing all that is wanted from it."""
-    uses_of: dict[File, list[tuple[Role, Source]]] = {}
-    for role, source in sources:
-        uses_of.setdefault(source.file, []).append((role, source))
-    tables = {}
-    for file, uses in uses_of.items():
-        columns = [source.column for role, source in uses if source.column and role != "points"]
-        points = [source for role, source in uses if role == "points"]
-        columns += [name for source in points for name in _features(source, reading)]
-        request = FileRequest(database, file, tuple(columns), bool(points), reading.flatten)
-        table = read_table(request)
-        if reading.missing_values is not None:
-            table.missing = ("", *reading.missing_values)
-        tables[file] = table
-    return tables
+    def _used(self, found: dict[Role, list[Field]]) -> set[Field]:
+        used = [Field(table, key) for table, key in self.keys.items()]
+        used += [each for fields in found.values() for each in fields]
+        return {Field(each.table, column) for each in used for column in each.column.columns}
+
+    def find_points(self, found: dict[Role, list[Field]]) -> dict[str, Space]:
+        sources = [(role, s) for role, s in self.opened.sources if role in ("points", "graph")]
+        used, points = self._used(found), {}
+        for role, source in sources:
+            table = self.tables[source.file]
+            name = table.name
+            if sum(other.file == source.file for _, other in sources) > 1:
+                name = f"{name}:{source.column}"
+            if role == "graph":
+                points[name] = self.graphs.get(source.file) or (
+                    table,
+                    shapes.graph_of_matrix(table, source.column, self.reading),
+                )
+            else:
+                reserved = {each.column for each in used if each.table is table}
+                asked = features_of(source, self.reading)
+                points[name] = table, read_points(table, asked, reserved, self.reading)
+        return points
+
+    def let_overlap(self, found: dict[Role, list[Field]]) -> None:
+        if not self.keys:
+            raise InputError(
+                "Groups that overlap need the ids of their members. For rows of id and group, name "
+                f"the id column of {listing(t.name for t in self.tables.values())} with --id. For "
+                "a group on each line, pass --format clusters or named-clusters."
+            )
+        for role in ("truth", "labels", "candidates"):
+            found[role] = [
+                each if each.shape else groups.as_groups(each, self.keys[each.table])
+                for each in found[role]
+            ]
+            for table in (each.table for each in found[role] if each.table not in self.keys):
+                self.groups.append(table)
+                self.keys[table] = table.columns[0]

@@ -37,7 +37,7 @@ class Join:
         return len(self.tables) <= _MOST_AT_ONCE
 
     @cached_property
-    def _has_integer_ids(self) -> bool:
+    def has_integer_ids(self) -> bool:
         # Integers take a third of the memory of text, and join faster.
         types = {key.type for key in self.keys.values()}
         fit_one_type = self.is_one_query or "UBIGINT" not in types
@@ -47,7 +47,7 @@ class Join:
         """SQL for each row's id, or else its number from 1."""
         if not self.keys:
             return f"{ROW_INDEX} + 1"
-        return table.value(self.keys[table]) + ("" if self._has_integer_ids else "::VARCHAR")
+        return table.value(self.keys[table]) + ("" if self.has_integer_ids else "::VARCHAR")
 
     def store(self, fields: Values, totals: Mapping[str, str] | None = None) -> str:
         """Store the joined rows, each with a count `n`, and return the name of their table.
@@ -131,7 +131,7 @@ class Join:
                 "(SELECT range + 1 AS id, true AS matched, true AS complete, NULL AS holders "
                 f"FROM range({self.tables[0].rows}))"
             )
-        database, type = self.database, "BIGINT" if self._has_integer_ids else "VARCHAR"
+        database, type = self.database, "BIGINT" if self.has_integer_ids else "VARCHAR"
         stack = database.store(f"SELECT NULL::{type} AS id, 0 AS file, true AS needed LIMIT 0")
         for number, table in enumerate(self.tables):
             database.run(
@@ -182,11 +182,11 @@ class Join:
         some = listing((f'"{id}"' for id in ids[:10]), 10) + " and more" * (len(ids) > 10)
         if not table.ordered:
             return (
-                f"{table.name} lists these members more than once: {some}. Each must be in exactly "
-                "one cluster: no measure here is defined for clusters that overlap."
+                f"{table.name} lists these members more than once: {some}. Keep each in one "
+                "cluster, or if the groups overlap, pass --overlapping."
             )
         return (
             f'The id column "{self.keys[table].name}" of {table.name} repeats {some}. Each id must '
             "be on one row only: remove the repeats, or name another column with --id, "
-            "or several, as in --id source,id."
+            "or several, as in --id source,id. If it is in several groups, pass --overlapping."
         )

@@ -23,9 +23,21 @@ def find_keys(tables: dict[File, Table], by_position: bool) -> dict[Table, Colum
         others = listing(table.name for table in tables.values() if table not in keys)
         raise InputError(
             f"{unordered[0]} lists members, so its rows cannot be matched by position. "
-            f"Name the column of {others} that holds those members with --id."
+            f"Name the column of {others} that holds those members with --id. If that lists groups "
+            "which overlap, pass --overlapping."
         )
     return {}
+
+
+def keys_named(names: Sequence[str], tables: Sequence[Table]) -> dict[Table, Column]:
+    """The columns of these names in each table, or else its own key; nothing if one has neither."""
+    keys = {}
+    for table in tables:
+        found = [columns[0] for name in names if name and len(columns := table.find(name)) == 1]
+        if (key := key_of(table, found) if len(found) == len(names) else table.key) is None:
+            return {}
+        keys[table] = key
+    return keys
 
 
 def _key(table: Table, asked: str, order: str) -> Column:
@@ -37,6 +49,8 @@ def _key(table: Table, asked: str, order: str) -> Column:
         hint = f" If the id columns differ, give --id once for each file, in this order: {order}."
     if [column.name for column in table.columns] == ["1", "2"]:
         hint += " If its lines pair a representative with a member, pass --format members."
+    if table.find(f"{names[-1]}_l"):
+        hint += " If it lists scored pairs, pass the least score that counts as --threshold."
     found = [only(table, table.select(name, hint=hint), f'--id "{name}" matches') for name in names]
     return key_of(table, found)
 

@@ -37,22 +37,25 @@ def _members(line: str) -> list[str]:
     return [cell.strip() for cell in line.split(separator) if cell.strip()]
 
 
-def are_cluster_lines(lines: Sequence[str], id: str | None) -> bool:
+def are_cluster_lines(lines: Sequence[str], id: str | None, may_overlap: bool = False) -> bool:
     """Whether lines of unequal length list ids, rather than hold labels or a table's rows."""
     if _starts_with_names(filled := [line.strip() for line in lines if line.strip()]):
         listed = [member for line in filled for member in _named(line)[1]]
         # Unless its lines differ in length, or hold lists, it is a table with numbered rows.
         sizes = [len(_named(line)[1]) for line in filled]
         has_lists = all(re.fullmatch(r"[^\t]+\t[^\t ]+|[^\t]+:\s.+", line) for line in filled)
-        if len(set(listed)) == len(listed) > len(filled) and (len(set(sizes)) > 1 or has_lists):
+        are_ids = len(listed) > len(filled) and (may_overlap or len(set(listed)) == len(listed))
+        if are_ids and (len(set(sizes)) > 1 or has_lists):
             return id != "1" or max(sizes) > 2  # with ids first, "T,CD4" or "1,5" is one value
     clusters = [members for line in lines if (members := _members(line))]
     sizes = [len(members) for members in clusters]
     everyone = [member for members in clusters for member in members]
-    if len(set(sizes)) < 2 or len(set(lines) - {""}) < len(clusters):
+    if len(set(sizes)) < 2 or (len(set(lines) - {""}) < len(clusters) and not may_overlap):
         return False
     if any(line.startswith((",", ";", "\t")) for line in lines):
         return False  # a header above an index
+    if may_overlap:  # but in a table, rows differ only by their empty cells
+        return not any(re.search(r"[\t,;]([\t,;]|$)", line) for line in lines) or max(sizes) > 3
     if all(map(is_number, everyone)):
         return all(re.fullmatch(r"\d+", member) for member in everyone)
     return len(set(everyone)) == len(everyone)
@@ -120,6 +123,17 @@ def _may_start_with_names(lines: Sequence[str], everyone: Iterable[str]) -> bool
     return numbers != list(range(first, first + len(ids)))
 
 
+def _first_cells_stand_apart(lines: Sequence[str]) -> bool:
+    """Whether they alone are no numbers, or never recur where other members do."""
+    rows = [members for line in lines if (members := _members(line))]
+    firsts, others = {row[0] for row in rows}, [member for row in rows for member in row[1:]]
+    if len(firsts) < len(rows) or not others or not firsts.isdisjoint(others):
+        return False
+    if all(map(is_number, others)):
+        return not any(map(is_number, firsts))
+    return len(set(others)) < len(others)
+
+
 def _filled(lines: Iterable[str]) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(lines, start=1):
         if line.strip() and not line.startswith("#"):
@@ -136,7 +150,8 @@ def read_cluster_lines(request: FileRequest) -> Table:
             head = list(islice(filled, SAMPLE_ROWS))
             is_named = _starts_with_names(head)
             everyone = (member for line in chain(head, filled) for member in _members(line))
-            if not is_named and _may_start_with_names(head, everyone):
+            is_unclear = request.holds == "groups" and _first_cells_stand_apart(head)
+            if not is_named and (is_unclear or _may_start_with_names(head, everyone)):
                 raise InputError(
                     f'Each line of {file.name}, such as "{" ".join(head[-1][:40].split())}", could '
                     "start with the name of its cluster or with a member. Pass --format "

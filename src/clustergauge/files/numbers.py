@@ -12,10 +12,20 @@ from clustergauge.inputs.huge_integers import HUGE
 from clustergauge.kernels.pool import spans
 
 _COULD_BE_THOUSANDS = r"[-+]?[1-9]\d{0,2}(,\d{3})+"
+_IF_NO_WEIGHT = "Fix it, or list it in --missing-values to leave its row out."
+_IF_NO_FEATURE = (
+    "Fix it, or list it in --missing-values to leave its row out. If the column is no feature, "
+    "name those that are with --features. If it holds categories, pass --metric gower."
+)
 
 
-def read_matrix(table: Table, columns: Sequence[Column], decimal: str | None) -> NDArray[Any]:
-    """The columns side by side, with NaN for missing values. A column of lists gives several."""
+def read_matrix(
+    table: Table, columns: Sequence[Column], decimal: str | None, advice: str = _IF_NO_FEATURE
+) -> NDArray[Any]:
+    """The columns side by side, with NaN for missing values. A column of lists gives several.
+
+    `advice` is for a cell that is no number.
+    """
     widths = [_list_length(table, column) if column.is_list else 1 for column in columns]
     names = np.repeat([column.name for column in columns], widths)
     types = {column.type.partition("[")[0] for column in columns}
@@ -24,7 +34,7 @@ def read_matrix(table: Table, columns: Sequence[Column], decimal: str | None) ->
     if "VARCHAR" in types:
         matrix = _fetch(table, _number("text", decimal), cells)
         if np.isinf(matrix).any():
-            decimal = _settle_decimal(table, cells, names.tolist(), decimal)
+            decimal = _settle_decimal(table, cells, names.tolist(), decimal, advice)
             matrix = _fetch(table, _number("text", decimal), cells)
     elif any(column.is_list for column in columns):
         numbers = f"SELECT unnest({_row(columns, widths, type)}) AS cell FROM {table.body}"
@@ -60,7 +70,7 @@ def weights_sql(table: Table, column: Column, decimal: str | None) -> str:
     sql = f"{column.sql}::DOUBLE"
     if column.type == "VARCHAR":
         cells = _cells(table, f"[{column.raw}]")
-        decimal = _settle_decimal(table, cells, [column.name], decimal)
+        decimal = _settle_decimal(table, cells, [column.name], decimal, _IF_NO_WEIGHT)
         sql = f"nullif({_number(table.value(column), decimal)}, 'NaN')"
     if bad := table.first(
         f"{ROW_INDEX} + 1, {sql} AS weight", "QUALIFY weight < 0 OR isinf(weight)"
@@ -139,7 +149,7 @@ def _plain(text: str, decimal: str | None) -> str:
 
 
 def _settle_decimal(
-    table: Table, cells: str, names: Sequence[str], decimal: str | None
+    table: Table, cells: str, names: Sequence[str], decimal: str | None, otherwise: str
 ) -> str | None:
     """The decimal mark under which every cell is a number. Raises at the first that is not."""
 
@@ -168,7 +178,6 @@ def _settle_decimal(
         decimal = "," if commas else None
     refuse(
         f"isinf({_number('text', decimal)})",
-        "is not a finite number. Fix it, or list it in --missing-values to leave its row out. "
-        "If the column is no feature, name those that are with --features.",
+        f"is not a finite number. {otherwise}",
     )
     return decimal

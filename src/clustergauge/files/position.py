@@ -38,17 +38,33 @@ def _extent(table: Table) -> tuple[int, ...]:
     )
 
 
-def check_lengths(tables: Sequence[Table]) -> None:
+def check_lengths(tables: Sequence[Table], why_no_ids: str = "") -> None:
     first = tables[0]
     for table in tables:
         if table.rows != first.rows:
             off_by_one = abs(table.rows - first.rows) == 1
             raise InputError(
                 f"{first.name} has {first.rows:,} rows and {table.name} has {table.rows:,}, so "
-                "they cannot be matched by position. Name the id column with --id"
+                "they cannot be matched by position. "
+                + (
+                    f"{why_no_ids}: give them the same rows"
+                    if why_no_ids
+                    else "Name the id column with --id"
+                )
                 + (", or see whether one has a header (--header yes or no)." if off_by_one else ".")
                 + "".join(f" {note}" for note in first.notes + table.notes)
             )
+
+
+def refuse_unnamed_ids(tables: Sequence[Table], used: Collection[Field]) -> None:
+    """Pairs of numbers may mean such a column, and not the order of the rows."""
+    for table in tables:
+        for column in _id_columns(table, used):
+            if not column.is_row_number:
+                raise InputError(
+                    f'The pairs could hold the "{column.name}" of {table.name}, or its row '
+                    f'numbers. Pass --id "{column.name}", or --by-position.'
+                )
 
 
 def check_order(tables: Sequence[Table], used: Collection[Field]) -> list[str]:

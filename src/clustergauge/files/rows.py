@@ -1,7 +1,7 @@
 """Bring a job's matched rows into NumPy: all of them, or each distinct one with its count."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,8 @@ from clustergauge.files.job import Job
 from clustergauge.files.spelling import may_spell, respelled
 from clustergauge.files.table import ROW_INDEX, listing
 from clustergauge.files.unmatched import report_unmatched, split_copies, with_singletons
-from clustergauge.inputs.labels import MISSING, Labeling
+from clustergauge.inputs.ids import ABSENT
+from clustergauge.inputs.labels import MISSING, Labeling, Origin
 from clustergauge.inputs.weights import Weights, check_weights
 
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
@@ -27,7 +28,7 @@ class AlignedRows:
     labelings: dict[str, Labeling]
     weights: Weights | None
     ids: NDArray[Any] | None  # if rows were not counted: their ids, or their numbers from 1
-    points: Any
+    points: dict[str, Any]
     left_out: dict[str, int]
     notes: list[str]
 
@@ -70,7 +71,10 @@ def fetch_rows(job: Job, *, counted: bool, apart: str | None = None) -> AlignedR
     ):
         entries, weights = copies
         labelings = {name: split_copies(each, entries) for name, each in labelings.items()}
-    points = job.points[1].take(column("row_index")[entries]) if job.points else None
+    points = {
+        name: space.take(column(f"row_index{number or ''}")[entries])
+        for number, (name, (_, space)) in enumerate(job.points.items())
+    }
     ids = None if counted else column("id")[entries]
     return AlignedRows(
         labelings, weights, ids, points, left_out, [*job.notes, *notes, *label_notes]
@@ -93,10 +97,8 @@ def _store(job: Job, is_grouped: bool, apart: str | None) -> tuple[str, list[str
         }
     if not is_grouped:
         needed = (table for table in join.tables if table not in join.optional)
-        fields["row_index"] = (
-            job.points[0] if job.points else next(needed, join.tables[0]),
-            ROW_INDEX,
-        )
+        spaces = [table for table, _ in job.points.values()] or [next(needed, join.tables[0])]
+        fields |= {f"row_index{n or ''}": (table, ROW_INDEX) for n, table in enumerate(spaces)}
         return join.store(fields), ["row_index", "id"]
     if job.weights and apart is not None:
         for label, field in labels.items():
@@ -147,6 +149,8 @@ def _fetch_labelings(job: Job, kept: str) -> tuple[dict[str, Labeling], list[str
         else:
             labels = join.look_up(kept, table, column.sql)
         labeling, spellings = _encode(database, labels, field, count)
+        if field.shape is not None:
+            labeling = _of_shape(field, labeling)
         if spellings:
             shown = listing(f'"{spelling}"' for spelling in spellings)
             gaps.setdefault((table.name, shown), []).append(f'"{column.name}"')
@@ -165,6 +169,16 @@ def _fetch_labelings(job: Job, kept: str) -> tuple[dict[str, Labeling], list[str
         for (file, shown), names in gaps.items()
     ]
     return labelings, [*_first_few(gap_notes), *_first_few(notes)]
+
+
+def _of_shape(field: Field, numbers: Labeling) -> Labeling:
+    """The labels of the rows with these numbers, which keep the shape that they stand for."""
+    shape = field.shape
+    labels = shape if isinstance(shape, Labeling) else shape._as_labels(field.name)
+    rows = np.append(numbers.names, ABSENT)[numbers.codes]
+    origin = labels.origin and Origin(labels.origin.shape, rows)
+    codes = np.append(labels.codes, MISSING)[rows]
+    return replace(labels.take(rows), codes=codes, complete=False, origin=origin)
 
 
 def _respelled_label(database: Database, labeling: Labeling) -> tuple[str, str] | None:
@@ -222,10 +236,12 @@ def refuse_missing(job: Job) -> None:
                 f'The column "{field.column.name}" of {field.table.name} is missing in {count:,} '
                 f"of its rows, the first at row {first:,}. {advice}"
             )
-    if job.points and isinstance(values := job.points[1].values, np.ndarray):
+    for table, space in job.points.values():
+        if not isinstance(values := space.values, np.ndarray):
+            continue
         (rows,) = np.nonzero(np.isnan(values).any(axis=1))
         if len(rows):
             raise InputError(
-                f"{job.points[0].name} has missing features in {len(rows):,} of its rows, the "
+                f"{table.name} has missing features in {len(rows):,} of its rows, the "
                 f"first at row {rows[0] + 1:,}. {advice}"
             )

@@ -13,7 +13,7 @@ from clustergauge.errors import InputError, check_choice, did_you_mean
 STANDARD_INPUT = "-"
 FORMATS = (
     *("csv", "tsv", "whitespace", "lines", "members", "clusters", "named-clusters", "clstr"),
-    *("parquet", "jsonl", "json", "excel", "npy", "npz", "mat", "arff", "h5ad"),
+    *("parquet", "jsonl", "json", "excel", "npy", "npz", "mat", "mtx", "arff", "h5ad"),
 )
 _CHOICES = {"format": ("auto", *FORMATS), "header": ("auto", "yes", "no")}
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from clustergauge.errors import InputError, did_you_mean
 from clustergauge.files.database import Database, identifier, literal
@@ -40,7 +40,7 @@ class Column:
     is_index: bool = False
     is_cell: bool = False  # a cell of a text file or a sheet
     is_row_number: bool = False  # the index 0, 1, 2, ... that pandas gives a frame without ids
-    parts: tuple["Column", ...] = ()  # of a key that is made of several columns
+    parts: tuple["Column", ...] = ()  # of a key, or memberships, made of several columns
 
     @property
     def columns(self) -> tuple["Column", ...]:
@@ -86,7 +86,12 @@ class FileRequest:
     columns: tuple[str, ...] = ()
     for_points: bool = False
     flatten: bool = False  # an array of any shape is one labeling, with a row for each element
+    holds: Literal["", "links", "graph", "groups", "memberships"] = ""  # what it may, if no labels
     path: Path = field(default_factory=Path)  # the file, or a copy of what is piped or compressed
+
+    @property
+    def for_pairs(self) -> bool:
+        return self.holds in ("links", "graph")
 
     @property
     def names(self) -> tuple[str, ...]:

@@ -85,7 +85,9 @@ def with_singletons(
     codes = labeling.codes.copy()
     codes[entries] = len(labeling.names) + np.arange(len(entries))
     own = np.fromiter(map(UnmatchedLabel, names), object, len(entries))
-    return Labeling(codes, np.concatenate([as_objects(labeling.names), own]))
+    return Labeling(
+        codes, np.concatenate([as_objects(labeling.names), own]), origin=labeling.origin
+    )
 
 
 def split_copies(labeling: Labeling, source: NDArray[np.intp]) -> Labeling:

@@ -12,7 +12,7 @@ from clustergauge.inputs.joining import index_of
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import run_starts
 from clustergauge.kernels.matrices import is_sparse
-from clustergauge.messages import Option
+from clustergauge.messages import Either, Option
 
 _ROUNDING = 1e-6  # two weights of one edge that differ by less than this share are the same
 
@@ -157,8 +157,9 @@ def _undirected(edges: Edges, ids: Any) -> Edges:
         edge = Edges(edges.nodes, uneven.row, uneven.col, None).name(0, ids)
         raise InputError(
             f"The matrix is not symmetric: {edge} weighs {matrix[row, column]:.10g}, and the way "
-            f"back {matrix[column, row]:.10g}. If direction matters, pass Graph(A, directed=True). "
-            "If not, pass A + A.T."
+            f"back {matrix[column, row]:.10g}. If direction matters, pass ",
+            Either("Graph(A, directed=True). If not, pass", "--directed. If not, save"),
+            " A + A.T.",
         )
     upper = triu(matrix + mirrored, format="coo")
     return Edges.checked(edges.nodes, upper.row, upper.col, upper.data / 2, ids)

@@ -112,7 +112,13 @@ class Graph:
             if len(strays := known[rows == ABSENT]):
                 raise InputError(f"An edge ends at {example(strays)}, which is not a listed node.")
             known, codes = ids, rows[codes]
-        listed = Edges.checked(len(known), codes[: len(left)], codes[len(left) :], weights, known)
+        return cls._from_positions(codes[: len(left)], codes[len(left) :], weights, known, directed)
+
+    @classmethod
+    def _from_positions(
+        cls, sources: Array, targets: Array, weights: Any, known: Array, directed: bool
+    ) -> "Graph":
+        listed = Edges.checked(len(known), sources, targets, weights, known)
         edges, repeats = without_repeats(listed, directed, known)
         note = (
             f"{repeats:,} of the edges listed repeat an earlier one. Each edge was counted once: "

@@ -33,7 +33,7 @@ def shares_of(labeling: Labeling) -> Array | None:
     if labeling.origin is None or not isinstance(shape := labeling.origin.shape, Memberships):
         return None
     rows = labeling.origin.rows
-    if (rows == ABSENT).any() or len(labeling.names) > len(shape._names):
+    if (rows == ABSENT).any() or labeling.codes.max(initial=0) >= len(shape._names):
         raise UndefinedMeasureError(
             "A row that is scored as a singleton has no memberships. Leave such rows out, with ",
             Option("noise_as", "drop"),

@@ -1,0 +1,167 @@
+"""Find the two ids and the number in each row of a list of links or edges."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from clustergauge.errors import InputError
+from clustergauge.files.fields import only
+from clustergauge.files.keys import key_of
+from clustergauge.files.numbers import read_matrix
+from clustergauge.files.reading import Reading
+from clustergauge.files.source import Source
+from clustergauge.files.table import ROW_INDEX, Column, Table, fold, has_word, key_parts, listing
+from clustergauge.kernels import Array
+
+_SIDES = "l/r left/right 1/2 a/b i/j u/v source/target src/dst from/to"
+_SPLINK_KEY = ("source_dataset", "unique_id")
+_SPLINK_SCORES = ("match_probability", "match_weight")
+_WORDS = {"score": "score|prob|proba|probability|similarity|confidence|weight", "weight": "weight"}
+_DISTANCES = "dist|distance|dissimilarity|cost|[ep] ?val(ue)?"
+
+Ends = tuple[Column, Column]
+
+
+@dataclass(frozen=True)
+class Pairs:
+    table: Table
+    ends: dict[str, Ends]  # for each column of the key, by the name that it has in other files
+    asked: str | None  # the column of numbers, if it is named
+    is_named: bool  # whether flags or headings told the ends, rather than their place
+
+    @property
+    def keys(self) -> list[Column]:
+        return [key_of(self.table, side) for side in zip(*self.ends.values(), strict=True)]
+
+    def within(self, others: Sequence[Table]) -> "Pairs":
+        """Splink's ids need their `source_dataset` only where the other files have it too."""
+        if tuple(self.ends) != _SPLINK_KEY or all(t.find(_SPLINK_KEY[0]) for t in others):
+            return self
+        return Pairs(self.table, {"unique_id": self.ends["unique_id"]}, self.asked, True)
+
+    def read_numbers(self, meaning: str, decimal: str | None) -> Array | None:
+        """Each pair's "score" or "weight", if there are any. The table notes what was read."""
+        table, (left, right) = self.table, self.keys
+        column = self._numbers_column(meaning)
+        told = f'with the {meaning} in "{column.name}"' if column else f"with no {meaning}"
+        table.notes.append(
+            f'Read {table.name} as pairs of "{left.name}" and "{right.name}", {told}.'
+        )
+        self._check_ids()
+        if column is None:
+            return None
+        advice = f"If the {meaning} is in another column, name that as {table.name}:COLUMN."
+        numbers: Array = read_matrix(table, [column], decimal, advice)[:, 0]
+        if (gaps := np.isnan(numbers)).any():
+            raise InputError(
+                f'The {meaning} "{column.name}" of {table.name} is missing in {gaps.sum():,} of '
+                f"its rows, the first at row {gaps.argmax() + 1:,}. Fill those in, or remove them."
+            )
+        return numbers
+
+    def _numbers_column(self, meaning: str) -> Column | None:
+        table = self.table
+        if self.asked is not None:
+            return only(table, table.select(self.asked), f'"{self.asked}" matches')
+        taken = {column for ends in self.ends.values() for column in ends}
+        rest = [column for column in data_columns(table) if column not in taken]
+        if found := [c for name in _SPLINK_SCORES for c in rest if fold(c.name) == name]:
+            return found[0]
+        if found := [c for c in rest if has_word(c.name, _WORDS[meaning])]:
+            return only(table, found, f"The {meaning} could be any of")
+        if len(rest) == 1 and rest[0].name.isdigit() and not self.is_named:
+            return rest[0]
+        if rest:
+            table.notes.append(
+                f"Not used in {table.name}: {listing(column.name for column in rest)}. If one is "
+                f"the {meaning}, higher for a closer pair, name it as {table.name}:{rest[-1].name}."
+            )
+        return None
+
+    def _check_ids(self) -> None:
+        table = self.table
+        left, right = map(table.value, self.keys)
+        if row := table.first(f"{ROW_INDEX} + 1", f"QUALIFY {left} IS NULL OR {right} IS NULL"):
+            raise InputError(
+                f"Row {row[0]:,} of {table.name} lacks one of its two ids. Remove it, or if that "
+                "id is a word such as NA, pass --missing-values ''."
+            )
+        sources = _named_ends(table).get(_SPLINK_KEY[0])
+        if sources is None or len(self.ends) > 1:
+            return
+        records = " UNION ".join(
+            f"SELECT {id}::VARCHAR AS id, {source.sql}::VARCHAR FROM {table.body}"
+            for id, source in zip((left, right), sources, strict=True)
+        )
+        if shared := table.database.row(
+            f"SELECT id FROM ({records}) GROUP BY 1 HAVING count(*) > 1"
+        ):
+            raise InputError(
+                f'In {table.name}, records of several sources have the id "{shared[0]}". Tell them '
+                f"apart with --id source_dataset,{next(iter(self.ends))}."
+            )
+
+
+def data_columns(table: Table) -> list[Column]:
+    return [column for column in table.columns if not (column.is_index or column.is_blank)]
+
+
+def named_pairs(table: Table, source: Source, reading: Reading) -> Pairs | None:
+    """The pairs, if `--pairs` or the headings say which columns hold them."""
+    if reading.pairs:
+        if not all(map(table.find, reading.pairs)):
+            return None
+        found = [only(table, table.find(name), f'"{name}" matches') for name in reading.pairs]
+        half = len(found) // 2
+        stems = {ends: stem for stem, ends in _named_ends(table).items()}
+        ends = zip(found[:half], found[half:], strict=True)
+        return Pairs(table, {stems.get(e, e[0].name): e for e in ends}, source.column, True)
+    named = _named_ends(table)
+    asked = [fold(part) for part in key_parts(source.file.id or "")]
+    likely = [stem for stem in named if not stem or has_word(stem, "id|node|pair|record|index")]
+    keys: list[Sequence[str]] = [asked] if source.file.id else []
+    keys += [_SPLINK_KEY] * (len(asked) > 1 or not source.file.id)
+    keys += [_SPLINK_KEY[1:], likely if len(likely) == 1 else []] * (len(asked) == 1)
+    for key in keys:
+        if key and all(stem in named for stem in key):
+            return Pairs(table, {stem: named[stem] for stem in key}, source.column, True)
+    return None
+
+
+def find_pairs(table: Table, source: Source, reading: Reading, hint: str = "") -> Pairs:
+    """Where nothing names them, a table of two or three columns starts with its pairs."""
+    if pairs := named_pairs(table, source, reading):
+        return pairs
+    for name in reading.pairs:
+        table.select(name, hint=" Give --pairs two of those.")
+    columns = data_columns(table)
+    is_counting = [c.name for c in table.columns if c.is_cell] == ["0", "1", "2"]
+    if is_counting and source.file.header == "auto":
+        raise InputError(
+            f"The first row of {table.name} (0, 1, 2) could be a header or a pair. Say which with "
+            "--header yes or --header no."
+        )
+    numbers = table.find(source.column) if source.column else []
+    words = f"{_WORDS['score']}|{_DISTANCES}"
+    ends = [c for c in columns if not (c in numbers or has_word(c.name, words))]
+    if len(ends) < 2 or len(columns) > 3 or len(key_parts(source.file.id or "")) > 1:
+        raise InputError(
+            f"Name the two columns of ids in {table.name} with --pairs A,B; for a key of several "
+            "columns, list those of one end and then those of the other. Its columns: "
+            f"{listing((column.name for column in columns), 30)}.{hint}"
+        )
+    return Pairs(table, {"": (ends[0], ends[1])}, source.column, False)
+
+
+def _named_ends(table: Table) -> dict[str, Ends]:
+    """Columns such as `id_l` and `id_r`, by the rest of their name."""
+    columns = {fold(c.name): c for c in table.columns if not c.name.isdigit()}
+    found = {}
+    for left, right in (sides.split("/") for sides in _SIDES.split()):
+        for name, column in columns.items():
+            before, after = name.removesuffix(left), name.removeprefix(left)
+            for stem, partner in (before, before + right), (after, right + after):
+                if stem != name and partner in columns:
+                    found[stem.strip("_ .")] = column, columns[partner]
+    return found

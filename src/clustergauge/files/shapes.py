@@ -1,0 +1,118 @@
+"""Turn links, trees and graphs into tables with a row for each thing that is clustered."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from clustergauge.errors import InputError
+from clustergauge.files.arrays import columns_table
+from clustergauge.files.features import named_matrix
+from clustergauge.files.fields import Field
+from clustergauge.files.nodes import Nodes
+from clustergauge.files.numbers import read_matrix
+from clustergauge.files.pairs import Pairs, data_columns
+from clustergauge.files.reading import Reading
+from clustergauge.files.source import File
+from clustergauge.files.table import ROW_INDEX, FileRequest, Table
+from clustergauge.inputs.graph import Graph
+from clustergauge.inputs.ids import ABSENT, positions_in
+from clustergauge.inputs.labels import Labeling
+from clustergauge.inputs.links import Links
+from clustergauge.inputs.tree import Tree
+from clustergauge.kernels import Array
+
+
+@dataclass(frozen=True)
+class Network:
+    """A graph in the place of `Features`."""
+
+    values: Graph
+    features: list[str] = field(default_factory=list)
+
+    def take(self, rows: Array) -> Any:
+        return self.values.take(rows)
+
+
+def graph_of_edges(pairs: Pairs, nodes: Nodes, reading: Reading) -> tuple[Table, Network]:
+    weights = pairs.read_numbers("weight", reading.decimal)
+    ends = nodes.positions(pairs)
+    if isolated := len(nodes.ids) - np.count_nonzero(np.bincount(np.concatenate(ends))):
+        pairs.table.notes.append(
+            f"{isolated:,} of the ids are in no edge of {pairs.table.name}, and count as nodes "
+            "that have none."
+        )
+    graph = Graph._from_positions(ends[0], ends[1], weights, nodes.ids, reading.directed)
+    return nodes.table(pairs), Network(graph)
+
+
+def graph_of_matrix(table: Table, asked: str | None, reading: Reading) -> Network:
+    matrix = named_matrix(table, [asked] if asked else [], "the graph")
+    if matrix is None:
+        raise InputError(
+            f'{table.name} has no matrix "{asked}". Its matrices: {", ".join(table.matrices)}.'
+        )
+    return Network(Graph(matrix[0], reading.directed))
+
+
+def read_links(pairs: Pairs, nodes: Nodes, reading: Reading, for_curve: bool) -> Field:
+    """The clusters at the threshold; or for a curve, the links themselves."""
+    name, scores = pairs.table.name, pairs.read_numbers("score", reading.decimal)
+    if reading.clusters is not None:
+        raise InputError(f"--clusters cuts a tree, but {name} lists pairs. Pass --threshold.")
+    if scores is None and (for_curve or reading.threshold is not None):
+        raise InputError(
+            f"{name} has no column that plainly holds scores. Name that as {name}:COLUMN; a higher "
+            "score must mean a surer match. To count every pair, use compare or rank with --pairs "
+            f"{','.join(key.name for key in pairs.keys)} and no --threshold. If it holds labels, "
+            "rank takes those as FILE:COLUMN."
+        )
+    if scores is not None and not for_curve and reading.threshold is None:
+        raise InputError(
+            f"The pairs of {name} have scores, and make a different clustering at each. Pass the "
+            "least that counts as --threshold, or score them all with: clustergauge curve"
+        )
+    left, right = (Labeling(end, nodes.ids, True) for end in nodes.positions(pairs))
+    links, table = Links(left, right, scores), nodes.table(pairs)  # type: ignore[arg-type]
+    if for_curve:
+        return Field(table, table.columns[0], shape=links)
+    components: Any = links.cut(reading.threshold)
+    linked, labeling, _ = components._as_labels(name)
+    rows = positions_in(linked, nodes.ids)
+    alone = rows == ABSENT
+    labels = np.where(alone, len(labeling.names) + np.cumsum(alone) - 1, labeling.codes[rows])
+    return in_memory(pairs.table, labels, nodes.ids, table.columns[0].name)
+
+
+def is_linkage(table: Table) -> bool:
+    """SciPy's matrix has four columns, and its last merge holds every leaf."""
+    if len(columns := data_columns(table)) != 4:
+        return False
+    leaves = f"try_cast(replace({columns[3].sql}::VARCHAR, ',', '.') AS DOUBLE)"
+    return table.first(leaves, f"QUALIFY {ROW_INDEX} = {table.rows - 1}") == (table.rows + 1,)
+
+
+def read_tree(table: Table, reading: Reading) -> Field:
+    """The clusters of the cut asked for, or else the whole tree."""
+    advice = "A linkage matrix holds only numbers. For pairs of ids, pass --pairs A,B."
+    matrix = read_matrix(table, data_columns(table), reading.decimal, advice)
+    try:
+        tree = Tree(matrix)
+    except InputError as error:
+        raise InputError(f"In {table.name}: ", error.message) from None
+    table.notes.append(
+        f"Read {table.name} as a linkage matrix, whose leaves are the rows in order."
+    )
+    if reading.threshold is None and reading.clusters is None:
+        return replace(in_memory(table, np.arange(table.rows + 1)), shape=tree)
+    return in_memory(table, tree.cut(reading.clusters, height=reading.threshold))
+
+
+def in_memory(original: Table, labels: Array, ids: Array | None = None, id_name: str = "") -> Field:
+    """A column of labels, after any ids, in a table that stands for a file."""
+    request = FileRequest(original.database, File(original.name))
+    table = columns_table(request, ({} if ids is None else {"id": ids}) | {"1": labels})
+    table.notes = original.notes
+    if ids is not None:
+        table.key = table.columns[0] = replace(table.columns[0], name=id_name)
+    return Field(table, table.columns[-1])

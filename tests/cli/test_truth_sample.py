@@ -1,0 +1,68 @@
+import pandas as pd
+import pytest
+
+# The one labelled entity has two rows, in a cluster of five: 2 of their 8 ordered pairs are true.
+PRED = pd.DataFrame({"id": range(8), "cluster": [0, 0, 0, 0, 0, 1, 1, 2]})
+SAMPLE = "--id id --truth-sample uniform --measures pair_precision --json"
+
+
+@pytest.fixture(autouse=True)
+def sampled():
+    PRED.to_parquet("pred.parquet")
+    pd.DataFrame({"id": [1, 0], "entity": "a"}).to_csv("truth.csv", index=False)
+    pairs = {"id_l": [0, 1, 2, 3, 5], "id_r": [1, 2, 3, 4, 6], "score": [0.9, 0.5, 0.5, 0.5, 0.5]}
+    pd.DataFrame(pairs).to_csv("pairs.csv", index=False)
+
+
+@pytest.mark.parametrize(
+    "rules", ["", "--unmatched raise --missing raise", "--unmatched singletons --html r.html"]
+)
+def test_clusters_keep_their_unlabelled_rows_under_every_rule(run, rules):
+    result = run(f"compare truth.csv pred.parquet {SAMPLE} {rules}").json
+    assert result["scores"]["pair_precision"] == 0.25
+
+
+def test_empty_cells_are_the_unlabelled_rows_of_one_file(run):
+    PRED.assign(entity=["a", "a"] + [None] * 6).to_csv("both.csv", index=False)
+    result = run(f"compare both.csv:entity both.csv:cluster {SAMPLE[8:]} --missing raise").json
+    assert result["scores"]["pair_precision"] == 0.25
+
+
+def test_a_short_candidate_takes_no_rows_from_the_clusters_of_another(run):
+    PRED.iloc[:3].to_csv("short.csv", index=False)
+    line = f"rank pred.parquet short.csv --truth truth.csv {SAMPLE} --html r.html"
+    candidates = run(f"{line} --fail-under pair_precision=0.5").json["candidates"]
+    assert [each["scores"]["pair_precision"] for each in candidates] == [0.5, 0.25]
+
+
+def test_a_curve_and_its_cuts_are_estimated_from_the_sample(run):
+    assert run(f"curve truth.csv pairs.csv {SAMPLE}").json["scores"]["pair_precision"] == [1, 0.25]
+    cut = run(f"curve truth.csv pairs.csv {SAMPLE} --threshold 0.5").json
+    assert cut["scores"]["pair_precision"] == 0.25
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "compare truth.csv pred.parquet",
+        "rank pred.parquet --truth truth.csv",
+        "curve truth.csv pairs.csv",
+        "compare truth.csv pairs.csv --threshold 0.5",
+    ],
+)
+def test_an_undeclared_sample_gets_one_note(run, line):
+    notes = run(f"{line} --id id --json").json["notes"]
+    assert sum("--truth-sample uniform" in note for note in notes) == 1
+
+
+def test_rows_that_share_only_the_noise_label_hide_no_merge(run):
+    notes = run("compare truth.csv pred.parquet --id id --noise 0 --noise-as singletons --json")
+    assert "--truth-sample" not in notes.out
+
+
+def test_a_sample_needs_a_weight_for_every_row(run):
+    line = f"compare truth.csv pred.parquet {SAMPLE} --weights"
+    pd.DataFrame({"id": [0, 1], "w": 1}).to_csv("w.csv", index=False)
+    assert "every row" in run(f"{line} w.csv", 2).err
+    pd.DataFrame({"id": range(8), "w": [1, 1, 1, 0, 0, 1, 1, 1]}).to_csv("w.csv", index=False)
+    assert run(f"{line} w.csv").json["scores"]["pair_precision"] == 0.5
