@@ -74,7 +74,7 @@ def test_it_draws_on_given_axes_and_names_stay_text():
     runs = {"$\\a$": ["$\\b$"] * 2, "b": [0, 1]}
     assert report.plot_resolutions(runs, ax=right, title="$\\c$") is figure
     figure.draw_without_rendering()
-    assert (right.get_title("left"), len(left.texts), len(right.texts)) == ("$\\c$", 0, 3)
+    assert (right.get_title(), len(left.texts), len(right.texts)) == ("$\\c$", 0, 4)
 
 
 def test_a_sweep_and_its_page_have_the_tree_and_other_rankings_say_what_to_pass():

@@ -1,12 +1,14 @@
 """A contingency table put in matched order, and pooled until it is small enough to draw."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from clustergauge.inputs.labels import as_objects
 from clustergauge.kernels import Array
 from clustergauge.measures.matching import matched_cells
-from clustergauge.report.lettering import left_out_note, others, short_name
+from clustergauge.report.lettering import left_out_note, others, short_names
 from clustergauge.summaries.contingency import Contingency
 
 SPARE_CLUSTERS = 3  # shown beside the matched ones, for the parts of split classes
@@ -17,6 +19,7 @@ class Side:
     """The classes or the clusters, in drawing order. A pool, if there is one, comes last."""
 
     names: list[str]
+    labels: list[Any]  # of those that stand alone
     shown: int  # how many stand alone
     indices: Array  # where each of the table's own groups is drawn
 
@@ -31,11 +34,11 @@ class Arrangement:
     notes: list[str]
 
 
-def arrange(table: Contingency, most: int) -> Arrangement:
-    """A side with up to `most` groups is drawn whole. Of a longer one, about half as many stay."""
+def arrange(table: Contingency, most: int, few: int) -> Arrangement:
+    """A side with up to `most` groups is drawn whole. Of a longer one, about `few` stay."""
     cells, matches = table._cells, matched_cells(table)
-    classes = _side(table.classes, _classes_to_show(table, matches, most))
-    clusters = _side(table.clusters, _clusters_to_show(table, matches, classes, most))
+    classes = _side(table.classes, _classes_to_show(table, matches, most, few))
+    clusters = _side(table.clusters, _clusters_to_show(table, matches, classes, most, few))
 
     down, across = classes.indices[cells.class_of], clusters.indices[cells.cluster_of]
     counts = np.zeros((len(classes.names), len(clusters.names)))
@@ -49,11 +52,11 @@ def arrange(table: Contingency, most: int) -> Arrangement:
     return Arrangement(classes, clusters, counts, matched, accuracy, notes)
 
 
-def _classes_to_show(table: Contingency, matches: Array, most: int) -> Array:
+def _classes_to_show(table: Contingency, matches: Array, most: int, few: int) -> Array:
     """All or the largest. Classes whose rows mostly went to the same cluster stand together."""
     cells, count = table._cells, len(table.classes)
     by_size = np.argsort(-table.class_sizes, kind="stable")
-    shown = np.arange(count) if count <= most else by_size[: most // 2]
+    shown = np.arange(count) if count <= most else by_size[:few]
     largest_first = np.lexsort((-cells.counts, cells.class_of))
     home = cells.cluster_of[largest_first[np.searchsorted(cells.class_of, np.arange(count))]]
     home[cells.class_of[matches]] = cells.cluster_of[matches]
@@ -61,7 +64,9 @@ def _classes_to_show(table: Contingency, matches: Array, most: int) -> Array:
     return shown[np.argsort(first_there[group], kind="stable")]
 
 
-def _clusters_to_show(table: Contingency, matches: Array, classes: Side, most: int) -> Array:
+def _clusters_to_show(
+    table: Contingency, matches: Array, classes: Side, most: int, few: int
+) -> Array:
     """Each class's own cluster, followed by the spare ones that hold more of it than of others."""
     cells = table._cells
     down = classes.indices[cells.class_of]
@@ -80,17 +85,18 @@ def _clusters_to_show(table: Contingency, matches: Array, classes: Side, most: i
         share_of_class = drawn[home] / table.class_sizes[cells.class_of[home]]
         earned = ~spare | (share_of_class >= 0.1) | (held >= table.cluster_sizes / 2)
         earned[kept[0]] = True
-        kept = kept[earned[kept]][: max(most // 2, classes.shown + SPARE_CLUSTERS)]
+        kept = kept[earned[kept]][: max(few, classes.shown + SPARE_CLUSTERS)]
     return kept[np.lexsort((spare[kept], down[home[kept]]))]
 
 
 def _side(labels: Array, shown: Array) -> Side:
     indices = np.full(len(labels), len(shown))
     indices[shown] = np.arange(len(shown))
-    names = [short_name(label) for label in labels[shown]]
+    alone = list(as_objects(labels[shown]))
+    names = short_names(alone)
     if pooled := len(labels) - len(shown):
         names.append(others(pooled))
-    return Side(names, len(shown), indices)
+    return Side(names, alone, len(shown), indices)
 
 
 def _pooling_note(classes: Side, clusters: Side) -> str:

@@ -63,6 +63,11 @@ class Sheet:
         """Add the title, unless the user gave another, and the small print."""
         from matplotlib.text import Text
 
+        from clustergauge.report.spacing import shrink_to_fit
+
+        for axes in self._panels:
+            shrink_to_fit(axes, axes.xaxis)
+            shrink_to_fit(axes, axes.yaxis)
         title = title if self._title is None else self._title
         figure: Figure = self._panels[0].figure.figure  # type: ignore[assignment]
         if not self._given:
@@ -113,18 +118,29 @@ def finish(figure: "Figure", title: str, notes: Iterable[str]) -> "Figure":
     return figure
 
 
-def add_key(axes: "Axes", handles: Sequence["Line2D"], names: Sequence[str]) -> None:
+def add_key(
+    axes: "Axes", handles: Sequence["Line2D"], names: Sequence[str], title: str = ""
+) -> None:
     """A legend beside the axes. The names go in last, or a leading underscore would hide one."""
+    fitting = 72 * axes.bbox.height / axes.figure.dpi / len(names) / 1.4  # as a size of lettering
+    size = float(np.clip(fitting, 6, LETTERING))
     key = axes.legend(
         handles,
         [" "] * len(names),
         loc="upper left",
         bbox_to_anchor=(1, 1),
         frameon=False,
-        fontsize=LETTERING,
+        fontsize=size,
+        ncols=max(round(size / fitting), 1),
+        title=title or None,
+        title_fontsize=size,
+        alignment="left",
+        labelspacing=0.3,
+        columnspacing=0.6,
         labelcolor=INK,
         handletextpad=0.2,
     )
+    key.get_title().set_color(MUTED)
     for text, mark, name in zip(key.get_texts(), key.get_lines(), names, strict=True):
         text.set_text(name)
         mark.set(markersize=6, alpha=1)

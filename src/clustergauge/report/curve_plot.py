@@ -10,6 +10,7 @@ from clustergauge.kernels import Array
 from clustergauge.measures.registry import find_measure
 from clustergauge.messages import Option
 from clustergauge.report import canvas
+from clustergauge.report.colours import Colors, colours_for
 from clustergauge.report.score_plot import _choose
 from clustergauge.results.curve import Curve, best_point
 
@@ -20,30 +21,41 @@ if TYPE_CHECKING:
 
 _DASHES = ("-", "--", "-.", ":")
 _MOST_MARKS = 60
+_MOST_MEASURES = 6
 
 
-def plot_curve(curve: Curve, *, measures: str | Iterable[str] | None = None) -> "Figure":
+def plot_curve(
+    curve: Curve,
+    *,
+    measures: str | Iterable[str] | None = None,
+    ax: canvas.Target = None,
+    title: str | None = None,
+    colors: Colors = None,
+) -> "Figure":
     """Draw scores against the threshold of links, or against the clusters of a tree's cuts.
 
     Args:
         curve: What `curve` returned.
         measures: Which of its measures to draw. By default, the first six.
+        ax: One Matplotlib Axes to draw in, or one for each panel. By default, a new figure.
+        title: In place of the usual one; "" for none.
+        colors: For the measures: a list, a colormap's name, or a mapping from name to colour.
     """
+    sheet = canvas.Sheet(ax, title)
     _check(curve)
     names = _choose(measures, list(curve))
-    names = names[:6] if measures is None else names
+    names = names[:_MOST_MEASURES] if measures is None else names
+    shades = colours_for(colors, names)
     shared = [name for name in names if find_measure(name).bounds[1] == 1]
     groups = [group for group in (shared, *([n] for n in names if n not in shared)) if group]
     heights = [2.4 if group is shared or len(groups) == 1 else 1.2 for group in groups]
-    figure, panels = canvas.new_figure(
-        0.9 + sum(heights), nrows=len(groups), height_ratios=heights, sharex=True
-    )
+    panels = sheet.panels(0.9 + sum(heights), nrows=len(groups), height_ratios=heights, sharex=True)
     by_threshold = curve._axis == "threshold"
     across = curve.thresholds if by_threshold else curve.clusters
     leader = next((name for name in names if find_measure(name).better), names[0])
     best = best_point(leader, curve[leader])
     for axes, group in zip(panels, groups, strict=True):
-        lines = [_draw(axes, across, curve[name], names.index(name)) for name in group]
+        lines = [_draw(axes, across, curve[name], names.index(name), shades) for name in group]
         for line in lines if by_threshold else ():
             line.set_drawstyle("steps-post")  # a score holds until the next threshold
         canvas.add_key(axes, lines, group)
@@ -58,17 +70,25 @@ def plot_curve(curve: Curve, *, measures: str | Iterable[str] | None = None) -> 
         f"Shown: {len(names)} of {len(curve)} measures." if len(names) < len(curve) else "",
         "Infinite thresholds are not drawn." if np.isinf(across).any() else "",
     ]
-    return canvas.finish(
-        figure, f"The scores at every {'threshold' if by_threshold else 'cut'}", notes
-    )
+    return sheet.finish(f"The scores at every {'threshold' if by_threshold else 'cut'}", notes)
 
 
-def plot_precision_recall(curve: Curve) -> "Figure":
+def plot_precision_recall(
+    curve: Curve,
+    *,
+    ax: canvas.Target = None,
+    title: str | None = None,
+    colors: Colors = None,
+) -> "Figure":
     """Draw precision against recall, for each such pair of measures that a curve has.
 
     Args:
         curve: What `curve` returned.
+        ax: The Matplotlib Axes to draw in. By default, those of a new figure.
+        title: In place of the usual one; "" for none.
+        colors: A list, a colormap's name, or a mapping from a family, such as "pair", to a colour.
     """
+    sheet = canvas.Sheet(ax, title)
     _check(curve)
     if not (families := families_of(curve)):
         raise InputError(
@@ -76,11 +96,12 @@ def plot_precision_recall(curve: Curve) -> "Figure":
             Option("measures"),
             ".",
         )
-    figure, (axes,) = canvas.new_figure(4.2)
+    shades = colours_for(colors, families)
+    (axes,) = sheet.panels(4.2)
     lines, notes = [], []
     for index, family in enumerate(families):
         recall, precision = curve[f"{family}_recall"], curve[f"{family}_precision"]
-        lines += axes.plot(recall, precision, **_style(index, len(recall)))
+        lines += axes.plot(recall, precision, **_style(index, len(recall), shades))
         f1 = f"{family}_f1"
         if f1 in curve and (best := best_point(f1, curve[f1])) is not None:
             ring = {"marker": "o", "markersize": 9, "mfc": "none", "mec": canvas.INK}
@@ -89,7 +110,7 @@ def plot_precision_recall(curve: Curve) -> "Figure":
     canvas.add_key(axes, lines, families)
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel="recall", ylabel="precision")
     axes.grid(True, color=canvas.FAINT)
-    return canvas.finish(figure, "Precision against recall", notes)
+    return sheet.finish("Precision against recall", notes)
 
 
 def plots_of_curve(curve: Curve) -> list["Figure"]:
@@ -108,19 +129,19 @@ def _check(curve: Curve) -> None:
         raise InputError(f"Pass what curve returned, not a {type(curve).__name__}.")
 
 
-def _draw(axes: "Axes", across: Array, values: Array, index: int) -> "Line2D":
+def _draw(axes: "Axes", across: Array, values: Array, index: int, shades: list[str]) -> "Line2D":
     """A score that was worked out at only some cuts is drawn as dots."""
     known = np.flatnonzero(~np.isnan(values))
-    style = _style(index, len(known))
+    style = _style(index, len(known), shades)
     if len(known) and known[-1] - known[0] >= len(known):
         style |= {"linestyle": "none", "marker": "o"}
     return axes.plot(across[known], values[known], **style)[0]
 
 
-def _style(index: int, points: int) -> dict[str, Any]:
+def _style(index: int, points: int, shades: list[str]) -> dict[str, Any]:
     return {
-        "color": canvas.colour(index),
-        "linestyle": _DASHES[index // 6 % len(_DASHES)],
+        "color": shades[index],
+        "linestyle": _DASHES[index % len(_DASHES)],
         "linewidth": 1.4,
         "marker": "o" if points <= _MOST_MARKS else "",
         "markersize": 3,

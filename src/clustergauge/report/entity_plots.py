@@ -11,7 +11,14 @@ from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.selection import Missing, NoiseAs, Policy
 from clustergauge.kernels import Array
 from clustergauge.report import canvas
-from clustergauge.report.lettering import left_out_note, short_count, short_name
+from clustergauge.report.colours import Colors, colours_for
+from clustergauge.report.lettering import (
+    axis_names,
+    left_out_note,
+    short_count,
+    short_name,
+    short_names,
+)
 from clustergauge.results.wording import amount, counted
 from clustergauge.summaries.contingency import Contingency
 from clustergauge.summaries.entity_sample import EntitySample
@@ -76,12 +83,22 @@ def plot_errors(
     missing: Missing = "raise",
     unmatched: Unmatched = "raise",
     threads: int | None = None,
+    ax: canvas.Target = None,
+    title: str | None = None,
+    colors: Colors = None,
 ) -> "Figure":
     """Draw the 8 worst false merges and the 8 worst splits, as bars cut into their parts.
 
     Takes two labelings or one `Contingency`, and the options of `compare`. The worst are those
     with the most wrong pairs of rows.
+
+    Args:
+        ax: One Matplotlib Axes to draw in, or one for each panel. By default, a new figure.
+        title: In place of the usual one; "" for none.
+        colors: Two colours, a colormap's name, or a mapping with "merges" and "splits".
     """
+    sheet = canvas.Sheet(ax, title)
+    shades = colours_for(colors, ["merges", "splits"], [canvas.ORANGE, canvas.BLUE])
     policy = Policy(noise, noise_as, truth_noise, missing, unmatched)
     if truth_sample is None:
         table, sizes = tabulate(truth, pred, weights, policy, threads), None
@@ -90,22 +107,26 @@ def plot_errors(
         sample = EntitySample.of(job)
         table, sizes = sample.table, sample.sizes
     merges, splits = worst_errors(table, True, sizes), worst_errors(table, False)
-    bars = [max(len(errors), 1) for errors in (merges, splits)]
-    figure, (upper, lower) = canvas.new_figure(
-        1.9 + 0.24 * sum(bars), nrows=2, sharex=True, height_ratios=bars
+    lines = [len(errors) + 1 for errors in (merges, splits)]  # the first is for the heading
+    upper, lower = sheet.panels(
+        1.4 + 0.24 * sum(lines), 7, nrows=2, sharex=True, height_ratios=lines
     )
-    _draw_errors(upper, merges, "False merges: a cluster, cut into its classes", canvas.ORANGE)
-    _draw_errors(lower, splits, "Splits: a class, cut into its clusters", canvas.BLUE)
+    for axes, name in zip(
+        (lower, upper), axis_names(truth, pred, ("Class", "Cluster")), strict=True
+    ):
+        axes.set_ylabel(short_name(name, 24))
+    _draw_errors(upper, merges, "False merges: a cluster, cut into its classes", shades[0])
+    _draw_errors(lower, splits, "Splits: a class, cut into its clusters", shades[1])
     longest = max((each.size for each in merges + splits), default=1)
     lower.set(xlabel="Rows" if table.total == table.n else "Weight", xlim=(0, 1.02 * longest))
     lower.locator_params("x", integer=table._whole)
-    title = "No cluster merges classes" + ("" if splits else ", and no class is split")
+    finding = "No cluster merges classes" + ("" if splits else ", and no class is split")
     if merges:
-        title = describe_merge(merges[0])
+        finding = describe_merge(merges[0])
     key = "The errors with the most wrong pairs of rows. The largest part of each is grey."
     if truth_sample:
         key += " Hatched rows have no reference label: they belong to entities outside the sample."
-    return canvas.finish(figure, title, [key, left_out_note(table.left_out), *table._doubts])
+    return sheet.finish(finding, [key, left_out_note(table.left_out), *table._doubts])
 
 
 def plot_sizes(
@@ -119,47 +140,63 @@ def plot_sizes(
     missing: Missing = "raise",
     unmatched: Unmatched = "raise",
     threads: int | None = None,
+    ax: canvas.Target = None,
+    title: str | None = None,
+    colors: Colors = None,
 ) -> "Figure":
     """Draw how many classes, and how many clusters, there are of each size.
 
     Takes two labelings or one `Contingency`, and the options of `compare`. Clusters far larger
     than any class are false merges, and a surplus of small ones comes from splits.
+
+    Args:
+        ax: The Matplotlib Axes to draw in. By default, those of a new figure.
+        title: In place of the usual one; "" for none.
+        colors: Two colours, a colormap's name, or a mapping with "classes" and "clusters".
     """
+    from clustergauge.report.spacing import shrink_to_fit
+
+    sheet = canvas.Sheet(ax, title)
+    shades = colours_for(colors, ["classes", "clusters"], [canvas.GREY, canvas.BLUE])
     policy = Policy(noise, noise_as, truth_noise, missing, unmatched)
     table = tabulate(truth, pred, weights, policy, threads)
     sides = table.class_sizes, table.cluster_sizes
     bins = [np.ceil(np.log2(sizes.astype(float))).clip(0).astype(int) for sizes in sides]
     first, end = min(each.min() for each in bins), max(each.max() for each in bins) + 1
-    figure, (axes,) = canvas.new_figure(3.2, 0.62 * min(end - first, 24))
-    styles = ("Reference classes", -0.2, canvas.GREY), ("Clusters", 0.2, canvas.BLUE)
-    for own, (name, offset, shade) in zip(bins, styles, strict=True):
+    (axes,) = sheet.panels(3.2, 0.62 * min(end - first, 24))
+    numbers = []
+    for own, offset, shade in zip(bins, (-0.2, 0.2), shades, strict=True):
         found, counts = np.unique(own, return_counts=True)
-        bars = axes.bar(found + offset, counts, 0.38, color=shade, label=name, log=True)
-        axes.bar_label(bars, [*map(short_count, counts)], size=7.5, color=canvas.INK, padding=1)
+        bars = axes.bar(found + offset, counts, 0.38, color=shade, log=True)
+        numbers += axes.bar_label(
+            bars, [*map(short_count, counts)], size=7.5, color=canvas.INK, padding=1
+        )
+    shrink_to_fit(axes, numbers)
     axes.set_xticks(range(first, end), [_size_range(power) for power in range(first, end)])
-    axes.set(xlabel="Size", ylabel="How many (log scale)", ylim=(0.5, 2.5 * max(table.shape)))
+    axes.set(
+        xlabel="Size", ylabel="How many (log scale)", ylim=(0.5, (2.5 * max(table.shape)) ** 1.25)
+    )
     axes.yaxis.set_major_formatter(lambda count, _: short_count(count))
     axes.minorticks_off()
-    axes.legend(
-        frameon=False,
-        fontsize=canvas.LETTERING,
-        labelcolor=canvas.INK,
-        ncols=2,
-        loc="lower right",
-        bbox_to_anchor=(1, 1),
-        borderaxespad=0,
-    )
+    style: dict[str, Any] = {"frameon": False, "fontsize": canvas.LETTERING, "borderaxespad": 0}
+    key = axes.legend(axes.containers[-2:], [" "] * 2, loc="upper right", ncols=2, **style)
+    names = axis_names(truth, pred, ("Reference classes", "Clusters"))
+    for text, name in zip(key.get_texts(), names, strict=True):
+        text.set(text=name, color=canvas.INK)
     largest_class, largest_cluster = (sizes.max().item() for sizes in sides)
-    title = (
+    finding = (
         f"The largest cluster has {counted(largest_cluster, 'row', 'rows')}, "
         f"and the largest class {amount(largest_class)}"
     )
     totals = f"{counted(table.shape[0], 'class', 'classes')} and "
     totals += f"{counted(table.shape[1], 'cluster', 'clusters')} in all."
-    return canvas.finish(figure, title, [totals, left_out_note(table.left_out), *table._doubts])
+    return sheet.finish(finding, [totals, left_out_note(table.left_out), *table._doubts])
 
 
-def _draw_errors(axes: "Axes", errors: list[Error], title: str, shade: str) -> None:
+def _draw_errors(axes: "Axes", errors: list[Error], heading: str, shade: str) -> None:
+    from clustergauge.report.spacing import shrink_to_fit
+
+    earlier = len(axes.texts)
     for line, error in enumerate(errors):
         parts = np.append(error.parts[:_MOST_PARTS], error.parts[_MOST_PARTS:].sum())
         shades = [canvas.GREY, *[shade] * (len(parts) - 1)]
@@ -175,11 +212,14 @@ def _draw_errors(axes: "Axes", errors: list[Error], title: str, shade: str) -> N
             size=8,
             color=canvas.MUTED,
         )
-    axes.set_yticks(range(len(errors)), [short_name(each.name, 20) for each in errors])
-    axes.set_ylim(max(len(errors), 1) - 0.5, -0.5)
-    axes.set_title(
-        title if errors else f"{title.partition(':')[0]}: none",
-        loc="left",
+    shrink_to_fit(axes, axes.texts[earlier:])
+    axes.set_yticks(range(len(errors)), short_names((each.name for each in errors), 22))
+    axes.set_ylim(len(errors) - 0.5, -1.5)
+    axes.annotate(
+        heading if errors else f"{heading.partition(':')[0]}: none",
+        (0.01, -1),
+        xycoords=("axes fraction", "data"),
+        va="center",
         size=canvas.LETTERING,
         color=canvas.INK,
     )

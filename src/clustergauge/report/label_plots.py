@@ -11,17 +11,20 @@ from clustergauge.inputs.selection import Missing, NoiseAs, Policy
 from clustergauge.kernels import Array
 from clustergauge.report import canvas
 from clustergauge.report.arrangement import Arrangement, Side, arrange
+from clustergauge.report.colours import Colors, colours_for, gradient_for, is_dark
 from clustergauge.report.entity_plots import describe_merge, has_entities, worst_errors
-from clustergauge.report.lettering import low_coverage, short_count, width
+from clustergauge.report.lettering import axis_names, low_coverage, short_count, width
 from clustergauge.results.context import coverage_of
 from clustergauge.summaries.tabulation import tabulate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.colors import Colormap
     from matplotlib.figure import Figure
 
-MOST_IN_HEAT_MAP = 30
-MOST_IN_FLOW = 20
+# The most classes or clusters that are drawn whole, and about how many stand alone past that.
+HEAT_MAP_LIMITS = 30, 15
+FLOW_LIMITS = 24, 10
 
 
 def plot_contingency(
@@ -35,41 +38,48 @@ def plot_contingency(
     missing: Missing = "raise",
     unmatched: Unmatched = "raise",
     threads: int | None = None,
+    ax: canvas.Target = None,
+    title: str | None = None,
+    colors: Colors = None,
 ) -> "Figure":
     """Draw the contingency table as a heat map, with each cluster under the class it matches.
 
     Takes two labelings or one `Contingency`, and the options of `compare`. Past 30 classes or
     clusters, the smaller ones are pooled, and the figure says so.
+
+    Args:
+        ax: The Matplotlib Axes to draw in. By default, those of a new figure.
+        title: In place of the usual one; "" for none.
+        colors: A colormap or its name, one colour, or a list of colours from low to high.
     """
+    sheet, scale = canvas.Sheet(ax, title), gradient_for(colors, "Blues")
     policy = Policy(noise, noise_as, truth_noise, missing, unmatched)
     table = tabulate(truth, pred, weights, policy, threads)
-    grid = arrange(table, MOST_IN_HEAT_MAP)
+    grid = arrange(table, *HEAT_MAP_LIMITS)
     rows, columns = grid.counts.shape
     longest_class, longest_cluster = (
         max(map(width, s.names)) for s in (grid.classes, grid.clusters)
     )
     upright = longest_cluster <= 3 or longest_cluster * columns <= 44
-    figure, (axes,) = canvas.new_figure(
-        height=1.9 + 0.22 * rows + (0 if upright else 0.06 * longest_cluster),
+    (axes,) = sheet.panels(
+        height=1.9 + 0.22 * rows + (0 if upright else 0.07 * longest_cluster),
         width=1.2 + 0.28 * columns + 0.07 * longest_class,
     )
-    _shade_cells(axes, grid)
-    figure.colorbar(axes.collections[0], ax=axes, format="{x:.0%}", aspect=8 + rows, pad=0.02)
-    figure.axes[-1].tick_params(length=0, labelsize=8, labelcolor=canvas.MUTED)
-    figure.axes[-1].spines[:].set_visible(False)
+    _shade_cells(axes, grid, scale)
+    _add_colour_bar(axes)
 
-    slant: dict[str, Any] = {"rotation": 55, "ha": "right", "rotation_mode": "anchor"}
-    axes.set_xticks(range(columns), grid.clusters.names, **({} if upright else slant))
+    axes.set_xticks(range(columns), grid.clusters.names, rotation=0 if upright else 90)
     axes.set_yticks(range(rows), grid.classes.names)
-    axes.set(xlabel="Cluster", ylabel="Reference class", ylim=(rows - 0.5, -0.5))
+    down, across = axis_names(truth, pred, ("Reference class", "Cluster"))
+    axes.set(xlabel=across, ylabel=down, ylim=(rows - 0.5, -0.5))
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     key = "Shade: the cell's share of its class. Outline: the best one-to-one matching."
-    title = f"{_share(grid.accuracy)} of rows lie in the cluster that matches their class"
-    title += low_coverage(coverage_of(table.n, table.left_out, table._scored.unmatched_rows))
+    finding = f"{_share(grid.accuracy)} of rows lie in the cluster that matches their class"
+    finding += low_coverage(coverage_of(table.n, table.left_out, table._scored.unmatched_rows))
     merges = worst_errors(table, merges=True) if has_entities(table) else []
     worst = [f"{describe_merge(each)}." for each in merges[:1]]
-    return canvas.finish(figure, title, [key, *grid.notes, *worst, *table._doubts])
+    return sheet.finish(finding, [key, *grid.notes, *worst, *table._doubts])
 
 
 def plot_flow(
@@ -83,33 +93,47 @@ def plot_flow(
     missing: Missing = "raise",
     unmatched: Unmatched = "raise",
     threads: int | None = None,
+    ax: canvas.Target = None,
+    title: str | None = None,
+    colors: Colors = None,
 ) -> "Figure":
     """Draw where each class's rows go, as ribbons from the reference to the clusters.
 
-    Takes two labelings or one `Contingency`, and the options of `compare`. Past 20 classes or
+    Takes two labelings or one `Contingency`, and the options of `compare`. Past 24 classes or
     clusters, the smaller ones are pooled, and the figure says so.
+
+    Args:
+        ax: The Matplotlib Axes to draw in. By default, those of a new figure.
+        title: In place of the usual one; "" for none.
+        colors: For the classes: a list, a colormap's name, or a mapping from label to colour.
     """
+    sheet = canvas.Sheet(ax, title)
     policy = Policy(noise, noise_as, truth_noise, missing, unmatched)
     table = tabulate(truth, pred, weights, policy, threads)
-    grid = arrange(table, MOST_IN_FLOW)
+    grid = arrange(table, *FLOW_LIMITS)
     names = sum(max(map(width, side.names)) for side in (grid.classes, grid.clusters))
-    figure, (axes,) = canvas.new_figure(2.4 + 0.2 * max(grid.counts.shape), 3.5 + 0.08 * names)
-    not_drawn = _draw_flow(axes, grid)
+    # Colours go to the classes in the order of their labels, as in the other plots.
+    order = grid.classes.indices[grid.classes.indices < grid.classes.shown]
+    shades = np.full(len(grid.classes.names), canvas.GREY, object)
+    shades[order] = colours_for(colors, [grid.classes.labels[index] for index in order])
+    (axes,) = sheet.panels(2.4 + 0.21 * max(grid.counts.shape), 3.8 + 0.08 * names)
+    not_drawn = _draw_flow(axes, grid, shades)
+    axes.set_xticks([0, 1], axis_names(truth, pred, ("Reference", "Clusters")))
     key = "A ribbon's thickness shows the rows that a class and a cluster share."
-    return canvas.finish(
-        figure, "Where the rows of each class go", [key, *grid.notes, not_drawn, *table._doubts]
+    return sheet.finish(
+        "Where the rows of each class go", [key, *grid.notes, not_drawn, *table._doubts]
     )
 
 
-def _draw_flow(axes: "Axes", grid: Arrangement) -> str:
+def _draw_flow(axes: "Axes", grid: Arrangement, shades: Array) -> str:
     """Draw the flow, and return a note on what it leaves out."""
     counts, note = grid.counts.copy(), ""
     if among_pools := counts[grid.classes.shown :, grid.clusters.shown :].sum():
         counts[-1, -1] = 0  # one ribbon that says nothing would flatten all the others
         note = f"Not drawn: the {_share(among_pools / grid.counts.sum())} of rows in both pools."
     shares = counts / counts.sum()
-    left = _draw_bars(axes, 0, grid.classes, counts.sum(axis=1))
-    right = _draw_bars(axes, 1, grid.clusters, counts.sum(axis=0))
+    left = _draw_bars(axes, 0, grid.classes, counts.sum(axis=1), shades)
+    right = _draw_bars(axes, 1, grid.clusters, counts.sum(axis=0), None)
     starts = left[:, None] + shares.cumsum(axis=1) - shares
     ends = right + shares.cumsum(axis=0) - shares
 
@@ -117,9 +141,8 @@ def _draw_flow(axes: "Axes", grid: Arrangement) -> str:
     easing = (1 - np.cos(np.pi * x)) / 2
     for cell in sorted(zip(*counts.nonzero(), strict=True), key=lambda cell: -counts[cell]):
         top = starts[cell] + (ends[cell] - starts[cell]) * easing
-        shade = canvas.colour(cell[0]) if cell[0] < grid.classes.shown else canvas.GREY
-        axes.fill_between(x, top, top + shares[cell], color=shade, alpha=0.55, linewidth=0.2)
-    axes.set_xticks([0, 1], ["Reference", "Clusters"], color=canvas.MUTED)
+        shade = shades[cell[0]]
+        axes.fill_between(x, top, top + shares[cell], color=shade, alpha=0.65, linewidth=0.2)
     axes.tick_params(length=0, labeltop=True, labelbottom=False, labelcolor=canvas.MUTED)
     axes.set(xlim=(-0.03, 1.03), yticks=[], ymargin=0.03)
     axes.invert_yaxis()
@@ -127,14 +150,16 @@ def _draw_flow(axes: "Axes", grid: Arrangement) -> str:
     return note
 
 
-def _draw_bars(axes: "Axes", x: int, side: Side, sizes: Array) -> Array:
+def _draw_bars(axes: "Axes", x: int, side: Side, sizes: Array, shades: Array | None) -> Array:
     """Stack one side's bars, with room for the name of the thinnest, and return their tops."""
+    from clustergauge.report.spacing import shrink_to_fit
+
     heights = sizes / sizes.sum()
     slots = np.maximum(heights, 0.05) + 0.025
     middles = slots.cumsum() - slots / 2 - slots.sum() / 2
     outward = 1 if x else -1
     for index, name in enumerate(side.names):
-        own_shade = canvas.MUTED if x else canvas.colour(index)
+        own_shade = canvas.MUTED if shades is None else shades[index]
         shade = own_shade if index < side.shown else canvas.GREY
         axes.barh(middles[index], 0.03 * outward, heights[index], left=x, fc=shade, ec=shade)
         axes.text(
@@ -146,33 +171,48 @@ def _draw_bars(axes: "Axes", x: int, side: Side, sizes: Array) -> Array:
             size=canvas.LETTERING,
             color=canvas.INK,
         )
+    shrink_to_fit(axes, axes.texts[-len(side.names) :])
     tops: Array = middles - heights / 2
     return tops
 
 
-def _shade_cells(axes: "Axes", grid: Arrangement) -> None:
+def _shade_cells(axes: "Axes", grid: Arrangement, scale: "Colormap") -> None:
     from matplotlib.patches import Rectangle
+
+    from clustergauge.report.spacing import shrink_to_fit
 
     rows, columns = grid.counts.shape
     shares = grid.counts / grid.counts.sum(axis=1, keepdims=True)
     pooled = np.ones(shares.shape, bool)
     pooled[: grid.classes.shown, : grid.clusters.shown] = False
     edges = np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5
-    for hidden, scale, darkest in ((pooled, "Blues", 1), (~pooled, "Greys", 2.5)):
+    for hidden, shades, darkest in ((pooled, scale, 1), (~pooled, "Greys", 2.5)):
         values = np.ma.array(shares, mask=hidden)
-        axes.pcolormesh(*edges, values, cmap=scale, vmin=0, vmax=darkest, ec="white", lw=0.8)
+        axes.pcolormesh(*edges, values, cmap=shades, vmin=0, vmax=darkest, ec="white", lw=0.8)
 
     room = max(26, 430 / columns)  # a cell's width in digits, times their size in points
+    numbers = []
     for row, column in zip(*grid.counts.nonzero(), strict=True):
-        dark = shares[row, column] > 0.6 and not pooled[row, column]
+        dark = is_dark(scale(shares[row, column])) and not pooled[row, column]
         ink = "white" if dark else canvas.INK
         number = short_count(grid.counts[row, column])
         size = min(canvas.LETTERING + 1, room / max(4, len(number)))
-        axes.text(column, row, number, ha="center", va="center_baseline", size=size, color=ink)
+        numbers.append(
+            axes.text(column, row, number, ha="center", va="center_baseline", size=size, color=ink)
+        )
         if grid.matched[row, column]:
             corner = column - 0.5, row - 0.5
             outline = Rectangle(corner, 1, 1, fill=False, ec=canvas.ORANGE, lw=1.5)
             axes.add_patch(outline).set(clip_on=False, zorder=3)
+    shrink_to_fit(axes, numbers)
+
+
+def _add_colour_bar(axes: "Axes") -> None:
+    """As an inset, which takes no room from the other Axes of a user's figure."""
+    bar = axes.inset_axes((1.02, 0, 0.025, 1))
+    axes.figure.colorbar(axes.collections[0], cax=bar, format="{x:.0%}", ticks=[0, 0.5, 1])
+    bar.tick_params(length=0, labelsize=8, labelcolor=canvas.MUTED)
+    bar.spines[:].set_visible(False)
 
 
 def _share(fraction: float) -> str:

@@ -1,11 +1,16 @@
 """Labels and counts, made short enough for a plot and drawn letter for letter."""
 
-from collections.abc import Iterable, Mapping
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 from unicodedata import east_asian_width
 
+from clustergauge.inputs.column_names import column_name
 from clustergauge.results.display import visible
 from clustergauge.results.wording import LOW_COVERAGE, percent
+from clustergauge.summaries.contingency import Contingency
 
 if TYPE_CHECKING:
     from matplotlib.text import Text
@@ -35,6 +40,72 @@ def short_name(label: Any, longest: int = 28) -> str:
         name = f"{name[: half + 1]}…{name[-half:]}"
     lacking = _fonts_for(name)[1]  # Matplotlib would warn of each of these, at every save
     return "".join(BOX if character in lacking else character for character in name)
+
+
+def short_names(labels: Iterable[Any], longest: int = 28) -> list[str]:
+    """Short names of which no two are alike. Where a cut would make them so, it falls elsewhere."""
+    labels = list(labels)
+    whole = [visible(label) for label in labels]
+    for group in _alike(whole):  # such as 1 and "1"
+        for index in group:
+            if isinstance(labels[index], str):
+                whole[index] = f'"{whole[index]}"'
+    names = [short_name(name, longest) for name in whole]
+    for group in _alike(names):
+        cuts = _around_differences([whole[index] for index in group], longest)
+        for index, name in zip(group, cuts, strict=True):
+            names[index] = name
+    while groups := _alike(names):
+        for group in groups:
+            for number, index in enumerate(group, 1):
+                names[index] += f" #{number}"
+    return names
+
+
+def axis_name(values: Any, default: str) -> str:
+    """The name of the column that `values` came in. A mere position, such as 0, is no name."""
+    name = column_name(values)
+    return short_name(name, 40) if isinstance(name, str) else default
+
+
+def axis_names(truth: Any, pred: Any, defaults: tuple[str, str]) -> list[str]:
+    """For two labelings, or a table of them. Columns of one name keep the defaults beside it."""
+    columns = truth._columns if isinstance(truth, Contingency) else map(column_name, (truth, pred))
+    first, second = (name if isinstance(name, str) else "" for name in columns)
+    if first and first == second:
+        return [f"{default} ({short_name(first)})" for default in defaults]
+    return short_names([first or defaults[0], second or defaults[1]], 40)
+
+
+def _alike(names: Sequence[str]) -> list[list[int]]:
+    positions = defaultdict(list)
+    for index, name in enumerate(names):
+        positions[name].append(index)
+    return [group for group in positions.values() if len(group) > 1]
+
+
+def _shared_start(names: list[str]) -> str:
+    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False))
+    return "".join(letters[0] for letters in alike)
+
+
+def _around_differences(names: list[str], longest: int) -> list[str]:
+    """How the names start, and then the stretch in which they differ, from a word's start."""
+    head = longest // 4
+    shared_start = _shared_start(names)
+    shared_end = _shared_start([name[len(shared_start) :][::-1] for name in names])
+    start = max(len(shared_start) - head, 0)
+    if words := [*re.finditer(r"[\W_]+", shared_start[start:])]:
+        start += words[0].end()
+    opening = f"{shared_start[:head]}…" if start > head else shared_start[:start]
+    word_end = re.match(r"[^\W_]*", shared_end[::-1][:head])
+    dropped = len(shared_end) - (word_end.end() if word_end else 0)
+    return [
+        short_name(opening, longest)
+        + short_name(name[start : len(name) - dropped], max(longest - len(opening), 8))
+        + "…" * (dropped > 0)
+        for name in names
+    ]
 
 
 def width(text: str) -> float:

@@ -1,6 +1,7 @@
 """The points in two dimensions, coloured by cluster."""
 
 from collections.abc import Hashable, Sequence
+from itertools import cycle
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,23 +12,33 @@ from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import line_up, require_points
 from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.label_doubts import label_doubts
-from clustergauge.inputs.labels import Labeling, Labels, position_of
+from clustergauge.inputs.labels import Labeling, Labels, as_objects, position_of
 from clustergauge.inputs.selection import Missing, Policy, add_counts, select
 from clustergauge.kernels import Array
 from clustergauge.kernels.matrices import Matrix, is_sparse
 from clustergauge.messages import Option
 from clustergauge.report import canvas
-from clustergauge.report.lettering import left_out_note, others, short_count, short_name, width
+from clustergauge.report.colours import Colors, colours_for
+from clustergauge.report.lettering import (
+    axis_name,
+    left_out_note,
+    others,
+    short_count,
+    short_names,
+    width,
+)
 from clustergauge.report.projection import principal_plane
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-MOST_NAMED = 12
+MOST_NAMED = 24
+FEW_NAMED = 12  # beside a pool of the others
+MOST_BY_KEY_ALONE = 6  # more clusters are also named where they lie
 MOST_DRAWN = 20_000
 LEAST_OF_EACH = 100  # rows drawn, so that sampling hides no small cluster
-MARKERS = "o^sDv"  # their number and the palette's share no factor, so no pair repeats
+MARKERS = "o^sDvP*"  # their number and the palette's share no factor, so no pair repeats
 
 
 class _Group(NamedTuple):
@@ -48,11 +59,14 @@ def plot_points(
     missing: Missing = "raise",
     unmatched: Unmatched = "raise",
     seed: int | None = 0,
+    ax: canvas.Target = None,
+    title: str | None = None,
+    colors: Colors = None,
 ) -> "Figure":
     """Draw the points by cluster: as they are, or on their first two principal components.
 
-    The 12 largest clusters each get a colour and a shape; any others are grey. Past 20,000 rows,
-    a sample is drawn. The figure says when either applies.
+    Each cluster gets a colour and a shape. Of more than 24, all but the 12 largest are grey. Past
+    20,000 rows, a sample is drawn. The figure says when either applies.
 
     Args:
         X: The points, dense or sparse, with a row for each label.
@@ -62,7 +76,11 @@ def plot_points(
         missing: "drop" leaves out rows with a gap; by default they are an error.
         unmatched: What becomes of an id that one side lacks, as in `assess`.
         seed: The seed of the sample.
+        ax: The Matplotlib Axes to draw in. By default, those of a new figure.
+        title: In place of the usual one; "" for none.
+        colors: For the clusters: a list, a colormap's name, or a mapping from label to colour.
     """
+    sheet = canvas.Sheet(ax, title)
     Request(seed=seed)
     policy = Policy(noise, "cluster", None, missing, unmatched)
     require_points(X)
@@ -78,16 +96,18 @@ def plot_points(
 
     random = np.random.default_rng(seed)
     labeling = chosen.labels.compact()
-    groups, pooling_note = _groups(labeling, policy.noise)
+    groups, pooling_note = _groups(labeling, policy.noise, colors)
     samples = [_sample(group.rows, n, random) for group in groups]
     rows = np.concatenate(samples)
     values = points.values[rows if chosen.positions is None else chosen.positions[rows]]
     if points.origin is not None and len(names) <= 2:
         values = values + points.origin
 
-    figure, (axes,) = canvas.new_figure(4.2, 5 + 0.08 * max(width(g.name) for g in groups))
+    longest = max(width(group.name) for group in groups)
+    (axes,) = sheet.panels(max(4.2, 0.5 + 0.22 * len(groups)), 5.4 + 0.08 * longest)
     plane, view_note = _lay_flat(axes, values, names, random)
-    _scatter(axes, groups, np.split(plane, np.cumsum([len(each) for each in samples])[:-1]))
+    planes = np.split(plane, np.cumsum([len(each) for each in samples])[:-1])
+    _scatter(axes, groups, planes, axis_name(labels, ""))
     notes = [view_note, pooling_note, left_out_note(chosen.left_out)]
     notes += label_doubts(labeling.names, n, "the clustering")
     if len(rows) < n:
@@ -95,13 +115,15 @@ def plot_points(
             f"Drawn: a random sample of {len(rows):,} of {n:,} rows (seed {seed}), with at least "
             f"{LEAST_OF_EACH} rows, or all, of each group in the key."
         )
-    return canvas.finish(figure, "The points, by cluster", notes)
+    return sheet.finish("The points, by cluster", notes)
 
 
 def _feature_names(X: Any, features: Sequence[str] | None, count: int) -> list[Any]:
     if features is None:
         named = getattr(X, "column_names", getattr(X, "columns", None))
-        return [f"Feature {index + 1}" for index in range(count)] if named is None else list(named)
+        if named is not None:
+            return list(named)
+        return [axis_name(X, f"Feature {index + 1}") for index in range(count)]
     if len(features) != count:
         raise InputError(
             Option("features"), f" names {len(features):,} columns, but X has {count:,}."
@@ -109,22 +131,24 @@ def _feature_names(X: Any, features: Sequence[str] | None, count: int) -> list[A
     return list(features)
 
 
-def _groups(labeling: Labeling, noise: Hashable) -> tuple[list[_Group], str]:
+def _groups(labeling: Labeling, noise: Hashable, colors: Colors) -> tuple[list[_Group], str]:
     """The groups of the key, and a note if some clusters are pooled."""
     codes, sizes = labeling.codes, np.bincount(labeling.codes)
     noise_code = None if noise is None else position_of(labeling.names, noise)
     clusters = np.delete(np.arange(len(sizes)), [] if noise_code is None else [noise_code])
     by_size = clusters[np.argsort(-sizes[clusters], kind="stable")]
+    count = len(clusters) if len(clusters) <= MOST_NAMED else FEW_NAMED
+    shown = np.sort(by_size[:count])
+    labels = list(as_objects(labeling.names[shown]))
+    looks = zip(shown, labels, short_names(labels), colours_for(colors, labels), cycle(MARKERS))
     groups, note = [], ""
-    for index, code in enumerate(np.sort(by_size[:MOST_NAMED])):
-        name = f"{short_name(labeling.names[code])} ({short_count(sizes[code])})"
-        marker = MARKERS[index % len(MARKERS)]
+    for code, label, name, shade, marker in looks:
         rows = np.flatnonzero(codes == code)
-        groups.append(_Group(labeling.names[code], name, rows, canvas.colour(index), marker, 2))
-    if len(pooled := by_size[MOST_NAMED:]):
+        groups.append(_Group(label, f"{name} ({short_count(len(rows))})", rows, shade, marker, 2))
+    if len(pooled := by_size[count:]):
         rows = np.flatnonzero(np.isin(codes, pooled))
         groups.append(_Group(None, others(len(pooled)), rows, canvas.GREY, "o", 0))
-        note = f"The {MOST_NAMED} largest of {len(clusters):,} clusters are in colour."
+        note = f"The {count} largest of {len(clusters):,} clusters are in colour."
     if noise_code is not None:
         name = f"noise ({short_count(sizes[noise_code])})"
         rows = np.flatnonzero(codes == noise_code)
@@ -150,18 +174,18 @@ def _lay_flat(
             "Clusters that overlap here may still be apart."
         )
     plane = values.toarray() if is_sparse(values) else values
-    axes.set_xlabel(short_name(names[0], longest=40))
+    names = short_names(names, 40)
+    axes.set_xlabel(names[0])
     if len(names) == 2:
-        axes.set_ylabel(short_name(names[1], longest=40))
+        axes.set_ylabel(names[1])
         return plane, ""
     axes.set_yticks([])
     heights = random.random(len(plane))
     return np.column_stack([plane, heights]), "Heights are random, to keep the points apart."
 
 
-def _scatter(axes: "Axes", groups: list[_Group], planes: list[Array]) -> None:
+def _scatter(axes: "Axes", groups: list[_Group], planes: list[Array], heading: str) -> None:
     drawn = sum(map(len, planes))
-    colours_repeat = sum(group.label is not None for group in groups) > 6
     handles = []
     for group, plane in zip(groups, planes, strict=True):
         # Small clusters go on top, and get larger marks where a crowd would hide them.
@@ -178,14 +202,22 @@ def _scatter(axes: "Axes", groups: list[_Group], planes: list[Array]) -> None:
             rasterized=drawn > 2000,  # keeps an SVG or PDF file small
         )
         handles.append(handle)
-        if group.label is not None and colours_repeat:
-            _name_on_plot(axes, short_name(group.label, longest=14), plane)
-    canvas.add_key(axes, handles, [group.name for group in groups])
+    canvas.add_key(axes, handles, [group.name for group in groups], heading)
+    labels = [group.label for group in groups if group.label is not None]
+    if len(labels) > MOST_BY_KEY_ALONE:
+        _name_on_plot(axes, short_names(labels, 16), planes)
 
 
-def _name_on_plot(axes: "Axes", name: str, plane: Array) -> None:
+def _name_on_plot(axes: "Axes", names: list[str], planes: list[Array]) -> None:
     from matplotlib.patheffects import withStroke
 
-    x, y = np.median(plane, axis=0)
-    text = axes.text(x, y, name, ha="center", va="center", size=8, color=canvas.INK, zorder=4)
-    text.set(path_effects=[withStroke(linewidth=2.5, foreground="white")], in_layout=False)
+    from clustergauge.report.spacing import move_apart
+
+    style: dict[str, Any] = {"ha": "center", "va": "center", "size": 8, "color": canvas.INK}
+    halo = [withStroke(linewidth=2.5, foreground="white")]
+    texts = []
+    for name, plane in zip(names, planes, strict=False):
+        x, y = np.median(plane, axis=0)
+        texts.append(axes.text(x, y, name, path_effects=halo, in_layout=False, zorder=4, **style))
+    # A name on top of a handful of points would hide them all.
+    move_apart(axes, texts, [len(plane) < 30 for plane in planes[: len(texts)]], canvas.INK)

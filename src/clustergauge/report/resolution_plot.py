@@ -1,6 +1,5 @@
 """How clusters split from one clustering to the next, as a tree."""
 
-import textwrap
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
@@ -15,7 +14,8 @@ from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.selection import Missing, Policy
 from clustergauge.kernels import Array
 from clustergauge.report import canvas
-from clustergauge.report.lettering import keep_literal, left_out_note, short_name, width
+from clustergauge.report.colours import Colors, colours_for
+from clustergauge.report.lettering import left_out_note, short_names, width
 from clustergauge.report.resolution_tree import (
     Level,
     by_number,
@@ -30,10 +30,12 @@ from clustergauge.results.wording import counted
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from matplotlib.text import Text
 
 MOST_LEVELS = 16
 LEAST_SHARE = 0.05  # of the lower cluster's rows, for a line to be drawn
 _SHORT_NAME = 3.6  # fits inside a node
+_LETTER = 0.066  # inches, in a node's name
 
 
 def plot_resolutions(
@@ -43,8 +45,9 @@ def plot_resolutions(
     noise: Hashable = None,
     missing: Missing = "raise",
     unmatched: Unmatched = "raise",
-    ax: "Axes | None" = None,
+    ax: canvas.Target = None,
     title: str | None = None,
+    colors: Colors = None,
 ) -> "Figure":
     """Draw how clusters split across clusterings, with a level of the tree for each.
 
@@ -56,9 +59,11 @@ def plot_resolutions(
         candidates: A mapping from names to labelings, a data frame with a column for each, or
             what `sweep` returned.
         noise: The label of rows that are in no cluster. They get a grey node.
-        ax: The axes to draw on. By default, those of a new figure.
-        title: In place of the usual one.
+        ax: The Matplotlib Axes to draw in. By default, those of a new figure.
+        title: In place of the usual one; "" for none.
+        colors: For the clusterings: a list, a colormap's name, or a mapping from name to colour.
     """
+    sheet = canvas.Sheet(ax, title)
     named = _labels_of(candidates) if isinstance(candidates, Ranking) else by_name(candidates)
     if len(named) < 2:
         raise InputError("A tree of resolutions needs at least two clusterings.")
@@ -78,10 +83,24 @@ def plot_resolutions(
     flows = [flow_between(*pair, amounts) for pair in pairwise(levels)]
     drawn = list(map(_worth_drawing, flows))
     headings = [
-        f"{short_name(name)}\n{counted(clusters[name], 'cluster', 'clusters')}" for name in names
+        f"{heading}\n{counted(clusters[name], 'cluster', 'clusters')}"
+        for name, heading in zip(names, short_names(names), strict=True)
     ]
-    axes = ax or _new_axes(levels, headings)
-    _draw(axes, levels, drawn, lay_out(levels, flows), headings)
+    shades, places = colours_for(colors, names), lay_out(levels, flows)
+    margin = 0.075 * max(width(line) for heading in headings for line in heading.split("\n"))
+    room = max(map(len, places))
+    across = max(1 + 0.38 * room, canvas.WIDTH - margin)
+    turned = [
+        _is_crowded(*each, across / (room + 0.4)) for each in zip(levels, places, strict=True)
+    ]
+    depths = _depths(levels, turned, max(0.62, 0.4 * across / len(levels)))
+    (axes,) = sheet.panels(1 + depths[-1], margin + 0.3 + across)
+    _draw_lines(axes, levels, drawn, places, depths)
+    _draw_nodes(axes, levels, places, depths, shades, turned)
+    axes.set_yticks(depths[:-1], headings)
+    axes.set(xticks=[], xlim=(-0.7, room - 0.3), ylim=(depths[-1] - 0.3, -0.25))
+    axes.tick_params(length=0)
+    axes.spines[:].set_visible(False)
 
     notes = [
         f"Larger nodes and wider lines hold more {'rows' if amounts is None else 'weight'}. "
@@ -90,7 +109,7 @@ def plot_resolutions(
         left_out_note(aligned.rows.left_out),
         *aligned.notes,
     ]
-    return _finish(axes, ax is None, "How the clusters split" if title is None else title, notes)
+    return sheet.finish("How the clusters split", notes)
 
 
 def order_of(ranking: Ranking) -> list[Hashable] | None:
@@ -128,36 +147,52 @@ def _omissions(levels: Sequence[Level], candidates: int, lines: int) -> list[str
     return notes
 
 
-def _longest_name(levels: Sequence[Level]) -> float:
-    return max((width(name) for each in levels for name in each.names[: each.shown]), default=0)
+def _named_inside(level: Level) -> int:
+    """How many of the nodes, from the first, hold their own names."""
+    fit = all(width(name) <= _SHORT_NAME for name in level.names[: level.shown])
+    return level.shown if fit else 0
 
 
-def _new_axes(levels: Sequence[Level], headings: Sequence[str]) -> "Axes":
-    longest = _longest_name(levels)
-    step = 0.62 if longest <= _SHORT_NAME else 0.6 + 0.035 * longest
-    margin = 0.075 * max(width(line) for heading in headings for line in heading.split("\n"))
-    across = margin + 1.3 + 0.38 * max(len(level.names) for level in levels)
-    return canvas.new_figure(max(0.8 + step * len(levels), 0.45 * across), across)[1][0]
+def _is_crowded(level: Level, places: Array, inches_apart: float) -> bool:
+    """Whether the names under the nodes would meet, or pass the edge, if they lay level."""
+    first = _named_inside(level)
+    order = np.argsort(places[first:])
+    halves = _LETTER * np.array([*map(width, level.names[first:])])[order] / 2 + 0.03
+    gaps = np.diff(places[first:][order], prepend=-0.7) * inches_apart
+    return bool((gaps < halves + np.r_[0, halves[:-1]][: len(halves)]).any())
 
 
-def _draw(
+def _depths(levels: Sequence[Level], turned: Sequence[bool], step: float) -> Array:
+    """In inches, for each level and then for the end. Turned names need room below them."""
+    steps = [
+        max(step, 0.5 + _LETTER * max(map(width, level.names))) if is_turned else step
+        for level, is_turned in zip(levels, turned, strict=True)
+    ]
+    return np.cumsum([0, *steps])
+
+
+def _largest(levels: Sequence[Level]) -> float:
+    return float(max(level.sizes[: level.shown].max(initial=0) for level in levels)) or 1
+
+
+def _draw_lines(
     axes: "Axes",
     levels: Sequence[Level],
     flows: Sequence[Array],
     places: Sequence[Array],
-    headings: Sequence[str],
+    depths: Array,
 ) -> None:
     from matplotlib.collections import LineCollection
-    from matplotlib.colors import to_rgb, to_rgba
+    from matplotlib.colors import to_rgba
 
-    largest = max(level.sizes[: level.shown].max(initial=0) for level in levels) or 1
+    largest = _largest(levels)
     for depth, flow in enumerate(flows):
         upper, lower = flow.nonzero()
         ends = zip(places[depth][upper], places[depth + 1][lower], strict=True)
         aside = (upper >= levels[depth].shown) | (lower >= levels[depth + 1].shown)
         shares = flow[upper, lower] / levels[depth + 1].sizes[lower]
         lines = LineCollection(
-            [[(start, depth), (end, depth + 1)] for start, end in ends],
+            [[(start, depths[depth]), (end, depths[depth + 1])] for start, end in ends],
             linewidths=0.5 + 6 * np.minimum(flow[upper, lower] / largest, 1),
             colors=[
                 to_rgba(canvas.GREY if grey else canvas.MUTED, 0.2 + 0.75 * min(share, 1))
@@ -166,9 +201,23 @@ def _draw(
             zorder=1,
         )
         axes.add_collection(lines)
-    longest = _longest_name(levels)
-    for depth, (level, across) in enumerate(zip(levels, places, strict=True)):
-        shade = np.array(to_rgb(canvas.colour(depth)))
+
+
+def _draw_nodes(
+    axes: "Axes",
+    levels: Sequence[Level],
+    places: Sequence[Array],
+    depths: Array,
+    shades: Sequence[str],
+    turned: Sequence[bool],
+) -> None:
+    from matplotlib.colors import to_rgb
+
+    from clustergauge.report.spacing import shrink_to_fit
+
+    largest, texts = _largest(levels), []
+    for index, (level, across) in enumerate(zip(levels, places, strict=True)):
+        shade, depth = np.array(to_rgb(shades[index])), depths[index]
         is_cluster = (np.arange(len(across)) < level.shown)[:, None]
         areas = 110 + 480 * np.minimum(level.sizes / largest, 1)
         axes.scatter(
@@ -179,42 +228,24 @@ def _draw(
             edgecolors=np.where(is_cluster, shade, to_rgb(canvas.GREY)).tolist(),
             zorder=2,
         )
+        inside = _named_inside(level)
         for node, name in enumerate(level.names):
-            is_inside = longest <= _SHORT_NAME and node < level.shown
-            _name_node(
-                axes, name, (across[node], depth), 0 if is_inside else areas[node] ** 0.5 / 2
-            )
-    is_slanted = longest > _SHORT_NAME or any(each.shown < len(each.names) for each in levels)
-    room = max(len(each) for each in places)
-    axes.set_yticks(range(len(levels)), headings)
-    bottom = len(levels) - (0.15 if is_slanted else 0.6)
-    axes.set(xticks=[], xlim=(-0.7, room - 0.3), ylim=(bottom, -0.4))
-    axes.tick_params(length=0)
-    axes.spines[:].set_visible(False)
+            radius = 0 if node < inside else areas[node] ** 0.5 / 2
+            texts.append(_name_node(axes, name, (across[node], depth), radius, turned[index]))
+    shrink_to_fit(axes, texts)
 
 
-def _name_node(axes: "Axes", name: str, at: tuple[float, float], clearance: float) -> None:
-    """Inside the node, or else slanting away from it, `clearance` points from its middle."""
+def _name_node(
+    axes: "Axes", name: str, at: tuple[float, float], radius: float, is_turned: bool
+) -> "Text":
+    """Under a node of this radius, in points; with 0, inside the node."""
     from matplotlib.patheffects import withStroke
 
-    style: dict[str, Any] = {"ha": "center", "size": 7.5 if len(name) < 3 else 6}
-    if clearance:
+    style: dict[str, Any] = {"va": "center_baseline", "size": 7.5 if len(name) < 3 else 6}
+    if radius:
         halo = [withStroke(linewidth=2.5, foreground="white")]
-        style = {"size": 7.5, "rotation": -35, "rotation_mode": "anchor", "path_effects": halo}
-    offset = 0.7 * clearance, -1.05 * clearance
-    axes.annotate(
-        name, at, offset, textcoords="offset points", va="center_baseline", c=canvas.INK, **style
+        style = {"va": "top", "size": 7.5, "rotation": 90 * is_turned, "path_effects": halo}
+    offset = 0, -radius - 2 if radius else 0
+    return axes.annotate(
+        name, at, offset, textcoords="offset points", ha="center", c=canvas.INK, **style
     )
-
-
-def _finish(axes: "Axes", is_ours: bool, title: str, notes: Sequence[str]) -> "Figure":
-    from matplotlib.text import Text
-
-    figure: Any = axes.figure.figure
-    if is_ours:
-        return canvas.finish(figure, title, notes)
-    axes.set_title(title, loc="left")
-    small_print = " ".join(filter(None, [*notes, keep_literal(axes.findobj(Text))]))
-    lines = textwrap.fill(small_print, max(int(15.5 * axes.bbox.width / figure.dpi), 20))
-    axes.set_xlabel(lines, loc="left", size=8, color=canvas.MUTED, parse_math=False)
-    return figure  # type: ignore[no-any-return]

@@ -8,7 +8,7 @@ import numpy as np
 
 from clustergauge.inputs.labels import Labeling, as_objects, position_of
 from clustergauge.kernels import Array
-from clustergauge.report.lettering import others, short_name
+from clustergauge.report.lettering import others, short_names
 from clustergauge.results.settings import settings_in
 
 MOST_CLUSTERS = 24  # on one level. Of more, a few fewer stay beside the pool of the others
@@ -47,7 +47,7 @@ def level_of(labeling: Labeling, weights: Array | None, noise: Hashable) -> Leve
     clusters = np.argsort(-sizes, kind="stable")
     clusters = clusters[clusters != noisy]
     shown = clusters if len(clusters) <= MOST_CLUSTERS else clusters[: MOST_CLUSTERS - 4]
-    names = [short_name(label, 20) for label in as_objects(labeling.names[shown])]
+    names = short_names(as_objects(labeling.names[shown]), 18)
     nodes = np.full(len(sizes), len(shown), np.int16)
     nodes[shown] = np.arange(len(shown))
     if pooled := len(clusters) - len(shown):

@@ -1,6 +1,6 @@
 """The contingency table of two labelings."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from os import PathLike
 from typing import Any, NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from clustergauge.backends.counts import reduce_entries
 from clustergauge.errors import InputError, UndefinedMeasureError
+from clustergauge.inputs.column_names import column_name
 from clustergauge.inputs.concatenation import concatenate
 from clustergauge.inputs.count_matrix import read_counts
 from clustergauge.inputs.joining import Unmatched
@@ -19,6 +20,7 @@ from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.counting.cells import close_gaps, count_cells
 from clustergauge.kernels.counting.small import count_small
 from clustergauge.kernels.pool import check_threads
+from clustergauge.summaries.crosstab import Margin, as_frame, as_html
 from clustergauge.summaries.scored import ScoredRows
 
 
@@ -69,8 +71,12 @@ class Contingency:
         clusters: The name of each matrix column; by default, its position.
     """
 
+    _columns: tuple[Hashable, Hashable] = None, None  # the names of truth and pred, if known
+
     def __init__(self, counts: Any, *, classes: Labels = None, clusters: Labels = None) -> None:
         self._count(read_counts(counts, classes, clusters), None)
+        if hasattr(counts, "iloc"):  # as from pandas.crosstab
+            self._columns = counts.index.name, counts.columns.name
 
     @classmethod
     def from_labels(
@@ -88,6 +94,7 @@ class Contingency:
         policy = Policy(missing=missing, unmatched=unmatched)
         inputs = truth, pred, weights
         table: Contingency = reduce_entries(inputs, policy, threads, cls._of, cls.merge)
+        table._columns = column_name(truth), column_name(pred)
         return table
 
     @classmethod
@@ -182,6 +189,17 @@ class Contingency:
         cells = self._cells
         return csr_array((cells.counts, (cells.class_of, cells.cluster_of)), self.shape, copy=True)
 
+    def to_frame(self, *, backend: str | None = None) -> Any:
+        """The counts with their labels, sorted: classes as rows, and clusters as columns.
+
+        In pandas, it is laid out like `pandas.crosstab`. Polars and PyArrow have no index, so
+        their first column holds the classes. A table of over 25 million cells is refused.
+
+        Args:
+            backend: "pandas", "polars" or "pyarrow"; by default, the first that is installed.
+        """
+        return as_frame(self.to_sparse(), *self._margins, backend)
+
     def save(self, path: str | PathLike[str]) -> None:
         """Write the table as Parquet, with its label types, to be loaded or merged later."""
         from clustergauge.summaries.storage import save_table
@@ -204,9 +222,7 @@ class Contingency:
         return hash(frozenset(self._by_label().items()))
 
     def __repr__(self) -> str:
-        title = (
-            f"Contingency: {self.n:,} rows, {self.shape[0]:,} classes × {self.shape[1]:,} clusters"
-        )
+        title = self._title
         if not 0 < max(self.shape) <= 12:
             return title
         return (
@@ -214,7 +230,22 @@ class Contingency:
             f"{self.to_numpy()}"
         )
 
+    def _repr_html_(self) -> str:
+        return as_html(self.to_sparse(), *self._margins, self._title)
+
     # The rest is for this package alone.
+
+    @property
+    def _title(self) -> str:
+        classes, clusters = self.shape
+        return f"Contingency: {self.n:,} rows, {classes:,} classes × {clusters:,} clusters"
+
+    @property
+    def _margins(self) -> tuple[Margin, Margin]:
+        return (
+            Margin(self._columns[0], self._classes, self._class_sizes),
+            Margin(self._columns[1], self._clusters, self._cluster_sizes),
+        )
 
     @property
     def _whole(self) -> bool:
@@ -302,7 +333,10 @@ class Contingency:
 
     @classmethod
     def _sum(cls, tables: list["Contingency"]) -> "Contingency":
-        return cls._of(concatenate([table._as_selection() for table in tables]), None)
+        total = cls._of(concatenate([table._as_selection() for table in tables]), None)
+        if len({table._columns for table in tables}) == 1:
+            total._columns = tables[0]._columns
+        return total
 
     def _by_label(self) -> Mapping[tuple[Any, Any], float]:
         classes = as_objects(self._classes)[self._cells.class_of]
