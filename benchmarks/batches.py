@@ -66,7 +66,7 @@ CASES = [
         pairs=True,
     ),
     Case(
-        "Eight measures of neighbours and batches, the same points in 4 batches",
+        "Eight measures of neighbours and batches, the same points",
         real.ROWS,
         fashion_in_batches,
         our_measures,

@@ -47,16 +47,16 @@ def ward_tree(rows):
 
 
 def curve_case(per_row):
-    name = f"Curve of ARI and pair F1, {per_row} links a row"
+    name = f"Curve of ARI and pair F1, 1M rows, {per_row}M links"
     make = partial(scored_links, per_row=per_row)
-    return Case(name, 1_000_000, make, whole_curve, one_threshold, "one scikit-learn ARI")
+    return Case(name, 1_000_000, make, whole_curve, one_threshold, "scikit-learn's ARI")
 
 
 CASES = [
     curve_case(3),
     curve_case(30),
     Case(
-        "Cophenetic correlation × 16",
+        "Cophenetic correlation, 10,000 × 16",
         10_000,
         ward_tree,
         lambda X, matrix: cg.cophenetic_correlation(X, cg.Tree(matrix)),

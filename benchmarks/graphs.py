@@ -24,7 +24,7 @@ def planted(edges, communities=200, inside=0.7):
 
 CASES = [
     Case(
-        "modularity",
+        "Modularity, 5M edges",
         5_000_000,
         planted,
         lambda graph, labels, *_: cg.modularity(graph, labels),

@@ -43,13 +43,13 @@ def _case(name, measure, rows, crowded=0):
 
 
 CASES = [
-    _case("omega, a fifth of rows in two groups", cg.omega, 1_000_000),
-    _case("omega, a fifth of 4 million in two groups", cg.omega, 4_000_000),
-    _case("omega, 200 of the rows in 50 groups", cg.omega, 1_000_000, crowded=200),
-    _case("overlapping_nmi, a fifth in two groups", cg.overlapping_nmi, 1_000_000),
-    _case("bcubed_f1, a fifth in two groups", cg.bcubed_f1, 1_000_000),
+    _case("Omega, 1M rows, a fifth in two groups", cg.omega, 1_000_000),
+    _case("The same with 4M rows", cg.omega, 4_000_000),
+    _case("Omega, 1M rows, 200 of them in 50 groups", cg.omega, 1_000_000, crowded=200),
+    _case("Overlapping NMI, 1M rows", cg.overlapping_nmi, 1_000_000),
+    _case("Overlapping B-cubed, 1M rows", cg.bcubed_f1, 1_000_000),
     Case(
-        "reduced_mi, 1,000 clusters",
+        "Reduced MI, 1M rows, 1,000 clusters",
         1_000_000,
         lambda rows: _labelings(rows, np.random.default_rng(0)),
         cg.reduced_mi,

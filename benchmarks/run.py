@@ -14,8 +14,13 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import batches
 import cases
+import cuts
+import graphs
+import memberships
 import numpy as np
+import overlaps
 from case import Unavailable
 from cold import print_cold_starts
 from growth import print_growth
@@ -23,7 +28,14 @@ from timing import duration, peak_bytes, print_header, print_row, rounded, timed
 
 from clustergauge.kernels.pool import thread_count
 
-TABLES = {"Real points": cases.REAL, "Labels": cases.LABELS, "Made-up points": cases.SYNTHETIC}
+TABLES = {
+    "Real points": cases.REAL,
+    "Labels": cases.LABELS,
+    "Other shapes": [
+        case for topic in (cuts, batches, graphs, overlaps, memberships) for case in topic.CASES
+    ],
+    "Made-up points": cases.SYNTHETIC,
+}
 
 
 def multiply_rate():
