@@ -12,7 +12,7 @@ class ClustergaugeError(Exception):
         super().__init__(Message(*parts))
 
     @property
-    def message(self) -> Message:
+    def _message(self) -> Message:
         """The text, with the options that it names."""
         return Message(*self.args)
 

@@ -196,7 +196,7 @@ def test_an_error_keeps_the_options_that_it_names_when_pickled():
         cg.assess(X, GOOD, options={"metric": "cosine"})
     copy = pickle.loads(pickle.dumps(refusal.value))
     assert str(copy) == "Pass metric by itself, not in options."
-    assert [part.name for part in copy.message.parts if not isinstance(part, str)] == [
+    assert [part.name for part in copy._message.parts if not isinstance(part, str)] == [
         "metric",
         "options",
     ]

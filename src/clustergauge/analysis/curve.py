@@ -166,7 +166,7 @@ def _measures_of_a_cut(asked: Sequence[str], cut: Job) -> list[Measure]:
     try:
         return choose_measures(asked, [cut])
     except InputError as error:
-        raise InputError("A curve scores each cut as plain labels, but ", error.message) from None
+        raise InputError("A curve scores each cut as plain labels, but ", error._message) from None
 
 
 def _best_points(values: dict[str, Array]) -> set[int]:

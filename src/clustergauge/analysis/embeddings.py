@@ -10,7 +10,7 @@ import numpy as np
 from clustergauge.analysis.scoring import Request, score
 from clustergauge.backends.primitives import no_rows
 from clustergauge.errors import InputError, check_choice
-from clustergauge.inputs.alignment import Aligned, is_shape, line_up
+from clustergauge.inputs.alignment import Aligned, is_shape, line_up, take_points
 from clustergauge.inputs.graph import as_graph
 from clustergauge.inputs.ids import without_ids
 from clustergauge.inputs.job import Job
@@ -138,7 +138,7 @@ def _read(embeddings: Any, metric: Metric, threads: int | None) -> dict[Hashable
                 raise InputError(f"Pass its points or their Neighbors, not {type(X).__name__}.")
             read[name] = line_up({}, X=X, metric=metric, threads=threads)
         except InputError as error:
-            raise InputError(f"In the {_role(name)}: ", error.message) from None
+            raise InputError(f"In the {_role(name)}: ", error._message) from None
     return read
 
 
@@ -163,7 +163,7 @@ def _common_rows(
         (r, "missing label"): each.take(rows[r]).missing_rows() for r, each in labelings.items()
     }
     for name, embedding in read.items():
-        if (mask := embedding.points.incomplete) is not None and mask[rows[_role(name)]].any():
+        if (mask := embedding.incomplete) is not None and mask[rows[_role(name)]].any():
             gaps[_role(name), "incomplete row"] = mask[rows[_role(name)]]
     reasons = dict(reasons_to_leave_out(gaps, None, None, policy))
     if policy.noise is not None:
@@ -187,7 +187,9 @@ def _job(
 ) -> Job:
     """In the embedding's own order of rows, so that its ties fall as they do in `assess`."""
     order = np.argsort(common.rows[name])
-    X = embedding.points.take(None if len(order) == len(embedding) else common.rows[name][order])
+    X = embedding.points
+    if len(order) < len(embedding):
+        X = take_points(X, common.rows[name][order])
     labels, batches = common.labels.take(order), common.batches.take(order)
     return Job("points", labels, X=X, metric=metric, threads=threads, batches=batches)
 

@@ -75,7 +75,7 @@ def score(job: Job, measures: Sequence[Measure], request: Request) -> Scores:
             else:
                 values[measure.name] = evaluate(measure, summary, request.options)
         except UndefinedMeasureError as error:
-            values[measure.name], undefined[measure.name] = math.nan, error.message
+            values[measure.name], undefined[measure.name] = math.nan, error._message
     notes += grouped("No value for", undefined)
     inflated = [measure.name for measure in measures if measure._traits.inflated]
     notes += [] if request.baseline else inflation_notes(inflated, rows)
@@ -184,7 +184,7 @@ def _intervals(
             summary = summaries[measure._input]
             found[measure.name] = interval(measure, summary, request.options, level, request.seed)
         except UndefinedMeasureError as error:
-            lacking[measure.name] = error.message
+            lacking[measure.name] = error._message
     return found, lacking
 
 

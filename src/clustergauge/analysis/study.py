@@ -80,7 +80,7 @@ def study(
                     found.append(None if labels is None else score_run(data_set, labels))
                 except InputError as error:
                     where = f"In run {len(found) + 1} of {method} on {data_set}: "
-                    raise InputError(where, error.message) from None
+                    raise InputError(where, error._message) from None
     return study_of({name: scored.get(name, {}) for name in runs}, seed)
 
 

@@ -35,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def _describe(error: Exception) -> str:
     if isinstance(error, ClustergaugeError):
-        return as_flags(error.message)
+        return as_flags(error._message)
     if isinstance(error, OSError):
         return str(error)
     if isinstance(error, MemoryError):

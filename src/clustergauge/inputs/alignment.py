@@ -71,6 +71,11 @@ class Aligned:
     def ids(self) -> Any:
         return self.inputs.ids
 
+    @property
+    def incomplete(self) -> Array | None:
+        """A mask of the points that lack a feature."""
+        return getattr(self.points, "incomplete", None)
+
     def take(self, entries: Array | None) -> "Aligned":
         if entries is None:
             return self
@@ -90,11 +95,10 @@ class Aligned:
 
     def select(self, labels: Labeling, policy: Policy) -> tuple[Selection, Any]:
         """The entries that a policy keeps of one prediction, and their points."""
-        incomplete = None if self.points is None else self.points.incomplete
-        chosen = select(labels, self.truth, self.weights, policy, incomplete, self.batches)
+        chosen = select(labels, self.truth, self.weights, policy, self.incomplete, self.batches)
         points = self.points
         if points is not None and chosen.positions is not None:
-            points = points.take(chosen.positions)
+            points = take_points(points, chosen.positions)
         if self.positions is not None:
             entries = slice(None) if chosen.positions is None else chosen.positions
             chosen.positions = self.positions[entries]
@@ -281,9 +285,15 @@ def _filled(labeling: Labeling, rows: Array, ids: Array, namer: Namer) -> Labeli
     )
 
 
-def _points_at(points: Points, rows: Array) -> Points:
+def take_points(points: Any, rows: Array) -> Any:
+    """Some rows of the points, or of a graph or neighbours that stand for them."""
+    return points._take(rows) if hasattr(points, "_take") else points.take(rows)
+
+
+def _points_at(points: Points, rows: Array) -> Any:
     if np.array_equal(rows, np.arange(len(points))):
         return points
-    if points.incomplete is None or not points.incomplete[rows].any():
-        return points.take(rows)
-    return replace(points.take(rows), incomplete=points.incomplete[rows])
+    mask = getattr(points, "incomplete", None)
+    if mask is None or not mask[rows].any():
+        return take_points(points, rows)
+    return replace(points.take(rows), incomplete=mask[rows])

@@ -57,4 +57,4 @@ def in_block(rows: slice) -> Iterator[None]:
         yield
     except InputError as error:
         where = f"In rows {rows.start:,} to {rows.stop - 1:,}, counting from the first of them: "
-        raise InputError(where, error.message) from None
+        raise InputError(where, error._message) from None

@@ -54,7 +54,6 @@ class Graph:
         0.8
     """
 
-    incomplete = None
     _ids: Any = None  # an array or a pandas index
     _is_numbered = False  # whether the nodes go by number too, as igraph's do
     _notes: tuple[str, ...] = ()
@@ -139,7 +138,7 @@ class Graph:
         kind = "directed " * self._directed + "weighted " * (self._edges.weights is not None)
         return f"Graph: {len(self):,} nodes and {len(self._edges.sources):,} {kind}edges"
 
-    def take(self, rows: Array) -> "Graph":
+    def _take(self, rows: Array) -> "Graph":
         """The subgraph of the nodes at these positions, which has no ids."""
         edges, full = self._edges.among(rows), self._full or self._edges
         return self._of(edges, self._directed, _notes=self._notes, _full=full)

@@ -79,7 +79,7 @@ def _read(probabilities: Any) -> tuple[Array, Array]:
                 "Memberships needs a column for each cluster, and this is one-dimensional. For the "
                 "probabilities p of one of two clusters, pass np.column_stack([p, 1 - p])."
             ) from None
-        raise InputError("In the memberships: ", error.message) from None
+        raise InputError("In the memberships: ", error._message) from None
     shares = np.array(dense(points.as_given()), np.float64, order="C")
     names = getattr(probabilities, "column_names", getattr(probabilities, "columns", None))
     has_names = names is not None and len(names) == shares.shape[1]

@@ -95,7 +95,7 @@ def _complete_rows(x: Any, y: Any, policy: Policy) -> list[Array]:
         try:
             points[role] = read_points(_as_matrix(values))
         except InputError as error:
-            raise InputError(f"In {role}: ", error.message) from None
+            raise InputError(f"In {role}: ", error._message) from None
     check_lengths(points)
     complete = np.ones(len(points["x"]), bool)
     for role, each in points.items():

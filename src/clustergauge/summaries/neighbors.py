@@ -117,12 +117,8 @@ class Neighbors:
     def __repr__(self) -> str:
         return f"<Neighbors: {self.indices.shape[1]:,} for each of {len(self):,} rows>"
 
-    incomplete = None
-
-    def take(self, rows: Array | None) -> Self:
+    def _take(self, rows: Array) -> Self:
         """The neighbours of some rows, among those rows alone."""
-        if rows is None:
-            return self
         renumbered = np.full(len(self), ABSENT)
         renumbered[rows] = np.arange(len(rows))
         indices, part = renumbered[self._nearest.indices[rows]], copy(self)

@@ -141,7 +141,7 @@ def _common_rows(aligned: Aligned, policy: Policy) -> tuple[Aligned, dict[int, A
     gaps = {
         (role, "missing label"): each.missing_rows() for role, each in joined.predictions.items()
     }
-    gaps["X", "incomplete row"] = None if joined.points is None else joined.points.incomplete
+    gaps["X", "incomplete row"] = joined.incomplete
     rows = joined.without(reasons_to_leave_out(gaps, joined.truth, joined.weights, policy))
     if not len(rows):
         raise no_rows(rows.left_out)

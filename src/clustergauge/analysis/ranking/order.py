@@ -143,7 +143,7 @@ def _p_values(
         try:
             p_values[index] = min(1.0, pairs * test(contenders[0], index))
         except UndefinedMeasureError as error:
-            untested.setdefault(error.message, []).append(index)
+            untested.setdefault(error._message, []).append(index)
     notes: list[str] = []
     for reason, indexes in untested.items():
         whom = f" for {listing(aligned.names[index] for index in indexes)}" if p_values else ""

@@ -107,7 +107,7 @@ def score_cuts(
         except NotASum:
             raise
         except UndefinedMeasureError as error:
-            reason = error.message
+            reason = error._message
         else:
             for extreme in (values[cuts].min(), values[cuts].max()):
                 within_bounds(measure, float(extreme))
