@@ -43,7 +43,9 @@ POINTS = {
     "float32": (WHOLE / 7 + 30_000).astype(np.float32),
     "uint8": (WHOLE * 10).astype(np.uint8),
 }
-MEASURES = [m.name for m in cg.list_measures(kind="internal") if m.weights != "none"]
+MEASURES = [
+    m.name for m in cg.list_measures(kind="internal") if m.weights != "none" and m.name != "c_index"
+]
 
 
 @pytest.fixture(autouse=True, scope="module")

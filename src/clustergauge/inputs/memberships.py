@@ -81,7 +81,7 @@ def _read(probabilities: Any) -> tuple[Array, Array]:
             ) from None
         raise InputError("In the memberships: ", error._message) from None
     shares = np.array(dense(points.as_given()), np.float64, order="C")
-    names = getattr(probabilities, "column_names", getattr(probabilities, "columns", None))
+    names: Any = getattr(probabilities, "column_names", getattr(probabilities, "columns", None))
     has_names = names is not None and len(names) == shares.shape[1]
     names = as_ids(names) if has_names else np.arange(shares.shape[1])
     if len(again := repeated(names)):

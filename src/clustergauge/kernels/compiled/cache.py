@@ -62,6 +62,6 @@ class _SealedFiles:
 
 @cache
 def _sources(file: str) -> bytes:
-    """A digest of a kernel's file and of this folder, whose functions it may have inlined."""
-    files = [Path(file), *sorted(Path(__file__).parent.glob("*.py"))]
+    """A digest of a kernel's folder and of this one, whose functions it may have inlined."""
+    files = [path for own in (file, __file__) for path in sorted(Path(own).parent.glob("*.py"))]
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).digest()

@@ -54,7 +54,7 @@ class Candidates(NamedTuple):
 
 
 def ruled_out(floors: Array, ceilings: Array) -> Array:
-    return floors > _MARGIN * ceilings**2
+    return np.greater(floors, _MARGIN * ceilings**2)
 
 
 class Screening(NamedTuple):

@@ -93,6 +93,9 @@ class DeviceTiles:
         mirrored = self._run_sums(targets, distances.T) if both_ways else None
         return TileSums(self._run_sums(sources, distances), mirrored, profile)
 
+    def distances(self, sources: Array, targets: Array) -> Array:
+        return self.device.fetch(self.block(sources, targets))
+
     def _run_sums(self, runs: Runs, distances: DeviceArray) -> Array:
         device = self.device
         run_of = np.searchsorted(runs.starts, np.arange(len(runs.rows)), "right") - 1

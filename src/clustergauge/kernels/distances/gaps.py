@@ -69,7 +69,8 @@ class _Search:
         overhead = len(sides) * _SECONDS_PER_TILE / self._tiles.seconds_per_pair
         if overhead + sum(len(first) * len(second) for first, second in sides) > n * n / 2:
             return None
-        return min(gap, self._least_of([p for s in sides for p in product(*map(self._chunks, s))]))
+        blocks = [pair for a, b in sides for pair in product(self._chunks(a), self._chunks(b))]
+        return min(gap, self._least_of(blocks))
 
     def largest_diameter(self) -> float:
         radii, clusters = self._radii, range(len(self._layout.sizes))

@@ -56,7 +56,7 @@ class Shapes(NamedTuple):
                 _, lengths, units = np.linalg.svd(axes.astype(np.float64), full_matrices=False)
                 axes = (lengths[:, None] * units)[:_AXES]
                 rest += lengths[_AXES:].max(initial=0) ** 2
-            directions.append(np.zeros((len(skew), DIRECTIONS), np.float32))
+            directions.append(np.zeros((np.size(skew), DIRECTIONS), np.float32))
             directions[-1][:, : len(axes)], directions[-1][:, -1] = axes.T, skew / (tail**0.5 or 1)
             numbers.append((rest, rest + _largest_square(axes), np.linalg.norm(skew), tail))
         return cls(np.stack(directions), *np.array(numbers).T)
@@ -134,4 +134,4 @@ def _largest_square(matrix: Array) -> float:
     unit = float(np.linalg.norm(gram))
     gram /= unit
     gram = gram @ gram.T
-    return unit * float(np.linalg.norm(gram @ gram.T)) ** 0.25
+    return unit * float(np.linalg.norm(gram @ gram.T) ** 0.25)

@@ -44,7 +44,7 @@ def pair_distances(shares: Array, threads: int | None) -> Array:
     def fill(rows: slice) -> None:
         block = cdist(shares[rows], shares[rows.start :], "cityblock")
         first, stop = (row * (2 * n - row - 1) // 2 for row in (rows.start, rows.stop))
-        distances[first:stop] = block[~np.tri(*block.shape, dtype=bool)] / 2
+        distances[first:stop] = block[~np.tri(*block.shape, dtype=np.bool_)] / 2
 
     list(in_order(fill, spans(n, _PAIRS_AT_ONCE // n), threads, "Memberships"))
     return distances
@@ -59,7 +59,7 @@ def mean_gaps(first: Array, second: Array, threads: int | None) -> tuple[float, 
     def signed_sum(task: tuple[Array, Array, slice]) -> float:
         # A value counts once for each smaller one of the other side, less each greater one.
         own, other, part = task
-        ranks = sum(np.searchsorted(other, own[part], side) for side in ("left", "right"))  # type: ignore[call-overload]
+        ranks = sum(np.searchsorted(other, own[part], side) for side in ("left", "right"))
         return float((own[part] * (ranks - len(other))).sum())
 
     tasks = [(a, b, part) for a, b in ((first, second), (second, first)) for part in parts]

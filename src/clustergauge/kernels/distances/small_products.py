@@ -27,7 +27,7 @@ def euclidean(values: Array) -> blocks.Block:
     np.multiply(left[:, :width], -2, out=right[:, :width])
 
     def block(sources: Array, targets: Array) -> Array:
-        squares = left[sources] @ right[targets].T
+        squares: Array = left[sources] @ right[targets].T
         if exact:
             return np.sqrt(squares, dtype=np.float64)
         # Where a result is small, the two norms are nearly equal, so one stands for both.
