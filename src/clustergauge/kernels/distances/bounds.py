@@ -54,7 +54,8 @@ class Candidates(NamedTuple):
 
 
 def ruled_out(floors: Array, ceilings: Array) -> Array:
-    return np.greater(floors, _MARGIN * ceilings**2)
+    is_beyond: Array = floors > _MARGIN * ceilings**2
+    return is_beyond
 
 
 class Screening(NamedTuple):
