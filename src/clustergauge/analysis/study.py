@@ -1,6 +1,7 @@
 """Scores methods on data sets over seeds, for the results table of a paper."""
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence, Set
+from dataclasses import replace
 from typing import Any
 
 from clustergauge.analysis.scoring import Request, score
@@ -18,8 +19,6 @@ from clustergauge.messages import Option
 from clustergauge.results.ranking_wording import listing
 from clustergauge.results.scores import Scores
 from clustergauge.results.study import Study
-
-DEFAULT_MEASURES = {"reference": ["accuracy", "nmi", "ari"], "points": ["silhouette"]}
 
 
 def study(
@@ -52,23 +51,18 @@ def study(
         noise_as: By default "singletons", so that every method is scored on the same rows.
         seed: The seed of the permutation tests.
     """
-    sides = {"reference": truth, "points": X}
     _check_data_sets(runs, truth, X)
-    if (asked := names_asked(measures)) is None:
-        asked = [name for side in sides if sides[side] for name in DEFAULT_MEASURES[side]]
+    asked = names_asked(measures) or default_measures(truth, X)
     policy, distance = (
         Policy(noise, noise_as, truth_noise, missing, unmatched),
         Metric.parse(metric, metric_options),
     )
 
-    def score_run(data_set: Hashable, labels: Labels) -> list[Scores]:
-        labels, settings = _reusable(labels), (None, policy, distance, threads)
-        jobs = [Job("reference", labels, truth[data_set], None, *settings)] if truth else []
-        jobs += [Job("points", labels, None, X[data_set], *settings)] if X else []
-        chosen = choose_measures(asked, jobs)
-        request = Request(options=gather_options(chosen, options), breakdown=False)
-        shares = ((job, [m for m in chosen if m._input.against == job.against]) for job in jobs)
-        return [score(job, own, request) for job, own in shares if own]
+    def job_of(data_set: Hashable, labels: Labels) -> Job:
+        reference, points = (side[data_set] if side else None for side in (truth, X))
+        return Job(
+            "reference", _reusable(labels), reference, points, None, policy, distance, threads
+        )
 
     truth = truth and {data_set: _reusable(labels) for data_set, labels in truth.items()}
     scored: dict[Hashable, dict[Hashable, list[list[Scores] | None]]] = {}
@@ -77,11 +71,26 @@ def study(
             found = scored.setdefault(data_set, {}).setdefault(method, [])
             for labels in _runs_of(own, f"{method} on {data_set}"):
                 try:
-                    found.append(None if labels is None else score_run(data_set, labels))
+                    job = None if labels is None else job_of(data_set, labels)
+                    found.append(job and score_run(job, asked, options))
                 except InputError as error:
                     where = f"In run {len(found) + 1} of {method} on {data_set}: "
                     raise InputError(where, error._message) from None
     return study_of({name: scored.get(name, {}) for name in runs}, seed)
+
+
+def default_measures(truth: Any, X: Any) -> list[str]:
+    return ["accuracy", "nmi", "ari"] * bool(truth) + ["silhouette"] * bool(X)
+
+
+def score_run(job: Job, asked: Sequence[str], options: Options | None) -> list[Scores]:
+    """One run's scores against the reference and against the points, as far as `job` has them."""
+    jobs = [] if job.truth is None else [replace(job, X=None)]
+    jobs += [] if job.X is None else [replace(job, against="points", truth=None)]
+    chosen = choose_measures(asked, jobs)
+    request = Request(options=gather_options(chosen, options), breakdown=False)
+    shares = ((each, [m for m in chosen if m._input.against == each.against]) for each in jobs)
+    return [score(each, own, request) for each, own in shares if own]
 
 
 def _check_data_sets(runs: Any, truth: Any, X: Any) -> None:

@@ -12,6 +12,7 @@ from clustergauge.cli.explain import explain
 from clustergauge.cli.measures import measures
 from clustergauge.cli.options import with_groups
 from clustergauge.cli.rank import rank
+from clustergauge.cli.study import study
 from clustergauge.files.source import STANDARD_INPUT
 
 
@@ -41,7 +42,7 @@ def run(arguments: list[str]) -> None:
         rich_markup_mode="markdown",
         context_settings={"help_option_names": ["--help", "-h"]},
     )
-    for command in (compare, assess, rank, curve, explain, merge, measures):
+    for command in (compare, assess, rank, curve, explain, study, merge, measures):
         app.command()(with_groups(command))
     # A leading space keeps -:COLUMN from being taken for an option.
     shielded = [f" {each}" if each.startswith(f"{STANDARD_INPUT}:") else each for each in arguments]

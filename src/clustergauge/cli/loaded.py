@@ -72,7 +72,7 @@ class Loaded:
 
 def _at(rows: Array, points: Any, metric: str) -> Any:
     if is_shape(points):
-        return points.take(rows)
+        return points._take(rows)
     return points[rows][:, rows] if metric == "precomputed" else points[rows]
 
 

@@ -223,17 +223,22 @@ class PointFlags:
 
 
 @dataclass(frozen=True)
-class ScoreFlags:
+class MeasureFlags:
     measures: Annotated[
         Texts, scoring("--measures A,B", 'Names from "clustergauge measures", or "all".')
     ] = None
     options: Annotated[
         Texts, scoring("--options NAME=VALUE", 'Options shown by "clustergauge measures NAME".')
     ] = None
+    seed: Annotated[int, scoring("--seed N", "The seed for all that is random.", min=0)] = 0
+    threads: Threads = None
+
+
+@dataclass(frozen=True)
+class ScoreFlags(MeasureFlags):
     confidence: Annotated[
         float | None, scoring("--confidence LEVEL", "Add intervals at this level, such as 0.95.")
     ] = None
-    seed: Annotated[int, scoring("--seed N", "The seed for all that is random.", min=0)] = 0
     fail_under: Annotated[
         Texts,
         scoring("--fail-under ari=0.8", "Exit with status 1 if a score or coverage is lower."),
@@ -244,7 +249,6 @@ class ScoreFlags:
     baseline: Annotated[
         bool, scoring("--baseline", "Add what shuffled labels score, and p-values.")
     ] = False
-    threads: Threads = None
 
 
 @dataclass(frozen=True)
@@ -274,6 +278,13 @@ class OutputFlags:
     csv: Annotated[bool, output("--csv", "Print the table as CSV.")] = False
     markdown: Annotated[bool, output("--markdown", "Print the table as Markdown.")] = False
     latex: Annotated[bool, output("--latex", "Print the table as LaTeX.")] = False
+    digits: Annotated[
+        int | None, output("--digits N", "The decimals in such a table.", min=0, max=17)
+    ] = None
+    percent: Annotated[bool, output("--percent", "Show its scores times 100.")] = False
+    bold: Annotated[
+        bool | None, output("--bold/--no-bold", "Set its best scores in bold, as a study does.")
+    ] = None
     html: Annotated[Path | None, output("--html FILE", "Write a self-contained report.")] = None
     plot: Annotated[
         Texts, output("--plot [KIND=]FILE", "Write a plot as PNG, SVG or PDF. May be repeated.")

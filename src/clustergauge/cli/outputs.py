@@ -24,7 +24,7 @@ from clustergauge.results.display import Display, as_text
 _FORMS = ("json", "csv", "markdown", "latex")
 _PICTURES = (".png", ".svg", ".pdf")
 _INPUTS = (
-    *("truth", "pred", "links", "labelings", "candidates", "tables"),
+    *("truth", "pred", "links", "labelings", "candidates", "tables", "manifest"),
     *("points", "labels", "graph", "batches", "weights"),
 )
 
@@ -88,20 +88,32 @@ def running(
     forms = [form for form in _FORMS if getattr(flags, form)]
     if len(forms) > 1:
         raise InputError(f"--{forms[0]} and --{forms[1]} both print the result. Pass one.")
+    style = _style(flags, *forms)
     check_outputs([*filter(None, [flags.html, other]), *(path for path, _ in plots)], inputs)
     outputs = Outputs(context, flags.html, kinds, dict(plots))
     with showing_progress(advise_tolerance=context.params.get("tolerance") is None):
         yield outputs
-    _print(outputs.result, *forms)
+    _print(outputs.result, style, *forms)
 
 
-def _print(result: Any, form: str = "text") -> None:
+def _style(flags: OutputFlags, form: str = "text") -> dict[str, Any]:
+    """The options of the function that writes the table."""
+    style = {"digits": flags.digits, "percent": flags.percent or None, "bold": flags.bold}
+    style = {name: value for name, value in style.items() if value is not None}
+    for name in style:
+        forms = ("markdown", "latex") if name == "bold" else ("csv", "markdown", "latex")
+        if form not in forms:
+            raise InputError(f"--{name} styles a table. Pass it with --{' or --'.join(forms)}.")
+    return style
+
+
+def _print(result: Any, style: Mapping[str, Any], form: str = "text") -> None:
     if form == "text":
         emit(repr(result))
     elif form == "json":
         emit(json.dumps(result.to_dict(), indent=2, allow_nan=False))
     else:
-        emit(getattr(report, f"to_{form}")(result).removesuffix("\n"))
+        emit(getattr(report, f"to_{form}")(result, **style).removesuffix("\n"))
         _tell_the_rest(result)
 
 

@@ -99,7 +99,7 @@ def read_tree(table: Table, reading: Reading) -> Field:
     try:
         tree = Tree(matrix)
     except InputError as error:
-        raise InputError(f"In {table.name}: ", error.message) from None
+        raise InputError(f"In {table.name}: ", error._message) from None
     table.notes.append(
         f"Read {table.name} as a linkage matrix, whose leaves are the rows in order."
     )

@@ -55,6 +55,12 @@ def parse_source(text: str) -> Source:
     raise InputError(f"There is no file {path}.{did_you_mean(path, neighbours)}")
 
 
+def exists(text: str) -> bool:
+    """Whether `FILE:COLUMN` names a file that is there."""
+    ends = [match.start() for match in re.compile(":").finditer(text, _drive_length(text))]
+    return any(_matches(text[:end]) for end in (len(text), *ends))
+
+
 def _drive_length(text: str) -> int:
     """The length of a leading `C:`. Away from Windows, `t:c` is the column c of the file t."""
     drive = re.match(r"([\\/]{2}[?.][\\/])?[A-Za-z]:", text)

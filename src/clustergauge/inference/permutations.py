@@ -36,7 +36,7 @@ def chance_levels(
 ) -> dict[str, Chance]:
     """By name, for measures of one kind of input. Each must be defined for the labels as given."""
     if (shuffle := measures[0]._input.shuffles) is None:
-        return {m.name: Chance(caveat="No way is known to shuffle such input.") for m in measures}
+        return {m.name: Chance(caveat="There is none for this kind of input.") for m in measures}
     shuffles = shuffle(summary, options, seed)
     chances = dict.fromkeys(
         measures, Chance(caveat="Rows with fractional weights cannot be shuffled.")

@@ -208,8 +208,9 @@ def refuse_ids_elsewhere(unmatched: Unmatched, *inputs: Any) -> None:
         isinstance(v, Mapping) or hasattr(v, "_as_labels") for v in inputs
     ):
         raise InputError(
-            "Rows in Dask or on a device go by position, so they cannot meet a dict or groups, and "
-            "none can be unmatched. Join the inputs first, or fetch them into memory."
+            "Rows in Dask or on a device go by position, so they cannot meet a dict, groups, "
+            "memberships or a tree, and none can be unmatched. Join the inputs first, or fetch "
+            "them into memory."
         )
 
 
