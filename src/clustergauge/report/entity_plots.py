@@ -66,9 +66,10 @@ def worst_errors(table: Contingency, merges: bool, sizes: Array | None = None) -
     ]
 
 
-def describe_merge(merge: Error) -> str:
+def describe_worst(merges: list[Error]) -> str:
+    merge, name = merges[0], _names(merges)[0]
     rows = f"{amount(merge.size)} rows of {_count_parts(merge)} classes"
-    return f"Worst false merge: {rows}, in cluster {short_name(merge.name, 12)}"
+    return f"Worst false merge: {rows}, in cluster {name}"
 
 
 def plot_errors(
@@ -115,14 +116,14 @@ def plot_errors(
         (lower, upper), axis_names(truth, pred, ("Class", "Cluster")), strict=True
     ):
         axes.set_ylabel(short_name(name, 24))
-    _draw_errors(upper, merges, "False merges: a cluster, cut into its classes", shades[0])
-    _draw_errors(lower, splits, "Splits: a class, cut into its clusters", shades[1])
     longest = max((each.size for each in merges + splits), default=1)
+    _draw_errors(upper, merges, "False merges: a cluster, cut into its classes", shades[0], longest)
+    _draw_errors(lower, splits, "Splits: a class, cut into its clusters", shades[1], longest)
     lower.set(xlabel="Rows" if table.total == table.n else "Weight", xlim=(0, 1.02 * longest))
     lower.locator_params("x", integer=table._whole)
     finding = "No cluster merges classes" + ("" if splits else ", and no class is split")
     if merges:
-        finding = describe_merge(merges[0])
+        finding = describe_worst(merges)
     key = "The errors with the most wrong pairs of rows. The largest part of each is grey."
     if truth_sample:
         key += " Hatched rows have no reference label: they belong to entities outside the sample."
@@ -163,7 +164,7 @@ def plot_sizes(
     sides = table.class_sizes, table.cluster_sizes
     bins = [np.ceil(np.log2(sizes.astype(float))).clip(0).astype(int) for sizes in sides]
     first, end = min(each.min() for each in bins), max(each.max() for each in bins) + 1
-    (axes,) = sheet.panels(3.2, 0.62 * min(end - first, 24))
+    (axes,) = sheet.panels(3.2, 0.7 * min(end - first, 24))
     numbers = []
     for own, offset, shade in zip(bins, (-0.2, 0.2), shades, strict=True):
         found, counts = np.unique(own, return_counts=True)
@@ -193,14 +194,17 @@ def plot_sizes(
     return sheet.finish(finding, [totals, left_out_note(table.left_out), *table._doubts])
 
 
-def _draw_errors(axes: "Axes", errors: list[Error], heading: str, shade: str) -> None:
+def _draw_errors(
+    axes: "Axes", errors: list[Error], heading: str, shade: str, longest: float
+) -> None:
     from clustergauge.report.spacing import shrink_to_fit
 
     earlier = len(axes.texts)
     for line, error in enumerate(errors):
         parts = np.append(error.parts[:_MOST_PARTS], error.parts[_MOST_PARTS:].sum())
         shades = [canvas.GREY, *[shade] * (len(parts) - 1)]
-        axes.barh(line, parts, 0.72, parts.cumsum() - parts, color=shades, ec="white", lw=0.7)
+        edges = np.where(parts > longest / 100, 0.7, 0)  # an edge would hide a thin part
+        axes.barh(line, parts, 0.72, parts.cumsum() - parts, color=shades, ec="white", lw=edges)
         if rest := _unlabelled(error):
             axes.barh(line, rest, 0.72, parts.sum(), fc="white", ec=shade, hatch="////", lw=0.7)
         words = f"{amount(error.size)} rows, {_count_parts(error)} parts"
@@ -213,7 +217,7 @@ def _draw_errors(axes: "Axes", errors: list[Error], heading: str, shade: str) ->
             color=canvas.MUTED,
         )
     shrink_to_fit(axes, axes.texts[earlier:])
-    axes.set_yticks(range(len(errors)), short_names((each.name for each in errors), 22))
+    axes.set_yticks(range(len(errors)), _names(errors))
     axes.set_ylim(len(errors) - 0.5, -1.5)
     axes.annotate(
         heading if errors else f"{heading.partition(':')[0]}: none",
@@ -224,6 +228,10 @@ def _draw_errors(axes: "Axes", errors: list[Error], heading: str, shade: str) ->
         color=canvas.INK,
     )
     axes.tick_params("y", length=0)
+
+
+def _names(errors: list[Error]) -> list[str]:
+    return short_names((each.name for each in errors), 18)
 
 
 def _count_parts(error: Error) -> str:

@@ -12,7 +12,7 @@ from clustergauge.kernels import Array
 from clustergauge.report import canvas
 from clustergauge.report.arrangement import Arrangement, Side, arrange
 from clustergauge.report.colours import Colors, colours_for, gradient_for, is_dark
-from clustergauge.report.entity_plots import describe_merge, has_entities, worst_errors
+from clustergauge.report.entity_plots import describe_worst, has_entities, worst_errors
 from clustergauge.report.lettering import axis_names, low_coverage, short_count, width
 from clustergauge.results.context import coverage_of
 from clustergauge.summaries.tabulation import tabulate
@@ -78,7 +78,7 @@ def plot_contingency(
     finding = f"{_share(grid.accuracy)} of rows lie in the cluster that matches their class"
     finding += low_coverage(coverage_of(table.n, table.left_out, table._scored.unmatched_rows))
     merges = worst_errors(table, merges=True) if has_entities(table) else []
-    worst = [f"{describe_merge(each)}." for each in merges[:1]]
+    worst = [f"{describe_worst(merges)}."] if merges else []
     return sheet.finish(finding, [key, *grid.notes, *worst, *table._doubts])
 
 

@@ -94,7 +94,7 @@ def _around_differences(names: list[str], longest: int) -> list[str]:
     head = longest // 4
     shared_start = _shared_start(names)
     shared_end = _shared_start([name[len(shared_start) :][::-1] for name in names])
-    start = max(len(shared_start) - head, 0)
+    start = max(len(shared_start) - longest // 3, 0)
     if words := [*re.finditer(r"[\W_]+", shared_start[start:])]:
         start += words[0].end()
     opening = f"{shared_start[:head]}…" if start > head else shared_start[:start]

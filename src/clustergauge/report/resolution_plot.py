@@ -93,7 +93,7 @@ def plot_resolutions(
     turned = [
         _is_crowded(*each, across / (room + 0.4)) for each in zip(levels, places, strict=True)
     ]
-    depths = _depths(levels, turned, max(0.62, 0.4 * across / len(levels)))
+    depths = _depths(levels, turned, 0.4 * across / len(levels))
     (axes,) = sheet.panels(1 + depths[-1], margin + 0.3 + across)
     _draw_lines(axes, levels, drawn, places, depths)
     _draw_nodes(axes, levels, places, depths, shades, turned)
@@ -165,10 +165,10 @@ def _is_crowded(level: Level, places: Array, inches_apart: float) -> bool:
 def _depths(levels: Sequence[Level], turned: Sequence[bool], step: float) -> Array:
     """In inches, for each level and then for the end. Turned names need room below them."""
     steps = [
-        max(step, 0.5 + _LETTER * max(map(width, level.names))) if is_turned else step
+        0.5 + _LETTER * max(map(width, level.names)) if is_turned else 0.7
         for level, is_turned in zip(levels, turned, strict=True)
     ]
-    return np.cumsum([0, *steps])
+    return np.cumsum([0, *np.maximum(steps[:-1], step), steps[-1]])
 
 
 def _largest(levels: Sequence[Level]) -> float:

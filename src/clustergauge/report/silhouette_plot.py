@@ -106,7 +106,7 @@ def _bands(result: Silhouettes, colors: Colors) -> tuple[list[_Band], str]:
         bands[code] = _Band(f"{name} ({short_count(len(values))})", values, means[code], shades)
     if len(names) <= MOST_CLUSTERS:
         return [bands[code] for code in best_first], ""
-    shades = canvas.GREY, canvas.ORANGE if colors is None else canvas.GREY
+    shades = canvas.GREY, canvas.GREY
     pool = _Band(others(len(middle)), result.values[np.isin(codes, middle)], None, shades)
     note = (
         f"Shown: the {len(best)} best and the {len(worst)} worst of {len(names):,} clusters. "

@@ -52,6 +52,8 @@ def _shrink(group: Sequence[Text] | Axis, renderer: Any) -> None:
     texts = [text for text in texts if text.get_text() and text.get_visible()]
     while len(texts) > 1 and max(float(text.get_fontsize()) for text in texts) > _SMALLEST:
         boxes = np.array([text.get_window_extent(renderer).extents for text in texts])
+        if getattr(group, "axis_name", "") == "x":  # or 10 and 11 would read as 1011
+            boxes[:, 2] += renderer.points_to_pixels(float(texts[0].get_fontsize()) / 3)
         if not np.triu(_touching(boxes, boxes), 1).any():
             return
         for text in texts:
