@@ -79,7 +79,7 @@ def expected(penguins, measurements):
 
 
 @pytest.mark.parametrize(
-    ("report", "plots"), [(compare, 3), (assess, 1), (rank, 1), (explain, 2), (explain_points, 1)]
+    ("report", "plots"), [(compare, 3), (assess, 1), (rank, 1), (explain, 2), (explain_points, 2)]
 )
 def test_a_report_opens_offline_with_its_scores_and_plots(
     report, plots, open_page, penguins, measurements, expected

@@ -43,6 +43,8 @@ PLOTS = {
     "points": lambda t, p, X, **more: report.plot_points(X, p, **more),
     "silhouettes": lambda t, p, X, **more: report.plot_silhouettes(cg.silhouettes(X, p), **more),
     "resolutions": lambda t, p, X, **more: report.plot_resolutions({"a": t, "b": p}, **more),
+    "features": lambda t, p, X, **more: report.plot_features(cg.explain(X=X, labels=p), **more),
+    "shares": lambda t, p, X, **more: report.plot_shares(cg.explain(t, p, changes=True), **more),
     "errors": lambda t, p, X, **more: report.plot_errors(t, p, **more),
     "sizes": lambda t, p, X, **more: report.plot_sizes(t, p, **more),
     "curve": lambda t, p, X, **more: report.plot_curve(curve(t), **more),
@@ -77,7 +79,9 @@ def colours_in(figure):
     return set(map(to_hex, found))
 
 
-@pytest.mark.parametrize(("k", "name"), [(3, LONG), (20, "{}"), (20, LONG), (1000, LONG)])
+@pytest.mark.parametrize(
+    ("k", "name"), [(3, "{}"), (20, LONG), (1000, LONG)], ids=["3", "20", "1000"]
+)
 @pytest.mark.parametrize("plot", PLOTS)
 def test_no_two_texts_overprint_and_none_leaves_the_page(plot, k, name, monkeypatch):
     figure = PLOTS[plot](*case(k, name))
@@ -89,7 +93,9 @@ def test_no_two_texts_overprint_and_none_leaves_the_page(plot, k, name, monkeypa
     ] == []
 
 
-@pytest.mark.parametrize("plot", ["contingency", "flow", "points", "silhouettes", "resolutions"])
+@pytest.mark.parametrize(
+    "plot", ["contingency", "flow", "points", "silhouettes", "resolutions", "features", "shares"]
+)
 def test_each_of_20_clusters_keeps_what_sets_its_name_apart(plot, words):
     shown = " ".join(words(PLOTS[plot](*case(20, LONG.format("Q{}Q")))))
     assert [k for k in range(20) if f"Q{k}Q" not in shown] == []

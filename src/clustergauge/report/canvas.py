@@ -69,7 +69,7 @@ class Sheet:
             shrink_to_fit(axes, axes.xaxis)
             shrink_to_fit(axes, axes.yaxis)
         title = title if self._title is None else self._title
-        figure: Figure = self._panels[0].figure.figure  # type: ignore[assignment]
+        figure: Figure = self._panels[0].figure.figure
         if not self._given:
             return finish(figure, title, notes)
         first = self._given[0]
@@ -83,10 +83,8 @@ class Sheet:
             first.set_title(title, size=10, weight="bold", color=INK)
         boxes = keep_literal(text for axes in self._given for text in axes.findobj(Text))
         if small_print := _wrap([*notes, boxes], inches):
-            under_the_label = {"xycoords": ("axes fraction", last.xaxis.label), "va": "top"}
-            text = last.annotate(
-                small_print, (0, 0), (0, -5), textcoords="offset points", **under_the_label
-            )
+            below = "axes fraction", last.xaxis.label
+            text = last.annotate(small_print, (0, 0), (0, -5), below, "offset points", va="top")
             text.set(size=8, color=MUTED, gid="notes")
             keep_literal([text])
         return figure
@@ -179,7 +177,7 @@ def _divide(
         lengths = np.divide(ratios, sum(ratios)) * (1 - gap * (len(ratios) - 1))
         return list(zip(np.cumsum(lengths + gap) - lengths - gap, lengths, strict=True))
 
-    wide, high = frame.bbox.size / frame.figure.dpi
+    wide, high = np.divide(frame.bbox.size, frame.figure.dpi)
     frame.set_axis_off()
     panels: list[Axes] = []
     downs = spans(height_ratios or [1] * nrows, high, 0.15 if sharex else 0.6)
@@ -188,8 +186,12 @@ def _divide(
         *map(enumerate, (downs, acrosses))
     ):
         leader = panels[0] if panels else None
-        shared = {"sharex": leader if sharex else None, "sharey": leader if sharey else None}
-        panels.append(frame.inset_axes((left, 1 - top - height, width, height), **shared))
+        bounds = left, 1 - top - height, width, height
+        panels.append(
+            frame.inset_axes(
+                bounds, sharex=leader if sharex else None, sharey=leader if sharey else None
+            )
+        )
         panels[-1].tick_params(
             labelbottom=not sharex or row == nrows - 1, labelleft=not sharey or column == 0
         )

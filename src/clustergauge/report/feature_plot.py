@@ -1,11 +1,11 @@
 """The features that set each cluster apart."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from clustergauge.errors import InputError
 from clustergauge.report import canvas
 from clustergauge.report.colours import Colors, colours_for
-from clustergauge.report.lettering import left_out_note, low_coverage, short_name
+from clustergauge.report.lettering import left_out_note, low_coverage, short_names
 from clustergauge.results.points_explanation import (
     DistinguishingFeature,
     PointsExplanation,
@@ -62,10 +62,17 @@ def plot_features(
 
 
 def _draw(axes: "Axes", runs: list[list[DistinguishingFeature]], shades: list[str]) -> None:
+    from clustergauge.report.spacing import shrink_to_fit
+
+    earlier = len(axes.texts)
     titles = list(dict.fromkeys(feature_title(each) for run in runs for each in run))
-    short = dict(zip(titles, [short_name(each, 34) for each in titles], strict=True))
-    clusters = [short_name(run[0].label, 40) for run in runs]
-    beside = {"transform": axes.get_yaxis_transform(), "va": "center", "color": canvas.INK}
+    short = dict(zip(titles, short_names(titles, 34), strict=True))
+    clusters = short_names((run[0].label for run in runs), 40)
+    beside: dict[str, Any] = {
+        "transform": axes.get_yaxis_transform(),
+        "va": "center",
+        "color": canvas.INK,
+    }
     ticks, top = {}, 0.0
     for run, cluster, shade in zip(runs, clusters, shades, strict=True):
         heading = axes.text(0, top, f"Cluster {cluster}", size=canvas.LETTERING, **beside)
@@ -77,6 +84,7 @@ def _draw(axes: "Axes", runs: list[list[DistinguishingFeature]], shades: list[st
             ticks[place] = short[feature_title(each)]
             axes.text(1.02, place, _values(each), size=8, **beside)
         top = places[-1] + 1.3
+    shrink_to_fit(axes, axes.texts[earlier:])
     axes.set_yticks(list(ticks), list(ticks.values()))
     axes.set(xlabel="Difference from the other rows, in standard deviations", ylim=(top, -0.7))
     axes.tick_params(axis="y", length=0, labelsize=8)

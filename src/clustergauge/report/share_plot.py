@@ -7,7 +7,7 @@ import numpy as np
 from clustergauge.errors import InputError
 from clustergauge.report import canvas
 from clustergauge.report.colours import Colors, colours_for
-from clustergauge.report.lettering import short_name
+from clustergauge.report.lettering import short_names
 from clustergauge.results.changes import ChangeExplanation, ClusterShare
 
 if TYPE_CHECKING:
@@ -31,6 +31,8 @@ def plot_shares(
         title: A title in place of the plot's own, or "" for none.
         colors: Two colours, or a dict of them under "before" and "after".
     """
+    from clustergauge.report.spacing import shrink_to_fit
+
     if not isinstance(result, ChangeExplanation):
         raise InputError(
             "Pass what explain(before, after, changes=True) returned, not a "
@@ -40,10 +42,12 @@ def plot_shares(
     (axes,) = sheet.panels(1.6 + 0.3 * len(shown))
     places, sides = np.arange(len(shown)), ("before", "after")
     shades = colours_for(colors, sides, (canvas.GREY, canvas.BLUE))
+    numbers = []
     for side, offset, shade in zip(sides, (-0.19, 0.19), shades, strict=True):
         shares = [100 * getattr(each, f"share_{side}") for each in shown]
         bars = axes.barh(places + offset, shares, 0.38, color=shade, label=side)
-        axes.bar_label(bars, fmt="{:.3g}%", padding=2, size=7, color=canvas.INK)
+        numbers += axes.bar_label(bars, fmt="{:.3g}%", padding=2, size=7, color=canvas.INK)
+    shrink_to_fit(axes, numbers)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=canvas.LETTERING)
     axes.set_yticks(places, _names(shown))
     axes.set(xlabel="Share of the rows (%)", ylabel="Cluster, before → after", xmargin=0.12)
@@ -58,6 +62,8 @@ def plot_shares(
 
 
 def _names(shown: list[ClusterShare]) -> list[str]:
-    before = [short_name("(none)" if each.before is None else each.before, 20) for each in shown]
-    after = [short_name("(none)" if each.after is None else each.after, 20) for each in shown]
-    return [f"{old} → {new}" for old, new in zip(before, after, strict=True)]
+    sides = []
+    for labels in zip(*((each.before, each.after) for each in shown), strict=True):
+        names = iter(short_names((label for label in labels if label is not None), 20))
+        sides.append(["(none)" if label is None else next(names) for label in labels])
+    return [f"{old} → {new}" for old, new in zip(*sides, strict=True)]

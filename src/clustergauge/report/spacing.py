@@ -74,7 +74,7 @@ def _move(
     taken, lines = np.hstack([spots - 2 * margin, spots + 2 * margin]), []
     for text, home in zip(texts, homes, strict=True):
         text.set(visible=True, position=home)
-        half = text.get_window_extent(renderer).size / 2 + margin
+        half = np.divide(text.get_window_extent(renderer).size, 2) + margin
         wanted = axes.transData.transform(home)
         places = np.vstack([wanted, grid])
         boxes = np.hstack([places - half, places + half])
@@ -94,5 +94,5 @@ def _move(
 def _touching(boxes: Array, others: Array) -> Array:
     """For each box and each other one. A box is its left, bottom, right and top."""
     one, other = boxes[:, None], others[None]
-    touch: Array = ((one[..., :2] < other[..., 2:]) & (other[..., :2] < one[..., 2:])).all(axis=2)
-    return touch
+    meet = (one[..., :2] < other[..., 2:]) & (other[..., :2] < one[..., 2:])
+    return np.asarray(meet.all(axis=2))
