@@ -121,6 +121,9 @@ def test_rank_and_explain_take_a_graph(run):
     [
         ("assess club.csv:club --graph edges.csv", '--id "node"'),
         ("assess p.csv club.csv --graph edges.csv", "the labels and a graph"),
+        ("assess p.csv p.csv:species --measures modularity", "Pass --graph"),
+        ("rank p.csv:species --truth p.csv:kmeans_3 --by modularity", "Pass --graph"),
+        ("assess p.csv p.csv:species --measures ilisi", "Pass --batches"),
         ("assess p.csv", "then the labels"),
         ("assess p.csv p.csv:species --directed", "--graph"),
         ("assess bare.csv --graph edges.csv --scale", "A graph has none"),

@@ -19,7 +19,7 @@ from clustergauge.cli.options import (
     scoring,
 )
 from clustergauge.cli.outputs import running
-from clustergauge.cli.plan import plan_scores
+from clustergauge.cli.plan import plan_scores, require_inputs
 from clustergauge.cli.thresholds import enforce
 from clustergauge.errors import InputError
 from clustergauge.files.opening import input_paths
@@ -56,6 +56,7 @@ def assess(
     context.params.update({"points": None, **dict(given)})  # as the report names them
     named = name_inputs(files, *given, ("graph", graph), ("batches", batches))
     options, thresholds = plan_scores(scoring, "points")
+    require_inputs(options["measures"], context.params)
     options |= {"tolerance": tolerance, **space.distance}
     has_plots = graph is None and not shapes.is_whole_tree
     kinds = findings.point_plots(space.metric, sampled=tolerance is not None) * has_plots

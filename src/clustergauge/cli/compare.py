@@ -24,7 +24,7 @@ from clustergauge.cli.options import (
     output,
 )
 from clustergauge.cli.outputs import running
-from clustergauge.cli.plan import plan_scores
+from clustergauge.cli.plan import plan_scores, require_inputs
 from clustergauge.cli.thresholds import enforce
 from clustergauge.errors import InputError
 from clustergauge.files.database import open_database
@@ -57,6 +57,7 @@ def compare(
     """Score a clustering against reference labels."""
     named = name_inputs(files, ("truth", truth), ("labels", pred))
     options, thresholds = plan_scores(scoring, "reference")
+    require_inputs(options["measures"], context.params)
     plots = findings.label_plots(shapes)
     if save_table and (truth_sample or shapes.memberships or not plots):
         raise InputError(

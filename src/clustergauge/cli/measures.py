@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from typer import Argument
 
-from clustergauge.cli.options import has_flag, output
+from clustergauge.cli.options import KIND_FLAGS, has_flag, output
 from clustergauge.cli.outputs import emit
 from clustergauge.measures.registry import Measure, find_measure, list_measures
 from clustergauge.results.display import Display, Grid, as_text, json_number
@@ -28,7 +28,9 @@ def measures(
 
 
 def _use(measure: Measure) -> str:
-    return f"Against {measure._input.needs}: {measure._input.verb}"
+    kind = measure._input
+    flag = KIND_FLAGS.get((kind.name, kind.against))
+    return f"Against {kind.needs}: {kind.verb}" + (f" --{flag}" if flag else "")
 
 
 def _listing(use: str) -> str:

@@ -264,6 +264,14 @@ class VariantFlags(ScoreFlags):
     ] = math.e
 
 
+# The flag that brings each kind of input, by the kind and what it is scored against.
+KIND_FLAGS = {
+    ("graph", "points"): "graph",
+    ("batch", "points"): "batches",
+    ("soft", "points"): "memberships",
+    ("tree", "points"): "tree",
+    ("tree", "reference"): "tree",
+}
 VARIANTS = tuple(inspect.get_annotations(VariantFlags))
 
 

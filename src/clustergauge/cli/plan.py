@@ -1,17 +1,17 @@
 """Which measures to score, and with which options: all checked before any file is read."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from typing import Any, get_args
 
 from clustergauge.analysis.scoring import Request
-from clustergauge.cli.options import VARIANTS, ScoreFlags, comma_list
+from clustergauge.cli.options import KIND_FLAGS, VARIANTS, ScoreFlags, comma_list
 from clustergauge.cli.thresholds import COVERAGE, MEANS, Threshold, parse_threshold
 from clustergauge.errors import InputError
 from clustergauge.inputs.job import Against
 from clustergauge.measures.options import gather_options
-from clustergauge.measures.registry import DEFAULTS, Measure, _every_form, names_asked
+from clustergauge.measures.registry import DEFAULTS, Measure, _every_form, find_measure, names_asked
 
 _SPELLED_OUT = {bool: (True, False), type(None): (None,)}
 
@@ -37,6 +37,14 @@ def plan_scores(
     request = {name: getattr(flags, name) for name in ("confidence", "baseline", "seed")}
     Request(**request)
     return {"measures": names, "options": options, **keywords, **request}, limits
+
+
+def require_inputs(names: Sequence[str | None], flags: Mapping[str, Any]) -> None:
+    """Name the flag that a measure lacks, where the library would name a type."""
+    for name in (name for name in names if name not in (None, DEFAULTS, "all")):
+        kind = find_measure(str(name))._input
+        if (flag := KIND_FLAGS.get((kind.name, kind.against))) and not flags.get(flag):
+            raise InputError(f"{name} needs {kind.needs}. Pass --{flag} to {kind.verb}.")
 
 
 def _read_options(texts: list[str] | None, measures: Sequence[Measure]) -> dict[str, Any]:

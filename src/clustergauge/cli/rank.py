@@ -28,7 +28,7 @@ from clustergauge.cli.options import (
     scoring,
 )
 from clustergauge.cli.outputs import running
-from clustergauge.cli.plan import plan_scores
+from clustergauge.cli.plan import plan_scores, require_inputs
 from clustergauge.cli.thresholds import MEANS, Threshold, fail_on, parse_drop, too_much_worse, unmet
 from clustergauge.errors import InputError, did_you_mean
 from clustergauge.files.opening import input_paths
@@ -101,6 +101,7 @@ def rank(
     drops = _plan_drops(relative_to, max_drop, has_judge=truth is not None or has_points)
     options, thresholds = plan_scores(scoring, None, drops)
     jobs = plain_jobs(truth is not None, has_points, Metric.parse(space.metric))
+    require_inputs([*options["measures"], by], context.params)
     _refuse_unusable([*options["measures"], by], by, jobs)
     if not of_embeddings and (means := [t for t in (*thresholds, *drops) if t.measure in MEANS]):
         raise InputError(f"Only embeddings have a {means[0].measure}. Rank them with --batches.")
