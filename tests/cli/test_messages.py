@@ -61,7 +61,7 @@ KEYWORD = re.compile(rf"(?<![\w-])({'|'.join(sorted(OPTIONS))})=")
         ("rank p.csv:kmeans_3", "Pass --truth or --points"),
         ("rank 'p.csv:k*' --by silhouette", "--points"),
         ("rank 'p.csv:k*' --scale", "--points"),
-        ("rank p.csv:kmeans_3 --points p.csv --points q.csv", "--points takes one value"),
+        ("explain p.csv:kmeans_3 --points p.csv --points q.csv", "--points takes one value"),
         ("explain p.csv:kmeans_3 --points=p.csv --points=q.csv", "--points takes one value"),
         ("rank p.csv:kmeans_3 --truth p.csv:species --truth p.csv:island", "--truth takes one"),
         (f"{PAIR} --weights p.csv:year --weights p.csv:kmeans_3", "--weights takes one value"),
