@@ -66,6 +66,7 @@ SOFT = pd.DataFrame({"id": list("xyz"), "p_a": SHARES[:, 0], "p_b": SHARES[:, 1]
         "truth.csv soft.csv --id id",
         "'soft.csv:p_*' truth.csv --id id",
         "truth.csv:label soft.npy",
+        "truth.csv:label soft.npz:shares",
         "truth.csv lists.parquet --id id",
     ],
 )
@@ -73,6 +74,7 @@ def test_memberships_are_read_from_columns(run, arguments):
     Path("truth.csv").write_text("id,label\nx,a\ny,a\nz,b\n")
     SOFT.iloc[[2, 0, 1]].to_csv("soft.csv", index=False)
     np.save("soft.npy", SHARES)
+    np.savez("soft.npz", shares=SHARES, other=np.ones(2))
     pd.DataFrame({"id": SOFT.id, "shares": list(SHARES)}).to_parquet("lists.parquet")
     result = run(f"compare {arguments} --memberships --json --html m.html").json
     assert result["scores"]["fuzzy_rand"] == pytest.approx((0.8 + 1 + 0.8) / 3)

@@ -110,8 +110,10 @@ def named_arrays_table(
             return array_table(array, request)
     asked = {key: arrays[key] for key in _asked_arrays(arrays, unreadable, request)}
     deepest = max(asked, key=lambda key: len(_extent(asked[key].shape)))
-    has_points = request.for_points and len(_extent(asked[deepest].shape)) > 1
-    labels = {key: array for key, array in asked.items() if not (has_points and key == deepest)}
+    takes_matrices = request.for_points or request.holds == "memberships"
+    wide = [key for key in ([deepest] if request.flatten else asked) if takes_matrices]
+    wide = [key for key in wide if len(_extent(asked[key].shape)) > 1]
+    labels = {key: array for key, array in asked.items() if key not in wide}
     for key, array in labels.items():
         if len(_extent(array.shape)) > 1 and not request.flatten:
             raise InputError(
