@@ -162,7 +162,7 @@ def _fetch_labelings(job: Job, kept: str) -> tuple[dict[str, Labeling], list[str
         if table in join.optional:
             entries, ids = database.arrays(f"SELECT entry, id FROM {labels} WHERE lacks ORDER BY 1")
             labeling = with_singletons(labeling, entries, (f"unmatched {id}" for id in ids))
-        labelings[field.name] = labeling
+        labelings[field.name] = replace(labeling, name=column.name)
     gap_notes = [
         f"In {listing(names, 4)} of {file}, {shown} counts as missing; "
         "--missing-values changes that."

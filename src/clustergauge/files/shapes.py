@@ -31,7 +31,7 @@ class Network:
     features: list[str] = field(default_factory=list)
 
     def take(self, rows: Array) -> Any:
-        return self.values.take(rows)
+        return self.values._take(rows)
 
 
 def graph_of_edges(pairs: Pairs, nodes: Nodes, reading: Reading) -> tuple[Table, Network]:

@@ -48,6 +48,7 @@ class Labeling:
     complete: bool = False  # known to have no missing label, which saves a pass
     origin: Origin | None = None
     unlisted: Array | None = None  # a mask of the rows that the input put in no cluster
+    name: str | None = None  # of the file's column, as a series has one
 
     def __len__(self) -> int:
         return len(self.codes)

@@ -9,7 +9,7 @@ from clustergauge.inference import Interval
 from clustergauge.measures.registry import Measure, find_measure, list_measures
 from clustergauge.report import canvas
 from clustergauge.report.colours import Colors, colours_for
-from clustergauge.report.lettering import short_name, width
+from clustergauge.report.lettering import short_name, short_names, width
 from clustergauge.report.setting_plot import draw_against, setting_to_plot
 from clustergauge.results.candidate import Candidate
 from clustergauge.results.ranking import Ranking
@@ -104,7 +104,7 @@ def _leading(scored: list[str], known: Mapping[str, Measure]) -> list[str]:
 def _draw_candidates(
     sheet: canvas.Sheet, shown: Sequence[Candidate], axis_names: Mapping[str, str], colors: Colors
 ) -> None:
-    labels = [short_name(candidate.name, longest=36) for candidate in shown]
+    labels = short_names((candidate.name for candidate in shown), 36)
     panels = sheet.panels(
         height=1.3 + 0.25 * len(shown),
         width=0.09 * max(map(width, labels)) + 1.7 * len(axis_names),

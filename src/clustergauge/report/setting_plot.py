@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from clustergauge.report import canvas
 from clustergauge.report.colours import PALETTE, Colors, colours_for
-from clustergauge.report.lettering import short_name
+from clustergauge.report.lettering import short_name, short_names
 from clustergauge.results.candidate import Candidate
 from clustergauge.results.ranking import Ranking
 from clustergauge.results.settings import Setting, settings_of
@@ -63,7 +63,7 @@ def draw_against(
         _scale(axes, sorted(set(setting.values.values())))
     panels[-1].set_xlabel(short_name(setting.name, longest=60))
     if len(lines) > 1:
-        canvas.add_key(panels[0], keys[: len(lines)], [short_name(line, 36) for line in lines])
+        canvas.add_key(panels[0], keys[: len(lines)], short_names(lines, 36))
     everyone = ranking.candidates
     lacks_scores = any(not math.isfinite(c.scores[name]) for c in everyone for name in axis_names)
     return [

@@ -11,6 +11,7 @@ from clustergauge.backends.counts import reduce_entries, select_pair
 from clustergauge.backends.primitives import no_rows
 from clustergauge.errors import InputError
 from clustergauge.inputs.backend import backend_of
+from clustergauge.inputs.column_names import column_name
 from clustergauge.inputs.concatenation import concatenate
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.selection import Policy, Selection, add_counts, select
@@ -44,6 +45,10 @@ def tabulate(
         table = _apply(policy, table, threads, inputs)
     if not len(table._cells.counts):
         raise no_rows(table.left_out)
+    if isinstance(truth, Contingency):
+        table._columns = truth._columns
+    elif type(truth) is not np.ndarray or type(pred) is not np.ndarray:
+        table._columns = column_name(truth), column_name(pred)
     return table
 
 

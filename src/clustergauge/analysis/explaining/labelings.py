@@ -18,6 +18,7 @@ from clustergauge.backends.primitives import no_rows
 from clustergauge.errors import InputError
 from clustergauge.inputs.alignment import line_up
 from clustergauge.inputs.backend import backend_of
+from clustergauge.inputs.column_names import column_name
 from clustergauge.inputs.job import Job
 from clustergauge.inputs.selection import Policy, Selection
 from clustergauge.inputs.weights import Weights
@@ -44,7 +45,9 @@ def explain_labelings(job: Job, ids: Any, top: int) -> Explanation:
     )
     ids = row_names(ids, aligned, (job.truth, job.labels, job.weights))
     chosen, _ = aligned.select(aligned.predictions["pred"], job.policy)
-    return explain_rows(chosen, ids, job.policy, top, job.threads)
+    found = explain_rows(chosen, ids, job.policy, top, job.threads)
+    found.table._columns = column_name(job.truth), column_name(job.labels)
+    return found
 
 
 def is_counted(job: Job) -> bool:
