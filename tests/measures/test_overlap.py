@@ -163,3 +163,19 @@ def test_a_side_without_groups_has_no_best_matches():
     found = cg.compare(TRUTH, cg.Groups([]))
     assert (found["omega"], found["overlapping_nmi"]) == (0, 0)
     assert set(found.undefined) == {"best_match_f1", "bcubed_f1"}
+
+
+@pytest.mark.parametrize("kind", [bool, int, float])
+def test_marks_of_membership_are_not_taken_for_ids(kind):
+    labels = np.array([0, 0, 1, 1, 2, 2])
+    matrix = np.eye(3, dtype=kind)[labels]
+    for marks in matrix, matrix.T, matrix.T.tolist():
+        with pytest.raises(cg.InputError, match=r"Groups\(map\(np.flatnonzero, masks\)\)"):
+            cg.Groups(marks)
+    assert cg.omega(labels, cg.Groups(map(np.flatnonzero, matrix.T))) == 1
+    assert cg.omega([0, 0], cg.Groups([[0, 1]])) == 1
+
+
+def test_all_measures_of_points_refuse_overlapping_groups_clearly():
+    with pytest.raises(cg.InputError, match="overlap"):
+        cg.assess([[0.0], [1.0], [2.0]], cg.Groups([[0, 1], [1, 2]]), measures="all")

@@ -192,3 +192,12 @@ def test_the_paired_test_finds_a_clear_lead_but_not_one_that_unseen_clusters_cou
     for leader, tied in (good, False), (merged, True):
         ranking = cg.rank({"leader": leader, "split": split}, truth=sample, truth_sample="uniform")
         assert (ranking.best.name, ranking["split"].tied) == ("leader", tied)
+
+
+def test_a_row_in_none_of_the_links_of_a_sampled_reference_was_not_sampled():
+    pred, truth = [0, 0, 0, 0, 1, 1, 1, 1], cg.Links([0, 4], [1, 5])
+    # Each of the four labelled rows has three partners, of which one is right.
+    assert cg.pair_precision(truth, pred, truth_sample="uniform") == pytest.approx(1 / 3)
+    links = cg.Links([0, 1, 2, 4, 5, 6], [1, 2, 3, 5, 6, 7], [0.9] * 6)
+    curve = cg.curve(truth, links, truth_sample="uniform", measures=["pair_precision"])
+    assert curve["pair_precision"][-1] == pytest.approx(1 / 3)

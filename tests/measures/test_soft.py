@@ -135,3 +135,13 @@ def test_memberships_cannot_meet_rows_in_dask():
     for score, other in (cg.compare, TRUTH), (cg.assess, X):
         with pytest.raises(cg.InputError, match="Dask"):
             score(da.from_array(other), cg.Memberships(U))
+
+
+def test_half_precision_shares_are_taken_to_sum_to_one():
+    shares, labels = np.random.default_rng(0).dirichlet(np.ones(3), 30), np.arange(30) % 3
+    half = shares.astype(np.float16)
+    for rows in half, half.astype(np.float32):
+        scores = cg.compare(labels, cg.Memberships(rows), measures=["fuzzy_rand"])
+        exact = cg.fuzzy_rand(labels, cg.Memberships(shares))
+        assert scores["fuzzy_rand"] == pytest.approx(exact, abs=1e-3)
+        assert not scores.notes

@@ -189,7 +189,10 @@ def is_shape(X: Any) -> bool:
 def require_points(X: Any) -> None:
     """For work on coordinates or distances, which nothing can stand in place of."""
     if is_shape(X) or is_graph(X):
-        raise InputError(f"This needs the points, not a {type(X).__name__}. For that, use assess.")
+        raise InputError(
+            f"This needs the points, not a {type(X).__name__}. For that, use assess, or rank for "
+            "several clusterings."
+        )
 
 
 def align(inputs: Mapping[str, Any]) -> list[Any]:

@@ -59,6 +59,7 @@ class Groups:
         self._names, collections = _named(groups)
         self._group_of = np.repeat(np.arange(len(collections)), [len(c) for c in collections])
         self._ids, self._row_of = _number_members(_end_to_end(collections), ids)
+        _refuse_masks(collections, self._ids, self._row_of)
 
     def __repr__(self) -> str:
         return f"Groups: {len(self._ids):,} ids in {len(self._names):,} groups"
@@ -115,6 +116,19 @@ def _named(groups: Any) -> tuple[Array, list[Any]]:
                 "One label for each row, or a dict from id to label, needs no Groups."
             )
     return names, [each if type(each) in (np.ndarray, set) else list(each) for each in members]
+
+
+def _refuse_masks(collections: list[Any], ids: Array, row_of: Array) -> None:
+    """Marks of membership would be read as the ids 0 and 1, each listed many times."""
+    lengths = set(map(len, collections))
+    if len(lengths) != 1 or len(used := np.flatnonzero(np.bincount(row_of))) > 2:
+        return
+    if set(ids[used].tolist()) <= {0, 1} and any(len(set(c)) < len(c) for c in collections):
+        raise InputError(
+            "Groups takes the ids of each group's members, but these are marks of 0 and 1, or of "
+            "True and False. For a mask of each group, pass Groups(map(np.flatnonzero, masks)). "
+            "For a matrix with a column for each group, the masks are matrix.T."
+        )
 
 
 def _holds_items(value: Any) -> bool:

@@ -111,11 +111,15 @@ def _completed(shares: Array) -> tuple[Array, bool]:
 
 
 def _slack(shares: Array) -> float:
-    """How far a row's sum may be off, given the decimals that its shares were rounded to."""
+    """How far a row's sum may be off, given the precision that its shares were rounded to."""
     for decimals in range(2, 6):
         scaled = shares * 10**decimals
         if (np.abs(scaled - scaled.round()) < 0.01).all():
             return min(0.5 * 10.0**-decimals * shares.shape[1], 0.03) + _ROUNDING
+    mantissas = np.frexp(shares)[0]
+    for bits in 8, 11:  # bfloat16 and float16, as neural networks give
+        if not (np.ldexp(mantissas, bits) % 1).any():
+            return 2.0**-bits + _ROUNDING
     return _ROUNDING
 
 

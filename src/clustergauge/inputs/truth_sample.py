@@ -118,9 +118,12 @@ def hidden_merge_notes(unlabelled: int, rows: int) -> list[str]:
 
 
 def _every_row(predictions: Mapping[str, Labels], job: Job) -> Aligned:
+    truth = job.truth
+    if job.truth_sample and isinstance(truth, Keyed):
+        truth = truth._replace(others_alone=False)  # a row in none of its links was not sampled
     return line_up(
         predictions,
-        truth=job.truth,
+        truth=truth,
         weights=job.weights,
         unmatched=job.policy.unmatched,
         outer=True,

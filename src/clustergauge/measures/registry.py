@@ -198,6 +198,7 @@ def choose_measures(asked: Sequence[str] | None, jobs: Sequence[Job]) -> list[Me
     if asked is None or DEFAULTS in asked:
         asked = [*(n for kind in leading_kinds(jobs) for n in kind.defaults), *(asked or ())[1:]]
     elif list(asked) == ["all"]:
+        leading_kinds(jobs)  # refuses input that no measure takes
         asked = _called_for(jobs)
     return [form_for(name, jobs) for name in dict.fromkeys(asked)]
 
