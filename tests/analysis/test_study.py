@@ -173,3 +173,22 @@ def test_the_latex_table_compiles(study, tmp_path):
         ["pdflatex", "-halt-on-error", "t.tex"], cwd=tmp_path, check=True, capture_output=True
     )
     assert (tmp_path / "t.pdf").stat().st_size
+
+
+def test_graphs_and_overlapping_groups_get_their_own_measures_by_default():
+    halves, chain = [0, 0, 1, 1], cg.Graph(np.eye(4, k=1) + np.eye(4, k=-1))
+    on_graph = cg.study({"d": {"m": [halves]}}, X={"d": chain})
+    assert on_graph.mean["d"]["m"]["modularity"] == pytest.approx(2 / 3 - 1 / 2)
+    runs = {"d": {"hard": [halves], "overlapping": [cg.Groups([[0, 1, 2], [2, 3]])]}}
+    for measures in None, "all":
+        means = cg.study(runs, truth={"d": halves}, measures=measures).mean["d"]
+        assert means["hard"]["omega"] == 1
+        assert all(math.isfinite(value) for own in means.values() for value in own.values())
+
+
+def test_runs_may_be_sets_of_groups_or_an_arrow_column_of_lists():
+    import pyarrow as pa
+
+    runs = {"sets": [{frozenset({0, 1}), frozenset({2, 3})}], "arrow": pa.array([[5, 5, 7, 7]])}
+    means = cg.study({"d": runs}, truth={"d": [0, 0, 1, 1]}).mean["d"]
+    assert means["sets"]["ari"] == means["arrow"]["ari"] == 1
