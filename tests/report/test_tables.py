@@ -115,3 +115,20 @@ def test_writing_a_table_loads_neither_matplotlib_nor_jinja():
         "print({'matplotlib', 'jinja2'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_few_digits_do_not_round_a_p_value_to_zero():
+    labels = [0, 1] * 20
+    scores = cg.compare(labels, labels, measures=["ari"], baseline=True)
+    assert float(read_csv(to_csv(scores, digits=1))[0]["p"]) == scores.p_values["ari"] > 0
+    assert f"{scores.p_values['ari']:.4f}" in to_latex(scores, digits=1)
+
+
+def test_percent_reaches_the_precision_and_recall_of_each_class():
+    rows = read_csv(to_csv(cg.explain(TRUTH, PRED), percent=True))
+    assert [float(rows[0][f"{name} (%)"]) for name in ("precision", "recall", "f1")] == [50] * 3
+
+
+def test_digits_must_be_a_number():
+    with pytest.raises(InputError, match="whole number"):
+        to_markdown(cg.compare(TRUTH, PRED), digits=True)

@@ -11,6 +11,7 @@ from clustergauge.messages import Option
 from clustergauge.results.display import Grid, PValue, Score
 
 _OF_THE_SCORE_BEFORE = ("low", "high", "shuffled")  # columns of a ranking
+_SHARES = ("precision", "recall", "f1", "neighbour_share")  # columns of explanations
 
 
 def for_print(
@@ -21,7 +22,8 @@ def for_print(
     contested: Collection[str] = (),
 ) -> Grid:
     """`bold` marks the best of each `contested` column. At None, only a study's own marks stay."""
-    if digits is not None and not (isinstance(digits, Integral) and 0 <= digits <= 17):
+    is_whole = isinstance(digits, Integral) and not isinstance(digits, bool)
+    if digits is not None and not (is_whole and 0 <= digits <= 17):
         raise InputError(Option("digits"), f" must be a whole number from 0 to 17, not {digits!r}.")
     if not percent and bold is None:
         return table
@@ -39,6 +41,7 @@ def for_print(
         if bold and title in known and title in contested:
             _mark_best([cell for cell in cells if isinstance(cell, Score)], known[title])
     shares = {name for name, measure in known.items() if percent and measure.bounds[1] == 1}
+    shares.update(_SHARES if percent else ())
     rows = [[_final(cell, shares, bold) for cell in row] for row in rows]
     if is_by_row:
         return Grid(
@@ -59,7 +62,8 @@ def for_print(
 def _measures_of_columns(table: Grid, known: dict[str, Measure]) -> list[str]:
     names = [""]
     for title in table.columns:
-        names.append(title if title in known else names[-1] * (title in _OF_THE_SCORE_BEFORE))
+        is_score = title in known or title in _SHARES
+        names.append(title if is_score else names[-1] * (title in _OF_THE_SCORE_BEFORE))
     return names[1:]
 
 

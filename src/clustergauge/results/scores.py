@@ -8,7 +8,7 @@ from typing import Any
 from clustergauge.inference import Interval
 from clustergauge.measures.registry import find_measure
 from clustergauge.results.breakdown import ByCluster, ByRow
-from clustergauge.results.display import Display, Grid
+from clustergauge.results.display import Display, Grid, PValue
 from clustergauge.results.entities import read_pairs
 from clustergauge.results.frames import make_frame
 from clustergauge.results.plain import present
@@ -136,6 +136,8 @@ class Scores(Result, ByKey[str, float]):
 
     def _display(self) -> Display:
         extras = self._extra_columns("shuffled", "p", "one cluster", "singletons")
+        if "p" in extras:
+            extras["p"] = {name: PValue(value) for name, value in extras["p"].items()}
         rows = [
             (
                 name,
