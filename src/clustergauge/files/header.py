@@ -109,8 +109,9 @@ def _guess_top(rows: Sample, request: FileRequest, width: int, comments: int) ->
         return full[0], False
     below = [rows[index] for index in full if index > top]
     is_header = _looks_like_header(rows[top], below)
-    if request.for_pairs and any(set(rows[top][:2]) & set(row[:2]) for row in below):
-        is_header = bool(is_header) and is_number(rows[top][0])  # an id recurs at either end
+    if request.for_pairs and rows[top][0] and not is_number(rows[top][0]):
+        ends = {cell for row in below for cell in row[:2]}  # an id may recur at the other end
+        is_header = is_header if ends.isdisjoint(rows[top][:2]) else False
     above = rows[top - 1] if top > comments else []
     if not is_header and 0 < len(above) == width - 1 and all(above) and not is_number(above[0]):
         return top - 1, True
