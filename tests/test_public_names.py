@@ -29,6 +29,7 @@ CANDIDATES = {"first": PRED, "second": np.arange(12) // 4}
 KEYED_BY_NAME = (
     *(".scores", ".variants", ".undefined", ".intervals", ".baselines", ".p_values", ".winners"),
     *(".one_cluster", ".singletons", ".agreement", ".agreement.*", ".params", ".jaccard"),
+    *(".best", ".mean", ".sd", ".ranks", ".ranks.*", ".friedman"),
 )
 
 
@@ -91,10 +92,35 @@ def json_keys():
         with_context(
             cg.explain(X=X, labels=PRED, ids=list("abcdefghijkl"), **rows), features=["x"]
         ),
+        *results_of_other_shapes(X),
     ]
     documents = [(type(result).__name__, result.to_dict()) for result in results]
     documents.append(("measures", json.loads(run("measures", "--json"))))
     return sorted({path for name, data in documents for path in paths(f"JSON {name}", data)})
+
+
+def results_of_other_shapes(X):
+    labels, batches = CANDIDATES["second"], np.arange(12) % 2
+    links = cg.Links([0, 1, 3, 4, 6], [1, 2, 4, 5, 7], [0.9, 0.8, 0.7, 0.6, 0.5])
+    groups, sample = cg.Groups([range(7), range(5, 12)]), dict(enumerate(TRUTH[:6]))
+    runs = {name: {"a": [TRUTH, labels], "b": [labels, batches]} for name in "xy"}
+    return [
+        cg.compare(groups, labels),
+        cg.compare(sample, dict(enumerate(labels)), truth_sample="uniform"),
+        cg.rank({"first": groups, "second": labels}, truth=TRUTH),
+        cg.rank_embeddings(
+            {"x": X, "y": X**2},
+            labels,
+            batches=batches,
+            measures=["silhouette", "batch_silhouette"],
+        ),
+        cg.curve(TRUTH, links, confidence=0.9),
+        cg.curve(sample, links, truth_sample="uniform"),
+        cg.explain(groups, labels),
+        cg.explain(X=cg.Graph(1.0 * (abs(X - X.T) < 40)), labels=labels),
+        cg.explain(sample | {20: 0}, dict(enumerate(labels)), changes=True),
+        cg.study(runs, truth=dict.fromkeys(runs, TRUTH)),
+    ]
 
 
 def paths(prefix, data):
