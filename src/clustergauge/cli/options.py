@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial, wraps
 from pathlib import Path
+from types import GenericAlias
 from typing import Annotated, Any, get_args
 
 from typer import Option
@@ -19,7 +20,7 @@ from clustergauge.measures.registry import list_measures
 JOIN_MEMORY = "1.2GB"  # keeps the whole process under 2 GB
 _GIVEN_ONCE = (
     *("points", "graph", "batches", "truth", "weights"),
-    *("noise", "truth_noise", "relative_to"),
+    *("noise", "truth_noise", "relative_to", "threshold", "clusters"),
 )
 
 
@@ -45,7 +46,7 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
         )
     ]
     # Typer keeps the last of a repeated flag's values, unless it is told to collect them all.
-    single = (p for p in flat if p.default is None and get_args(p.annotation)[:1] == (Text,))
+    single = (p for p in flat if p.default is None and Texts not in get_args(p.annotation)[:1])
     once = {each.name for each in single if each.name in _GIVEN_ONCE}
     flat = [_collecting(each) if each.name in once else each for each in flat]
     run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
@@ -54,16 +55,17 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _collecting(parameter: inspect.Parameter) -> inspect.Parameter:
-    (option,) = parameter.annotation.__metadata__
-    return parameter.replace(annotation=Annotated[Texts, option])
+    kind, option = get_args(parameter.annotation)
+    several: Any = GenericAlias(list, get_args(kind)[0])
+    return parameter.replace(annotation=Annotated[several | None, option])
 
 
-def _sole_value(name: str, values: list[str] | None) -> str | None:
+def _sole_value(name: str, values: list[Any] | None) -> Any:
     given = list(dict.fromkeys(values or ()))
     if len(given) > 1:
         raise InputError(
             f"--{name.replace('_', '-')} takes one value, but is given {len(given)}: "
-            f"{', '.join(given)}. Keep one, and run the command again for each other."
+            f"{', '.join(map(str, given))}. Keep one, and run the command again for each other."
         )
     return given[0] if given else None
 
