@@ -129,15 +129,21 @@ def test_a_graph_or_labels_in_dask_are_refused():
             cg.modularity(graph, labels)
 
 
+def as_listed(edges, nodes, directed=False):
+    nodes, (*ends, weights) = list(nodes), zip(*edges, strict=True)
+    sources, targets = (np.array([*map(nodes.index, each)]) for each in ends)
+    return cg.Graph._from_positions(sources, targets, weights, np.array(nodes, object), directed)
+
+
 def test_an_edge_that_is_listed_in_both_directions_counts_once():
     listed = [*EDGES, ("c", "d", 3), ("a", "b", 2)]
-    graph = cg.Graph._from_edges(*zip(*listed, strict=True), ids=LABELS)
+    graph = as_listed(listed, LABELS)
     assert cg.modularity(graph, LABELS) == EXPECTED
-    again = cg.Graph._from_edges(*zip(*listed, EDGES[0], strict=True), ids=LABELS)
+    again = as_listed([*listed, EDGES[0]], LABELS)
     scores = cg.assess(again, LABELS)
     assert scores["modularity"] == EXPECTED
     assert scores.notes[0].startswith("1 of the edges listed repeat")
     with pytest.raises(cg.InputError, match="two weights, 1 and 2"):
-        cg.Graph._from_edges([1, 2], [2, 1], [1, 2])
-    both = cg.Graph._from_edges([1, 2], [2, 1], [1, 2], directed=True)
+        as_listed([(1, 2, 1), (2, 1, 2)], [1, 2])
+    both = as_listed([(1, 2, 1), (2, 1, 2)], [1, 2], directed=True)
     assert cg.modularity(both, {1: 0, 2: 1}) == pytest.approx(-4 / 9)

@@ -1,10 +1,4 @@
-"""A graph, which stands in place of points: its nodes are the rows.
-
-Files hold graphs as lists of edges. `Graph._from_edges(left, right, weights, ids=, directed=)`
-builds one from two columns of ids. An edge counts once however often it is listed, and unless the
-graph is directed, in whichever direction. An edge that is listed with two weights is refused.
-`ids` lists every node, isolated ones too; by default the nodes are those that have an edge.
-"""
+"""A graph, which stands in place of points: its nodes are the rows."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
@@ -23,7 +17,7 @@ from clustergauge.inputs.edges import (
 )
 from clustergauge.inputs.ids import ABSENT, Keyed, as_ids, example, positions_in, repeated
 from clustergauge.inputs.joining import check_lengths
-from clustergauge.inputs.labels import encode, is_graph
+from clustergauge.inputs.labels import is_graph
 from clustergauge.kernels import Array
 
 _OUT_OF_ORDER = (
@@ -93,30 +87,10 @@ class Graph:
             )
 
     @classmethod
-    def _from_edges(
-        cls, left: Any, right: Any, weights: Any = None, *, ids: Any = None, directed: bool = False
-    ) -> "Graph":
-        check_lengths({"left": left, "right": right, "weights": weights})
-        ends = encode(np.concatenate([as_ids(left), as_ids(right)]), "The list of edges")
-        if ends.missing_rows() is not None:
-            raise InputError("An edge lacks one of its two nodes. Fill that in, or leave it out.")
-        if not len(ends):
-            raise InputError("The list of edges is empty.")
-        ends = ends.compact()
-        known, codes = as_ids(ends.names), ends.codes
-        if ids is not None:
-            if len(again := repeated(ids := as_ids(ids))):
-                raise InputError(f"The nodes hold {example(again)} twice. List each node once.")
-            rows = positions_in(ids, known)
-            if len(strays := known[rows == ABSENT]):
-                raise InputError(f"An edge ends at {example(strays)}, which is not a listed node.")
-            known, codes = ids, rows[codes]
-        return cls._from_positions(codes[: len(left)], codes[len(left) :], weights, known, directed)
-
-    @classmethod
     def _from_positions(
         cls, sources: Array, targets: Array, weights: Any, known: Array, directed: bool
     ) -> "Graph":
+        """From a file's edges. One counts once, however often and, undirected, whichever way."""
         listed = Edges.checked(len(known), sources, targets, weights, known)
         edges, repeats = without_repeats(listed, directed, known)
         note = (
