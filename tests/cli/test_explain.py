@@ -34,3 +34,32 @@ def test_from_points_the_rows_with_negative_silhouettes_are_exported(run, pengui
     run("explain p.csv:species --points 'p.csv:bill_*' --id id --moved rows.csv")
     values = metrics.silhouette_samples(penguins.filter(like="bill_"), penguins["species"])
     assert set(pd.read_csv("rows.csv")["id"]) == set(penguins["id"][values < 0]) != set()
+
+
+def test_scaled_features_are_told_in_the_file_s_own_units(run, penguins):
+    command = "explain p.csv:species --points 'p.csv:bill_*' --id id --scale"
+    result = run(f"{command} --json --plot features=features.png").json
+    bills = penguins.filter(like="bill_")
+    means = bills.groupby(penguins["species"]).mean()
+    assert len(result["profiles"]) == means.size
+    for each in result["profiles"]:
+        assert each["inside"] == pytest.approx(means.loc[each["label"], each["feature"]])
+    scaled = metrics.silhouette_score((bills - bills.mean()) / bills.std(), penguins["species"])
+    assert result["scores"]["silhouette"] == pytest.approx(scaled)
+    assert Path("features.png").stat().st_size
+
+
+def test_changes_list_the_rows_of_either_file_alone(run, runs):
+    Path("new.csv").write_text("id,e\ne,y\nd,y\n=1+1,y\nb,x\nf,z\ng,z\n")
+    result = run(f"{runs} --changes --json --moved moved.csv --html page.html").json
+    assert [row["id"] for row in result["removed"]] == ["a"]
+    assert result["added"] == [{"id": "f", "label": "z"}, {"id": "g", "label": "z"}]
+    assert [(row["after"], row["size_before"], row["size_after"]) for row in result["shares"]] == [
+        ("x", 3, 1),
+        ("z", 0, 2),
+        ("y", 2, 3),
+    ]
+    assert result["left_out"] == {"unmatched_id": 3}
+    assert pd.read_csv("moved.csv").columns.tolist() == ["id", "before", "after"]
+    assert "What changed" in Path("page.html").read_text()
+    assert run("explain old.csv old.csv --id id --changes --json").json["n_moved"] == 0

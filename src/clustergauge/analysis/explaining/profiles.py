@@ -75,11 +75,11 @@ def _contrasts(table: FeatureTable, members: Any, weights: Array) -> Iterator[_C
         yield _of_sparse(terms, members, weights)
         return
     rows = np.arange(len(weights))
-    for column, (codes, names) in table.categories.items():
+    for index, (codes, names) in table.categories.items():
         has = csr_array((np.ones(len(rows)), (rows, codes)), (len(rows), len(names)))
         found = _of_sparse(has, members, weights)
         yield found._replace(
-            column=np.full_like(found.column, column), category=names[found.column]
+            column=np.full_like(found.column, index), category=names[found.column]
         )
     numbers = np.setdiff1d(np.arange(values.shape[1]), [*table.categories, *table.nameless])
     step = max(1, _BLOCK // len(rows))
