@@ -1,6 +1,7 @@
 """The `explain` command: what went wrong in a clustering, and where."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,7 +10,8 @@ from typer import Argument, Context
 
 from clustergauge import report
 from clustergauge.analysis.explaining import explain as explain_labels
-from clustergauge.cli import findings
+from clustergauge.cli import descriptions, findings
+from clustergauge.cli.checks import check_flags
 from clustergauge.cli.loaded import Loaded
 from clustergauge.cli.loading import MOST_ROWS_BY_ID, load, name_inputs
 from clustergauge.cli.options import (
@@ -33,6 +35,9 @@ Moved = Annotated[
     Path | None,
     output("--moved FILE", "Write the rows that moved, or have a negative silhouette, as CSV."),
 ]
+Changes = Annotated[
+    bool, output("--changes", "Neither labeling is the truth: tell what changed between them.")
+]
 Top = Annotated[int, output("--top N", "How many entries of each list to show.", min=1)]
 
 
@@ -51,11 +56,12 @@ def explain(
     output: OutputFlags,
     points: Points = None,
     graph: Graph = None,
+    changes: Changes = False,
     moved: Moved = None,
     top: Top = 10,
     threads: Threads = None,
 ) -> None:
-    """Show what went wrong: splits, merges and moved rows, or the weak clusters of points."""
+    """Show splits, merges and moved rows; or with points, what each cluster is and how it fits."""
     has_reference = points is None and graph is None
     if len(labelings) != 1 + has_reference:
         raise InputError(
@@ -68,21 +74,38 @@ def explain(
         raise InputError(
             "Where groups overlap, no row has one place to move from. Leave out --moved."
         )
-    given = [("truth", labelings[0] if has_reference else None), ("labels", labelings[-1])]
+    if changes and (not has_reference or shapes.overlapping or noise.truth_noise is not None):
+        raise InputError(
+            "--changes compares two labelings on equal terms, and --noise names the noise of both. "
+            "Leave out --points, --graph, --overlapping and --truth-noise."
+        )
+    roles = ["candidates"] * 2 if changes else ["truth", "labels"][-len(labelings) :]
+    given = zip(roles, labelings, strict=True)
     named = name_inputs(files, *given, ("points", points), ("graph", graph))
-    kinds = findings.label_plots(shapes) if has_reference else findings.point_plots(space.metric)
-    kinds = kinds if graph is None else ()
-    with running(context, output, input_paths(named), kinds, moved) as outputs:
-        most_ids = MOST_ROWS_BY_ID if moved is None else math.inf
-        data = load(named, files, shapes, noise, threads, space, most_ids=most_ids)
-        if has_reference:
-            found = findings.of_labels((data.truth, data.labels), data.options)
-            result = data.told(_of_labels(data, top))
+    if has_reference:
+        kinds = ["shares"] if changes else findings.label_plots(shapes)
+    else:
+        kinds = [
+            *findings.point_plots(space.metric),
+            *["features"] * (space.metric != "precomputed"),
+        ]
+    with running(context, output, input_paths(named), () if graph else kinds, moved) as outputs:
+        most_ids = MOST_ROWS_BY_ID if moved is None and not changes else math.inf
+        check_flags({role for role, _ in named}, files, shapes, noise, space, None)
+        unscaled = replace(space, scale=False)
+        data = load(named, files, shapes, noise, threads, unscaled, most_ids=most_ids)
+        if changes:
+            result, plots = descriptions.of_changes(data, top)
+        elif has_reference:
+            plots = findings.of_labels((data.truth, data.labels), data.options).plots
+            result = _of_labels(data, top)
+        elif graph is None:
+            result, plots = descriptions.of_features(data, space, top)
         else:
-            found = findings.of_points(data, data.labels, top=top, **space.distance)
-            result = data.told(found.errors())
-        saving = {moved: partial(_save_rows, result, "moved" if has_reference else "misplaced")}
-        outputs.deliver(result, findings.Findings(found.plots), saving)
+            result, plots = findings.of_points(data, data.labels, top=top).errors(), {}
+        rows = "_moves" if changes else "moved" if has_reference else "misplaced"
+        saving = {moved: partial(_save_rows, result, rows)}
+        outputs.deliver(data.told(result), findings.Findings(plots), saving)
 
 
 def _save_rows(result: Any, name: str, path: Path) -> None:
