@@ -78,9 +78,7 @@ def _contrasts(table: FeatureTable, members: Any, weights: Array) -> Iterator[_C
     for index, (codes, names) in table.categories.items():
         has = csr_array((np.ones(len(rows)), (rows, codes)), (len(rows), len(names)))
         found = _of_sparse(has, members, weights)
-        yield found._replace(
-            column=np.full_like(found.column, index), category=names[found.column]
-        )
+        yield found._replace(column=np.full_like(found.column, index), category=names[found.column])
     numbers = np.setdiff1d(np.arange(values.shape[1]), [*table.categories, *table.nameless])
     step = max(1, _BLOCK // len(rows))
     for start in range(0, len(numbers), step):
