@@ -66,6 +66,7 @@ def test_runs_are_joined_by_id_and_noise_is_scored_as_singletons(run):
         (RUNS + "birds,few,2,p.csv:kmeans_4,p.csv:island\n", "differ in their truth"),
         (RUNS + "fish,few,0,p.csv:kmeans_4,\n", "No row names the truth of fish"),
         (RUNS + "birds,few,7,p.csv:kmeans_9,\n", "In run 7 of few on birds"),
+        (RUNS + "Birds,few,2,p.csv:kmeans_4,\n", 'both "birds" and "Birds"'),
         (RUNS + "birds,,7,p.csv:kmeans_2,\n", "a method in every row"),
         ("birds,few,0,gone.csv,p.csv:species\n", "No run's file is there"),
     ],

@@ -7,7 +7,7 @@ from clustergauge.errors import InputError
 from clustergauge.files.database import open_database
 from clustergauge.files.formats import read_table
 from clustergauge.files.source import STANDARD_INPUT, File
-from clustergauge.files.table import FileRequest, Table, listing
+from clustergauge.files.table import FileRequest, Table, fold, listing
 
 _HEADINGS = {
     "data_set": ("dataset", "data set", "data_set"),
@@ -47,6 +47,8 @@ def read_manifest(path: str, encoding: str = "utf-8") -> list[Run]:
     ]
     if not runs or not all(run.data_set and run.method for run in runs):
         raise InputError(f"{table.name} must name a dataset and a method in every row. {_LAYOUT}")
+    _refuse_respelled([run.data_set for run in runs], table.name)
+    _refuse_respelled([run.method for run in runs], table.name)
     _refuse_repeats(runs, table.name)
     truths, points = _one_for_each(runs, "truth"), _one_for_each(runs, "points")
     if not truths and not points:
@@ -67,6 +69,16 @@ def _cells(table: Table, field: str) -> str:
         names = listing(column.name for column in table.columns)
         raise InputError(f"{table.name} lacks {_HEADINGS[field][0]}: it has {names}. {_LAYOUT}")
     return f"coalesce(({found[0].sql})::VARCHAR, '')" if found else "''"
+
+
+def _refuse_respelled(names: list[str], manifest: str) -> None:
+    first: dict[str, str] = {}
+    for name in names:
+        if (other := first.setdefault(fold(name).rstrip("."), name)) != name:
+            raise InputError(
+                f'{manifest} has both "{other}" and "{name}". Write them alike if they are one, '
+                "or else further apart."
+            )
 
 
 def _refuse_repeats(runs: list[Run], name: str) -> None:
