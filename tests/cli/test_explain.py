@@ -63,3 +63,10 @@ def test_changes_list_the_rows_of_either_file_alone(run, runs):
     assert pd.read_csv("moved.csv").columns.tolist() == ["id", "before", "after"]
     assert "What changed" in Path("page.html").read_text()
     assert run("explain old.csv old.csv --id id --changes --json").json["n_moved"] == 0
+
+
+def test_categories_of_a_file_are_told_by_name(run):
+    Path("t.csv").write_text("kind,town,age\n0,Rome,1\n0,Rome,2\n1,Oslo,3\n1,Oslo,4\n1,,5\n")
+    profiles = run("explain t.csv:kind --points t.csv --metric gower --json").json["profiles"]
+    towns = [(each["category"], each["inside"]) for each in profiles if each["feature"] == "town"]
+    assert towns == [("Rome", 1), ("Oslo", 1)]

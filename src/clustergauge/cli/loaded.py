@@ -28,7 +28,7 @@ class Loaded:
     batches: Labeling | None = None
     ids: Array | None = None
     features: Sequence[str] = ()
-    categories: Sequence[int] = ()  # the features that are codes
+    categories: dict[int, Array] = field(default_factory=dict)  # names, by column of codes
 
     @property
     def labels(self) -> Any:
@@ -47,7 +47,8 @@ class Loaded:
         points = read_points(self.points, metric == "precomputed", self.options["threads"])
         width = self.points.shape[1]
         names = self.features if len(self.features) == width else map(str, range(1, width + 1))
-        return with_categories(points, self.categories, tuple(names))
+        points = with_categories(points, self.categories, tuple(names))
+        return replace(points, category_names=self.categories)
 
     def on_common_rows(self, metric: str) -> "Loaded":
         """Without the rows that `rank` drops because some candidate lacks them."""

@@ -100,7 +100,7 @@ def load(
         batches=batches,
         ids=rows.ids,
         features=first.features if len(spaces) == 1 else (),
-        categories=getattr(first, "categories", ()),
+        categories=getattr(first, "categories", {}),
     )
 
 

@@ -18,8 +18,8 @@ def read_mixed(
     texts: Collection[Column],
     declared: Collection[Column],
     decimal: str | None,
-) -> tuple[Array, list[int]]:
-    """A matrix with a code for each category, and which of its columns hold such codes.
+) -> tuple[Array, dict[int, Array]]:
+    """A matrix with a code for each category, and their names for each column of codes.
 
     Of the `texts`, those that are dates become seconds. The `declared` are always categories.
     """
@@ -36,7 +36,9 @@ def read_mixed(
         matrix[:, numbers] = read_matrix(table, [columns[i] for i in numbers], decimal, advice)
     for column in others:
         number = (
-            "epoch(value::TIMESTAMPTZ)" if column in dates else "dense_rank() OVER (ORDER BY value)"
+            "epoch(value::TIMESTAMPTZ)"
+            if column in dates
+            else "dense_rank() OVER (ORDER BY value NULLS LAST) - 1"
         )
         (matrix[:, columns.index(column)],) = table.database.arrays(
             f"SELECT if(value IS NULL, 'NaN'::DOUBLE, {number}) FROM (SELECT {ROW_INDEX} AS row, "
@@ -46,7 +48,13 @@ def read_mixed(
     for kind, found in ("categories", categories), ("dates", dates):
         if found:
             table.notes.append(f"Taken as {kind}: {listing(column.name for column in found)}.")
-    return matrix, [columns.index(column) for column in categories]
+    return matrix, {columns.index(column): _names(table, column) for column in categories}
+
+
+def _names(table: Table, column: Column) -> Array:
+    values = f"SELECT DISTINCT {table.value(column)} AS value FROM {table.body}"
+    rows = table.database.rows(f"FROM ({values}) WHERE value NOTNULL ORDER BY value")
+    return np.fromiter((value for (value,) in rows), object, len(rows))
 
 
 def holds_dates(table: Table, column: Column) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -48,7 +48,7 @@ class Features:
     values: Any  # a dense or sparse matrix, with its rows in the file's order
     features: list[str]
     are_distances: bool = False
-    categories: Sequence[int] = ()  # the columns that hold codes
+    categories: dict[int, Any] = field(default_factory=dict)  # names, by column of codes
 
     def take(self, rows: NDArray[Any]) -> Any:
         """The values of these rows. A square matrix of distances keeps the same columns."""
@@ -64,7 +64,7 @@ def read_points(
 ) -> Features:
     """The features asked for, or else every column that the metric takes but ids and labelings."""
     square = reading.metric == "precomputed"
-    categories: list[int] = []
+    categories: dict[int, Any] = {}
     if matrix := named_matrix(table, asked):
         values, names = matrix
         if reading.categories:
@@ -90,9 +90,9 @@ def read_points(
 
 def _read_columns(
     table: Table, columns: list[Column], used: Collection[Column], reading: Reading
-) -> tuple[Any, list[int]]:
+) -> tuple[Any, dict[int, Any]]:
     if not Metric(reading.metric).takes_categories:
-        return read_matrix(table, columns, reading.decimal), []
+        return read_matrix(table, columns, reading.decimal), {}
     declared = _declared_categories(table, used, reading)
     if strays := [column.name for column in declared if column not in columns]:
         raise InputError(f"--categories names {listing(strays)}, which --features must name too.")
@@ -100,7 +100,7 @@ def _read_columns(
     if reading.metric == "hamming":  # it needs no sizes, so a word among numbers is no fault
         texts |= {c for c in columns if c.type == "VARCHAR" and _has_words(table, c)}
     if not (texts or declared):
-        return read_matrix(table, columns, reading.decimal), []
+        return read_matrix(table, columns, reading.decimal), {}
     return read_mixed(table, columns, texts, declared, reading.decimal)
 
 

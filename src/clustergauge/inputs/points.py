@@ -37,6 +37,7 @@ class Points:
     # A mask of the columns that hold codes of categories. It is None only if the rows are
     # coordinates, which they are not with a column of dates either.
     categorical: Array | None = None
+    category_names: dict[int, Array] | None = None  # by column, if the codes came ready made
     numbers_as_text: int | None = None  # a column of categories that read as amounts
 
     def __len__(self) -> int:

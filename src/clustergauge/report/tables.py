@@ -11,6 +11,7 @@ from typing import Any
 
 from clustergauge.errors import InputError
 from clustergauge.report.for_print import for_print
+from clustergauge.results.changes import ChangeExplanation
 from clustergauge.results.curve import Curve
 from clustergauge.results.display import Display, Grid, PValue, Score, format_cell, visible
 from clustergauge.results.explanation import Explanation
@@ -123,6 +124,8 @@ def _main_table(result: Result | Records[Any]) -> Grid:
     match result:
         case Records():
             return result._grid()
+        case ChangeExplanation():
+            return result.shares._grid()
         case Explanation() | GroupsExplanation():
             return result.classes._grid()
         case PointsExplanation() | GraphExplanation():

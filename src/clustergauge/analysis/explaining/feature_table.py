@@ -42,7 +42,9 @@ class FeatureTable:
         for index in range(len(names)):
             native = None if natives is None else natives[index]
             is_coded = points.categorical is not None and points.categorical[index]
-            if is_coded and native is None:
+            if index in (known := points.category_names or {}):
+                categories[index] = points.values[:, index].astype(np.intp), known[index]
+            elif is_coded and native is None:
                 nameless.append(index)
             elif found := _categories(rows, index, native, is_coded):
                 categories[index] = found
