@@ -1,7 +1,11 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
 from clustergauge.kernels import sizes
+
+os.environ.pop("COLUMNS", None)  # it sets the width of printed results
 
 settings.register_profile(
     "quick",

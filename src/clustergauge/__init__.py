@@ -100,6 +100,7 @@ from clustergauge.measures.soft import (
 )
 from clustergauge.measures.tree import cophenetic_correlation, dendrogram_purity
 from clustergauge.results.candidate import Candidate
+from clustergauge.results.changes import ChangeExplanation
 from clustergauge.results.curve import Curve
 from clustergauge.results.explanation import Explanation
 from clustergauge.results.graph_explanation import GraphExplanation
@@ -117,6 +118,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Candidate",
+    "ChangeExplanation",
     "ClustergaugeError",
     "Contingency",
     "Curve",

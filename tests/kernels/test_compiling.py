@@ -95,10 +95,13 @@ class StuckCompiler(event.Listener):
 @pytest.mark.parametrize("threads", [1, 2])
 def test_ctrl_c_does_not_wait_for_the_compiler_and_the_next_call_works(threads):
     add, compiler = fresh(), StuckCompiler()
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    before, older = signal.signal(signal.SIGINT, signal.default_int_handler), threading.enumerate()
     with event.install_listener("numba:run_pass", compiler):
         with pytest.raises(KeyboardInterrupt):
             list(in_order(add, [1, 2], threads))
+        for thread in threading.enumerate():  # a pool loses a worker that Ctrl-C caught starting
+            if thread not in older and thread.name != "clustergauge-compiler":
+                thread.join()
         compiler.release.set()
         compiler.threads[0].join()
     signal.signal(signal.SIGINT, before)

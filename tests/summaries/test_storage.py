@@ -150,9 +150,9 @@ def test_foreign_files_are_refused(file):
 
 
 def test_a_newer_format_asks_for_an_upgrade(file):
-    header = {"clustergauge_table": json.dumps({"version": 2})}
+    header = {"clustergauge_table": json.dumps({"version": 99})}
     pq.write_table(pa.table({"new": [1]}).replace_schema_metadata(header), file)
-    with pytest.raises(InputError, match=r"version 2.*Upgrade"):
+    with pytest.raises(InputError, match=r"version 99.*Upgrade"):
         Contingency.load(file)
 
 
