@@ -19,7 +19,7 @@ CALLS = [
     ("adjusted_mutual_info_score", LABELS, 1000, 10),
     ("adjusted_mutual_info_score", LABELS, 20_000, 100),
     ("silhouette_score", POINTS, 1000, 10),
-    ("silhouette_score", POINTS, sizes.COMPILED_POINTS, 10),
+    ("silhouette_score", POINTS, sizes.COMPILED_POINTS // 2, 10),
     ("calinski_harabasz_score", POINTS, 1000, 10),
     ("calinski_harabasz_score", POINTS, sizes.COMPILED_COORDINATES // 16, 10),
     ("davies_bouldin_score", POINTS, sizes.COMPILED_COORDINATES // 16, 10),

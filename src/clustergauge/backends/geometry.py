@@ -74,7 +74,8 @@ def typical_distance(tiles: Tiles, n: int, weights: Array | None) -> float:
 
 
 def _suits_vectors(values: Matrix) -> bool:
-    return not is_sparse(values) and len(values) >= sizes.COMPILED_POINTS
+    """Tiles gain more from compiling than other work on points does, so they begin sooner."""
+    return not is_sparse(values) and len(values) >= sizes.COMPILED_POINTS // 2
 
 
 def _block(

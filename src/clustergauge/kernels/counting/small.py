@@ -1,15 +1,24 @@
 """The table of a few close integers, in as few steps as can be: people ask for it in loops."""
 
 import sys
+from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 
 from clustergauge.kernels import Array, sizes
 
-_COMPILED = "clustergauge.kernels.counting.compiled.cells"
+_ANY_KERNEL = "clustergauge.kernels.compiled.jit"
 
 # The labels in use and their sizes, for both sides; then each cell's row, column and count.
 SmallTable = tuple[Array, Array, Array, Array, Array, Array, Array]
+
+
+@cache
+def _compiled() -> Callable[[Array, Array, int], SmallTable]:
+    from clustergauge.kernels.counting.compiled.cells import small_table
+
+    return small_table
 
 
 def count_small(first: Array, second: Array) -> SmallTable | None:
@@ -18,9 +27,9 @@ def count_small(first: Array, second: Array) -> SmallTable | None:
     Counts are exact, so it changes nothing that compiled code takes over once it is loaded.
     """
     most = max(sizes.DENSE_CELLS, len(first))
-    compiled = getattr(sys.modules.get(_COMPILED), "small_table", None)
-    if compiled and first.flags.carray and second.flags.carray:  # others would compile anew
-        table: SmallTable = compiled(first, second, most)
+    # Arrays of another layout would compile anew.
+    if _ANY_KERNEL in sys.modules and first.flags.carray and second.flags.carray:
+        table: SmallTable = _compiled()(first, second, most)
         return table if len(table[0]) else None
     low, other_low = first.item(first.argmin()), second.item(second.argmin())
     height = first.item(first.argmax()) - low + 1

@@ -22,7 +22,7 @@ from clustergauge.kernels.sizes import DIRECTIONS
 _AXES = DIRECTIONS - 1
 _FEWEST_FOR_AXES = 2048  # coordinates; a smaller cluster is as quickly measured as bounded
 _PART_ROWS = 1 << 14
-_LARGEST_GRAM = 512  # past this side, blocks of rows are far cheaper and nearly as tight
+_LARGEST_GRAM = 256  # past this side, blocks of rows are far cheaper and nearly as tight
 _BLOCK_ROWS = 128
 
 
