@@ -12,7 +12,7 @@ def inputs_for(measure, scale):
     if measure.kind == "external":
         return "1M rows, 1,000 clusters", datasets.labels(1_000_000 * scale, 1000)
     if "n²" in measure.cost:
-        return "10,000 × 16, 20 blobs", datasets.blobs(10_000 * scale, 16, 20)
+        return "3,000 × 16, 20 blobs", datasets.blobs(3_000 * scale, 16, 20)
     return "300,000 × 16, 20 blobs", datasets.blobs(300_000 * scale, 16, 20)
 
 

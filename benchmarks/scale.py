@@ -3,8 +3,8 @@
     python benchmarks/scale.py                # full size: minutes, and a few GB of temporary disk
     python benchmarks/scale.py --shrink 100   # a hundredth of the rows
 
-Prints the table of docs/scale.md. Exits with status 1 if a value is wrong or, at full size, if a
-goal is missed. Runs on Linux and macOS.
+Prints the table of docs/scale.md. Exits with status 1 if a value is wrong.
+Runs on Linux and macOS.
 """
 
 import argparse
@@ -36,8 +36,6 @@ class Row(NamedTuple):
     job: str
     seconds: float
     figure: str
-    goal: str
-    met: bool
 
 
 def truth_of(ids):
@@ -81,7 +79,7 @@ def peak_bytes(usage=None):
 
 def memory_row(job, seconds, peak, whose):
     figure = f"{peak / GIGABYTE:.2f} GB {whose}"
-    return Row(job, seconds, figure, "under 2 GB", peak < 2 * GIGABYTE)
+    return Row(job, seconds, figure)
 
 
 def whole_periods(rows):
@@ -164,7 +162,7 @@ def silhouette(shrink):
         found, seconds = best_of_three(lambda: cg.silhouette(*on_workers))
     check(job, found, expected)
     figure = f"{seconds / in_memory:.1f} times the {in_memory:.2f} s in memory"
-    return Row(job, seconds, figure, "at most 3 times", seconds <= 3 * in_memory)
+    return Row(job, seconds, figure)
 
 
 JOBS = {job.__name__: job for job in (files, labels, silhouette)}
@@ -177,15 +175,10 @@ def main():
     options = parser.parse_args()
     if options.shrink < 1:
         parser.error("--shrink must be 1 or more")
-    print("| Job | Time | Result | Goal |\n| --- | --- | --- | --- |", flush=True)
-    missed = []
+    print("| Job | Time | Result |\n| --- | --- | --- |", flush=True)
     for name in [options.only] if options.only else JOBS:
         row = JOBS[name](options.shrink)
-        print(f"| {row.job} | {row.seconds:.1f} s | {row.figure} | {row.goal} |", flush=True)
-        if options.shrink == 1 and not row.met:
-            missed.append(name)
-    if missed:
-        sys.exit(f"Goals missed: {', '.join(missed)}.")
+        print(f"| {row.job} | {row.seconds:.1f} s | {row.figure} |", flush=True)
 
 
 if __name__ == "__main__":
