@@ -73,6 +73,7 @@ CASES = [
         scib_measures,
         "scib-metrics",
         agree=1e-3,
+        peer_compiles=True,
         pairs=True,
     ),
 ]

@@ -20,4 +20,5 @@ class Case:
     peer_name: str = "scikit-learn"
     others: dict = field(default_factory=dict)
     agree: float | None = 1e-7
+    peer_compiles: bool = False  # so its first call is not timed either
     pairs: bool = False  # whether the plain method is bound by arithmetic, not by reading

@@ -83,6 +83,8 @@ def measure(case, rates):
     case.ours(*inputs)  # compiles
     value, ours = timed_alone(case.ours, inputs)
     memory = peak_bytes(case.ours, *inputs)
+    if case.peer_compiles:
+        case.peer(*inputs)
     expected, theirs = timed_alone(case.peer, inputs)
     if case.agree and not math.isclose(
         value, expected, rel_tol=case.agree, abs_tol=case.agree / 10

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,7 @@ SmallTable = tuple[Array, Array, Array, Array, Array, Array, Array]
 
 
 @cache
-def _compiled() -> Callable[[Array, Array, int], SmallTable]:
+def _compiled() -> Callable[[Array, Array, int], Any]:
     from clustergauge.kernels.counting.compiled.cells import small_table
 
     return small_table
