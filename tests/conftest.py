@@ -6,6 +6,7 @@ from hypothesis import HealthCheck, settings
 from clustergauge.kernels import sizes
 
 os.environ.pop("COLUMNS", None)  # it sets the width of printed results
+os.environ["ANNDATA_ALLOW_WRITE_NULLABLE_STRINGS"] = "1"  # which pandas 3 makes of all text
 
 settings.register_profile(
     "quick",
