@@ -85,7 +85,10 @@ class StuckCompiler(event.Listener):
     def on_start(self, step):
         self.threads.append(threading.current_thread())
         if len(self.threads) == 1:
-            signal.raise_signal(signal.SIGINT)
+            if hasattr(signal, "pthread_kill"):  # sent to this thread, it would wake no other
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            else:
+                signal.raise_signal(signal.SIGINT)
             self.outlasted = not self.release.wait(30)
 
     def on_end(self, step):
@@ -101,7 +104,7 @@ def test_ctrl_c_does_not_wait_for_the_compiler_and_the_next_call_works(threads):
             list(in_order(add, [1, 2], threads))
         for thread in threading.enumerate():  # a pool loses a worker that Ctrl-C caught starting
             if thread not in older and thread.name != "clustergauge-compiler":
-                thread.join()
+                thread.join(2)
         compiler.release.set()
         compiler.threads[0].join()
     signal.signal(signal.SIGINT, before)
