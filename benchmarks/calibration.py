@@ -16,8 +16,8 @@ from typing import NamedTuple
 import numpy as np
 
 from clustergauge import UndefinedMeasureError
+from clustergauge.analysis.plan import Plan
 from clustergauge.inference import interval, paired_p_value
-from clustergauge.inputs.job import Job
 from clustergauge.inputs.labels import encode
 from clustergauge.measures.registry import evaluate, find_measure
 
@@ -81,7 +81,12 @@ class Simulation:
         kind, agreement = self.setting.kind, self.setting.agreement
         truth = self._classes()
         points = self.rng.normal(self.centres[truth]) if kind == "points" else None
-        first = self._candidate(truth, agreement, points)
+        plan, against = Plan(threads=1), "reference" if points is None else "points"
+        rows = plan.line_up(
+            {0: self._candidate(truth, agreement)},
+            **({"truth": truth} if points is None else {"X": points}),
+        )
+        first = plan.task(rows, against, 0)
         summary = find_measure(WITH_INTERVALS[kind][0])._input.summary_of(first)
         for measure in map(find_measure, WITH_INTERVALS[kind]):
             try:
@@ -94,7 +99,9 @@ class Simulation:
         if agreement in MIDDLING and self.samples % 4 == 0:
             rivals.append((self.of_unequals, WORSE * agreement))
         for p_values, level in rivals:
-            second = self._candidate(truth, level, points)
+            rows.candidates[1] = encode(self._candidate(truth, level))
+            rows.cache.clear()
+            second = plan.task(rows, against, 1)
             for measure in map(find_measure, WITH_TESTS[kind]):
                 p_values[measure.name].append(paired_p_value(measure, first, second, {}, seed=0))
         self.samples += 1
@@ -102,11 +109,8 @@ class Simulation:
     def _classes(self) -> np.ndarray:
         return self.rng.choice(self.setting.clusters, self.setting.rows, p=self.chances)
 
-    def _candidate(self, truth: np.ndarray, agreement: float, points: np.ndarray | None) -> Job:
-        labels = np.where(self.rng.random(len(truth)) < agreement, truth, self._classes())
-        if points is None:
-            return Job("reference", encode(labels), encode(truth), threads=1)
-        return Job("points", labels, X=points, threads=1)
+    def _candidate(self, truth: np.ndarray, agreement: float) -> np.ndarray:
+        return np.where(self.rng.random(len(truth)) < agreement, truth, self._classes())
 
 
 def _coverage(scores: np.ndarray, lows: np.ndarray, highs: np.ndarray) -> float:

@@ -20,7 +20,6 @@ from sklearn.cluster import KMeans
 
 import clustergauge as cg
 from clustergauge import files, metrics, report, sklearn
-from clustergauge.results.context import with_context
 
 LISTED = Path(__file__).with_name("public_names.txt")
 TRUTH = [0, 0, 0, 0, 1, 1, 2, 2, 2, 2, 2, 2]
@@ -83,13 +82,13 @@ def json_keys():
         cg.compare(TRUTH, PRED, measures="all", weights=np.linspace(1, 2, 12), **full),
         cg.compare(TRUTH, PRED, noise=0, truth_noise=1, weights=[1] * 10 + [0, 1], **rows),
         cg.compare(TRUTH, PRED, **full),
-        with_context(cg.assess(X, PRED, **full), features=["x"]),
+        dataclasses.replace(cg.assess(X, PRED, **full), features=["x"]),
         cg.match(TRUTH, PRED, **rows),
-        with_context(cg.rank(lone, truth=TRUTH, X=X, **full), features=["x"]),
+        dataclasses.replace(cg.rank(lone, truth=TRUTH, X=X, **full), features=["x"]),
         cg.rank(CANDIDATES, **rows),
         cg.sweep(KMeans(random_state=0), X, {"n_clusters": [2, 3]}, by="stability", resamples=3),
         cg.explain(TRUTH, PRED, ids=list("abcdefghijkl"), **rows),
-        with_context(
+        dataclasses.replace(
             cg.explain(X=X, labels=PRED, ids=list("abcdefghijkl"), **rows), features=["x"]
         ),
         *results_of_other_shapes(X),

@@ -1,32 +1,46 @@
 """The exceptions that clustergauge raises on purpose."""
 
 from collections.abc import Iterable
+from typing import Self
 
 from clustergauge.messages import Message, Option, Part
 
 
 class ClustergaugeError(Exception):
-    """The base of every error below."""
+    """The base of every error below. Its `code` names the cause, and outlasts the wording."""
 
-    def __init__(self, *parts: Part) -> None:
+    code = "fault"
+
+    def __init__(self, *parts: Part, code: str | None = None) -> None:
         super().__init__(Message(*parts))
+        self.code = code or self.code
 
     @property
     def _message(self) -> Message:
         """The text, with the options that it names."""
         return Message(*self.args)
 
+    def _prefixed(self, place: str) -> Self:
+        """The same error, after some words that say where it arose."""
+        return type(self)(place, self._message, code=self.code)
+
 
 class InputError(ClustergaugeError, ValueError):
     """The input or an option cannot be used. The message names the cause and the fix."""
+
+    code = "bad_input"
 
 
 class UndefinedMeasureError(ClustergaugeError, ValueError):
     """The input is valid, but this measure has no value for it."""
 
+    code = "undefined"
+
 
 class MissingExtraError(ClustergaugeError, ImportError):
     """An optional package is needed. The message has the command that installs it."""
+
+    code = "missing_extra"
 
 
 class InputWarning(UserWarning):
@@ -54,4 +68,5 @@ def check_choice(option: str, value: object, choices: tuple[str, ...]) -> None:
             option if option.startswith("--") or " " in option else Option(option),
             f" cannot be {value!r}.{did_you_mean(value, choices)} "
             f"Choose from: {', '.join(choices)}.",
+            code="bad_option",
         )

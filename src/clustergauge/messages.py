@@ -1,4 +1,4 @@
-"""Errors and notes that name options, which Python and the shell spell differently."""
+"""The text of errors and notes. It names options, which Python and the shell spell differently."""
 
 from typing import Any, NamedTuple, Self
 
@@ -50,3 +50,17 @@ class Message(str):
 
     def __radd__(self, other: str) -> "Message":
         return Message(other, self)
+
+
+class Note(Message):
+    """A sentence in a result's notes. Code tells notes apart by `code`, and never by their text."""
+
+    code: str
+
+    def __new__(cls, code: str, *parts: Part) -> Self:
+        note = super().__new__(cls, *parts)
+        note.code = code
+        return note
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Note, (self.code, *self.parts)

@@ -14,7 +14,7 @@ from clustergauge.errors import InputError, UndefinedMeasureError, check_choice
 from clustergauge.inputs import sklearn_style as style
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import MetricName
-from clustergauge.inputs.selection import Selection
+from clustergauge.inputs.rows import Rows
 from clustergauge.kernels import Array
 from clustergauge.measures import centroid, information
 from clustergauge.measures.options import Average, NotNegative, check_option
@@ -264,7 +264,7 @@ def _clustering(
     points, labeling = style.read_labelled_points(X, labels, parsed, threads)
     if (rows := style.sample_rows(len(points), sample_size, random_state)) is not None:
         points, labeling = points.take(rows), labeling.take(rows)
-    clustering = Clustering.of(points, Selection(labeling, None, None), parsed, threads)
+    clustering = Clustering.of(points, Rows.of(labeling, None, None), parsed, threads)
     if not 1 < clustering.k < clustering.n:
         raise UndefinedMeasureError(
             f"Number of labels is {clustering.k}, for {clustering.n} rows. This score needs at "

@@ -10,17 +10,19 @@ from clustergauge.analysis.assess import assess
 from clustergauge.analysis.compare import compare
 from clustergauge.analysis.sweeping.fitting import fit_labels, fresh_copy
 from clustergauge.errors import InputError, did_you_mean
-from clustergauge.inputs.alignment import index_of
+from clustergauge.inputs.ids import index_of
 from clustergauge.inputs.metric import Metric
-from clustergauge.inputs.selection import Policy
+from clustergauge.inputs.options import DECLARED, checked_options
 from clustergauge.kernels.matrices import is_sparse
 from clustergauge.measures.options import gather_options
 from clustergauge.measures.registry import find_measure, list_measures, names_asked
+from clustergauge.messages import Option
+from clustergauge.results.scores import Scores
 
 __all__ = ["scorer", "scorers"]
 
 _COMPARE = signature(compare).parameters
-_ROW_OPTIONS = ("noise", "noise_as", "truth_noise", "missing")
+_ROW_OPTIONS = tuple(name for name in DECLARED if name not in ("truth_sample", "unmatched"))
 _KEYWORDS = sorted({key for m in list_measures() for key in m.options} & {*_COMPARE})
 _OPTIONS = (*_ROW_OPTIONS, *_KEYWORDS, "options", "metric", "metric_options", "threads")
 
@@ -92,13 +94,31 @@ class _Scorer(Generic[Result]):
                 own["options"] = {
                     k: v for k, v in (own.get("options") or {}).items() if k in offered
                 }
-                scores |= function(against, labels, measures=names, weights=weights, **own)
+                found = function(against, labels, measures=names, weights=weights, **own)
+                self._refuse_inflated(found)
+                scores |= found
         signed: Any = {
             name: 0.0 - scores[name] if _is_negated(name) else scores[name]
             for name in self._measures
         }
         result: Result = signed[self._measures[0]] if self._single else signed
         return result
+
+    def _refuse_inflated(self, scores: Scores) -> None:
+        """A search on such a score would pick the setting that calls the most rows noise."""
+        name, is_default = self._measures[0], "noise_as" not in self._options
+        is_inflated = find_measure(name)._rewards_singletons and scores._withheld.count(
+            "singletons"
+        )
+        if self._single and is_default and is_inflated:
+            raise InputError(
+                f"Each row of noise is a cluster of its own, which inflates {name}, so it cannot "
+                'choose between settings. Use scorer("ari") or scorer("ami"), or for the score '
+                "regardless, pass ",
+                Option("noise_as", "singletons"),
+                ".",
+                code="inflated_by_singletons",
+            )
 
     def __repr__(self) -> str:
         call = f"scorer({self._measures[0]!r}" if self._single else f"scorers({[*self._measures]}"
@@ -143,13 +163,7 @@ def _check_scorer_options(measures: tuple[str, ...], options: Mapping[str, Any])
         )
     keywords = {name: options[name] for name in _KEYWORDS if name in options}
     gather_options([*map(find_measure, measures)], options.get("options"), **keywords)
-    Policy(**{name: options[name] for name in _ROW_OPTIONS if name in options})
-    kinds = {find_measure(name).kind for name in measures}
-    if options.get("noise_as") == "penalize" and "external" in kinds:
-        raise InputError(
-            'noise_as="penalize" is a rule for silhouettes. For measures against reference '
-            'labels, make another scorer with noise_as="singletons".'
-        )
+    checked_options({name: options[name] for name in _ROW_OPTIONS if name in options})
     Metric.parse(options.get("metric", "euclidean"), options.get("metric_options"))
 
 

@@ -13,11 +13,11 @@ from hypothesis import strategies as st
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.labels import encode
-from clustergauge.inputs.selection import Policy
+from clustergauge.inputs.options import AS_GIVEN, checked_options
 from clustergauge.kernels import sizes
 from clustergauge.kernels.device import Device
 from clustergauge.summaries.contingency import Contingency
-from clustergauge.summaries.tabulation import tabulate
+from clustergauge.summaries.tabulation import table_of
 
 anywhere = pytest.mark.parametrize("put", [in_dask, on_device])
 count = Contingency.from_labels
@@ -59,8 +59,8 @@ NOISE_AS = st.sampled_from(["drop", "singletons", "cluster"])
 
 
 def assert_one_shot(rows, columns, noise_as):
-    policy = Policy(noise=-1, noise_as=noise_as, missing="drop")
-    table, one_shot = (tabulate(*each, policy, None) for each in (columns, np.array(rows).T))
+    options = checked_options({"noise": -1, "noise_as": noise_as, "missing": "drop"})
+    table, one_shot = (table_of(*each, options, None) for each in (columns, np.array(rows).T))
     assert (table.n, table.left_out) == (one_shot.n, one_shot.left_out)
     assert cells_of(table) == cells_by_definition(rows, noise_as)
 
@@ -109,7 +109,7 @@ def test_bad_input_is_refused_as_in_memory(put, pred, weights, message):
 @anywhere
 def test_no_rows_is_an_error(put):
     with pytest.raises(InputError, match="no rows to score"):
-        tabulate(put([]), put([]), None, Policy(), None)
+        table_of(put([]), put([]), None, AS_GIVEN, None)
 
 
 @anywhere

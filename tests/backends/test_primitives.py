@@ -7,12 +7,10 @@ import dask
 import numpy as np
 import pytest
 from elsewhere import in_dask, on_device
+import pipeline
 from scipy.spatial.distance import cdist
 
 import clustergauge as cg
-from clustergauge.inputs.metric import Metric
-from clustergauge.inputs.selection import Policy
-from clustergauge.summaries.clustering import summarise
 
 LABELS, WEIGHTS = np.arange(12) % 3, 1 + np.arange(12) // 5
 X = np.random.default_rng(0).normal(size=(12, 2)) + LABELS[:, None]
@@ -28,7 +26,7 @@ def one_thread():
 
 
 def clustering_of(points, metric="euclidean"):
-    return summarise(points, LABELS, WEIGHTS, Metric.parse(metric, None), Policy(), 1)
+    return pipeline.clustering_of(points, LABELS, WEIGHTS, metric, 1)
 
 
 def ratio(nearness, own_sizes):

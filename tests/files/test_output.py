@@ -4,7 +4,8 @@ from pathlib import Path
 import pytest
 
 from clustergauge.errors import InputError
-from clustergauge.files.output import check_outputs, replacing
+from clustergauge.files.output import check_outputs
+from clustergauge.summaries.drafts import replacing
 
 
 @pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])

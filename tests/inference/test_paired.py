@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
+from pipeline import paired_test
 from scipy import stats
 
 from clustergauge import UndefinedMeasureError, list_measures
 from clustergauge.inference import paired, paired_p_value
-from clustergauge.inputs.job import Job
 from clustergauge.inputs.labels import encode
 from clustergauge.inputs.weights import check_weights
 from clustergauge.measures.registry import find_measure
@@ -28,13 +28,11 @@ def noisy(rng, truth, agreement):
 
 
 def p_value(name, truth, *pair, weights=None):
-    weights = check_weights(weights)
-    jobs = (Job("reference", encode(each), encode(truth), weights=weights) for each in pair)
-    return paired_p_value(find_measure(name), *jobs, {}, 0)
+    return paired_test(name, "reference", pair, truth=truth, weights=weights)
 
 
 def p_value_of_points(X, *pair, name="silhouette"):
-    return paired_p_value(find_measure(name), *(Job("points", each, X=X) for each in pair), {}, 0)
+    return paired_test(name, "points", pair, X=X)
 
 
 def test_the_test_of_accuracy_is_mcnemars():

@@ -1,14 +1,12 @@
 import numpy as np
 import pytest
+from pipeline import clustering_of
 from scipy.spatial.distance import cdist
 from sklearn.metrics import silhouette_score
 
 import clustergauge as cg
-from clustergauge.inputs.metric import Metric
-from clustergauge.inputs.selection import Policy
 from clustergauge.measures.points import silhouette_influence as jackknife
 from clustergauge.measures.silhouette import silhouette_values
-from clustergauge.summaries.clustering import summarise
 
 
 def blobs(rng, rows, clusters=3):
@@ -28,7 +26,7 @@ def check_influence_values(X, labels, metric, distances):
             for kept in ~np.eye(len(X), dtype=bool)
         ]
     )
-    clustering = summarise(X, labels, None, Metric(metric), Policy(), None)
+    clustering = clustering_of(X, labels, metric=metric)
     values = jackknife.silhouette_influence(silhouette_values, clustering, 0).values
     assert values - values.mean() == pytest.approx(without.mean() - without, abs=1e-9)
 

@@ -3,20 +3,19 @@
 import numpy as np
 import point_reference as reference
 import pytest
+from pipeline import clustering_of
 from scipy.spatial.distance import cdist
 from sklearn.metrics import silhouette_samples
 
 import clustergauge as cg
 from clustergauge.inputs.labels import encode
-from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import read_points
-from clustergauge.inputs.selection import Policy
 from clustergauge.kernels import sizes
 from clustergauge.kernels.distances import passes, tiles, vector_tiles
 from clustergauge.kernels.distances.bounds import Bounds
 from clustergauge.kernels.distances.shapes import Shapes, describe_clusters
 from clustergauge.measures.silhouette import row_silhouettes
-from clustergauge.summaries.clustering import share_distances, summarise
+from clustergauge.summaries.clustering import share_distances
 
 
 def awkward(shape, n=600):
@@ -56,7 +55,7 @@ SHAPES = [
 
 
 def clustering(X, labels, weights=None, metric="euclidean"):
-    return summarise(X, labels, weights, Metric.parse(metric), Policy(), None)
+    return clustering_of(X, labels, weights, metric)
 
 
 @pytest.fixture

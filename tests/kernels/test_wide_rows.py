@@ -4,18 +4,17 @@ import dask.array as da
 import numpy as np
 import point_reference as reference
 import pytest
+from pipeline import clustering_of
 from scipy.spatial.distance import cdist
 
 import clustergauge as cg
 from clustergauge.backends.geometry import geometry
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import read_points
-from clustergauge.inputs.selection import Policy
 from clustergauge.kernels import sizes
 from clustergauge.kernels.distances import vector_tiles
 from clustergauge.kernels.distances.bounds import Bounds
 from clustergauge.kernels.distances.shapes import Shapes, describe_clusters
-from clustergauge.summaries.clustering import summarise
 
 TOLERANCE = {np.float32: 1e-6, np.float64: 1e-10}
 KINDS = [
@@ -116,7 +115,7 @@ def test_no_floor_is_above_its_mean_distance(monkeypatch, kind, dtype, weighted)
         monkeypatch.setattr(sizes, "TASK_COORDINATES", 1)
     X, labels = strained(kind, dtype, 600)
     weights = np.random.default_rng(0).geometric(0.3, len(X)) ** (4 * weighted)
-    rows = summarise(X, labels, weights, Metric(), Policy(), None).rows
+    rows = clustering_of(X, labels, weights).rows
     shapes = Shapes.of(describe_clusters(X, weights, rows.layout, rows.centroids, 1))
     found = Bounds(X, rows.centroids, shapes).screen(np.arange(len(X)), rows.codes, 1)
     members = map(rows.layout.members, range(7))

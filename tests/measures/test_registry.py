@@ -12,7 +12,6 @@ from sklearn.metrics import pair_confusion_matrix
 
 import clustergauge as cg
 from clustergauge import report
-from clustergauge.inputs.job import Job
 from clustergauge.kernels.distances import passes
 from clustergauge.measures import registry
 from clustergauge.measures.decorators import measure

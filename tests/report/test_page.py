@@ -5,7 +5,7 @@ import pytest
 import clustergauge as cg
 from clustergauge.errors import InputError
 from clustergauge.report import plot_points, to_html
-from clustergauge.results.context import with_context
+from clustergauge.results.result import with_notes
 
 PHONE = {"width": 360, "height": 720}
 
@@ -118,7 +118,7 @@ def test_labels_ids_paths_and_notes_stay_text(open_page, awkward):
     mixed = " ".join(awkward)
     found = cg.explain(awkward * 2, sorted(awkward * 2), ids=awkward * 2)
     html = to_html(
-        with_context(found, notes=[mixed]),
+        with_notes(found, mixed),
         figures=[],
         inputs={mixed: mixed},
         options={mixed: mixed},

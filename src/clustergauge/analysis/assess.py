@@ -1,19 +1,18 @@
 """Scores a clustering from the points alone."""
 
-from collections.abc import Hashable, Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import Any, Unpack
 
-from clustergauge.analysis.scoring import Request, score
-from clustergauge.inputs.job import Job
-from clustergauge.inputs.joining import Unmatched
+from clustergauge.analysis.plan import Plan
+from clustergauge.analysis.scoring import score_task
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric, MetricName
-from clustergauge.inputs.selection import Missing, NoiseAs, Policy
-from clustergauge.measures.options import gather_options
-from clustergauge.measures.registry import Options, choose_measures, names_asked
+from clustergauge.inputs.options import OF_REFERENCE, RowOptions, row_options
+from clustergauge.measures.registry import Options, names_asked
 from clustergauge.results.scores import Scores
 
 
+@row_options(without=OF_REFERENCE)
 def assess(
     X: Any,
     labels: Labels,
@@ -23,16 +22,13 @@ def assess(
     options: Options | None = None,
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
-    noise: Hashable = None,
-    noise_as: NoiseAs = "drop",
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     weights: Any = None,
     tolerance: float | None = None,
     confidence: float | None = None,
     baseline: bool = False,
     seed: int | None = 0,
     threads: int | None = None,
+    **rules: Unpack[RowOptions],
 ) -> Scores:
     """Score a clustering from its points. Measures share their centroids and distances.
 
@@ -50,14 +46,6 @@ def assess(
             distances. "gower" takes numbers and categories together. Measures of centroids are
             always Euclidean.
         metric_options: Keyword arguments for the metric, such as `{"p": 3}` for "minkowski".
-        noise: The label of rows that are in no cluster, such as -1.
-        noise_as: "drop" leaves those rows out, "singletons" gives each a cluster of its own,
-            and "cluster" keeps them together. "penalize" leaves them out of all distances, but
-            counts each as 0 in the silhouette's mean.
-        missing: "drop" leaves out rows that lack a label or a feature; by default they are an
-            error.
-        unmatched: For an id that one side lacks. "drop" leaves the row out. "singletons" gives a
-            point without a label a cluster of its own, and leaves out a label without a point.
         weights: A weight for each row. A whole weight equals that many copies of the row.
         tolerance: Estimate the silhouette from a sample of rows, until its interval for the
             exact value reaches no further than this on each side. By default it is exact.
@@ -72,27 +60,15 @@ def assess(
         >>> round(scores["silhouette"], 3)
         0.746
     """
-    asked, policy = (
-        names_asked(measures, "points"),
-        Policy(noise, noise_as, None, missing, unmatched),
-    )
-    distance = Metric.parse(metric, metric_options)
-    job = Job(
-        "points",
-        labels,
-        X=X,
-        weights=weights,
-        policy=policy,
-        metric=distance,
-        threads=threads,
-        batches=batches,
-    )
-    chosen = choose_measures(asked, [job])
-    request = Request(
-        options=gather_options(chosen, options),
+    plan = Plan(
+        measures=names_asked(measures, "points"),
+        options=options,
+        rules=rules,
+        metric=Metric.parse(metric, metric_options),
+        tolerance=tolerance,
         confidence=confidence,
         baseline=baseline,
         seed=seed,
-        tolerance=tolerance,
+        threads=threads,
     )
-    return score(job, chosen, request)
+    return score_task(plan.read("points", X, labels, weights, batches), plan)

@@ -40,7 +40,9 @@ def break_down(
 
 
 def _in_input_order(of_units: Callable[[], Array], locate: Callable[[], RowIndex]) -> Array:
-    values: Array = np.append(of_units(), np.nan)[locate().unit_of_row]
+    values: Array = np.append(of_units(), [0.0, np.nan])[
+        locate().unit_of_row
+    ]  # penalized, left out
     values.flags.writeable = False
     return values
 

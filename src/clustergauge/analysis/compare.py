@@ -1,20 +1,20 @@
 """Scores a clustering against reference labels."""
 
 import math
-from collections.abc import Hashable, Iterable
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Unpack
 
-from clustergauge.analysis.scoring import Request, score
-from clustergauge.inputs.job import Job, TruthSample
-from clustergauge.inputs.joining import Unmatched
+from clustergauge.analysis.plan import Plan
+from clustergauge.analysis.scoring import score_task
 from clustergauge.inputs.labels import Labels
-from clustergauge.inputs.selection import Missing, NoiseAs, Policy
-from clustergauge.measures.options import Average, gather_options
-from clustergauge.measures.registry import Options, choose_measures, names_asked
+from clustergauge.inputs.options import RowOptions, row_options
+from clustergauge.measures.options import Average
+from clustergauge.measures.registry import Options, names_asked
 from clustergauge.results.scores import Scores
 from clustergauge.summaries.contingency import Contingency
 
 
+@row_options()
 def compare(
     truth: Labels | Contingency,
     pred: Labels = None,
@@ -24,17 +24,12 @@ def compare(
     average: Average = "arithmetic",
     beta: float = 1.0,
     base: float = math.e,
-    noise: Hashable = None,
-    noise_as: NoiseAs = "drop",
-    truth_noise: Hashable = None,
-    truth_sample: TruthSample | None = None,
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     weights: Any = None,
     confidence: float | None = None,
     baseline: bool = False,
     seed: int | None = 0,
     threads: int | None = None,
+    **rules: Unpack[RowOptions],
 ) -> Scores:
     """Score a clustering against reference labels. The rows are read once for all measures.
 
@@ -50,15 +45,6 @@ def compare(
         average: The mean of the two entropies that `nmi` and `ami` divide by.
         beta: The weight of completeness in `v_measure`.
         base: The base of logarithms: 2 gives bits.
-        noise: The prediction's label for rows that are in no cluster, such as -1.
-        noise_as: "drop" leaves those rows out, "singletons" gives each a cluster of its own,
-            and "cluster" keeps them together.
-        truth_noise: The reference's noise label. Those rows are left out.
-        truth_sample: If only some entities are labelled, each of them whole: "uniform" if they
-            were drawn with equal chances, or "by_size" if they were found by drawing rows.
-        missing: "drop" leaves out rows without a label; by default they are an error.
-        unmatched: For an id that one side lacks. "drop" leaves the row out. "singletons" gives a
-            reference row that the prediction lacks a cluster of its own, and leaves out the rest.
         weights: A weight for each row. A whole weight equals that many copies of the row.
         confidence: The level of the `intervals` to add, such as 0.95.
         baseline: Whether to add what shuffled and trivial labelings score, with p-values.
@@ -71,20 +57,14 @@ def compare(
         >>> round(scores["ari"], 4)
         0.5714
     """
-    asked, policy = (
-        names_asked(measures, "reference"),
-        Policy(noise, noise_as, truth_noise, missing, unmatched),
-    )
-    job = Job(
-        "reference",
-        pred,
-        truth,
-        weights=weights,
-        policy=policy,
+    plan = Plan(
+        measures=names_asked(measures, "reference"),
+        options=options,
+        variants={"average": average, "beta": beta, "base": base},
+        rules=rules,
+        confidence=confidence,
+        baseline=baseline,
+        seed=seed,
         threads=threads,
-        truth_sample=truth_sample,
     )
-    chosen = choose_measures(asked, [job])
-    options = gather_options(chosen, options, average=average, beta=beta, base=base)
-    request = Request(options=options, confidence=confidence, baseline=baseline, seed=seed)
-    return score(job, chosen, request)
+    return score_task(plan.read("reference", truth, pred, weights), plan)

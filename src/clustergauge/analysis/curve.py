@@ -1,36 +1,38 @@
 """Scores every threshold of some links, or every cut of a tree, against reference labels."""
 
 import math
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from clustergauge.analysis.cut_sequence import CutSequence
-from clustergauge.analysis.notes import grouped
-from clustergauge.analysis.scoring import Request, variants_of
+from clustergauge.analysis.notes import grouped, has_code
+from clustergauge.analysis.plan import Plan
+from clustergauge.analysis.scoring import variants_of
 from clustergauge.errors import InputError
-from clustergauge.inputs.job import Job, TruthSample
-from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.links import Links
-from clustergauge.inputs.selection import Missing, Policy
+from clustergauge.inputs.options import RowOptions, row_options
+from clustergauge.inputs.task import Task
 from clustergauge.inputs.tree import Tree
 from clustergauge.kernels import Array
 from clustergauge.measures.cuts.scoring import score_cuts
-from clustergauge.measures.options import Average, Count, check_option, gather_options
+from clustergauge.measures.options import Average, Count, check_option
 from clustergauge.measures.registry import Measure, Options, choose_measures, names_asked
 from clustergauge.measures.samples.kind import SAMPLED
 from clustergauge.measures.tables.sums import NotASum
-from clustergauge.messages import Message, Option
+from clustergauge.messages import Note, Option
 from clustergauge.results.curve import Curve, best_point
+from clustergauge.results.result import row_fields
 from clustergauge.summaries.contingency import Contingency
 
 _FOR_LINKS = ("pair_f1", "pair_precision", "pair_recall", "bcubed_f1", "ari")
 _FOR_TREES = ("ari", "nmi", "pair_f1", "pair_precision", "pair_recall")
 
 
+@row_options()
 def curve(
     truth: Labels,
     pred: Links | Tree,
@@ -41,14 +43,11 @@ def curve(
     beta: float = 1.0,
     base: float = math.e,
     cuts: int = 50,
-    truth_noise: Hashable = None,
-    truth_sample: TruthSample | None = None,
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     weights: Any = None,
     confidence: float | None = None,
     seed: int | None = 0,
     threads: int | None = None,
+    **rules: Unpack[RowOptions],
 ) -> Curve:
     """Score every threshold of some links, or every cut of a tree, against reference labels.
 
@@ -65,12 +64,6 @@ def curve(
         base: The base of logarithms: 2 gives bits.
         cuts: At how many cuts to score the measures that need each cut's whole table, such as
             `ami`. They are also scored where another measure is best, and are NaN elsewhere.
-        truth_noise: The reference's noise label. Those rows are left out.
-        truth_sample: If only some entities are labelled, each of them whole: "uniform" if they
-            were drawn with equal chances, or "by_size" if they were found by drawing rows.
-        missing: "drop" leaves out rows without a reference label; by default they are an error.
-        unmatched: "drop" leaves out the ids that the reference lacks; by default they are an
-            error. A row that is left out can still link two others.
         weights: A weight for each row. A whole weight equals that many copies of the row.
         confidence: The level of the intervals to add at each measure's best cut, such as 0.95.
             With `truth_sample`, they are always given.
@@ -85,22 +78,28 @@ def curve(
     """
     _check_shapes(truth, pred)
     check_option("cuts", cuts, Count)
-    asked = names_asked(measures, "reference") or default_measures(pred, truth_sample)
-    policy = Policy(truth_noise=truth_noise, missing=missing, unmatched=unmatched)
-    job = Job(
-        "reference",
-        pred,
-        truth,
-        weights=weights,
-        policy=policy,
+    plan = Plan(
+        measures=names_asked(measures, "reference"),
+        options=options,
+        variants={"average": average, "beta": beta, "base": base},
+        rules=rules,
+        confidence=confidence,
+        seed=seed,
         threads=threads,
-        truth_sample=truth_sample,
     )
-    sequence = CutSequence.of(job, pred)
-    chosen = _measures_of_a_cut(asked, sequence.job_at(0))
-    options = gather_options(chosen, options, average=average, beta=beta, base=base)
-    confidence = 0.95 if truth_sample and confidence is None else confidence
-    request = Request(options=options, confidence=confidence, seed=seed, breakdown=False)
+    return curve_of(plan.read("reference", truth, pred, weights), plan, cuts)
+
+
+def curve_of(task: Task, plan: Plan, cuts: int) -> Curve:
+    sequence = CutSequence.of(task)
+    usual = _FOR_TREES if isinstance(sequence.shape, Tree) else _FOR_LINKS
+    asked = plan.names(SAMPLED.defaults if task.is_sample else usual)
+    chosen = _measures_of_a_cut(
+        [*dict.fromkeys([plan.by, *asked])] if plan.by else asked, sequence.task_at(0)
+    )
+    options = plan.options_of(chosen)
+    confidence = 0.95 if task.is_sample and plan.confidence is None else plan.confidence
+    plan = replace(plan, options=options, confidence=confidence, breakdown=False)
 
     values, undefined, by_table = {}, {}, []
     for measure in chosen:
@@ -115,36 +114,32 @@ def curve(
     if by_table:
         points = sorted({*sequence.spread(cuts), *_best_points(values)})
         for point in points:
-            scores = sequence.score_at(point, by_table, replace(request, confidence=None))
+            scores = sequence.score_at(point, by_table, replace(plan, confidence=None))
             undefined |= scores.undefined
             for name, value in scores.items():
                 values[name][point] = value
         notes += _on_fewer_cuts(by_table, len(points), len(sequence.steps))
     intervals = {}
     for point in sorted(_best_points(values)) if confidence is not None else ():
-        scores = sequence.score_at(point, chosen, request)
+        scores = sequence.score_at(point, chosen, plan)
         intervals[point] = scores.intervals
-        notes += [note for note in scores.notes if note.startswith("No interval")]
+        notes += [note for note in scores.notes if has_code(note, "no_interval")]
     undefined = {name: reason for name, reason in undefined.items() if reason}
     return Curve(
         _values=values,
-        n=sequence.rows.n,
-        left_out=sequence.rows.left_out,
+        **row_fields(sequence.rows),
         classes=sequence.rows.classes or 0,
-        truth_sample=truth_sample,
+        truth_sample=task.rows.options["truth_sample"],
         clusters=sequence.clusters,
-        variants=variants_of(chosen, job, options),
+        variants=variants_of(chosen, task, options),
         undefined=undefined,
-        notes=[*dict.fromkeys(notes), *grouped("Some cuts have no value for", undefined)],
+        notes=[
+            *dict.fromkeys(notes),
+            *grouped("undefined", "Some cuts have no value for", undefined),
+        ],
         _intervals=intervals,
         **sequence.axis(),
     )
-
-
-def default_measures(pred: Links | Tree, truth_sample: str | None) -> Sequence[str]:
-    if truth_sample:
-        return SAMPLED.defaults
-    return _FOR_TREES if isinstance(pred, Tree) else _FOR_LINKS
 
 
 def _check_shapes(truth: Any, pred: Any) -> None:
@@ -162,11 +157,11 @@ def _check_shapes(truth: Any, pred: Any) -> None:
         )
 
 
-def _measures_of_a_cut(asked: Sequence[str], cut: Job) -> list[Measure]:
+def _measures_of_a_cut(asked: Sequence[str], cut: Task) -> list[Measure]:
     try:
         return choose_measures(asked, [cut])
     except InputError as error:
-        raise InputError("A curve scores each cut as plain labels, but ", error._message) from None
+        raise error._prefixed("A curve scores each cut as plain labels, but ") from None
 
 
 def _best_points(values: dict[str, Array]) -> set[int]:
@@ -179,7 +174,8 @@ def _on_fewer_cuts(measures: Sequence[Measure], scored: int, points: int) -> lis
         return []
     names = ", ".join(measure.name for measure in measures)
     return [
-        Message(
+        Note(
+            "fewer_cuts",
             f"Only {scored:,} of the {points:,} cuts have a score for {names}, and a better cut "
             "may lie between them. For all, pass ",
             Option("cuts", points),

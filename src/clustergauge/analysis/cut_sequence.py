@@ -8,15 +8,16 @@ from typing import Any
 import numpy as np
 
 from clustergauge.analysis.notes import input_notes
-from clustergauge.analysis.scoring import Request, score
-from clustergauge.inputs.job import Job
+from clustergauge.analysis.plan import Plan
+from clustergauge.analysis.scoring import score
 from clustergauge.inputs.labels import Labeling
 from clustergauge.inputs.links import Links
-from clustergauge.inputs.selection import Policy, add_counts
+from clustergauge.inputs.options import once_selected
+from clustergauge.inputs.task import Task
 from clustergauge.inputs.tree import Tree
-from clustergauge.inputs.truth_sample import is_mostly_left_out, undeclared_sample_notes
 from clustergauge.kernels import Array
 from clustergauge.measures.registry import Measure
+from clustergauge.messages import Note
 from clustergauge.results.scores import Scores
 from clustergauge.summaries.entity_sample import EntitySample
 from clustergauge.summaries.merges import Merges, SampledMerges, scored_leaves
@@ -25,40 +26,39 @@ from clustergauge.summaries.scored import ScoredRows
 
 @dataclass(frozen=True)
 class CutSequence:
-    job: Job
+    task: Task
     shape: Links | Tree
     merges: Merges
     levels: Array  # the score or the height of each merge among all leaves
     steps: Array  # that lead to each point
 
     @classmethod
-    def of(cls, job: Job, shape: Links | Tree) -> "CutSequence":
-        merges = SampledMerges(job) if job.truth_sample else Merges(*scored_leaves(job)[::2])
+    def of(cls, task: Task) -> "CutSequence":
+        merges = (SampledMerges if task.is_sample else Merges)(*scored_leaves(task))
+        shape = task.labels.shape_given
         levels = shape._scores if isinstance(shape, Links) else shape._heights
         levels = np.full(len(shape._dendrogram.gaps), np.nan) if levels is None else levels
         ties = np.cumsum(np.append(False, levels[1:] != levels[:-1]))[merges.numbers]
         steps = np.flatnonzero(np.diff(ties, append=len(levels))) + 1
-        return cls(job, shape, merges, levels.astype(np.float64, copy=False), steps)
+        return cls(task, shape, merges, levels.astype(np.float64, copy=False), steps)
 
-    def job_at(self, steps: int) -> Job:
+    def task_at(self, steps: int) -> Task:
+        """For the cut after so many steps, on the rows that have been chosen."""
         merged = self.merges.numbers[steps - 1] + 1 if steps else 0
-        labels = self.merges.dendrogram.cut(merged)
-        cut = Labeling(labels, np.arange(len(labels) - steps), True)
-        truth, weights = replace(self.merges.truth, origin=None), self.merges.rows.weights
-        policy = Policy(truth_noise=self.job.policy.truth_noise)
-        return replace(self.job, labels=cut, truth=truth, weights=weights, policy=policy)
+        labels, rows = self.merges.dendrogram.cut(merged), self.merges.rows
+        # Intervals for a sample must know which rows the links do not list.
+        marks = rows.labels.marks if isinstance(self.shape, Links) else None
+        cut = Labeling(labels, np.arange(len(labels) - steps), True, marks=marks)
+        truth = replace(self.merges.truth, origin=None)
+        rows = replace(rows.with_labels(cut), truth=truth, options=once_selected(rows.options))
+        return replace(self.task, rows=rows)
 
     @property
     def clusters(self) -> Array:
         return len(self.merges.classes) - self.steps
 
-    def score_at(self, point: int, measures: Sequence[Measure], request: Request) -> Scores:
-        job = self.job_at(self.steps[point])
-        if self.job.truth_sample and isinstance(self.shape, Links):
-            # Intervals must know that links leave out the rows which nothing matched.
-            threshold = self.levels[self.merges.numbers[self.steps[point] - 1]]
-            job = replace(self.job, labels=self.shape.cut(threshold))
-        return score(job, measures, request)
+    def score_at(self, point: int, measures: Sequence[Measure], plan: Plan) -> Scores:
+        return score(self.task_at(self.steps[point]), measures, plan)
 
     def spread(self, count: int) -> list[int]:
         """Evenly spaced points: by number for links, and by ratio of clusters for trees."""
@@ -92,14 +92,8 @@ class CutSequence:
     def rows(self) -> ScoredRows:
         """What is the same at every cut."""
         chosen, nothing = self.merges.rows, np.empty(0, int)
-        if self.job.truth_sample:
-            rows = EntitySample.of(self.job_at(0))._scored
-            left_out = add_counts(chosen.left_out, rows.left_out)
-            return replace(rows, clusters=nothing, left_out=left_out)
-        notes = self.merges.doubts
-        if is_mostly_left_out(chosen.n, chosen.left_out):
-            loosest = self.shape.cut() if isinstance(self.shape, Links) else self.shape.cut(1)
-            notes[:0] = undeclared_sample_notes({"pred": loosest}, self.job)
+        if self.task.is_sample:
+            return replace(EntitySample.of(self.task_at(0))._scored, clusters=nothing, singletons=0)
         return ScoredRows(
             n=chosen.n,
             total=self.merges.total,
@@ -107,18 +101,21 @@ class CutSequence:
             sizes=nothing,
             left_out=chosen.left_out,
             classes=len(self.merges.class_sizes),
-            notes=notes,
+            withheld=chosen.withheld,
+            notes=self.merges.doubts,
         )
 
     def notes(self) -> list[str]:
-        notes = [*self.job.caveats, *input_notes(self.rows, self.job.policy)]
+        notes = [*self.task.caveats, *input_notes(self.task.rows, self.rows)]
         if not len(self.steps):
-            notes.append("No two of the scored rows are ever joined, so the curve has no points.")
+            text = "No two of the scored rows are ever joined, so the curve has no points."
+            notes.append(Note("no_cuts", text))
         if isinstance(self.shape, Tree) and not self.shape._heights_rise:
             cause = (
                 "The model kept no heights"
                 if self.shape._heights is None
                 else "Some merges are lower than earlier ones"
             )
-            notes.append(f"{cause}, so cuts follow the order of merges. Cut by clusters.")
+            text = f"{cause}, so cuts follow the order of merges. Cut by clusters."
+            notes.append(Note("heights_do_not_rise", text))
         return notes

@@ -1,37 +1,34 @@
 """Ranks embeddings of the same rows, by the biology that they keep and the batches they mix."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import Any, Unpack
 
 import numpy as np
 
-from clustergauge.analysis.scoring import Request, score
-from clustergauge.backends.primitives import no_rows
-from clustergauge.errors import InputError, check_choice
-from clustergauge.inputs.alignment import Aligned, is_shape, line_up, take_points
-from clustergauge.inputs.graph import as_graph
-from clustergauge.inputs.ids import without_ids
-from clustergauge.inputs.job import Job
-from clustergauge.inputs.joining import Unmatched, join, keys_of
-from clustergauge.inputs.labels import Labeling, Labels, encode
+from clustergauge.analysis.notes import about
+from clustergauge.analysis.plan import Plan
+from clustergauge.analysis.scoring import score
+from clustergauge.errors import InputError
+from clustergauge.inputs.backend import require_memory
+from clustergauge.inputs.graph import Graph, as_graph
+from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric, MetricName
-from clustergauge.inputs.selection import (
-    Missing,
-    Policy,
-    add_counts,
-    keep_rows,
-    reasons_to_leave_out,
+from clustergauge.inputs.options import RowOptions, row_options
+from clustergauge.inputs.rows import Rows
+from clustergauge.inputs.selection import embedding_as_candidate, rows_of_test
+from clustergauge.inputs.task import Task, no_rows, require_partition
+from clustergauge.measures.registry import (
+    DEFAULTS,
+    Options,
+    choose_measures,
+    find_measure,
+    names_asked,
 )
-from clustergauge.inputs.shapes import read_shapes
-from clustergauge.kernels import Array
-from clustergauge.kernels.pool import check_threads
-from clustergauge.measures.options import gather_options
-from clustergauge.measures.registry import Options, choose_measures, find_measure, names_asked
-from clustergauge.messages import Message, Option
+from clustergauge.messages import Note, Option
 from clustergauge.results.candidate import Candidate
-from clustergauge.results.context import coverage_of
 from clustergauge.results.embedding_ranking import (
     BIOLOGY,
     MIXING,
@@ -41,7 +38,6 @@ from clustergauge.results.embedding_ranking import (
 )
 from clustergauge.results.ranking import Ranking
 from clustergauge.results.scores import Scores
-from clustergauge.summaries.neighbors import Neighbors, refuse_elsewhere
 
 _GROUPS = {
     BIOLOGY: ("silhouette", "isolated_labels", "clisi", "neighbor_purity"),
@@ -49,13 +45,7 @@ _GROUPS = {
 }
 
 
-class _CommonRows(NamedTuple):
-    labels: Labeling
-    batches: Labeling
-    rows: dict[Hashable, Array]  # each embedding's own number for each of them
-    left_out: dict[str, int]
-
-
+@row_options(without=("truth_sample",))
 def rank_embeddings(
     embeddings: Mapping[Any, Any],
     labels: Labels,
@@ -65,10 +55,8 @@ def rank_embeddings(
     options: Options | None = None,
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
-    noise: Hashable = None,
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     threads: int | None = None,
+    **rules: Unpack[RowOptions],
 ) -> Ranking:
     """Rank embeddings of the same cells, as benchmarks of batch integration do.
 
@@ -79,7 +67,7 @@ def rank_embeddings(
 
     Args:
         embeddings: A mapping from names to points, which may differ in their number of columns.
-            Those with ids are joined by id, and all are scored on the same rows.
+            Those with ids are joined by id. A row that one lacks counts against it alone.
         labels: Each row's known label, such as its cell type.
         batches: Each row's batch, such as its donor.
         measures: Those of the nine to use, at least one for each mean. An embedding may be
@@ -88,31 +76,49 @@ def rank_embeddings(
         metric: As for `assess`. `bras` always takes the cosine distance.
         metric_options: Keyword arguments for the metric.
         noise: The label of rows to leave out, such as "unknown".
-        missing: "drop" leaves out, for all, a row that lacks a label, a batch or any feature.
-        unmatched: "drop" leaves out, for all, an id that some input lacks.
         threads: The number of threads. It never changes a result.
     """
-    check_choice("unmatched", unmatched, ("raise", "drop"))
-    check_threads(threads)
-    policy = Policy(noise, missing=missing, unmatched=unmatched)
-    distance, groups = Metric.parse(metric, metric_options), _chosen_groups(measures)
-    read = _read(embeddings, distance, threads)
-    common = _common_rows(read, labels, batches, policy)
+    distance = Metric.parse(metric, metric_options)
+    plan = Plan(
+        measures=names_asked(measures, "points"),
+        options=options,
+        rules=rules,
+        metric=distance,
+        threads=threads,
+    )
+    _chosen_groups(plan)
+    if not isinstance(embeddings, Mapping) or not embeddings:
+        raise InputError(
+            'embeddings must map one or more names to points, as in {"pca": a, "harmony": b}.'
+        )
+    if labels is None or batches is None:
+        raise InputError("Ranking embeddings needs both the labels and ", Option("batches"), ".")
+    require_memory("The labels and the batches", labels, batches)
+    labels, batches = (
+        list(each) if isinstance(each, Iterator) else each for each in (labels, batches)
+    )
+    return rank_spaces(
+        {name: _read(name, X, labels, batches, plan) for name, X in embeddings.items()}, plan
+    )
+
+
+def rank_spaces(spaces: Mapping[Hashable, Rows], plan: Plan) -> Ranking:
+    """From the rows of each embedding, whose one candidate is the known labels."""
+    groups = _chosen_groups(plan)
     names = [name for group in groups.values() for name in group]
-    jobs = {name: _job(each, name, common, distance, threads) for name, each in read.items()}
-    _refuse_neighbors(jobs, names)
+    tasks = {name: _task(name, rows, names, plan) for name, rows in spaces.items()}
     results = {}
-    for name in read:
-        job = jobs.pop(name)  # so that its neighbours go once it is scored
-        chosen = choose_measures(names, [job])
-        request = Request(options=gather_options(chosen, options), breakdown=False)
-        results[name] = score(job, chosen, request)
-    return _ranking(results, groups, common.left_out, noise)
+    for name in spaces:
+        task = tasks.pop(name)  # so that its neighbours go once it is scored
+        chosen = choose_measures(names, [task])
+        results[name] = score(
+            task, chosen, replace(plan, options=plan.options_of(chosen), breakdown=False)
+        )
+    return _ranking(results, groups)
 
 
-def _chosen_groups(measures: str | Iterable[str] | None) -> Mapping[str, Sequence[str]]:
-    asked = names_asked(measures, "points")
-    if asked is None or asked == ["all"]:
+def _chosen_groups(plan: Plan) -> Mapping[str, Sequence[str]]:
+    if (asked := plan.measures) is None or asked[0] in ("all", DEFAULTS):
         return _GROUPS
     groups = {mean: [name for name in own if name in asked] for mean, own in _GROUPS.items()}
     if not all(groups.values()) or sum(map(len, groups.values())) < len(asked):
@@ -121,94 +127,41 @@ def _chosen_groups(measures: str | Iterable[str] | None) -> Mapping[str, Sequenc
     return groups
 
 
-def _role(name: Hashable) -> str:
-    return f"embedding {name!r}"
+def _read(name: Hashable, X: Any, labels: Labels, batches: Labels, plan: Plan) -> Rows:
+    try:
+        require_memory("The points", X)
+        if X is None or isinstance(as_graph(X), Graph):
+            raise InputError(f"Pass its points or their Neighbors, not {type(X).__name__}.")
+        return plan.line_up({"labels": labels}, X=X, batches=batches)
+    except InputError as error:
+        raise error._prefixed(f"In the embedding {name!r}: ") from None
 
 
-def _read(embeddings: Any, metric: Metric, threads: int | None) -> dict[Hashable, Aligned]:
-    if not isinstance(embeddings, Mapping) or not embeddings:
-        raise InputError(
-            'embeddings must map one or more names to points, as in {"pca": a, "harmony": b}.'
-        )
-    read = {}
-    for name, X in embeddings.items():
-        try:
-            refuse_elsewhere(X)
-            if X is None or (is_shape(as_graph(X)) and not isinstance(X, Neighbors)):
-                raise InputError(f"Pass its points or their Neighbors, not {type(X).__name__}.")
-            read[name] = line_up({}, X=X, metric=metric, threads=threads)
-        except InputError as error:
-            raise InputError(f"In the {_role(name)}: ", error._message) from None
-    return read
-
-
-def _common_rows(
-    read: Mapping[Hashable, Aligned], labels: Labels, batches: Labels, policy: Policy
-) -> _CommonRows:
-    if labels is None or batches is None:
-        raise InputError("Ranking embeddings needs both the labels and ", Option("batches"), ".")
-    refuse_elsewhere(labels, batches)
-    given = read_shapes({"labels": labels, "batches": batches}, next(iter(read.values())).points)
-    labelings = {role: encode(without_ids(value), role) for role, value in given.items()}
-    for role, each in labelings.items():
-        if each.origin and (refusal := each.origin.shape._refusal):
-            raise InputError(f"This needs one label for each row of {role}. ", refusal)
-    inputs = {_role(name): each.points for name, each in read.items()} | labelings
-    keys = {_role(name): each.ids for name, each in read.items()}
-    keys |= {role: keys_of(value) for role, value in given.items()}
-    keys = {role: ids for role, ids in keys.items() if ids is not None}
-    joined = join(inputs, keys, policy.unmatched, labelings)
-    rows = joined.rows if joined else dict.fromkeys(inputs, np.arange(len(labelings["labels"])))
-    gaps = {
-        (r, "missing label"): each.take(rows[r]).missing_rows() for r, each in labelings.items()
-    }
-    for name, embedding in read.items():
-        if (mask := embedding.incomplete) is not None and mask[rows[_role(name)]].any():
-            gaps[_role(name), "incomplete row"] = mask[rows[_role(name)]]
-    reasons = dict(reasons_to_leave_out(gaps, None, None, policy))
-    if policy.noise is not None:
-        reasons["noise"] = labelings["labels"].take(rows["labels"]).rows_named(policy.noise)
-    kept, left_out = keep_rows(reasons, None)
-    rows = {role: own if kept is None else own[kept] for role, own in rows.items()}
-    strays = len(joined.ids) - len(joined.kept) if joined else 0
-    left_out = add_counts({"unmatched_id": strays}, left_out)
-    if not len(rows["labels"]):
-        raise no_rows(left_out)
-    common = {role: each.take(rows[role]).compact() for role, each in labelings.items()}
-    for role, each in common.items():
-        if len(each.names) < 2:
+def _task(name: Hashable, rows: Rows, names: Sequence[str], plan: Plan) -> Task:
+    require_partition(rows.labels, "labels")
+    try:
+        task = plan.task(embedding_as_candidate(rows), "points")
+        test = rows_of_test(task.rows)
+    except InputError as error:
+        raise error._prefixed(f"In the embedding {name!r}: ") from None
+    if not len(test):
+        raise no_rows(test.left_out)
+    for role, each in {"labels": test.reference, "batches": test.batches}.items():
+        if each is not None and len(each.compact().names) < 2:
             raise InputError(f"All rows have the same value in {role}. This needs at least two.")
-    own_rows = {name: rows[_role(name)] for name in read}
-    return _CommonRows(common["labels"], common["batches"], own_rows, left_out)
+    everyone = (each for group in _GROUPS.values() for each in group)
+    served = [each for each in everyone if find_measure(each)._input.accepts(task)]
+    if not set(names) <= set(served):
+        raise InputError(
+            f"The embedding {name!r} holds neighbours, but some measures need the points. Pass ",
+            Option("measures", served),
+            ".",
+            code="needs_points",
+        )
+    return task
 
 
-def _job(
-    embedding: Aligned, name: Hashable, common: _CommonRows, metric: Metric, threads: int | None
-) -> Job:
-    """In the embedding's own order of rows, so that its ties fall as they do in `assess`."""
-    order = np.argsort(common.rows[name])
-    X = embedding.points
-    if len(order) < len(embedding):
-        X = take_points(X, common.rows[name][order])
-    labels, batches = common.labels.take(order), common.batches.take(order)
-    return Job("points", labels, X=X, metric=metric, threads=threads, batches=batches)
-
-
-def _refuse_neighbors(jobs: Mapping[Hashable, Job], names: Sequence[str]) -> None:
-    for name, job in jobs.items():
-        everyone = (each for group in _GROUPS.values() for each in group)
-        served = [each for each in everyone if find_measure(each)._input.accepts(job)]
-        if isinstance(job.X, Neighbors) and not set(names) <= set(served):
-            raise InputError(
-                f"The {_role(name)} holds neighbours, but some measures need the points. Pass ",
-                Option("measures", served),
-                ".",
-            )
-
-
-def _candidate(
-    name: Hashable, scores: Scores, groups: Mapping[str, Sequence[str]], coverage: float
-) -> Candidate:
+def _candidate(name: Hashable, scores: Scores, groups: Mapping[str, Sequence[str]]) -> Candidate:
     def scaled(measure: str) -> float:
         low, high = find_measure(measure).bounds
         return (scores[measure] - low) / (high - low)
@@ -225,7 +178,7 @@ def _candidate(
         scores={TOTAL: total, **means, **scores},
         n=scores.n,
         clusters=scores.clusters,
-        coverage=coverage,
+        _withheld=scores._withheld,
         undefined=undefined,
     )
 
@@ -233,14 +186,10 @@ def _candidate(
 def _ranking(
     results: Mapping[Hashable, Scores],
     groups: Mapping[str, Sequence[str]],
-    left_out: Mapping[str, int],
-    noise: Hashable,
 ) -> Ranking:
-    first = next(iter(results.values()))
-    coverage = coverage_of(first.n, left_out)
-    candidates = [_candidate(name, scores, groups, coverage) for name, scores in results.items()]
+    candidates = [_candidate(name, scores, groups) for name, scores in results.items()]
     candidates.sort(key=lambda each: -np.nan_to_num(each.scores[TOTAL], nan=-1))
-    winners = {}
+    first, winners = results[candidates[0].name], {}
     for measure in candidates[0].scores:
         if scored := [each for each in candidates if measure not in each.undefined]:
             winners[measure] = scored[np.argmax([each.scores[measure] for each in scored])].name
@@ -248,11 +197,9 @@ def _ranking(
     for name, scores in results.items():
         for note in scores.notes:
             is_common = all(note in other.notes for other in results.values())
-            notes.append(note if is_common else Message(f"In {name}: ", note))
+            notes.append(note if is_common else about(f"In {name}: ", note))
     if any(scores.undefined for scores in results.values()):
-        notes.append("A measure that has no value is left out of its mean.")
-    if noise is not None and "noise" not in left_out:
-        notes.append(f"No row has the noise label {noise!r}.")
+        notes.append(Note("undefined", "A measure that has no value is left out of its mean."))
     return EmbeddingRanking(
         candidates=candidates,
         by=TOTAL,
@@ -261,8 +208,7 @@ def _ranking(
         winners=winners,
         confidence=0.95,
         variants=first.variants,
-        n=first.n,
-        left_out=left_out,
+        **first._fields("n", "left_out", "_withheld"),
         notes=list(dict.fromkeys(notes)),
         _groups=groups,
     )

@@ -1,126 +1,126 @@
-"""Scores one job on several measures. `compare`, `assess` and `rank` all end here."""
+"""Scores one task on several measures. `compare`, `assess` and `rank` all end here."""
 
 import math
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from numbers import Integral, Real
+from dataclasses import replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from clustergauge.analysis.breakdown import break_down
 from clustergauge.analysis.notes import flattery_notes, grouped, inflation_notes, input_notes
+from clustergauge.analysis.plan import Plan
 from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.inference import Chance, Interval, chance_levels, interval
-from clustergauge.inputs.job import Job
-from clustergauge.measures.registry import InputKind, Measure, Options, evaluate, list_measures
-from clustergauge.messages import Option
+from clustergauge.inputs.selection import labelled_part, select
+from clustergauge.inputs.task import NothingClusteredError, Task
+from clustergauge.measures.registry import (
+    InputKind,
+    Measure,
+    Options,
+    choose_measures,
+    evaluate,
+    list_measures,
+)
+from clustergauge.messages import Note, Option
+from clustergauge.results.result import row_fields
 from clustergauge.results.scores import Scores
 from clustergauge.summaries.scored import ScoredRows
 
-
-@dataclass(frozen=True, kw_only=True)
-class Request:
-    """What is wanted besides the bare scores."""
-
-    options: Options = field(default_factory=dict)
-    confidence: float | None = None
-    baseline: bool = False
-    seed: int | None = 0
-    tolerance: float | None = None
-    breakdown: bool = True  # values by row and by cluster, which keep their summary alive
-
-    def __post_init__(self) -> None:
-        for name, example in ("confidence", 0.95), ("tolerance", 0.005):
-            value = getattr(self, name)
-            if value is not None and not (isinstance(value, Real) and 0 < float(value) < 1):
-                raise InputError(
-                    Option(name), f" must lie between 0 and 1, such as {example}, not {value!r}."
-                )
-        if self.seed is not None and not (isinstance(self.seed, Integral) and self.seed >= 0):
-            raise InputError(
-                Option("seed"), f" must be a whole number, 0 or more, not {self.seed!r}."
-            )
+_NEARLY_ALL = 0.9
 
 
-def score(job: Job, measures: Sequence[Measure], request: Request) -> Scores:
-    """The rows, the clusters and the title are those of the first measure's kind of input."""
-    if request.tolerance is not None and not any(m._traits.estimate for m in measures):
+def score_task(task: Task, plan: Plan) -> Scores:
+    """On the measures that the plan names, or else on those that the input calls for."""
+    measures = choose_measures(plan.measures, [task])
+    return score(task, measures, replace(plan, options=plan.options_of(measures)))
+
+
+def score(task: Task, measures: Sequence[Measure], plan: Plan) -> Scores:
+    """The rows, the clusters and the title are those of the first measure's kind of input.
+
+    The plan's `options` must have been gathered for these measures.
+    """
+    options = plan.options or {}
+    if plan.tolerance is not None and not any(m._traits.estimate for m in measures):
         able = ", ".join(m.name for m in list_measures() if m._traits.estimate)
         raise InputError(
-            Option("tolerance"), f" applies to the {able} alone. Add it to the measures."
+            Option("tolerance"),
+            f" applies to the {able} alone. Add it to the measures.",
+            code="idle_option",
         )
-    prepare([job], measures)
-    summaries = {measure._input: measure._input.summary_of(job) for measure in measures}
+    try:
+        summaries = {measure._input: measure._input.summary_of(task) for measure in measures}
+    except NothingClusteredError as error:
+        return unscored(task, dict.fromkeys((m.name for m in measures), error._message))
+    prepare([task], measures)
     for measure in measures:
         if reserve := measure._traits.reserve:
-            reserve(
-                summaries[measure._input], **measure._own({**measure.options, **request.options})
-            )
-    described = {kind: kind.describe(job, summary) for kind, summary in summaries.items()}
+            reserve(summaries[measure._input], **measure._own({**measure.options, **options}))
+    described = {kind: kind.describe(task, summary) for kind, summary in summaries.items()}
     rows = next(iter(described.values()))
-    notes = [note for kind in summaries for note in kind.caveats(job)]
-    notes += [note for each in described.values() for note in input_notes(each, job.policy)]
+    notes = input_notes(task.rows, *described.values())
+    notes += [note for kind in summaries for note in kind.caveats(task)]
 
     values, undefined, intervals = {}, {}, {}
     for measure in measures:
         summary = summaries[measure._input]
         try:
-            if request.tolerance is not None and measure._traits.estimate:
+            if plan.tolerance is not None and measure._traits.estimate:
                 values[measure.name], intervals[measure.name], note = _estimate(
-                    measure, measures, summary, request
+                    measure, measures, summary, plan
                 )
-                notes.insert(0, note)
+                notes.insert(0, Note("tolerance", note))
             else:
-                values[measure.name] = evaluate(measure, summary, request.options)
+                values[measure.name] = evaluate(measure, summary, options)
         except UndefinedMeasureError as error:
             values[measure.name], undefined[measure.name] = math.nan, error._message
-    notes += grouped("No value for", undefined)
+    notes += grouped("undefined", "No value for", undefined)
     inflated = [measure.name for measure in measures if measure._traits.inflated]
-    notes += [] if request.baseline else inflation_notes(inflated, rows)
+    notes += [] if plan.baseline else inflation_notes(inflated, rows)
 
     exact = [m for m in measures if m.name not in undefined and m.name not in intervals]
-    cautions = [
-        note
+    notes += [
+        Note("misleading_score", note)
         for m in exact
         if m._traits.note and (note := m._traits.note(summaries[m._input], values[m.name]))
     ]
-    notes += cautions
-    if request.confidence is not None:
-        found, lacking = _intervals(exact, summaries, request, request.confidence)
+    if plan.confidence is not None:
+        found, lacking = _intervals(exact, summaries, plan, plan.confidence)
         intervals |= found
-        notes += grouped("No interval for", lacking)
-    levels, caveats = _chance_levels(exact, summaries, request) if request.baseline else ({}, {})
-    notes += grouped("On the chance level of", caveats) + flattery_notes(inflated, values, levels)
+        notes += grouped("no_interval", "No interval for", lacking)
+    levels, caveats = _chance_levels(exact, summaries, plan) if plan.baseline else ({}, {})
+    notes += grouped("chance_level", "On the chance level of", caveats) + flattery_notes(
+        inflated, values, levels
+    )
 
     headline = _headline_measure(measures, values)
     extras: dict[str, Any] = levels
-    if request.breakdown:
-        extras["by_cluster"], extras["by_row"] = break_down(
-            exact, summaries, described, request.options
-        )
+    if plan.breakdown:
+        extras["by_cluster"], extras["by_row"] = break_down(exact, summaries, described, options)
         if headline in exact:
             extras["_misplaced"] = misplaced_share(
                 headline, summaries[headline._input], described[headline._input]
             )
         for kind, summary in summaries.items():
             kind.release(summary)
+    total = rows.total + rows.withheld.penalized_weight
     return Scores(
         _values=values,
-        n=rows.n,
+        **row_fields(rows),
         classes=rows.classes,
-        clusters=len(rows.clusters),
-        total_weight=None if rows.total == rows.n else rows.total,
-        truth_sample=job.truth_sample if rows.is_sample else None,
+        clusters=rows.cluster_count,
+        total_weight=None if total == row_fields(rows)["n"] else total,
+        truth_sample=task.rows.options["truth_sample"] if rows.is_sample else None,
         _pair_scores=rows.pair_scores or {},
-        _unclustered=rows.unclustered(job.policy),
         _identical=rows.identical,
         _headline=None if headline is None else headline.name,
-        _cautions=cautions,
+        _flags=_flags(rows),
         overlap=rows.overlap,
-        left_out=rows.left_out,
-        variants=variants_of(measures, job, request.options),
+        features=task.rows.features,
+        variants=variants_of(measures, task, options),
         undefined=undefined,
         intervals=intervals,
         notes=list(dict.fromkeys(notes)),
@@ -128,11 +128,45 @@ def score(job: Job, measures: Sequence[Measure], request: Request) -> Scores:
     )
 
 
-def prepare(jobs: Sequence[Job], measures: Sequence[Measure]) -> None:
+def unscored(task: Task, reasons: Mapping[str, str]) -> Scores:
+    """What can be said of a candidate's rows without scoring them. Each measure named is NaN."""
+    chosen = select(task.rows, task.against, task.name)
+    rows = ScoredRows.of(labelled_part(chosen) if task.is_sample else chosen)
+    return Scores(
+        _values=dict.fromkeys(reasons, math.nan),
+        **row_fields(rows),
+        classes=rows.classes if task.against == "reference" else None,
+        clusters=rows.cluster_count,
+        undefined=reasons,
+        notes=[*input_notes(task.rows), *grouped("undefined", "No value for", reasons)],
+        _flags=_flags(rows),
+    )
+
+
+def _flags(rows: ScoredRows) -> tuple[str, ...]:
+    """Remarks on a clustering that can flatter its score."""
+    clusters, withheld = rows.cluster_count, rows.withheld
+    sizes = rows.sizes[:clusters]
+    if (sizes % 1).any():  # weights hide the numbers of rows, but so many must be alone
+        clustered = rows.n - withheld.count("singletons")
+        alone = 2 * clusters - clustered
+    else:
+        clustered, alone = sizes.sum(), int(np.count_nonzero(sizes == 1))
+    overlap = any(rows.overlap.get("pred", {}).values())
+    flags = {
+        "one cluster": clusters == 1,
+        "nearly all singletons": clusters > 1 and not overlap and alone >= _NEARLY_ALL * clustered,
+        "mostly noise": withheld.coverage < 0.5
+        and 2 * withheld.by_way.get("noise", 0) > sum(withheld.counts.values()),
+    }
+    return tuple(flag for flag, applies in flags.items() if applies)
+
+
+def prepare(tasks: Sequence[Task], measures: Sequence[Measure]) -> None:
     """Run once the passes that several measures, or several clusterings, would each need."""
     for kind in dict.fromkeys(measure._input for measure in measures):
         needs = {need for m in measures if m._input is kind for need in m._traits.needs}
-        summaries = [kind.summary_of(job) for job in jobs]
+        summaries = [kind.summary_of(task) for task in tasks]
         with suppress(UndefinedMeasureError):  # each measure then meets it, and keeps the reason
             kind.prepare(summaries, needs)
 
@@ -152,16 +186,16 @@ def _headline_measure(measures: Sequence[Measure], values: Mapping[str, float]) 
 
 
 def _estimate(
-    measure: Measure, measures: Sequence[Measure], summary: Any, request: Request
+    measure: Measure, measures: Sequence[Measure], summary: Any, plan: Plan
 ) -> tuple[float, Interval, str]:
     assert measure._traits.estimate is not None
-    confidence, needs = request.confidence or 0.95, set(measure._traits.needs)
+    confidence, needs = plan.confidence or 0.95, set(measure._traits.needs)
     # If another measure needs the whole pass, a sample saves nothing.
     is_alone = all(
         needs.isdisjoint(other._traits.needs) for other in measures if other is not measure
     )
     if is_alone and (
-        found := measure._traits.estimate(summary, request.tolerance, confidence, request.seed)
+        found := measure._traits.estimate(summary, plan.tolerance, confidence, plan.seed)
     ):
         value, low, high, drawn = found
         note = f"The {measure.name} is estimated from {drawn:,} sampled rows."
@@ -170,32 +204,32 @@ def _estimate(
             Interval(low, high, confidence),
             f"{note} Its interval is for the exact value.",
         )
-    exact = evaluate(measure, summary, request.options)
+    exact = evaluate(measure, summary, plan.options or {})
     note = f"The {measure.name} is exact: a sample would have saved no time."
     return exact, Interval(exact, exact, confidence), note
 
 
 def _intervals(
-    measures: Sequence[Measure], summaries: Mapping[InputKind, Any], request: Request, level: float
+    measures: Sequence[Measure], summaries: Mapping[InputKind, Any], plan: Plan, level: float
 ) -> tuple[dict[str, Interval], dict[str, str]]:
     found, lacking = {}, dict[str, str]()
     for measure in measures:
         try:
             summary = summaries[measure._input]
-            found[measure.name] = interval(measure, summary, request.options, level, request.seed)
+            found[measure.name] = interval(measure, summary, plan.options or {}, level, plan.seed)
         except UndefinedMeasureError as error:
             lacking[measure.name] = error._message
     return found, lacking
 
 
 def _chance_levels(
-    measures: Sequence[Measure], summaries: Mapping[InputKind, Any], request: Request
+    measures: Sequence[Measure], summaries: Mapping[InputKind, Any], plan: Plan
 ) -> tuple[dict[str, Any], dict[str, str]]:
     """The fields of `Scores` that hold them, and the caveats."""
     chances: dict[str, Chance] = {}
     for kind, summary in summaries.items():
         if own := [measure for measure in measures if measure._input is kind]:
-            chances |= chance_levels(own, summary, request.options, request.seed)
+            chances |= chance_levels(own, summary, plan.options or {}, plan.seed)
     fields: dict[str, Any] = {"baselines": {}, "p_values": {}}
     for name, chance in chances.items():
         found = {"baselines": chance.baseline, "p_values": chance.p_value, **chance.trivial}
@@ -205,7 +239,7 @@ def _chance_levels(
 
 
 def variants_of(
-    measures: Sequence[Measure], job: Job, options: Options
+    measures: Sequence[Measure], task: Task, options: Options
 ) -> dict[str, dict[str, Any]]:
     """Every value is of its default's type, so that it is strict JSON."""
     variants: dict[str, dict[str, Any]] = {}
@@ -217,7 +251,7 @@ def variants_of(
             for name, value in measure._own(options).items()
         }
         if "metric" in measure.options:
-            own["metric"] = getattr(job.X, "_metric_title", job.metric.title)
+            own["metric"] = getattr(task.rows.space, "_metric_title", task.metric.title)
         fixed = {"metric": "euclidean"} if measure.kind == "internal" else {}
         if used := {**fixed, **measure.options, **own}:
             variants[measure.name] = used

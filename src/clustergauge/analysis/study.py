@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
-from clustergauge.analysis.scoring import Request, score
+from clustergauge.analysis.plan import Plan
+from clustergauge.analysis.scoring import score
 from clustergauge.analysis.study_statistics import study_of
 from clustergauge.errors import InputError
-from clustergauge.inputs.graph import Graph, as_graph
-from clustergauge.inputs.job import Job
-from clustergauge.inputs.joining import Unmatched
+from clustergauge.inputs.backend import backend_of
+from clustergauge.inputs.interfaces import Shape
+from clustergauge.inputs.joining import read_space
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric, MetricName
+from clustergauge.inputs.options import RowOptions, row_options
 from clustergauge.inputs.scalars import by_value, is_array
-from clustergauge.inputs.selection import Missing, NoiseAs, Policy
-from clustergauge.measures.options import gather_options
+from clustergauge.inputs.selection import Against
+from clustergauge.inputs.task import Task
 from clustergauge.measures.registry import (
     Options,
     choose_measures,
@@ -23,13 +25,14 @@ from clustergauge.measures.registry import (
     names_asked,
 )
 from clustergauge.messages import Option
-from clustergauge.results.ranking_wording import listing
 from clustergauge.results.scores import Scores
 from clustergauge.results.study import Study
+from clustergauge.results.wording import listing
 
 _ByRun = dict[Hashable, dict[Hashable, list[Any]]]  # by data set and method
 
 
+@row_options(without=("truth_sample",))
 def study(
     runs: Mapping[Any, Mapping[Any, Sequence[Labels]]],
     *,
@@ -39,13 +42,9 @@ def study(
     options: Options | None = None,
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
-    noise: Hashable = None,
-    noise_as: NoiseAs = "singletons",
-    truth_noise: Hashable = None,
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     seed: int | None = 0,
     threads: int | None = None,
+    **rules: Unpack[RowOptions],
 ) -> Study:
     """Score methods × data sets × seeds, with means, standard deviations, ranks and tests.
 
@@ -58,35 +57,44 @@ def study(
         X: The points of each data set, for measures that need them.
         measures: By default `accuracy`, `nmi` and `ari`, and with the points `silhouette`.
             Graphs and overlapping groups get their own.
-        noise_as: By default "singletons", so that every method is scored on the same rows.
         seed: The seed of the permutation tests.
     """
     _check_data_sets(runs, truth, X)
-    asked = names_asked(measures)
-    policy, distance = (
-        Policy(noise, noise_as, truth_noise, missing, unmatched),
-        Metric.parse(metric, metric_options),
+    distance = Metric.parse(metric, metric_options)
+    plan = Plan(
+        measures=names_asked(measures),
+        options=options,
+        rules=rules,
+        metric=distance,
+        seed=seed,
+        threads=threads,
     )
-    truth = truth and {data_set: _reusable(truth[data_set]) for data_set in runs}
-    X = X and {data_set: as_graph(X[data_set]) for data_set in runs}
+    judges: dict[Against, dict[Hashable, Any]] = {}
+    if truth:
+        judges["reference"] = {data_set: _reusable(truth[data_set]) for data_set in runs}
+    if X:  # read once, so that the runs share their points
+        judges["points"] = {
+            name: X[name] if backend_of(X[name]) else read_space(X[name], distance, threads)
+            for name in runs
+        }
 
-    def job_of(data_set: Hashable, labels: Labels) -> Job:
-        reference, points = (side[data_set] if side else None for side in (truth, X))
-        return Job(
-            "reference", _reusable(labels), reference, points, None, policy, distance, threads
-        )
+    def read(data_set: Hashable, labels: Labels) -> list[Task]:
+        labels = _reusable(labels)
+        return [plan.read(side, own[data_set], labels) for side, own in judges.items()]
 
     listed = {
         data_set: {name: _runs_of(own, f"{name} on {data_set}") for name, own in methods.items()}
         for data_set, methods in runs.items()
     }
-    jobs = _for_each_run(listed, job_of)
-    present = [job for methods in jobs.values() for own in methods.values() for job in own if job]
-    names = _common_measures(asked, present)
-    return study_of(_for_each_run(jobs, lambda _, job: score_run(job, names, options)), seed)
+    tasks = for_each_run(listed, read)
+    present = [run for methods in tasks.values() for own in methods.values() for run in own if run]
+    plan = replace(
+        plan, measures=_common_measures(plan.measures, [t for run in present for t in run])
+    )
+    return study_of(for_each_run(tasks, lambda _, run: score_run(run, plan)), seed)
 
 
-def _for_each_run(runs: _ByRun, work: Callable[[Hashable, Any], Any]) -> _ByRun:
+def for_each_run(runs: _ByRun, work: Callable[[Hashable, Any], Any]) -> _ByRun:
     """A missing run stays missing, and an error says which run it is about."""
     done: _ByRun = {data_set: {} for data_set in runs}
     for data_set, methods in runs.items():
@@ -96,45 +104,41 @@ def _for_each_run(runs: _ByRun, work: Callable[[Hashable, Any], Any]) -> _ByRun:
                 try:
                     found.append(None if run is None else work(data_set, run))
                 except InputError as error:
-                    where = f"In run {len(found) + 1} of {method} on {data_set}: "
-                    raise InputError(where, error._message) from None
+                    number = getattr(run, "seed", None) or len(found) + 1
+                    raise error._prefixed(f"In run {number} of {method} on {data_set}: ") from None
     return done
 
 
-def _common_measures(asked: list[str] | None, runs: Sequence[Job]) -> list[str]:
+def _common_measures(asked: Sequence[str] | None, tasks: Sequence[Task]) -> Sequence[str]:
     """The same for every run. Where the usual ones cannot score the input, it gets its own."""
-    jobs = [job for run in runs for job in _by_side(run)]
     if asked is not None:
         return (
-            [m.name for m in choose_measures(asked, jobs)] if asked == ["all"] and jobs else asked
+            [m.name for m in choose_measures(asked, tasks)] if asked == ["all"] and tasks else asked
         )
     names: list[str] = []
-    for side in dict.fromkeys(job.against for job in jobs):
-        own = [job for job in jobs if job.against == side]
+    for side in dict.fromkeys(task.against for task in tasks):
+        own = [task for task in tasks if task.against == side]
         usual = default_measures(side == "reference", side == "points")
         # Graphs and points share no measure, and the usual one leads to an error that names a run.
-        is_mixed = len({isinstance(job.X, Graph) for job in own}) > 1
+        is_mixed = len({task.holds == "edges" for task in own}) > 1
         fits = is_mixed or find_measure(usual[0])._input.fits(own)
         names += usual if fits else leading_kinds(own)[0].defaults
     return names
-
-
-def _by_side(job: Job) -> list[Job]:
-    jobs = [] if job.truth is None else [replace(job, X=None)]
-    return jobs + ([] if job.X is None else [replace(job, against="points", truth=None)])
 
 
 def default_measures(truth: Any, X: Any) -> list[str]:
     return ["accuracy", "nmi", "ari"] * bool(truth) + ["silhouette"] * bool(X)
 
 
-def score_run(job: Job, asked: Sequence[str], options: Options | None) -> list[Scores]:
-    """One run's scores against the reference and against the points, as far as `job` has them."""
-    jobs = _by_side(job)
-    chosen = choose_measures(asked, jobs)
-    request = Request(options=gather_options(chosen, options), breakdown=False)
-    shares = ((each, [m for m in chosen if m._input.against == each.against]) for each in jobs)
-    return [score(each, own, request) for each, own in shares if own]
+def score_run(run: Sequence[Task], plan: Plan) -> list[Scores]:
+    """One run's scores against the reference and against the points, as far as it has them."""
+    chosen = choose_measures(plan.measures, run)
+    plan = replace(plan, options=plan.options_of(chosen), breakdown=False)
+    # A copy of each task, so that no summary outlives its use.
+    shares = (
+        (replace(each), [m for m in chosen if m._input.against == each.against]) for each in run
+    )
+    return [score(each, own, plan) for each, own in shares if own]
 
 
 def _check_data_sets(runs: Any, truth: Any, X: Any) -> None:
@@ -177,7 +181,7 @@ def _runs_of(given: Any, who: str) -> list[Labels]:
 
 
 def _holds_rows(run: Any) -> bool:
-    if hasattr(type(run), "_as_labels"):
+    if isinstance(run, Shape):
         return True
     if isinstance(run, Set):  # a set of groups is a clustering, and a set of ids is one group
         return isinstance(next(iter(run), None), frozenset)

@@ -7,19 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from clustergauge.analysis.notes import is_general
-from clustergauge.analysis.scoring import Request
+from clustergauge.analysis.notes import about, first_notes, has_code
 from clustergauge.errors import InputError
 from clustergauge.inference.runs import Test, friedman, holm, welch, wilcoxon
-from clustergauge.inputs.selection import add_counts
+from clustergauge.inputs.rows import Withheld, add_counts
 from clustergauge.measures.registry import find_measure
-from clustergauge.messages import Message
-from clustergauge.results.ranking_wording import listing
+from clustergauge.messages import Note
 from clustergauge.results.read_only import ReadOnly
 from clustergauge.results.scores import Scores
 from clustergauge.results.study import LEVEL, ByPair, Study
-
-_MOST_NOTES = 8  # from single runs
+from clustergauge.results.wording import listing
 
 # By data set and method, each run's scores against the reference and against the points.
 ScoredRuns = Mapping[Hashable, Mapping[Hashable, Sequence[Sequence[Scores] | None]]]
@@ -27,7 +24,6 @@ ScoredRuns = Mapping[Hashable, Mapping[Hashable, Sequence[Sequence[Scores] | Non
 
 def study_of(scored: ScoredRuns, seed: int | None) -> Study:
     """From the scores of each run, or None for a run that is missing."""
-    Request(seed=seed)
     methods = list(dict.fromkeys(method for own in scored.values() for method in own))
     runs = {
         (name, method): own.get(method, ()) for name, own in scored.items() for method in methods
@@ -54,14 +50,23 @@ def study_of(scored: ScoredRuns, seed: int | None) -> Study:
         )
 
     means = nested(lambda x: math.fsum(x) / len(x) if len(x) else math.nan)
+    unranked = _unranked(scored, names)
     seeds = {
         data_set: {
-            name: _between_seeds({m: values[data_set, m][name] for m in methods}, seed)
+            name: {}
+            if (data_set, name) in unranked
+            else _between_seeds({m: values[data_set, m][name] for m in methods}, seed)
             for name in names
         }
         for data_set in scored
     }
-    across = {name: _across_data_sets(means, methods, name, seed) for name in names}
+    across = {
+        name: _across_data_sets(
+            [own for key, own in means.items() if (key, name) not in unranked], methods, name, seed
+        )
+        for name in names
+    }
+    firsts = [run[0] for own in runs.values() for run in own if run]
     return Study(
         mean=means,
         sd=nested(lambda x: float(np.std(x - x[0], ddof=1)) if len(x) > 1 else math.nan),
@@ -74,11 +79,43 @@ def study_of(scored: ScoredRuns, seed: int | None) -> Study:
         friedman={name: test.p_value for name, (_, test, _) in across.items()},
         wilcoxon={name: _p_values(tests) for name, (_, _, tests) in across.items()},
         _runs={key: (sum(run is not None for run in own), len(own)) for key, own in runs.items()},
-        n=sum(run[0].n for own in runs.values() for run in own if run),
-        left_out=add_counts(*(run[0].left_out for own in runs.values() for run in own if run)),
-        _unclustered=sum(run[0]._unclustered for own in runs.values() for run in own if run),
-        notes=[*_run_notes(runs), *_power_notes(runs, seeds, across, len(scored))],
+        _unranked=unranked,
+        n=sum(each.n for each in firsts),
+        left_out=add_counts(*(each.left_out for each in firsts)),
+        _withheld=Withheld.total([each._withheld for each in firsts], [each.n for each in firsts]),
+        notes=[
+            *_run_notes(runs),
+            *_unranked_notes(unranked),
+            *_power_notes(runs, seeds, across, len(scored)),
+        ],
     )
+
+
+def _unranked(scored: ScoredRuns, names: Sequence[str]) -> list[tuple[Hashable, str]]:
+    """Singletons inflate some measures, which cannot compare runs that withhold more and fewer."""
+    inflated = [name for name in names if find_measure(name)._rewards_singletons]
+    return [
+        (data_set, name)
+        for data_set, methods in scored.items()
+        if len(
+            {run[0]._withheld.count("singletons") for own in methods.values() for run in own if run}
+        )
+        > 1
+        for name in inflated
+    ]
+
+
+def _unranked_notes(unranked: Sequence[tuple[Hashable, str]]) -> list[str]:
+    if not unranked:
+        return []
+    data_sets, names = (listing(dict.fromkeys(each)) for each in zip(*unranked, strict=True))
+    return [
+        Note(
+            "unranked",
+            f"On {data_sets}, the runs withhold different numbers of rows. That inflates {names}, "
+            "so no method is ranked or tested on that there.",
+        )
+    ]
 
 
 def _value(run: Sequence[Scores], name: str) -> float:
@@ -96,7 +133,9 @@ def _across_data_sets(
     """Mean ranks, Friedman's test and Wilcoxon's, on the data sets that have every method."""
     from scipy.stats import rankdata
 
-    table = np.array([[own[method][name] for method in methods] for own in means.values()])
+    table = np.array([[own[method][name] for method in methods] for own in means]).reshape(
+        -1, len(methods)
+    )
     table, better = table[np.isfinite(table).all(axis=1)], find_measure(name).better
     untested = Test(math.nan, 1.0)
     if better is None or not len(table):
@@ -125,13 +164,16 @@ def _run_notes(runs: Mapping[tuple[Any, Any], Sequence[Sequence[Scores] | None]]
     for (data_set, method), own in runs.items():
         for run in filter(None, own):
             rows.setdefault(data_set, set()).add(run[0].n)
-            for note in (note for scores in run for note in scores.notes if not is_general(note)):
+            for note in (
+                note
+                for scores in run
+                for note in scores.notes
+                if not has_code(note, "inflated_by_chance")
+            ):
                 sources.setdefault(note, {})[f"{method} on {data_set}"] = None
-    notes: list[str] = [Message(f"For {listing(who)}: ", note) for note, who in sources.items()]
-    if len(notes) > _MOST_NOTES:
-        notes[_MOST_NOTES:] = [
-            f"Single runs have {len(notes) - _MOST_NOTES:,} more notes like these."
-        ]
+    notes = first_notes(
+        [about(f"For {listing(who)}: ", n) for n, who in sources.items()], "Single runs"
+    )
     if uneven := [data_set for data_set, counts in rows.items() if len(counts) > 1]:
         notes.append(
             f"On {listing(uneven)}, the runs were scored on different numbers of rows, which "

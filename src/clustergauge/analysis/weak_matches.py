@@ -4,6 +4,7 @@ import numpy as np
 
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import run_starts
+from clustergauge.messages import Note
 from clustergauge.results.wording import amount
 from clustergauge.summaries.contingency import Contingency
 
@@ -15,6 +16,12 @@ def commonest_cells(table: Contingency) -> Array:
     cells = table._cells
     order = np.lexsort((-cells.counts, cells.cluster_of))
     return order[run_starts(cells.cluster_of[order])]
+
+
+def of_made_clusters(table: Contingency, cells: Array) -> Array:
+    """Those of some cells that do not stand for a withheld row."""
+    made: Array = cells[table._cells.cluster_of[cells] < table.shape[1] - table._singletons]
+    return made
 
 
 def weak_cells(table: Contingency, matched: Array) -> Array:
@@ -49,4 +56,4 @@ def weak_match_notes(table: Contingency, matched: Array) -> list[str]:
     note = f"Weak {'match' if len(weak) == 1 else 'matches'}: {'; '.join(cases)}."
     if outnumbered:
         note += " Matching by majority, in cg.match, names each cluster after its commonest class."
-    return [note]
+    return [Note("weak_matches", note)]

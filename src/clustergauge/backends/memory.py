@@ -11,7 +11,7 @@ from clustergauge.backends.geometry import Geometry, geometry, typical_distance
 from clustergauge.backends.primitives import MeasuredRows, RowFormula, Target, suits_pruning
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import Points
-from clustergauge.inputs.selection import Selection
+from clustergauge.inputs.rows import Rows
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import group_sums
 from clustergauge.kernels.distances import passes
@@ -28,9 +28,7 @@ _CLUSTERS_IN_SHARED_PASS = 2048
 
 
 class MemoryRows:
-    def __init__(
-        self, points: Points, chosen: Selection, metric: Metric, threads: int | None
-    ) -> None:
+    def __init__(self, points: Points, chosen: Rows, metric: Metric, threads: int | None) -> None:
         self.points, self.metric, self.threads = points, metric, threads
         self._chosen = chosen
         self.codes, count = chosen.labels.codes, len(chosen.labels.names)

@@ -5,7 +5,6 @@ from typing import Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from clustergauge.errors import InputError
 from clustergauge.inputs.metric import Metric
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.distances.centroids import Centroids
@@ -44,12 +43,6 @@ class MeasuredRows(NamedTuple):
         values = formula(self.nearness, sizes[self.codes])
         weighted = values if self.weights is None else values * self.weights
         return np.bincount(self.codes, weighted, len(sizes))
-
-
-def no_rows(left_out: dict[str, int]) -> InputError:
-    reasons = ", ".join(f"{rows:,} for {why.replace('_', ' ')}" for why, rows in left_out.items())
-    cause = f"all were left out ({reasons})" if left_out else "the input is empty"
-    return InputError(f"There are no rows to score: {cause}.")
 
 
 def suits_pruning(metric: Metric, n: int, k: int) -> bool:

@@ -1,21 +1,22 @@
 """The `assess` command: a clustering against its points."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from typer import Argument, Context
 
-from clustergauge.analysis.assess import assess as assess_points
+from clustergauge.analysis.scoring import score_task
 from clustergauge.cli import findings
 from clustergauge.cli.loading import load, name_inputs
 from clustergauge.cli.options import (
     Batches,
     FileFlags,
     Graph,
-    NoiseFlags,
     OutputFlags,
     PointFlags,
     ScoreFlags,
     ShapeFlags,
+    Without,
     scoring,
 )
 from clustergauge.cli.outputs import running
@@ -23,6 +24,7 @@ from clustergauge.cli.plan import plan_scores, require_inputs
 from clustergauge.cli.thresholds import enforce
 from clustergauge.errors import InputError
 from clustergauge.files.opening import input_paths
+from clustergauge.inputs.options import OF_REFERENCE, RowOptions
 
 Tolerance = Annotated[
     float | None,
@@ -38,7 +40,7 @@ def assess(
     files: FileFlags,
     space: PointFlags,
     shapes: ShapeFlags,
-    noise: NoiseFlags,
+    rules: Annotated[RowOptions, Without(OF_REFERENCE)],
     scoring: ScoreFlags,
     output: OutputFlags,
     labels: Annotated[str | None, Argument(help="The clustering, as FILE:COLUMN or FILE.")] = None,
@@ -55,17 +57,14 @@ def assess(
     given = [("points", points), ("labels", labels)] if graph is None else [("labels", points)]
     context.params.update({"points": None, **dict(given)})  # as the report names them
     named = name_inputs(files, *given, ("graph", graph), ("batches", batches))
-    options, thresholds = plan_scores(scoring, "points")
-    require_inputs(options["measures"], context.params)
-    options |= {"tolerance": tolerance, **space.distance}
+    plan, thresholds = plan_scores(scoring, rules, "points")
+    plan = replace(plan, tolerance=tolerance, metric=space.distance)
+    require_inputs(plan, context.params)
     has_plots = graph is None and not shapes.is_whole_tree
     kinds = findings.point_plots(space.metric, sampled=tolerance is not None) * has_plots
     with running(context, output, input_paths(named), [*kinds, "scores"]) as outputs:
-        data = load(named, files, shapes, noise, scoring.threads, space)
-        X = data.named_points(space.metric)
-        options |= {"batches": data.batches, **data.options}
-        scores = data.told(assess_points(X, data.labels, **options))
-        found = findings.of_points(data, data.labels, scoring.seed, **space.distance)
+        task = plan.task(load(named, files, shapes, plan, space), "points")
+        scores, found = score_task(task, plan), findings.of_space(replace(task), plan.seed)
         if graph is None and (tolerance is not None or not findings.has_silhouettes(scores)):
             found = findings.Findings(found.plots, off_page=["silhouettes"])
         outputs.deliver(scores, found)

@@ -2,33 +2,18 @@
 
 import math
 from collections.abc import Set
-from typing import get_args
 
-from clustergauge.cli.noise import check_noise
-from clustergauge.cli.options import FileFlags, NoiseFlags, PointFlags, ShapeFlags, comma_list
-from clustergauge.errors import InputError, check_choice
-from clustergauge.inputs.job import TruthSample
-from clustergauge.inputs.metric import Metric
+from clustergauge.cli.options import PointFlags, ShapeFlags, comma_list
+from clustergauge.errors import InputError
+from clustergauge.inputs.options import RowOptions, refuse_options_of_reference
 
 
-def check_flags(
-    roles: Set[str],
-    files: FileFlags,
-    shapes: ShapeFlags,
-    noise: NoiseFlags,
-    points: PointFlags,
-    truth_sample: str | None,
-) -> None:
-    check_choice("--missing", files.missing, ("drop", "raise"))
-    check_noise(noise)
+def check_flags(roles: Set[str], shapes: ShapeFlags, points: PointFlags, rules: RowOptions) -> None:
     _check_points(roles, points)
     _check_shapes(roles, shapes)
-    if truth_sample is not None:
-        check_choice("--truth-sample", truth_sample, get_args(TruthSample))
-    if "truth" not in roles and getattr(noise, "truth_noise", None) is not None:
-        raise InputError("--truth-noise needs reference labels.")
-    if "truth" not in roles and truth_sample:
-        raise InputError("--truth-sample needs reference labels. Name them with --truth.")
+    if "truth" not in roles:
+        refuse_options_of_reference(rules)
+    truth_sample = rules["truth_sample"]
     if roles & {"points", "graph"} and (truth_sample or shapes.overlapping):
         raise InputError(
             f"--{'truth-sample' if truth_sample else 'overlapping'} is for scores against a "
@@ -37,7 +22,7 @@ def check_flags(
 
 
 def _check_points(roles: Set[str], points: PointFlags) -> None:
-    metric = Metric.parse(points.metric, points.distance["metric_options"])
+    metric = points.distance
     if roles >= {"points", "graph"}:
         raise InputError("--graph stands in place of the points. Name only one of them.")
     if "points" not in roles and points != PointFlags():

@@ -2,13 +2,12 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Context
 
 from clustergauge import report
-from clustergauge.analysis.curve import curve as score_cuts
-from clustergauge.analysis.curve import default_measures
+from clustergauge.analysis.curve import curve_of
 from clustergauge.cli.compare import compare
 from clustergauge.cli.findings import Findings
 from clustergauge.cli.loading import load, name_inputs
@@ -16,10 +15,8 @@ from clustergauge.cli.options import (
     CutFlags,
     FileFlags,
     OutputFlags,
-    ReferenceNoiseFlags,
+    Rules,
     ShapeFlags,
-    TruthNoise,
-    TruthSample,
     VariantFlags,
     scoring,
 )
@@ -28,7 +25,7 @@ from clustergauge.cli.plan import plan_scores
 from clustergauge.cli.thresholds import enforce, fail_on
 from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.files.opening import input_paths
-from clustergauge.measures.registry import DEFAULTS, find_measure
+from clustergauge.measures.registry import find_measure
 from clustergauge.report.curve_plot import families_of
 
 _AT_ONE_CUT = (
@@ -49,42 +46,35 @@ def curve(
     ],
     files: FileFlags,
     cut: CutFlags,
+    rules: Rules,
     scoring: VariantFlags,
     output: OutputFlags,
     by: By = None,
     cuts: Cuts = 50,
-    truth_noise: TruthNoise = None,
-    truth_sample: TruthSample = None,
 ) -> None:
     """Score every threshold of a matcher's pairs, or every cut of a tree.
 
     With --threshold or --clusters, score that one cut. --fail-under applies to the best.
     """
-    shapes, noise = ShapeFlags(**vars(cut)), ReferenceNoiseFlags(truth_noise=truth_noise)
+    shapes = ShapeFlags(**vars(cut))
     if cut.is_cut:
         if by is not None:
             raise InputError("--by picks the best cut, but one is named. Pass --measures instead.")
-        if not (scoring.measures or truth_sample):
+        if not (scoring.measures or rules["truth_sample"]):
             scoring = replace(scoring, measures=[_AT_ONE_CUT])
-        compare(context, truth, links, files, shapes, noise, scoring, output, truth_sample)
+        compare(context, truth, links, files, shapes, rules, scoring, output)
         return
     named = name_inputs(files, ("truth", truth), ("curve", links))
-    options, thresholds = plan_scores(scoring, "reference")
-    if options.pop("baseline"):
+    plan, thresholds = plan_scores(scoring, rules, "reference")
+    if plan.baseline:
         raise InputError("--baseline is for one cut. Name that with --threshold or --clusters.")
     if by is not None and (
-        find_measure(by, "reference").better is None or options["measures"] == ["all"]
+        find_measure(by, "reference").better is None or plan.measures == ["all"]
     ):
         raise InputError("--by needs a measure that has a better side, and no --measures all.")
     with running(context, output, input_paths(named), ["curve", "precision_recall"]) as outputs:
-        data = load(named, files, shapes, noise, scoring.threads, truth_sample=truth_sample)
-        names: list[Any] = options["measures"]
-        if names[0] is DEFAULTS:
-            names[:1] = default_measures(data.labels, truth_sample)
-        options["measures"] = [*dict.fromkeys([by, *names] if by else names)]
-        result = data.told(
-            score_cuts(data.truth, data.labels, cuts=cuts, **options, **data.options)
-        )
+        task = plan.task(load(named, files, shapes, plan), "reference")
+        result = curve_of(task, replace(plan, by=by), cuts)
         plots = {
             "curve": partial(report.plot_curve, result),
             "precision_recall": partial(report.plot_precision_recall, result),

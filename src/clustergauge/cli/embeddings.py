@@ -4,11 +4,8 @@ from collections.abc import Mapping
 from dataclasses import fields
 from typing import Any
 
-from clustergauge.analysis.embeddings import rank_embeddings
-from clustergauge.cli.loaded import Loaded
 from clustergauge.cli.options import VariantFlags
 from clustergauge.errors import InputError
-from clustergauge.measures.registry import DEFAULTS
 
 _IDLE_SCORING = ("confidence", "baseline", "average", "beta", "base")
 
@@ -27,12 +24,3 @@ def check_embeddings(
     idle = [name for name in changed if name in _IDLE_SCORING]
     if idle := idle + [name for name, value in others.items() if value]:
         raise InputError(f"A ranking of embeddings takes no --{idle[0]}. Leave it out.")
-
-
-def rank_spaces(data: Loaded, options: Mapping[str, Any]) -> Any:
-    keywords = {key: options[key] for key in ("options", "metric", "metric_options")}
-    keywords |= {key: data.options.get(key) for key in ("noise", "missing", "threads")}
-    measures = None if options["measures"][0] is DEFAULTS else options["measures"]
-    return rank_embeddings(
-        data.spaces, data.labels, batches=data.batches, measures=measures, **keywords
-    )

@@ -9,10 +9,11 @@ from typing import Annotated, Any
 from typer import Argument, Context
 
 from clustergauge import report
-from clustergauge.analysis.explaining import explain as explain_labels
-from clustergauge.cli import descriptions, findings
+from clustergauge.analysis.explaining.changes import explain_changes
+from clustergauge.analysis.explaining.explain import explain_pair
+from clustergauge.analysis.plan import Plan
+from clustergauge.cli import findings
 from clustergauge.cli.checks import check_flags
-from clustergauge.cli.loaded import Loaded
 from clustergauge.cli.loading import MOST_ROWS_BY_ID, load, name_inputs
 from clustergauge.cli.options import (
     FileFlags,
@@ -20,16 +21,18 @@ from clustergauge.cli.options import (
     OutputFlags,
     PointFlags,
     Points,
-    ReferenceNoiseFlags,
+    RulesWithoutSample,
     ShapeFlags,
     Threads,
     output,
 )
 from clustergauge.cli.outputs import running
+from clustergauge.cli.scaling import scaled
 from clustergauge.errors import InputError
 from clustergauge.files.opening import input_paths
-from clustergauge.inputs.ids import Keyed
-from clustergauge.results.context import with_context
+from clustergauge.inputs.task import Task
+from clustergauge.messages import Note
+from clustergauge.results.result import with_notes
 
 Moved = Annotated[
     Path | None,
@@ -52,7 +55,7 @@ def explain(
     files: FileFlags,
     space: PointFlags,
     shapes: ShapeFlags,
-    noise: ReferenceNoiseFlags,
+    rules: RulesWithoutSample,
     output: OutputFlags,
     points: Points = None,
     graph: Graph = None,
@@ -74,14 +77,15 @@ def explain(
         raise InputError(
             "Where groups overlap, no row has one place to move from. Leave out --moved."
         )
-    if changes and (not has_reference or shapes.overlapping or noise.truth_noise is not None):
+    if changes and (not has_reference or shapes.overlapping or rules["truth_noise"] is not None):
         raise InputError(
             "--changes compares two labelings on equal terms, and --noise names the noise of both. "
             "Leave out --points, --graph, --overlapping and --truth-noise."
         )
-    roles = ["candidates"] * 2 if changes else ["truth", "labels"][-len(labelings) :]
+    roles = ["truth", "labels"][-len(labelings) :]
     given = zip(roles, labelings, strict=True)
     named = name_inputs(files, *given, ("points", points), ("graph", graph))
+    plan = Plan(rules=rules, metric=space.distance, threads=threads)
     if has_reference:
         kinds = ["shares"] if changes else findings.label_plots(shapes)
     else:
@@ -91,30 +95,32 @@ def explain(
         ]
     with running(context, output, input_paths(named), () if graph else kinds, moved) as outputs:
         most_ids = MOST_ROWS_BY_ID if moved is None and not changes else math.inf
-        check_flags({role for role, _ in named}, files, shapes, noise, space, None)
-        unscaled = replace(space, scale=False)
-        data = load(named, files, shapes, noise, threads, unscaled, most_ids=most_ids)
+        check_flags({role for role, _ in named}, shapes, space, rules)
+        as_given = replace(space, scale=False)
+        rows = load(named, files, shapes, plan, as_given, most_ids=most_ids, changes=changes)
+        result: Any
         if changes:
-            result, plots = descriptions.of_changes(data, top)
+            result = explain_changes(plan.task(rows, "reference"), None, top)
+            plots: findings.Plots = {"shares": lambda: report.plot_shares(result)}
         elif has_reference:
-            plots = findings.of_labels((data.truth, data.labels), data.options).plots
-            result = _of_labels(data, top)
-        elif graph is None:
-            result, plots = descriptions.of_features(data, space, top)
+            task = plan.task(rows, "reference")
+            result, plots = _of_labels(task, top), findings.of_labels(task).plots
         else:
-            result, plots = findings.of_points(data, data.labels, top=top).errors(), {}
-        rows = "_moves" if changes else "moved" if has_reference else "misplaced"
-        saving = {moved: partial(_save_rows, result, rows)}
-        outputs.deliver(data.told(result), findings.Findings(plots), saving)
+            task = plan.task(scaled(rows) if space.scale else rows, "points")
+            found = findings.of_space(task, top=top, unscaled=rows.space if space.scale else None)
+            result, plots = found.errors(), found.plots
+        listed = "_moves" if changes else "moved" if has_reference else "misplaced"
+        saving = {moved: partial(_save_rows, result, listed)}
+        outputs.deliver(result, findings.Findings(plots), saving)
 
 
 def _save_rows(result: Any, name: str, path: Path) -> None:
     path.write_text(report.to_csv(getattr(result, name)), "utf-8", newline="")
 
 
-def _of_labels(data: Loaded, top: int) -> Any:
-    result = explain_labels(data.truth, data.labels, ids=data.ids, top=top, **data.options)
-    if data.ids is not None or isinstance(data.labels, Keyed) or not result.n_moved:
+def _of_labels(task: Task, top: int) -> Any:
+    result: Any = explain_pair(task, None, top)
+    if not (task.rows.is_grouped and result.n_moved):
         return result
-    note = f"Past {MOST_ROWS_BY_ID:,} rows, those that moved are listed only with --moved FILE."
-    return with_context(result, notes=[note])
+    text = f"Past {MOST_ROWS_BY_ID:,} rows, those that moved are listed only with --moved FILE."
+    return with_notes(result, Note("rows_not_listed", text))

@@ -7,15 +7,19 @@ from functools import cache
 from typing import Any
 
 from clustergauge import report
-from clustergauge.analysis.explaining import explain
-from clustergauge.cli.loaded import Loaded
+from clustergauge.analysis.explaining.communities import explain_graph
+from clustergauge.analysis.explaining.explain import explain_pair
+from clustergauge.analysis.explaining.points import explain_points
 from clustergauge.cli.options import ShapeFlags
-from clustergauge.inputs.ids import without_ids
+from clustergauge.inputs.rows import Rows
+from clustergauge.inputs.task import Task
 from clustergauge.report.entity_plots import has_entities
 from clustergauge.report.resolution_plot import order_of
 
 _CLASS_PLOTS, _ENTITY_PLOTS = ("contingency", "flow"), ("errors", "sizes")
 LABEL_PLOTS = (*_CLASS_PLOTS, *_ENTITY_PLOTS)
+
+TOP = 10  # entries of each list
 
 Plots = Mapping[str, Callable[[], Any]]
 
@@ -32,22 +36,17 @@ def label_plots(shapes: ShapeFlags) -> Sequence[str]:
     return () if shapes.overlapping or shapes.is_whole_tree else LABEL_PLOTS
 
 
-def of_labels(pair: Sequence[Any], options: Mapping[str, Any], ids: Any = None) -> Findings:
-    """`pair` holds two labelings, whose rows `ids` name, or one table."""
-    if options.get("noise_as") == "penalize":  # from a ranking that has the points too
-        options = {**options, "noise_as": "singletons"}
-    options = dict(options)
-    sample = options.pop("truth_sample", None)
-    labelled: dict[str, Any] = options | ({"missing": "drop"} if sample else {})
+def of_labels(task: Task) -> Findings:
+    rows = task.rows.only(task.name)
     plots = {
-        "contingency": lambda: report.plot_contingency(*pair, **labelled),
-        "flow": lambda: report.plot_flow(*pair, **labelled),
-        "errors": lambda: report.plot_errors(*pair, truth_sample=sample, **options),
-        "sizes": lambda: report.plot_sizes(*pair, **labelled),
+        "contingency": lambda: report.plot_contingency(rows),
+        "flow": lambda: report.plot_flow(rows),
+        "errors": lambda: report.plot_errors(rows),
+        "sizes": lambda: report.plot_sizes(rows),
     }
-    if sample:  # all else sees only the labelled rows, and would hide the false merges
+    if task.is_sample:  # all else sees only the labelled rows, and would hide the false merges
         return Findings(plots, off_page=(*_CLASS_PLOTS, "sizes"))
-    errors = cache(lambda: explain(*pair, ids=ids, **options))
+    errors = cache(lambda: explain_pair(task, None, TOP))
     return Findings(plots, errors, _Unsuited(errors))
 
 
@@ -61,15 +60,12 @@ class _Unsuited:
         return kind in (_CLASS_PLOTS if has_entities(self.errors().table) else _ENTITY_PLOTS)
 
 
-def of_candidates(ranking: Any, data: Loaded, errors: Callable[[], Any]) -> Findings:
+def of_candidates(ranking: Any, rows: Rows, errors: Callable[[], Any]) -> Findings:
     """The page has the tree of resolutions only if the candidates are partitions with an order."""
     order: Any = order_of(ranking)
-    shared: dict[str, Any] = {key: data.options.get(key) for key in ("weights", "noise")}
-    shared |= {"missing": "drop", "unmatched": data.options.get("unmatched", "raise")}
-    named = {name: data.candidates[name] for name in order or data.candidates}
-    plots = {"resolutions": lambda: report.plot_resolutions(named, **shared)}
-    origins = [without_ids(each).origin for each in named.values()]
-    has_tree = order and not any(origin and origin.shape._refusal for origin in origins)
+    ordered = rows.only(*(order or rows.candidates))
+    plots = {"resolutions": lambda: report.plot_resolutions(ordered)}
+    has_tree = order and not any(each.refusal for each in rows.candidates.values())
     return Findings(plots, errors, () if has_tree else list(plots))
 
 
@@ -83,20 +79,23 @@ def has_silhouettes(scores: Mapping[str, float]) -> bool:
     return not math.isnan(scores.get("silhouette", math.nan))
 
 
-def of_points(data: Loaded, labels: Any, seed: int = 0, **more: Any) -> Findings:
-    options = {name: value for name, value in data.options.items() if name != "truth_noise"}
+def of_space(task: Task, seed: int | None = 0, top: int = TOP, unscaled: Any = None) -> Findings:
+    """For points or a graph. `unscaled` holds the points in the files' own units."""
+    rows = task.rows.only(task.name)
 
     @cache
     def errors() -> Any:
-        points = data.named_points(more.get("metric", "euclidean"))
-        return explain(X=points, labels=labels, ids=data.ids, **options | more)
+        if task.holds == "edges":
+            return explain_graph(task, None, top)
+        return explain_points(task, None, top, rows.space, unscaled=unscaled)
 
     def plot_points() -> Any:
-        noise = options.get("noise")
-        names = data.features if len(data.features) == data.points.shape[1] else None
-        return report.plot_points(
-            data.points, labels, features=names, noise=noise, missing="drop", seed=seed
-        )
+        names = rows.features if len(rows.features) == rows.space.values.shape[1] else None
+        return report.plot_points(rows, None, features=names, seed=seed)
 
-    plots = {"silhouettes": lambda: report.plot_silhouettes(errors().silhouettes)}
-    return Findings(plots | {"points": plot_points}, errors)
+    plots = {
+        "silhouettes": lambda: report.plot_silhouettes(errors().silhouettes),
+        "points": plot_points,
+        "features": lambda: report.plot_features(errors()),
+    }
+    return Findings(plots, errors)

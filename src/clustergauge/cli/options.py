@@ -9,12 +9,14 @@ from dataclasses import dataclass
 from functools import partial, wraps
 from pathlib import Path
 from types import GenericAlias
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any, NamedTuple, get_args
 
 from typer import Option
 
 from clustergauge.errors import InputError
 from clustergauge.files.source import FORMATS
+from clustergauge.inputs.metric import Metric
+from clustergauge.inputs.options import DECLARED, RowOptions, checked_options
 from clustergauge.measures.registry import list_measures
 
 JOIN_MEMORY = "1.2GB"  # keeps the whole process under 2 GB
@@ -25,25 +27,21 @@ _GIVEN_ONCE = (
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Show each field of a command's dataclass parameters as an option of its own."""
+    """Show each field of a command's dataclass parameters, and each option of rows, as a flag."""
     parameters = inspect.signature(command).parameters.values()
-    groups: dict[str, Any] = {
-        p.name: p.annotation for p in parameters if dataclasses.is_dataclass(p.annotation)
-    }
+    groups = {p.name: group for p in parameters if (group := _group_of(p.annotation))}
 
     @wraps(command)
     def run(**values: Any) -> None:
         values |= {name: _sole_value(name, values[name]) for name in once}
-        for name, group in groups.items():
-            values[name] = group(**{f.name: values.pop(f.name) for f in dataclasses.fields(group)})
+        for name, (members, make) in groups.items():
+            values[name] = make({each.name: values.pop(each.name) for each in members})
         command(**values)
 
     flat = [
         each.replace(kind=each.KEYWORD_ONLY)
         for p in parameters
-        for each in (
-            inspect.signature(p.annotation).parameters.values() if p.name in groups else [p]
-        )
+        for each in (groups[p.name][0] if p.name in groups else [p])
     ]
     # Typer keeps the last of a repeated flag's values, unless it is told to collect them all.
     single = (p for p in flat if p.default is None and Texts not in get_args(p.annotation)[:1])
@@ -52,6 +50,34 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
     return run
+
+
+class Without(NamedTuple):
+    """Annotates a command's `RowOptions` with those that it has no flag for."""
+
+    names: tuple[str, ...] = ()
+
+
+def _group_of(annotation: Any) -> tuple[list[inspect.Parameter], Callable[[Any], Any]] | None:
+    """The flags that a parameter stands for, and what makes its value from theirs."""
+    if isinstance(annotation, type) and dataclasses.is_dataclass(annotation):
+        return [*inspect.signature(annotation).parameters.values()], lambda own: annotation(**own)
+    if RowOptions not in get_args(annotation):
+        return None
+    without = get_args(annotation)[1].names
+    return [_row_flag(name) for name in DECLARED if name not in without], checked_options
+
+
+def _row_flag(name: str) -> inspect.Parameter:
+    kind, about = DECLARED[name]
+    number = next((each for each in (int, float) if each in (kind, *get_args(kind))), str)
+    option = _rows(f"--{name.replace('_', '-')} {about.placeholder}", about.flag_help)
+    return inspect.Parameter(
+        name,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=about.flag_default or about.default,
+        annotation=Annotated[number | None, option],
+    )
 
 
 def _collecting(parameter: inspect.Parameter) -> inspect.Parameter:
@@ -124,12 +150,6 @@ class FileFlags:
         Text,
         _files("--memory-limit SIZE", f"Memory for the join; {JOIN_MEMORY} for labels alone."),
     ] = None
-    missing: Annotated[
-        str, _rows("--missing drop|raise", "Leave rows with missing values out, or refuse them.")
-    ] = "drop"
-    unmatched: Annotated[
-        str, _rows("--unmatched RULE", "For rows that a file lacks: drop, singletons or raise.")
-    ] = "drop"
     weights: Annotated[Text, _rows("--weights FILE:COLUMN", "A weight for each row.")] = None
 
 
@@ -169,34 +189,14 @@ class ShapeFlags(CutFlags):
         return self.tree and not self.is_cut
 
 
-@dataclass(frozen=True)
-class NoiseFlags:
-    noise: Annotated[Text, _rows("--noise LABEL", "The clustering's label for noise.")] = None
-    noise_as: Annotated[
-        Text, _rows("--noise-as RULE", "For noise: drop, singletons, cluster or penalize.")
-    ] = None
-
-
-TruthNoise = Annotated[
-    Text, _rows("--truth-noise LABEL", "Leave out the rows with this reference label.")
-]
-
-
-@dataclass(frozen=True)
-class ReferenceNoiseFlags(NoiseFlags):
-    truth_noise: TruthNoise = None
-
-
+Rules = Annotated[RowOptions, Without()]
+RulesWithoutSample = Annotated[RowOptions, Without(("truth_sample",))]
 Points = Annotated[Text, Option(metavar="FILE", help="The points, as FILE or FILE:PATTERN.")]
 Graph = Annotated[
     Text, Option(metavar="FILE", help="In place of points: edges, or FILE.h5ad:connectivities.")
 ]
 Batches = Annotated[
     Text, Option(metavar="FILE:COLUMN", help="Each row's batch, such as its donor.")
-]
-TruthSample = Annotated[
-    Text,
-    scoring("--truth-sample SCHEME", "Only some entities are labelled: uniform or by_size."),
 ]
 Threads = Annotated[int | None, scoring("--threads N", "The number of threads.", min=1)]
 
@@ -218,10 +218,9 @@ class PointFlags:
     ] = None
 
     @property
-    def distance(self) -> dict[str, Any]:
-        """The library's `metric` and `metric_options`."""
+    def distance(self) -> Metric:
         pairs = (named_number("--metric-options", t) for t in comma_list(self.metric_options))
-        return {"metric": self.metric, "metric_options": dict(pairs) or None}
+        return Metric.parse(self.metric, dict(pairs))
 
 
 @dataclass(frozen=True)

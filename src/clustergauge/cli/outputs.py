@@ -18,8 +18,9 @@ from clustergauge.cli.messages import reworded
 from clustergauge.cli.options import OutputFlags
 from clustergauge.cli.progress import showing_progress
 from clustergauge.errors import InputError, check_choice
-from clustergauge.files.output import check_outputs, replacing
+from clustergauge.files.output import check_outputs
 from clustergauge.results.display import Display, as_text
+from clustergauge.summaries.drafts import replacing
 
 _FORMS = ("json", "csv", "markdown", "latex")
 _PICTURES = (".png", ".svg", ".pdf")

@@ -5,11 +5,12 @@ from contextlib import suppress
 from dataclasses import asdict
 from typing import Any, get_args
 
-from clustergauge.analysis.scoring import Request
+from clustergauge.analysis.plan import Plan
 from clustergauge.cli.options import KIND_FLAGS, VARIANTS, ScoreFlags, comma_list
 from clustergauge.cli.thresholds import COVERAGE, MEANS, Threshold, parse_threshold
 from clustergauge.errors import InputError
-from clustergauge.inputs.job import Against
+from clustergauge.inputs.options import RowOptions
+from clustergauge.inputs.selection import Against
 from clustergauge.measures.options import gather_options
 from clustergauge.measures.registry import DEFAULTS, Measure, _every_form, find_measure, names_asked
 
@@ -17,9 +18,9 @@ _SPELLED_OUT = {bool: (True, False), type(None): (None,)}
 
 
 def plan_scores(
-    flags: ScoreFlags, against: Against | None, drops: Sequence[Threshold] = ()
-) -> tuple[dict[str, Any], list[Threshold]]:
-    """The library's options, and the thresholds. A measure that has a threshold is scored."""
+    flags: ScoreFlags, rules: RowOptions, against: Against | None, drops: Sequence[Threshold] = ()
+) -> tuple[Plan, list[Threshold]]:
+    """The plan, and the thresholds. A measure that has a threshold is scored."""
     sides = {"under": comma_list(flags.fail_under), "over": comma_list(flags.fail_over)}
     limits = [parse_threshold(text, side, against) for side in sides for text in sides[side]]
     names = names_asked(comma_list(flags.measures) or None, against) or [DEFAULTS]
@@ -34,13 +35,15 @@ def plan_scores(
     options = _read_options(flags.options, possible)
     keywords = {name: value for name, value in asdict(flags).items() if name in VARIANTS}
     gather_options(possible, options, **keywords)
-    request = {name: getattr(flags, name) for name in ("confidence", "baseline", "seed")}
-    Request(**request)
-    return {"measures": names, "options": options, **keywords, **request}, limits
+    settings = {
+        name: getattr(flags, name) for name in ("confidence", "baseline", "seed", "threads")
+    }
+    return Plan(measures=names, options=options, variants=keywords, rules=rules, **settings), limits
 
 
-def require_inputs(names: Sequence[str | None], flags: Mapping[str, Any]) -> None:
+def require_inputs(plan: Plan, flags: Mapping[str, Any]) -> None:
     """Name the flag that a measure lacks, where the library would name a type."""
+    names = (*(plan.measures or ()), plan.by)
     for name in (name for name in names if name not in (None, DEFAULTS, "all")):
         kind = find_measure(str(name))._input
         if (flag := KIND_FLAGS.get((kind.name, kind.against))) and not flags.get(flag):

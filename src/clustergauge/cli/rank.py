@@ -6,22 +6,21 @@ from typing import Annotated, Any
 
 from typer import Argument, Context, Option
 
-from clustergauge.analysis.ranking.rank import default_measures, plain_jobs, plan_measures
-from clustergauge.analysis.ranking.rank import rank as rank_labelings
+from clustergauge.analysis.embeddings import rank_spaces
+from clustergauge.analysis.plan import Plan
+from clustergauge.analysis.ranking.rank import check_ranking, rank_rows
 from clustergauge.cli import findings
-from clustergauge.cli.embeddings import check_embeddings, rank_spaces
-from clustergauge.cli.loaded import Loaded
-from clustergauge.cli.loading import MOST_ROWS_BY_ID, load, name_inputs
+from clustergauge.cli.embeddings import check_embeddings
+from clustergauge.cli.loading import MOST_ROWS_BY_ID, load_spaces, name_inputs
 from clustergauge.cli.options import (
     Batches,
     FileFlags,
     Graph,
     OutputFlags,
     PointFlags,
-    ReferenceNoiseFlags,
+    Rules,
     ShapeFlags,
     Texts,
-    TruthSample,
     VariantFlags,
     comma_list,
     flag,
@@ -33,17 +32,11 @@ from clustergauge.cli.thresholds import MEANS, Threshold, fail_on, parse_drop, t
 from clustergauge.errors import InputError, did_you_mean
 from clustergauge.files.opening import input_paths
 from clustergauge.files.table import listing
-from clustergauge.inputs.alignment import is_shape, line_up
-from clustergauge.inputs.job import Job
-from clustergauge.inputs.metric import Metric
-from clustergauge.inputs.selection import Policy
-from clustergauge.measures.registry import DEFAULTS, find_measure
-from clustergauge.results.context import coverage_of, with_context
-
-_DROPPED_FOR_ALL = (
-    "Rows that any file lacks were left out for all candidates, so one that omits its hard rows "
-    "can win that way. To count such rows against it alone, pass --unmatched singletons."
-)
+from clustergauge.inputs.rows import Rows
+from clustergauge.inputs.tree import Tree
+from clustergauge.messages import Note
+from clustergauge.results.ranking import Ranking
+from clustergauge.results.result import with_notes
 
 Truth = Annotated[str | None, Option(metavar="FILE:COLUMN", help="The reference labels.")]
 Spaces = Annotated[
@@ -69,14 +62,13 @@ def rank(
     files: FileFlags,
     space: PointFlags,
     shapes: ShapeFlags,
-    noise: ReferenceNoiseFlags,
+    rules: Rules,
     scoring: VariantFlags,
     output: OutputFlags,
     truth: Truth = None,
     points: Spaces = None,
     graph: Graph = None,
     batches: Batches = None,
-    truth_sample: TruthSample = None,
     by: By = None,
     each_file: EachFile = False,
     relative_to: RelativeTo = None,
@@ -90,61 +82,37 @@ def rank(
     has_points = bool(spaces) or graph is not None
     if of_embeddings := batches is not None or len(spaces) > 1:
         idle: dict[str, Any] = {"truth": truth, "graph": graph, "by": by, "weights": files.weights}
-        idle |= {
-            "noise-as": noise.noise_as,
-            "unmatched singletons": files.unmatched == "singletons",
-        }
         check_embeddings(candidates if spaces else [], batches, scoring, idle)
     entries = [("labels" if of_embeddings else "candidates", text) for text in candidates]
     given = [*entries, ("truth", truth), *(("points", text) for text in spaces), ("graph", graph)]
     named = name_inputs(files, *given, ("batches", batches))
     drops = _plan_drops(relative_to, max_drop, has_judge=truth is not None or has_points)
-    options, thresholds = plan_scores(scoring, None, drops)
-    jobs = plain_jobs(truth is not None, has_points, Metric.parse(space.metric))
-    require_inputs([*options["measures"], by], context.params)
-    _refuse_unusable([*options["measures"], by], by, jobs)
+    plan, thresholds = plan_scores(scoring, rules, None, drops)
+    plan = replace(plan, by=by, metric=space.distance)
+    require_inputs(plan, context.params)
+    check_ranking(plan, truth is not None, has_points)
     if not of_embeddings and (means := [t for t in (*thresholds, *drops) if t.measure in MEANS]):
         raise InputError(f"Only embeddings have a {means[0].measure}. Rank them with --batches.")
-    options |= {"by": by, **space.distance}
     kinds = ["scores"] if of_embeddings else ["scores", "resolutions"]
     with running(context, output, input_paths(named), kinds) as outputs:
         ids = MOST_ROWS_BY_ID if output.html else 0  # the page lists the best one's moved rows
-        more: dict[str, Any] = {
-            "most_ids": ids,
-            "each_file": each_file,
-            "truth_sample": truth_sample,
-        }
-        data = load(named, files, shapes, noise, scoring.threads, space, **more)
-        _check_baseline(relative_to, [*(data.spaces if of_embeddings else data.candidates)])
+        spaced = load_spaces(named, files, shapes, plan, space, most_ids=ids, each_file=each_file)
+        rows = next(iter(spaced.values()))
+        _check_baseline(relative_to, [*map(str, spaced if of_embeddings else rows.candidates)])
         if of_embeddings:
-            ranking, found = data.told(rank_spaces(data, options)), findings.Findings()
+            ranking, found = rank_spaces(spaced, plan), findings.Findings()
         else:
-            ranking = _rank_clusterings(data, options, jobs, files.unmatched)
-            errors = partial(_errors_of_best, ranking, data, space, shapes)
-            found = findings.of_candidates(ranking, data, errors)
+            ranking = rank_rows(rows, plan)
+            found = findings.of_candidates(
+                ranking, rows, partial(_errors_of_best, ranking, rows, plan)
+            )
         outputs.deliver(ranking, found)
     failures = [] if relative_to is None else [*too_much_worse(drops, ranking, relative_to)]
     if thresholds and ranking.best is None:
         failures.append(f"{ranking.by} names no best candidate.")
     elif thresholds and ranking.best is not None:
-        failures += unmet(thresholds, ranking.best.scores, _coverage_of_best(ranking, data))
+        failures += unmet(thresholds, ranking.best.scores, ranking.best.coverage)
     fail_on(failures)
-
-
-def _rank_clusterings(
-    data: Loaded, options: dict[str, Any], jobs: list[Job], unmatched: str
-) -> Any:
-    X = data.named_points(options["metric"])
-    if options["measures"][0] is DEFAULTS:  # a ranking has fewer than the other verbs
-        given = {"truth": data.truth, "X": X, "truth_sample": data.options.get("truth_sample")}
-        everyone = data.candidates.values()
-        jobs = [replace(job, labels=each, **given) for job in jobs for each in everyone]
-        options["measures"][:1] = default_measures(jobs)
-    ranking = rank_labelings(data.candidates, truth=data.truth, X=X, **options, **data.options)
-    ranking = data.told(ranking)
-    if unmatched == "drop" and "unmatched_id" in ranking.left_out and len(ranking) > 1:
-        return with_context(ranking, notes=[_DROPPED_FOR_ALL])
-    return ranking
 
 
 def _plan_drops(relative_to: str | None, max_drop: Texts, has_judge: bool) -> list[Threshold]:
@@ -169,40 +137,19 @@ def _check_baseline(relative_to: str | None, names: list[str]) -> None:
         raise InputError(f"--max-drop needs another candidate to compare with {relative_to}.")
 
 
-def _refuse_unusable(names: list[Any], by: str | None, jobs: list[Job]) -> None:
-    """What would fail on any kind of input is put to the library before the files are read."""
-    sides = {job.against for job in jobs}
-    for measure in (find_measure(name) for name in names if name not in (None, DEFAULTS, "all")):
-        if measure._input.against not in sides or (measure.name == by and not measure.better):
-            plan_measures([measure.name], by, jobs)
-
-
-def _coverage_of_best(ranking: Any, data: Loaded) -> float:
-    """The share of the input rows that were scored, less those that the best candidate lacks."""
-    if data.options.get("unmatched") != "singletons" or data.batches is not None:
-        return float(ranking.coverage)
-    policy = Policy(truth_noise=data.options.get("truth_noise"), missing="drop")
-    best = {"best": data.candidates[ranking.best.name]}
-    given = {"truth": data.truth, "weights": data.options["weights"]}
-    rows = line_up(best, **given, unmatched="singletons", partitions=False)
-    lacking = rows.select(rows.predictions["best"], policy)[0].count_unmatched()
-    return coverage_of(ranking.n, ranking.left_out, min(lacking, ranking.n))
-
-
-def _errors_of_best(ranking: Any, data: Loaded, space: PointFlags, shapes: ShapeFlags) -> Any:
-    is_unexplained = shapes.is_whole_tree or "truth_sample" in data.options
-    if ranking.best is None or ranking.against == "each other" or is_unexplained:
+def _errors_of_best(ranking: Ranking, rows: Rows, plan: Plan) -> Any:
+    if ranking.best is None or ranking.against == "each other":
         return None
-    data = data.on_common_rows(space.metric)
-    labels = data.candidates[ranking.best.name]
-    if ranking.against == "reference":
-        found = findings.of_labels(
-            (data.truth, labels), {"noise_as": "singletons"} | data.options, data.ids
-        )
-    elif is_shape(data.points) or findings.has_silhouettes(ranking.best.scores):
-        found = findings.of_points(data, labels, **space.distance)
+    task = plan.task(
+        rows, "reference" if ranking.against == "reference" else "points", ranking.best.name
+    )
+    if task.is_sample or isinstance(task.labels.shape_given, Tree):
+        return None
+    if task.against == "reference":
+        found = findings.of_labels(task)
+    elif task.holds == "edges" or findings.has_silhouettes(ranking.best.scores):
+        found = findings.of_space(task)
     else:
         return None
-    return with_context(
-        found.errors(), notes=[f"These are the errors of {ranking.best.name}, the best."]
-    )
+    note = Note("errors_of_best", f"These are the errors of {ranking.best.name}, the best.")
+    return with_notes(found.errors(), note)

@@ -10,7 +10,7 @@ from typer import Exit
 from clustergauge.cli.messages import complain
 from clustergauge.cli.options import named_number
 from clustergauge.errors import InputError
-from clustergauge.inputs.job import Against
+from clustergauge.inputs.selection import Against
 from clustergauge.measures.registry import find_measure
 from clustergauge.results.embedding_ranking import SHARES, TOTAL
 from clustergauge.results.ranking import Ranking
@@ -80,6 +80,11 @@ def unmet(
 def too_much_worse(drops: Sequence[Threshold], ranking: Ranking, baseline: str) -> Iterator[str]:
     """Nothing can be shown to be close to an undefined score, so that fails on either side."""
     old = ranking[baseline]
+    if all(each.measure in ranking._unranked for each in drops):
+        yield (
+            f"{drops[0].measure} can rise when rows are withheld, and the candidates withhold "
+            "different rows. Add coverage, ari or pair_recall to --max-drop."
+        )
     for (measure, side, limit), new in product(drops, ranking.candidates):
         if new is old:
             continue

@@ -13,9 +13,11 @@ from clustergauge.files.database import open_database
 from clustergauge.files.fields import Role
 from clustergauge.files.job import open_job
 from clustergauge.files.reading import Reading
-from clustergauge.files.rows import fetch_rows
-from clustergauge.inputs.joining import Unmatched
-from clustergauge.inputs.labels import Labeling
+from clustergauge.files.rows import FileWording, fetch_rows
+from clustergauge.inputs.ids import ABSENT
+from clustergauge.inputs.labels import Labeling, Mark
+from clustergauge.inputs.options import GapRule, checked_options, labels_as_given
+from clustergauge.inputs.selection import rows_for_reader
 
 _Path = str | os.PathLike[str]
 _Names = str | Sequence[str]
@@ -55,14 +57,17 @@ def read(
     missing_values: _Names | None = None,
     decimal: str | None = None,
     flatten: bool = False,
-    unmatched: Unmatched = "drop",
+    unmatched: GapRule = "penalize",
 ) -> Dataset:
     """Read labelings, each named as `FILE:COLUMN`, `FILE:PATTERN` or `FILE`, and points.
 
     The options are those of the command, and so are the checks. `id`, `format`, `header`,
     `encoding` and `sheet` take one value for every file, or a list with one for each file:
-    the labelings' in order, then the points'. With `unmatched="singletons"`, the rows are those
-    of the points, or else of the first labeling's file.
+    the labelings' in order, then the points'.
+
+    The rows are those of the points, or else of the first labeling's file. One that another
+    labeling lacks gets the label "unmatched ID" there, which the verbs count as withheld.
+    `unmatched="drop"` keeps only the rows that every file has.
     """
     named: list[tuple[Role, str]] = [("candidates", os.fspath(text)) for text in labelings]
     if points is not None:
@@ -80,20 +85,30 @@ def read(
         decimal=decimal,
         by_position=by_position,
         flatten=flatten,
-        unmatched=unmatched,
-        first_is_reference=points is None,
     )
+    options = labels_as_given(checked_options({"unmatched": unmatched, "missing": "penalize"}))
     with open_database() as database:
         job = open_job(database, named, reading)
-        rows = fetch_rows(job, counted=False)
-    assert rows.ids is not None
-    values = next(iter(rows.points.values()), None)
+        rows, places = fetch_rows(job, options, counted=False)
+    wording = FileWording(job, {})
+    space: Any = next((space for _, space in job.points.values()), None)
+    if space is None:
+        absent = rows.labels.rows_marked(Mark.ABSENT)
+        chosen, values = (
+            rows_for_reader(rows, np.zeros(len(rows), bool) if absent is None else absent, wording),
+            None,
+        )
+    else:
+        (own,) = places.values()
+        chosen, values = rows_for_reader(rows, own == ABSENT, wording), space.values
+        if not np.array_equal(own := own[chosen.input_positions], np.arange(values.shape[0])):
+            values = values[own]
     return Dataset(
-        labels={name: _decoded(labeling) for name, labeling in rows.labelings.items()},
+        labels={str(name): _decoded(labeling) for name, labeling in chosen.candidates.items()},
         points=np.array(values) if isinstance(values, np.memmap) else values,
-        features=tuple(name for _, space in job.points.values() for name in space.features),
-        ids=rows.ids,
-        left_out=rows.left_out,
+        features=() if space is None else tuple(space.features),
+        ids=rows.inputs.ids[chosen.input_positions],
+        left_out=dict(chosen.left_out),
         notes=tuple(rows.notes),
     )
 
@@ -103,7 +118,8 @@ def _as_list(names: _Names) -> list[str]:
 
 
 def _decoded(labels: Labeling) -> NDArray[Any]:
-    values = labels.names
-    if (labels.codes < 0).any():
-        values = np.append(values.astype(object), np.array([None]))  # where the code -1 points
-    return values[labels.codes]
+    if labels.missing_rows() is not None:  # the code -1 points to the last name
+        return np.append(labels.names.astype(object), np.array([None]))[labels.codes]
+    labels = labels.compact()
+    values: NDArray[Any] = labels.names[labels.codes]
+    return values

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from clustergauge.errors import InputError
 from clustergauge.files.arrays import WHOLE_FILE
@@ -49,14 +48,6 @@ class Features:
     features: list[str]
     are_distances: bool = False
     categories: dict[int, Any] = field(default_factory=dict)  # names, by column of codes
-
-    def take(self, rows: NDArray[Any]) -> Any:
-        """The values of these rows. A square matrix of distances keeps the same columns."""
-        height, width = self.values.shape
-        if np.array_equal(rows, np.arange(height)):
-            return self.values
-        taken = self.values[rows]
-        return taken[:, rows] if self.are_distances and height == width else taken
 
 
 def read_points(

@@ -62,7 +62,7 @@ def as_memberships(
     try:
         soft = Memberships(shares)
     except InputError as error:
-        raise InputError(f"In {table.name}: ", error._message) from None
+        raise error._prefixed(f"In {table.name}: ") from None
     if len(columns) == shares.shape[1]:  # the last cluster may be the rest, which has no column
         names = [column.name for column in columns]
         soft._names = np.array([*names, *soft._names[len(names) :].tolist()], object)

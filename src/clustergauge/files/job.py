@@ -28,14 +28,12 @@ class Job:
     weights: Field | None
     weight_sql: str
     points: dict[str, Space]  # by name: the points or the graph, or several embeddings
-    unmatched: str
     notes: list[str]
 
 
 def open_job(database: Database, named: Named, reading: Reading) -> Job:
     if reading.decimal is not None:
         check_choice("--decimal", reading.decimal, (".", ","))
-    check_choice("--unmatched", reading.unmatched, ("raise", "drop", "singletons"))
     files = _Files(open_files(database, named, reading), reading)
     found = files.find_fields()
     points = files.find_points(found)
@@ -50,14 +48,9 @@ def open_job(database: Database, named: Named, reading: Reading) -> Job:
     in_use = {*(each.table for fields in found.values() for each in fields), *spaces}
     everything = [table for table in files.all_tables() if table in in_use]
     keys = {table: files.keys[table] for table in everything if files.keys}
-    optional = set()
-    if keys and reading.unmatched == "singletons":
-        references = {*(each.table for each in found["truth"] + found["batches"]), *spaces}
-        references.update(everything[:1] if reading.first_is_reference else [])
-        optional = {each.table for each in labelings} - references
     notes = [note for table in everything for note in table.notes] + files.notes
-    join = Join(database, everything, keys, optional)
-    return Job(join, with_names(labelings), weights, weight, points, reading.unmatched, notes)
+    join = Join(database, everything, keys)
+    return Job(join, with_names(labelings), weights, weight, points, notes)
 
 
 @dataclass

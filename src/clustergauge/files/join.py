@@ -1,6 +1,6 @@
 """Line up the rows of several files inside the database, by id or by position."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,14 +18,13 @@ Values = Mapping[str, tuple[Table, str]]  # a name for each wanted value, its ta
 class Join:
     """The files of one job. `keys` has each file's id column, or nothing to go by position.
 
-    A row is `matched` if every file has it but those that are `optional`, and `complete` if they
-    all do. An incomplete row keeps its `id`, and the numbers of its files as the list `holders`.
+    The join keeps every row. One is `complete` if every file has it. Any other keeps its `id`, and
+    the numbers of its files as the list `holders`.
     """
 
     database: Database
     tables: Sequence[Table]
     keys: Mapping[Table, Column]
-    optional: Collection[Table] = ()
 
     @property
     def is_by_id(self) -> bool:
@@ -67,7 +66,7 @@ class Join:
             kept = [*(name for name in fields if not name.startswith("_")), *flags]
             kept += [f"{sql} AS {name}" for name, sql in totals.items()]
             query = (
-                "SELECT matched, complete, CASE WHEN NOT complete THEN id END AS id, "
+                "SELECT complete, CASE WHEN NOT complete THEN id END AS id, "
                 f"{', '.join(kept)}, count(*) AS n FROM ({query}) GROUP BY ALL"
             )
         numbers = ", ".join(f"if({flag}, {number}, NULL)" for number, flag in enumerate(flags))
@@ -107,11 +106,8 @@ class Join:
             sides.append(f"{self._side(table, fields, *more)} t{number}")
         link = " FULL JOIN {} USING (id)" if self.is_by_id else " POSITIONAL JOIN {}"
         joined = sides[0] + "".join(link.format(side) for side in sides[1:])
-        has = {table: f"in{number} IS NOT NULL" for number, table in enumerate(self.tables)}
-        needed = [sql for table, sql in has.items() if table not in self.optional]
-        matched = " AND ".join(needed + ["id IS NOT NULL"] * self.is_by_id or ["true"])
-        complete = " AND ".join(has.values())
-        query = f"SELECT *, {matched} AS matched, {complete} AS complete FROM {joined}"
+        complete = " AND ".join(f"in{number} IS NOT NULL" for number in range(len(self.tables)))
+        query = f"SELECT *, {complete} AS complete FROM {joined}"
         if self.is_by_id:
             # Only repeated ids could make more rows than this, and they could make trillions.
             query += f" LIMIT {sum(table.rows for table in self.tables) + 1}"
@@ -128,32 +124,29 @@ class Join:
         """A relation with a row for each id, from all the files' ids stacked in one column."""
         if not self.keys:
             return (
-                "(SELECT range + 1 AS id, true AS matched, true AS complete, NULL AS holders "
+                "(SELECT range + 1 AS id, true AS complete, NULL AS holders "
                 f"FROM range({self.tables[0].rows}))"
             )
         database, type = self.database, "BIGINT" if self.has_integer_ids else "VARCHAR"
-        stack = database.store(f"SELECT NULL::{type} AS id, 0 AS file, true AS needed LIMIT 0")
+        stack = database.store(f"SELECT NULL::{type} AS id, 0 AS file LIMIT 0")
         for number, table in enumerate(self.tables):
             database.run(
-                f"INSERT INTO {stack} "
-                f"SELECT {self.id_of(table)}, {number}, {table not in self.optional} "
-                f"FROM {table.body}"
+                f"INSERT INTO {stack} SELECT {self.id_of(table)}, {number} FROM {table.body}"
             )
         if database.row(
             f"SELECT 1 FROM {stack} WHERE id NOTNULL GROUP BY id, file HAVING count(*) > 1"
         ):
             self._check_ids(None)
-        needed = len(self.tables) - len(self.optional)
         ids = database.store(
-            f"SELECT id, count(*) FILTER (needed) = {needed} AS matched, "
-            f"count(*) = {len(self.tables)} AS complete FROM {stack} WHERE id NOTNULL GROUP BY id"
+            f"SELECT id, count(*) = {len(self.tables)} AS complete FROM {stack} "
+            "WHERE id NOTNULL GROUP BY id"
         )
         return f"""(
             SELECT * FROM {ids} LEFT JOIN (
                 SELECT id, list_sort(list(file)) AS holders
                 FROM {stack} JOIN {ids} USING (id) WHERE NOT complete GROUP BY id
             ) USING (id)
-            UNION ALL SELECT id, false, false, [file] FROM {stack} WHERE id IS NULL
+            UNION ALL SELECT id, false, [file] FROM {stack} WHERE id IS NULL
         )"""
 
     def _shows_repeats(self, stored: str) -> bool:

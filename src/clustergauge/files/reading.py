@@ -18,9 +18,6 @@ class Reading:
     by_position: bool = False
     each_file: bool = False
     flatten: bool = False
-    unmatched: str = "drop"
-    first_is_reference: bool = False  # whether the first file has the rows that others may lack
-
     features: Sequence[str] = ()
     categories: Sequence[str] = ()
     metric: str = "euclidean"  # it says whether the points are distances, or may hold text

@@ -1,87 +1,79 @@
-"""Bring a job's matched rows into NumPy: all of them, or each distinct one with its count."""
+"""Bring the joined rows of some files into NumPy: all of them, or each distinct one with its count."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clustergauge.errors import InputError
 from clustergauge.files.database import Database
 from clustergauge.files.fields import Field
 from clustergauge.files.job import Job
 from clustergauge.files.spelling import may_spell, respelled
 from clustergauge.files.table import ROW_INDEX, listing
-from clustergauge.files.unmatched import report_unmatched, split_copies, with_singletons
+from clustergauge.files.unmatched import unmatched_notes
+from clustergauge.inputs.gaps import GapWording
 from clustergauge.inputs.ids import ABSENT
-from clustergauge.inputs.labels import MISSING, Labeling, Origin
+from clustergauge.inputs.labels import MISSING, Labeling
+from clustergauge.inputs.noise import possible_noise_labels
+from clustergauge.inputs.options import RowOptions
+from clustergauge.inputs.rows import InputRows, Rows
 from clustergauge.inputs.weights import Weights, check_weights
+from clustergauge.kernels import Array
 
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 
 
-@dataclass(frozen=True)
-class AlignedRows:
-    """Entries that line up. An entry is a row, or as many equal rows as `weights` says."""
+def fetch_rows(job: Job, options: RowOptions, *, counted: bool) -> tuple[Rows, dict[str, Array]]:
+    """Every row of any file, with each labeling as a candidate; and their rows in each space.
 
-    labelings: dict[str, Labeling]
-    weights: Weights | None
-    ids: NDArray[Any] | None  # if rows were not counted: their ids, or their numbers from 1
-    points: dict[str, Any]
-    left_out: dict[str, int]
-    notes: list[str]
-
-
-def fetch_rows(job: Job, *, counted: bool, apart: str | None = None) -> AlignedRows:
-    """Join the files. If `counted`, only distinct combinations of labels leave the database.
-
-    Weighted rows with the label `apart` are never counted together, so each keeps its weight.
+    If `counted`, only distinct combinations of labels leave the database, with their counts.
     """
-    database = job.join.database
-    is_grouped = counted and job.join.is_one_query
-    stored, order = _store(job, is_grouped, apart)
-    left_out, notes = report_unmatched(job.join, stored, refuse=job.unmatched == "raise")
-    usable = "weighed IS NOT NULL" if job.weights else "true"
-    reason = "if(complete, 'missing_weight', 'unmatched_id')"
-    for cause, count in database.rows(
-        f"SELECT {reason if job.unmatched == 'drop' else repr('missing_weight')}, sum(n) "
-        f"FROM {stored} WHERE matched AND NOT {usable} GROUP BY 1 ORDER BY 1"
-    ):
-        left_out[cause] = left_out.get(cause, 0) + count
-    kept = database.store(f"FROM {stored} WHERE matched AND {usable} ORDER BY {', '.join(order)}")
+    join, database = job.join, job.join.database
+    is_grouped = counted and join.is_one_query
+    stored, order = _store(job, is_grouped, options)
+    notes = unmatched_notes(join, stored) if join.is_by_id else []
+    entries = f"SELECT *, {'id IS NULL AND NOT complete' if join.is_by_id else 'false'} AS lacks_id FROM {stored}"
+    if is_grouped and not job.weights:  # the ids of incomplete rows have served their purpose
+        entries = f"SELECT * EXCLUDE (id, n, holders), NULL AS id, sum(n)::BIGINT AS n FROM ({entries}) GROUP BY ALL"
+    kept = database.store(f"FROM ({entries}) ORDER BY {', '.join(order)}, lacks_id")
     database.run(f"DROP TABLE {stored}")
     labelings, label_notes = _fetch_labelings(job, kept)
 
     def column(sql: str) -> NDArray[Any]:
         return database.arrays(f"SELECT {sql} FROM {kept}")[0]
 
-    weights = Weights(column("weight")) if job.weights else None
-    if is_grouped:
-        weights = Weights(weights.values if weights else column("n"), column("n"))
-        if job.weights:
-            labelings, weights = _keep_fractional(
-                labelings, weights, column("coalesce(fraction, 0)")
-            )
-    entries: Any = slice(None)
-    if (
-        job.weights
-        and job.unmatched != "drop"
-        and (copies := _copies_of_unmatched(labelings, weights))
-    ):
-        entries, weights = copies
-        labelings = {name: split_copies(each, entries) for name, each in labelings.items()}
-    points = {
-        name: space.take(column(f"row_index{number or ''}")[entries])
-        for number, (name, (_, space)) in enumerate(job.points.items())
-    }
-    ids = None if counted else column("id")[entries]
-    return AlignedRows(
-        labelings, weights, ids, points, left_out, [*job.notes, *notes, *label_notes]
+    unusable, weights = {"missing_id": column("lacks_id")}, None
+    if job.weights:
+        unusable["unmatched_id"] = column("has_weight IS NULL")
+        unusable["missing_weight"] = column("has_weight NOTNULL AND weighed IS NULL")
+        weights = Weights(column("coalesce(weight, 1)"), column("n") if is_grouped else None)
+    elif is_grouped:
+        weights = Weights(*[column("n")] * 2)
+    rows = Rows(
+        dict(labelings.items()),
+        weights=weights,
+        unusable={reason: mask for reason, mask in unusable.items() if mask.any()},
+        options=options,
+        notes=[*job.notes, *notes, *label_notes],
     )
+    if not counted:  # without ids, the rows are numbered from 1
+        ids = column("id")
+        rows.inputs, rows.is_by_id = InputRows(len(ids), np.ma.getdata(ids)), join.is_by_id
+    elif is_grouped and job.weights:
+        rows = _keep_fractional(rows, column("coalesce(fraction, 0)"))
+    elif not is_grouped:
+        rows.inputs = InputRows(len(rows))
+    rows.weights = check_weights(rows.weights)
+    places = (
+        column(f"coalesce(row_index{number or ''}, {ABSENT})") for number in range(len(job.points))
+    )
+    return rows, dict(zip(job.points, places, strict=True))
 
 
-def _store(job: Job, is_grouped: bool, apart: str | None) -> tuple[str, list[str]]:
+def _store(job: Job, is_grouped: bool, options: RowOptions) -> tuple[str, list[str]]:
     """Store the join. Returns its name, and columns that put its entries in one fixed order."""
     join = job.join
     labels = {f"label{number}": field for number, field in enumerate(job.labelings)}
@@ -90,47 +82,44 @@ def _store(job: Job, is_grouped: bool, apart: str | None) -> tuple[str, list[str
     if job.weights:
         table, weight = job.weights.table, job.weight_sql
         fields["_weight" if is_grouped else "weight"] = table, weight
+        fields["has_weight"] = table, "true"
         fields["weighed"] = table, f"{weight} > 0"  # keeps missing and zero weights apart
         totals = {
             "weight": "fsum(_weight)",
             "fraction": "min(_weight) FILTER (_weight <> floor(_weight))",
         }
     if not is_grouped:
-        needed = (table for table in join.tables if table not in join.optional)
-        spaces = [table for table, _ in job.points.values()] or [next(needed, join.tables[0])]
-        fields |= {f"row_index{n or ''}": (table, ROW_INDEX) for n, table in enumerate(spaces)}
+        leaders = [table for table, _ in job.points.values()] or [job.labelings[0].table]
+        fields |= {f"row_index{n or ''}": (table, ROW_INDEX) for n, table in enumerate(leaders)}
         return join.store(fields), ["row_index", "id"]
-    if job.weights and apart is not None:
+    if job.weights and table.first("1", f"WHERE {weight} <> floor({weight})"):
+        # A row that may become a singleton needs its own weight, so it is counted by itself.
         for label, field in labels.items():
             row = join.id_of(field.table) if join.is_by_id else ROW_INDEX
-            is_apart = may_spell(field.column.sql, apart)
+            noise = (
+                may_spell(field.column.sql, str(each)) for each in possible_noise_labels(options)
+            )
+            is_apart = " OR ".join([f"{field.table.value(field.column)} IS NULL", *noise])
             fields[f"{label}_row"] = field.table, f"CASE WHEN {is_apart} THEN {row} END"
-    return join.store(fields, totals), [*(name for name in fields if name != "_weight"), "id"]
+    flags = (f"in{number}" for number in range(len(join.tables)))
+    return join.store(fields, totals), [
+        *(name for name in fields if name != "_weight"),
+        *flags,
+        "id",
+    ]
 
 
-def _copies_of_unmatched(
-    labelings: dict[str, Labeling], weights: Weights | None
-) -> tuple[NDArray[Any], Weights] | None:
-    """A whole weight means that many copies of a row, and each unmatched copy stands alone."""
-    masks = [mask for each in labelings.values() if (mask := each.unmatched_rows()) is not None]
-    if not masks or (weights := check_weights(weights)) is None or not weights.whole:
-        return None
-    return weights.copied(np.logical_or.reduce(masks) & (weights.values > 0))
-
-
-def _keep_fractional(
-    labelings: dict[str, Labeling], weights: Weights, fractions: NDArray[Any]
-) -> tuple[dict[str, Labeling], Weights]:
+def _keep_fractional(rows: Rows, fractions: NDArray[Any]) -> Rows:
     """Fractions whose sums are whole must not pass for whole weights: separate one row."""
-    if not fractions.any() or (weights.values % 1).any():
-        return labelings, weights
+    if not fractions.any() or (rows.amounts % 1).any():
+        return rows
     entry = int(fractions.argmax())
-    entries = np.append(np.arange(len(weights)), entry)
-    split = weights.take(entries)
-    assert split.rows is not None
-    split.values[[entry, -1]] = split.values[entry] - fractions[entry], fractions[entry]
-    split.rows[[entry, -1]] = split.rows[entry] - 1, 1
-    return {name: labeling.take(entries) for name, labeling in labelings.items()}, split
+    rows = replace(rows.take(np.append(np.arange(len(rows)), entry)), positions=None)
+    assert rows.weights is not None
+    counts: Any = rows.weights.rows
+    rows.amounts[[entry, -1]] = rows.amounts[entry] - fractions[entry], fractions[entry]
+    counts[[entry, -1]] = counts[entry] - 1, 1
+    return rows
 
 
 def _fetch_labelings(job: Job, kept: str) -> tuple[dict[str, Labeling], list[str]]:
@@ -159,10 +148,12 @@ def _fetch_labelings(job: Job, kept: str) -> tuple[dict[str, Labeling], list[str
                 f'In "{column.name}" of {table.name}, "{pair[0]}" and "{pair[1]}" differ only in '
                 "spelling, and count as separate clusters. Labels are compared as written."
             )
-        if table in join.optional:
-            entries, ids = database.arrays(f"SELECT entry, id FROM {labels} WHERE lacks ORDER BY 1")
-            labeling = with_singletons(labeling, entries, (f"unmatched {id}" for id in ids))
-        labelings[field.name] = replace(labeling, name=column.name)
+        (absent,) = database.arrays(f"SELECT entry FROM {labels} WHERE lacks")
+        if len(absent):
+            own = np.arange(count)
+            own[absent] = ABSENT
+            labeling = labeling.look_up(own)
+        labelings[field.name] = replace(labeling, column=column.name)
     gap_notes = [
         f"In {listing(names, 4)} of {file}, {shown} counts as missing; "
         "--missing-values changes that."
@@ -174,11 +165,8 @@ def _fetch_labelings(job: Job, kept: str) -> tuple[dict[str, Labeling], list[str
 def _of_shape(field: Field, numbers: Labeling) -> Labeling:
     """The labels of the rows with these numbers, which keep the shape that they stand for."""
     shape = field.shape
-    labels = shape if isinstance(shape, Labeling) else shape._as_labels(field.name)
-    rows = np.append(numbers.names, ABSENT)[numbers.codes]
-    origin = labels.origin and Origin(labels.origin.shape, rows)
-    codes = np.append(labels.codes, MISSING)[rows]
-    return replace(labels.take(rows), codes=codes, complete=False, origin=origin)
+    labels: Labeling = shape if isinstance(shape, Labeling) else shape._as_labels(field.name)
+    return labels.look_up(np.append(numbers.names, ABSENT)[numbers.codes])
 
 
 def _respelled_label(database: Database, labeling: Labeling) -> tuple[str, str] | None:
@@ -191,7 +179,7 @@ def _respelled_label(database: Database, labeling: Labeling) -> tuple[str, str] 
 def _first_few(notes: list[str], most: int = 8) -> list[str]:
     if len(notes) <= most:
         return notes
-    return [*notes[:most], f"The like holds in {len(notes) - most:,} more places."]
+    return [*notes[:most], f"The same applies to {len(notes) - most:,} more columns."]
 
 
 def _encode(
@@ -222,26 +210,31 @@ def _encode(
     return Labeling(codes, values[is_label]), [word for word in values[~is_label] if word]
 
 
-def refuse_missing(job: Job) -> None:
-    """Raise at the first missing label, weight or feature, with its row in the file."""
-    advice = "Pass --missing drop to leave those rows out."
-    for field in [*job.labelings, *filter(None, [job.weights])]:
-        value = field.table.value(field.column)
-        count, first = job.join.database.row(
+@dataclass(frozen=True)
+class FileWording(GapWording):
+    """Says where the gaps are by file, column and row, while the files are open."""
+
+    job: Job
+    fields: Mapping[str, Field]  # by role
+
+    def absent(self, rows: Rows, role: str, mask: Array) -> str:
+        return " ".join(note for note in rows.notes if getattr(note, "code", "") == "unmatched_ids")
+
+    def blank(self, rows: Rows, role: str, mask: Array) -> str:
+        if role == "X":
+            own = np.flatnonzero(mask) if rows.space_rows is None else rows.space_rows[mask]
+            files = listing(table.name for table, _ in self.job.points.values())
+            return f"{files} has missing features in {len(own):,} of its rows, the first at row {own.min() + 1:,}."
+        field = self.fields[role]
+        count, first = self.job.join.database.row(
             f"SELECT count(*), min(number) + 1 FROM (SELECT {ROW_INDEX} AS number "
-            f"FROM {field.table.body} QUALIFY {value} IS NULL)"
+            f"FROM {field.table.body} QUALIFY {field.table.value(field.column)} IS NULL)"
         )
-        if count:
-            raise InputError(
-                f'The column "{field.column.name}" of {field.table.name} is missing in {count:,} '
-                f"of its rows, the first at row {first:,}. {advice}"
+        if not count:  # the column only numbers the rows of a shape, such as memberships
+            return (
+                f"{field.table.name} has missing values in {np.count_nonzero(mask):,} of its rows."
             )
-    for table, space in job.points.values():
-        if not isinstance(values := space.values, np.ndarray):
-            continue
-        (rows,) = np.nonzero(np.isnan(values).any(axis=1))
-        if len(rows):
-            raise InputError(
-                f"{table.name} has missing features in {len(rows):,} of its rows, the "
-                f"first at row {rows[0] + 1:,}. {advice}"
-            )
+        return (
+            f'The column "{field.column.name}" of {field.table.name} is missing in {count:,} of '
+            f"its rows, the first at row {first:,}."
+        )

@@ -16,7 +16,8 @@ from clustergauge.files.reading import Reading
 from clustergauge.files.source import File
 from clustergauge.files.table import ROW_INDEX, FileRequest, Table
 from clustergauge.inputs.graph import Graph
-from clustergauge.inputs.ids import ABSENT, positions_in
+from clustergauge.inputs.ids import positions_in
+from clustergauge.inputs.joining import with_unlinked_alone
 from clustergauge.inputs.labels import Labeling
 from clustergauge.inputs.links import Links
 from clustergauge.inputs.tree import Tree
@@ -29,9 +30,6 @@ class Network:
 
     values: Graph
     features: list[str] = field(default_factory=list)
-
-    def take(self, rows: Array) -> Any:
-        return self.values._take(rows)
 
 
 def graph_of_edges(pairs: Pairs, nodes: Nodes, reading: Reading) -> tuple[Table, Network]:
@@ -74,14 +72,11 @@ def read_links(pairs: Pairs, nodes: Nodes, reading: Reading, for_curve: bool) ->
         )
     left, right = (Labeling(end, nodes.ids, True) for end in nodes.positions(pairs))
     links, table = Links(left, right, scores), nodes.table(pairs)  # type: ignore[arg-type]
-    if for_curve:
-        return Field(table, table.columns[0], shape=links)
-    components: Any = links.cut(reading.threshold)
-    linked, labeling, _ = components._as_labels(name)
-    rows = positions_in(linked, nodes.ids)
-    alone = rows == ABSENT
-    labels = np.where(alone, len(labeling.names) + np.cumsum(alone) - 1, labeling.codes[rows])
-    return in_memory(pairs.table, labels, nodes.ids, table.columns[0].name)
+    given: Any = links if for_curve else links.cut(reading.threshold)
+    linked, labels, _ = given._as_labels(name)
+    labels = labels.look_up(positions_in(linked, nodes.ids))
+    numbers = in_memory(pairs.table, np.arange(len(nodes.ids)), nodes.ids, table.columns[0].name)
+    return replace(numbers, shape=with_unlinked_alone(labels))
 
 
 def is_linkage(table: Table) -> bool:
@@ -99,7 +94,7 @@ def read_tree(table: Table, reading: Reading) -> Field:
     try:
         tree = Tree(matrix)
     except InputError as error:
-        raise InputError(f"In {table.name}: ", error._message) from None
+        raise error._prefixed(f"In {table.name}: ") from None
     table.notes.append(
         f"Read {table.name} as a linkage matrix, whose leaves are the rows in order."
     )

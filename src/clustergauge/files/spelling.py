@@ -1,23 +1,20 @@
 """Notice values that are kept apart only by their spelling, such as 1 and 1.0."""
 
 import json
-import re
 import unicodedata
 from collections.abc import Iterable
-from decimal import Decimal
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clustergauge.files.database import Database, literal, local_file
+from clustergauge.inputs.scalars import spelled_number
 
 _FULL_WIDTH = "".join(chr(code + 0xFEE0) for code in range(0x21, 0x7F))
 _ASCII = "".join(chr(code) for code in range(0x21, 0x7F))
 _DECORATION = r"^0+\B|[.,]0*$|\x1b\[[\d;]*m|[\s\pC]"
 _AS_NUMPY_SAVES = r"-?\d\.\d+e[-+]\d\d"
-# A comma before exactly three digits may group thousands, so it is no decimal mark here.
-_NUMBER = re.compile(r"[-+−]?(\d+(\.\d*|,(?!\d{3}$)\d+)?|\.\d+)([eE][-+]?\d{1,3})?")
 
 
 def spellings_among(names: NDArray[Any], typed: str) -> list[int]:
@@ -25,7 +22,7 @@ def spellings_among(names: NDArray[Any], typed: str) -> list[int]:
 
     A number matches however it is written: pandas saves -1 as -1.0, and NumPy as -1.000e+00.
     """
-    typed, number = unicodedata.normalize("NFC", typed), _number(typed)
+    typed, number = unicodedata.normalize("NFC", typed), spelled_number(typed)
     if names.dtype.kind in "iuf" and number is not None:
         is_whole = number == number.to_integral_value()
         if names.dtype.kind != "f" and not is_whole:
@@ -37,7 +34,7 @@ def spellings_among(names: NDArray[Any], typed: str) -> list[int]:
     indices = [
         index
         for index, text in enumerate(texts)
-        if text == typed or (number is not None and _number(text) == number)
+        if text == typed or (number is not None and spelled_number(text) == number)
     ]
     return sorted(indices, key=lambda index: texts[index] != typed)
 
@@ -45,13 +42,9 @@ def spellings_among(names: NDArray[Any], typed: str) -> list[int]:
 def may_spell(value: str, typed: str) -> str:
     """An SQL condition that holds for all that `spellings_among` finds, and for little else."""
     text = f"{value}::VARCHAR"
-    if (number := _number(typed)) is None:
+    if (number := spelled_number(typed)) is None:
         return f"{text} = {literal(unicodedata.normalize('NFC', typed))}"
     return f"try_cast(translate({text}, ',−', '.-') AS DOUBLE) = '{number}'::DOUBLE"
-
-
-def _number(text: str) -> Decimal | None:
-    return Decimal(text.replace(",", ".").replace("−", "-")) if _NUMBER.fullmatch(text) else None
 
 
 def respelled_among(database: Database, labels: Iterable[object]) -> tuple[str, str] | None:

@@ -3,7 +3,7 @@
 import math
 
 from clustergauge.errors import UndefinedMeasureError
-from clustergauge.inputs.job import Job
+from clustergauge.inputs.task import Task
 from clustergauge.measures.registry import Measure, Options
 from clustergauge.measures.uncertainty import PairedInfluence, centred
 
@@ -12,9 +12,9 @@ _BEYOND_DOUBT = 1e-23  # ten standard errors
 
 
 def paired_p_value(
-    measure: Measure, first: Job, second: Job, options: Options, seed: int | None
+    measure: Measure, first: Task, second: Task, options: Options, seed: int | None
 ) -> float:
-    """The two-sided p-value of the difference in scores of two aligned jobs' clusterings."""
+    """The two-sided p-value of the difference in scores of two candidates of the same rows."""
     if measure._input.paired is None:
         raise UndefinedMeasureError("No way is known to find the sampling error of such input.")
     # A kind of input may offer a rough jackknife first, which settles large differences.

@@ -8,7 +8,12 @@ import numpy as np
 
 from clustergauge.errors import UndefinedMeasureError
 from clustergauge.kernels.pool import in_order
-from clustergauge.measures.registry import Measure, Options, evaluate
+from clustergauge.measures.registry import (
+    Measure,
+    Options,
+    score_clustered_rows,
+    with_penalty,
+)
 from clustergauge.measures.uncertainty import LEAST_P_VALUE, Shuffles, ShuffleTest
 
 MOST_SHUFFLES = round(1 / LEAST_P_VALUE) - 1
@@ -34,7 +39,10 @@ class Chance(NamedTuple):
 def chance_levels(
     measures: Sequence[Measure], summary: Any, options: Options, seed: int | None
 ) -> dict[str, Chance]:
-    """By name, for measures of one kind of input. Each must be defined for the labels as given."""
+    """By name, for measures of one kind of input. Each must be defined for the labels as given.
+
+    Rows that are penalized stay so in every shuffle.
+    """
     if (shuffle := measures[0]._input.shuffles) is None:
         return {m.name: Chance(caveat="There is none for this kind of input.") for m in measures}
     shuffles = shuffle(summary, options, seed)
@@ -45,7 +53,8 @@ def chance_levels(
         chances = _test(measures, summary, options, shuffles, seed)
     return {
         measure.name: chances[measure]._replace(
-            trivial={key: _score(measure, each, options) for key, each in shuffles.trivial.items()}
+            baseline=with_penalty(measure, summary, chances[measure].baseline),
+            trivial={key: _score(measure, each, options) for key, each in shuffles.trivial.items()},
         )
         for measure in measures
     }
@@ -58,7 +67,7 @@ def _test(
     shuffles: Shuffles,
     seed: int | None,
 ) -> dict[Measure, Chance]:
-    scores = {measure: evaluate(measure, summary, options) for measure in measures}
+    scores = {measure: score_clustered_rows(measure, summary, options) for measure in measures}
     chances = {m: Chance(score) for m, score in scores.items() if m.better is None}  # sizes alone
     if shuffles.all_alike:
         return {measure: Chance(score, 1.0) for measure, score in scores.items()} | chances
@@ -113,7 +122,7 @@ def _affordable(cost: float) -> int:
 
 def _score(measure: Measure, summary: Any, options: Options) -> float:
     try:
-        return math.nan if summary is None else evaluate(measure, summary, options)
+        return math.nan if summary is None else score_clustered_rows(measure, summary, options)
     except UndefinedMeasureError:
         return math.nan
 

@@ -42,12 +42,22 @@ def in_memory(value: Any, role: str) -> Any:
         }[backend]
         raise InputError(
             f"{role} is {where}, but this needs all its rows in memory. compare, assess and the "
-            f"single measures take it as it is; here, fetch it first with {fix}."
+            f"single measures take it as it is; here, fetch it first with {fix}.",
+            code="needs_memory",
         )
     if hasattr(type(value), "is_cpu") and hasattr(value, "detach"):  # a PyTorch tensor
         narrow = value.is_floating_point() and value.element_size() < 4  # NumPy has no bfloat16
         return (value.float() if narrow else value).detach().numpy()
     return value
+
+
+def require_memory(subject: str, *inputs: Any) -> None:
+    if backend_of(*inputs):
+        raise InputError(
+            f"{subject} must be in memory. Fetch them first: with .compute() from Dask, .cpu() in "
+            "PyTorch or .get() in CuPy.",
+            code="needs_memory",
+        )
 
 
 @contextmanager
@@ -57,4 +67,4 @@ def in_block(rows: slice) -> Iterator[None]:
         yield
     except InputError as error:
         where = f"In rows {rows.start:,} to {rows.stop - 1:,}, counting from the first of them: "
-        raise InputError(where, error._message) from None
+        raise error._prefixed(where) from None

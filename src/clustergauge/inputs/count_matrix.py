@@ -6,12 +6,12 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.labels import Labeling, Labels, encode
-from clustergauge.inputs.selection import Selection
+from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.weights import Weights, check_amounts
 from clustergauge.kernels import Array
 
 
-def read_counts(counts: Any, classes: Labels, clusters: Labels) -> Selection:
+def read_counts(counts: Any, classes: Labels, clusters: Labels) -> Rows:
     if hasattr(counts, "iloc") and counts.ndim == 2:  # as from pandas.crosstab
         classes = counts.index.tolist() if classes is None else classes
         clusters = counts.columns.tolist() if clusters is None else clusters
@@ -19,7 +19,7 @@ def read_counts(counts: Any, classes: Labels, clusters: Labels) -> Selection:
     truth = _margin_names(classes, shape[0], "classes").take(class_of)
     pred = _margin_names(clusters, shape[1], "clusters").take(cluster_of)
     rows = amounts if amounts.dtype.kind == "i" else np.ceil(amounts.clip(0, 1e9)).astype(int)
-    return Selection(pred, truth, Weights(amounts, rows))
+    return Rows.of(pred, truth, Weights(amounts, rows))
 
 
 def _entries(counts: Any) -> tuple[tuple[int, ...], Array, Array, Array]:

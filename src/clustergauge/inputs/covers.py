@@ -1,14 +1,13 @@
 """Labels read as groups, where a row may be in none of them or in several."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from clustergauge.inputs.alignment import Aligned
 from clustergauge.inputs.groups import Overlapping, RowIn
-from clustergauge.inputs.labels import Labeling, as_objects, position_of
+from clustergauge.inputs.labels import Labeling, position_of
 from clustergauge.inputs.weights import Weights, count_rows
 from clustergauge.kernels import Array
 
@@ -23,7 +22,7 @@ class Cover:
 
     @classmethod
     def of(cls, labeling: Labeling, weights: Weights | None) -> "Cover":
-        """From labels that have been through `as_groups`, with none missing."""
+        """From labels that were selected as groups."""
         from scipy.sparse import csr_array
 
         codes, names = labeling.codes, labeling.names
@@ -60,25 +59,6 @@ class Cover:
 
 def overlaps(labeling: Labeling | None) -> bool:
     return bool(labeling and labeling.origin and isinstance(labeling.origin.shape, Overlapping))
-
-
-def as_groups(aligned: Aligned) -> Aligned:
-    """After an outer join: a row that a side does not list is in no group, and is not missing."""
-    return replace(
-        aligned,
-        truth=aligned.truth and _with_no_group(aligned.truth),
-        predictions={role: _with_no_group(each) for role, each in aligned.predictions.items()},
-    )
-
-
-def _with_no_group(labeling: Labeling) -> Labeling:
-    if labeling.unlisted is None:
-        return labeling
-    names = labeling.names
-    if (code := position_of(names, RowIn.NO_GROUP)) is None:
-        code, names = len(names), np.append(as_objects(names), np.array([RowIn.NO_GROUP]))
-    codes = np.where(labeling.unlisted, np.int64(code), labeling.codes)
-    return Labeling(codes, names, origin=labeling.origin)
 
 
 def _code_of(name: RowIn, labeling: Labeling) -> int:

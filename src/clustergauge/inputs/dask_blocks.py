@@ -12,11 +12,11 @@ import numpy as np
 from dask import delayed
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.alignment import check_lengths, index_of
 from clustergauge.inputs.backend import in_block, is_lazy
 from clustergauge.inputs.columns import column_view
 from clustergauge.inputs.dask_order import must_go_by_id, unordered
 from clustergauge.inputs.device_arrays import fetched
+from clustergauge.inputs.ids import check_lengths, index_of
 
 
 class Cut(NamedTuple):

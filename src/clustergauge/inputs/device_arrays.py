@@ -1,17 +1,18 @@
 """Input on a device, checked and encoded there a block at a time."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.alignment import align, check_lengths
 from clustergauge.inputs.backend import is_on_device
 from clustergauge.inputs.columns import column_view
+from clustergauge.inputs.ids import check_lengths
+from clustergauge.inputs.interfaces import Space
+from clustergauge.inputs.joining import align
 from clustergauge.inputs.labels import MISSING, Labeling, encode
-from clustergauge.inputs.selection import Policy, check_present
 from clustergauge.inputs.units import huge_integers
 from clustergauge.inputs.weights import check_amounts
 from clustergauge.kernels import Array, sizes
@@ -20,7 +21,7 @@ from clustergauge.kernels.pool import spans
 
 
 @dataclass(frozen=True, eq=False)
-class DevicePoints:
+class DevicePoints(Space):
     """Some rows of a matrix on a device. They are lined up and selected as `Points` are."""
 
     device: Device
@@ -31,11 +32,12 @@ class DevicePoints:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def take(self, rows: Array) -> "DevicePoints":
-        return DevicePoints(self.device, self.X, self.rows[rows])
+    @property
+    def _incomplete(self) -> Array | None:
+        return self.incomplete
 
-    def _as_rows(self) -> "DevicePoints":
-        return self
+    def _take(self, rows: Array) -> Self:
+        return replace(self, rows=self.rows[rows], incomplete=None)
 
 
 def cut_into_blocks(inputs: Mapping[str, Any]) -> list[tuple[slice, list[Any]]]:
@@ -50,7 +52,7 @@ def cut_into_blocks(inputs: Mapping[str, Any]) -> list[tuple[slice, list[Any]]]:
     ]
 
 
-def encode_on(device: Device, labels: Any, role: str, policy: Policy) -> tuple[DeviceArray, Array]:
+def encode_on(device: Device, labels: Any, role: str) -> tuple[DeviceArray, Array]:
     """A block's codes, on the device, and their names."""
     xp = device.xp
     if not is_on_device(labels):
@@ -63,8 +65,6 @@ def encode_on(device: Device, labels: Any, role: str, policy: Policy) -> tuple[D
     else:
         names, codes = xp.unique_inverse(labels)
         names = device.fetch(names)
-    if policy.missing == "raise" and xp.any(gaps := codes == MISSING):
-        check_present(device.fetch(gaps), role, "missing label", policy)
     return xp.astype(codes, xp.int64), names
 
 

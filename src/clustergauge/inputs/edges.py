@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.ids import ABSENT, as_ids, positions_in
-from clustergauge.inputs.joining import index_of
+from clustergauge.inputs.ids import ABSENT, as_ids, index_of, positions_in
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import run_starts
 from clustergauge.kernels.matrices import is_sparse

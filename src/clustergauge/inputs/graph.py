@@ -2,12 +2,12 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.backend import backend_of, in_memory
+from clustergauge.inputs.backend import in_memory, require_memory
 from clustergauge.inputs.edges import (
     Edges,
     from_igraph,
@@ -15,8 +15,8 @@ from clustergauge.inputs.edges import (
     from_networkx,
     without_repeats,
 )
-from clustergauge.inputs.ids import ABSENT, Keyed, as_ids, example, positions_in, repeated
-from clustergauge.inputs.joining import check_lengths
+from clustergauge.inputs.ids import ABSENT, as_ids, check_lengths, example, positions_in, repeated
+from clustergauge.inputs.interfaces import Space
 from clustergauge.inputs.labels import is_graph
 from clustergauge.kernels import Array
 
@@ -26,7 +26,7 @@ _OUT_OF_ORDER = (
 )
 
 
-class Graph:
+class Graph(Space):
     """A network whose nodes are clustered. It stands in place of the points.
 
     Its nodes are joined with the labels by id. Beside a list or an array, NetworkX nodes must be
@@ -48,7 +48,7 @@ class Graph:
         0.8
     """
 
-    _ids: Any = None  # an array or a pandas index
+    _holds = "edges"
     _is_numbered = False  # whether the nodes go by number too, as igraph's do
     _notes: tuple[str, ...] = ()
     _full: Edges | None = None  # before any node was left out
@@ -61,7 +61,7 @@ class Graph:
         weight: Hashable = "weight",
         ids: Iterable[Hashable] | None = None,
     ) -> None:
-        refuse_elsewhere(adjacency)
+        require_memory("A graph and its labels", adjacency)
         if is_graph(adjacency):
             from_library = from_igraph if hasattr(adjacency, "vcount") else from_networkx
             self._edges, self._ids = from_library(adjacency, weight)
@@ -100,7 +100,7 @@ class Graph:
         return cls._of(edges, directed, _ids=known, _notes=(note,) if repeats else ())
 
     @classmethod
-    def _of(cls, edges: Edges, directed: bool, **fields: Any) -> "Graph":
+    def _of(cls, edges: Edges, directed: bool, **fields: Any) -> Self:
         graph = cls.__new__(cls)
         vars(graph).update(_edges=edges, _directed=directed, **fields)
         return graph
@@ -112,17 +112,10 @@ class Graph:
         kind = "directed " * self._directed + "weighted " * (self._edges.weights is not None)
         return f"Graph: {len(self):,} nodes and {len(self._edges.sources):,} {kind}edges"
 
-    def _take(self, rows: Array) -> "Graph":
+    def _take(self, rows: Array) -> Self:
         """The subgraph of the nodes at these positions, which has no ids."""
         edges, full = self._edges.among(rows), self._full or self._edges
         return self._of(edges, self._directed, _notes=self._notes, _full=full)
-
-    def _as_rows(self) -> Any:
-        return self if self._ids is None else Keyed(self._ids, self._without_ids)
-
-    @cached_property
-    def _without_ids(self) -> "Graph":
-        return self._of(self._edges, self._directed, _notes=self._notes)
 
     @cached_property
     def _strengths(self) -> Array:
@@ -144,21 +137,19 @@ class Graph:
     def _has_whole_ids(self) -> bool:
         return isinstance(self._ids, np.ndarray) and self._ids.dtype.kind == "i"
 
-    def _meet(
-        self, inputs: Mapping[str, Any], keys: dict[str, Any]
-    ) -> tuple["Graph", dict[str, Any]]:
-        """The graph to score, and the ids to join the inputs by, given those that they have."""
-        rows = inputs["X"]
+    def _match_ids(
+        self, inputs: Mapping[str, Any], ids: dict[str, Any]
+    ) -> tuple[Self, dict[str, Any]]:
+        """Nodes may go by number as well as by name."""
         if self._ids_are_positions:
-            return rows, {} if list(keys) == ["X"] else keys
-        if not self._is_numbered:
-            is_doubtful = len(keys) < len(inputs) and self._ids_are_shuffled_positions
-            doubts = (*self._notes, _OUT_OF_ORDER)
-            return self._of(
-                self._edges, self._directed, _notes=doubts
-            ) if is_doubtful else rows, keys
-        check_lengths({"X": self, **{r: value for r, value in inputs.items() if r not in keys}})
-        return rows, {r: self._ids if r == "X" else self._as_names(keys.get(r), r) for r in inputs}
+            return self, {} if list(ids) == ["X"] else ids
+        if self._is_numbered:
+            check_lengths({"X": self, **{r: value for r, value in inputs.items() if r not in ids}})
+            names = {r: self._ids if r == "X" else self._as_names(ids.get(r), r) for r in inputs}
+            return self, names
+        if len(ids) < len(inputs) and self._ids_are_shuffled_positions:
+            return self._of(self._edges, self._directed, _notes=(*self._notes, _OUT_OF_ORDER)), ids
+        return self, ids
 
     def _as_names(self, keys: Any, role: str) -> Array:
         """igraph's clusterings hold vertex numbers, even if the vertices have names."""
@@ -182,11 +173,3 @@ class Graph:
 def as_graph(X: Any) -> Any:
     """A NetworkX or igraph graph as a `Graph`. Anything else stays as it is."""
     return Graph(X) if is_graph(X) else X
-
-
-def refuse_elsewhere(*inputs: Any) -> None:
-    if backend_of(*inputs):
-        raise InputError(
-            "A graph and its labels must be in memory. Fetch them first: with .compute() from "
-            "Dask, .cpu() in PyTorch or .get() in CuPy."
-        )

@@ -1,7 +1,7 @@
 """A clustering that is held as collections of ids."""
 
 from collections.abc import Hashable, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from itertools import chain
 from typing import Any
@@ -11,7 +11,8 @@ import numpy as np
 from clustergauge.errors import InputError
 from clustergauge.inputs.backend import in_memory
 from clustergauge.inputs.ids import ABSENT, Keyed, as_ids, example, positions_in, repeated
-from clustergauge.inputs.labels import Labeling, Origin, as_objects, encode
+from clustergauge.inputs.interfaces import Shape
+from clustergauge.inputs.labels import Labeling, Mark, Origin, as_objects, encode
 from clustergauge.inputs.scalars import is_array
 from clustergauge.kernels import Array
 
@@ -24,15 +25,18 @@ class RowIn(Enum):
 
 
 @dataclass(frozen=True, eq=False)
-class Overlapping:
+class Overlapping(Shape):
     """What the labels of overlapping groups stand for."""
 
     members: Any  # a sparse matrix of rows by groups, filled for the rows that are in several
-    _refusal: str
-    _caveat: str = ""
+    refusal: str
+
+    @property
+    def _refusal(self) -> str:
+        return self.refusal
 
 
-class Groups:
+class Groups(Shape):
     """A clustering given by its members: a collection of ids for each cluster.
 
     Groups stand wherever a labeling can, and are joined with the other input by id. Beside a list
@@ -70,12 +74,12 @@ class Groups:
         unlisted = codes == ABSENT
         if len(shared := self._row_of[codes[self._row_of] != self._group_of]):
             return Keyed(self._ids, self._overlapping(codes, shared, unlisted, role))
-        if not len(alone := np.flatnonzero(unlisted)):
-            return Keyed(self._ids, Labeling(codes, self._names, complete=True))
-        codes[alone] = len(self._names) + np.arange(len(alone))
-        own = [f"only {each}" for each in self._ids[alone].tolist()]
-        names = np.concatenate([as_objects(self._names), np.array(own, object)])
-        return Keyed(self._ids, Labeling(codes, names, complete=True, unlisted=unlisted))
+        labels = Labeling(codes, self._names, complete=True)
+        if not unlisted.any():
+            return Keyed(self._ids, labels)
+        own = np.array([f"only {each}" for each in self._ids[unlisted].tolist()], object)
+        marks = np.where(unlisted, np.uint8(Mark.UNGROUPED), np.uint8(Mark.LISTED))
+        return Keyed(self._ids, replace(labels.with_own_clusters(unlisted, own), marks=marks))
 
     def _overlapping(self, codes: Array, shared: Array, unlisted: Array, role: str) -> Labeling:
         """A row in one group has it as its label. The others have a label from `RowIn`."""

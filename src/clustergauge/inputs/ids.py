@@ -1,17 +1,19 @@
 """The ids of rows, as arrays that can be looked up in each other."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sized
 from itertools import count, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from clustergauge.errors import InputError
 from clustergauge.inputs.backend import in_memory
-from clustergauge.inputs.labels import as_objects
+from clustergauge.inputs.labels import as_objects, library_of
 from clustergauge.inputs.scalars import PLAIN_TYPES, by_value
 from clustergauge.kernels import Array
 
 ABSENT = -1
+BY_POSITION = " To go by position, pass .to_numpy() of each."
 
 
 class Keyed(NamedTuple):
@@ -19,7 +21,7 @@ class Keyed(NamedTuple):
 
     ids: Array
     values: Any
-    others_alone: bool = False  # every other id is a cluster of its own, and is not unmatched
+    others_alone: bool = False  # every other id is a cluster of its own, and is not absent
 
 
 def without_ids(value: Any) -> Any:
@@ -63,3 +65,25 @@ def repeated(ids: Array) -> Array:
 
 def example(ids: Array) -> str:
     return repr(ids[:1].tolist()[0])
+
+
+def index_of(value: Any) -> Any:
+    """The index of a pandas Series or DataFrame; None for anything else."""
+    if type(value) is np.ndarray or value is None:
+        return None
+    return value.index if library_of(value) == "pandas" and hasattr(value, "iloc") else None
+
+
+def ids_of(value: Any) -> Any:
+    return value.ids if isinstance(value, Keyed) else index_of(value)
+
+
+def check_lengths(inputs: Mapping[str, Sized | None]) -> None:
+    (first, rows), *others = ((r, len(value)) for r, value in inputs.items() if value is not None)
+    for role, length in others:
+        if length != rows:
+            raise InputError(
+                f"{first} has {rows:,} rows but {role} has {length:,}. "
+                "They must describe the same rows, in the same order.",
+                code="unequal_lengths",
+            )

@@ -1,56 +1,203 @@
-"""Finds which row of each input is which, by position or by id."""
+"""Reads the inputs of a job and joins them, by position or by id. It marks rows, and drops none."""
 
-from collections.abc import Collection, Mapping, Sized
-from typing import Any, Literal, NamedTuple, TypeAlias
+from collections.abc import Mapping, Sized
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.ids import ABSENT, Keyed, as_ids, example, positions_in
-from clustergauge.inputs.labels import library_of
-from clustergauge.kernels import Array
-from clustergauge.messages import Message, Option
-
-Unmatched: TypeAlias = Literal["raise", "drop", "singletons"]
-
-_RULES = Message(
-    "Pass ",
-    Option("unmatched", "drop"),
-    " to score only the rows that both have, or ",
-    Option("unmatched", "singletons"),
-    " to give each row that a prediction lacks a cluster of its own.",
+from clustergauge.inputs.graph import as_graph
+from clustergauge.inputs.ids import (
+    ABSENT,
+    BY_POSITION,
+    Keyed,
+    as_ids,
+    check_lengths,
+    example,
+    ids_of,
+    index_of,
+    positions_in,
+    without_ids,
 )
+from clustergauge.inputs.interfaces import Space
+from clustergauge.inputs.labels import (
+    Labeling,
+    Labels,
+    Mark,
+    column_name,
+    encode,
+    is_graph,
+    library_of,
+)
+from clustergauge.inputs.metric import Metric
+from clustergauge.inputs.mixed import read_features
+from clustergauge.inputs.options import AS_GIVEN, RowOptions
+from clustergauge.inputs.points import Points
+from clustergauge.inputs.rows import InputRows, Rows, role_of
+from clustergauge.inputs.shapes import keyed, read_shapes
+from clustergauge.inputs.weights import check_weights
+from clustergauge.kernels import Array
+from clustergauge.kernels.matrices import is_sparse
 
 
-class Join(NamedTuple):
+class IdJoin(NamedTuple):
     ids: Array  # of all rows, those of the first input first
-    first: int  # the number of those
-    kept: Array  # the positions in `ids` of the rows to score
-    rows: dict[str, Array]  # each input's own number for each of those, or `ABSENT`
+    rows: dict[str, Array]  # each input's own number for each of them, or `ABSENT`
 
 
-def index_of(value: Any) -> Any:
-    """The index of a pandas Series or DataFrame; None for anything else."""
-    if type(value) is np.ndarray or value is None:
-        return None
-    return value.index if library_of(value) == "pandas" and hasattr(value, "iloc") else None
+def line_up(
+    candidates: Mapping[Any, Labels],
+    *,
+    truth: Labels = None,
+    X: Any = None,
+    batches: Labels = None,
+    weights: Any = None,
+    options: RowOptions = AS_GIVEN,
+    metric: Metric | None = None,
+    threads: int | None = None,
+) -> Rows:
+    """Every row of any input in memory, in the order of the first, whatever the inputs' shapes."""
+    given: dict[str, Any] = {"truth": truth, "X": read_space(X, metric, threads)}
+    given = {role: value for role, value in given.items() if value is not None}
+    roles = {name: role_of(name) for name in candidates}
+    given |= {roles[name]: labels for name, labels in candidates.items()}
+    given |= {} if batches is None else {"batches": batches}
+    space = without_ids(given.get("X"))
+    labelings = read_shapes({role: v for role, v in given.items() if role != "X"}, space)
+    read: dict[str, Any] = {
+        role: _encoded(labelings[role], role, threads) if role in labelings else space
+        for role in given
+    }
+    given |= labelings
+    if weights is not None:
+        given["weights"] = keyed(weights, "weights") if isinstance(weights, Mapping) else weights
+        read["weights"] = check_weights(without_ids(given["weights"]))
+
+    ids = {role: own for role, value in given.items() if (own := ids_of(value)) is not None}
+    if space is not None:
+        space, ids = space._match_ids(read, ids)
+    inputs = InputRows(len(next(iter(read.values()))), next(iter(ids.values()), None))
+    space_rows, unusable = None, {}
+    if joined := _join(read, ids):
+        for role, value in labelings.items():
+            read[role] = read[role].look_up(joined.rows[role])
+            if isinstance(value, Keyed) and value.others_alone:
+                read[role] = with_unlinked_alone(read[role], joined.ids)
+        if weights is not None:
+            own = joined.rows["weights"]
+            read["weights"] = read["weights"].look_up(own)
+            unusable = {"unmatched_id": own == ABSENT} if (own == ABSENT).any() else {}
+        size, space_rows = (
+            np.count_nonzero(next(iter(joined.rows.values())) >= 0),
+            joined.rows.get("X"),
+        )
+        leads = library_of(inputs.ids) == "pandas" and size == len(inputs.ids)
+        has_index = any(library_of(own) == "pandas" for own in ids.values())
+        inputs = InputRows(int(size), joined.ids, inputs.ids if leads else None, has_index)
+    return Rows(
+        {name: read[role] for name, role in roles.items()},
+        read.get("truth"),
+        read.get("weights"),
+        read.get("batches"),
+        space,
+        space_rows,
+        unusable=unusable,
+        options=options,
+        inputs=inputs,
+        is_by_id=joined is not None,
+    )
 
 
-def keys_of(value: Any) -> Any:
-    return value.ids if isinstance(value, Keyed) else index_of(value)
+def read_space(X: Any, metric: Metric | None, threads: int | None) -> Any:
+    """A `Space`, which is `Keyed` if its rows have ids. Reading it again changes nothing."""
+    X = as_graph(X)
+    if X is None or (isinstance(X, Keyed) and isinstance(X.values, Space)):
+        return X
+    if isinstance(X, Space) and not isinstance(X, Points):
+        return X if X._ids is None else Keyed(X._ids, X)
+    X = keyed(X, "X") if isinstance(X, Mapping) and not is_sparse(X) else X
+    precomputed = metric is not None and metric.name == "precomputed"
+    values = _columns_in_row_order(X) if precomputed else without_ids(X)
+    points, ids = read_features(values, metric, threads), ids_of(X)
+    return points if ids is None else Keyed(ids, points)
 
 
-def join(
-    inputs: Mapping[str, Sized],
-    keys: Mapping[str, Any],
-    unmatched: Unmatched = "raise",
-    predictions: Collection[str] = (),
-    lenient: Collection[str] = (),
-) -> Join | None:
-    """None if the rows already go by position. `keys` holds the ids of the inputs that have any.
+def require_points(X: Any) -> None:
+    """For work on coordinates or distances, which nothing can stand in place of."""
+    if X is None:
+        raise InputError("X is None. It must hold the points, a row for each.", code="needs_points")
+    if is_graph(X) or (isinstance(X, Space) and X._holds != "points"):
+        raise InputError(
+            f"This needs the points, not a {type(X).__name__}. For that, use assess, or rank for "
+            "several clusterings.",
+            code="needs_points",
+        )
 
-    An id that a `lenient` input lacks is never unmatched for that.
+
+def align(inputs: Mapping[str, Any]) -> list[Any]:
+    """The inputs unread, with each pandas object put in the row order of the first such object."""
+    given = {role: value for role, value in inputs.items() if value is not None}
+    ids = {role: index for role, value in given.items() if (index := index_of(value)) is not None}
+    first = next(iter(ids.values()), None)
+    if all(index.equals(first) for index in ids.values()) or not (joined := _join(given, ids)):
+        return list(inputs.values())
+    for role, rows in joined.rows.items():
+        if len(lacked := joined.ids[rows == ABSENT]):
+            raise InputError(
+                f"{role} lacks {len(lacked):,} of the ids, such as {example(lacked)}. Give all the "
+                f"same ids.{BY_POSITION}",
+                code="unmatched_id",
+            )
+    return [None if v is None else v.iloc[joined.rows[role]] for role, v in inputs.items()]
+
+
+def with_unlinked_alone(labels: Labeling, ids: Array | None = None) -> Labeling:
+    """Links lack no row: one that is in none of them is a cluster of its own.
+
+    Such a cluster is named after its row's id, or else numbered after the others.
     """
+    if (absent := labels.rows_marked(Mark.ABSENT)) is None:
+        return labels
+    if ids is None:
+        names = len(labels.names) + np.arange(np.count_nonzero(absent))
+    else:
+        names = np.fromiter(map("only {}".format, ids[absent].tolist()), object)
+    marks = np.where(absent, np.uint8(Mark.UNLINKED), np.uint8(Mark.LISTED))
+    return replace(labels.with_own_clusters(absent, names), marks=marks, complete=True)
+
+
+def _encoded(labels: Labels, role: str, threads: int | None) -> Labeling:
+    labeling = encode(labels := without_ids(labels), role, threads)
+    if labeling is not labels and type(labels) is not np.ndarray:
+        labeling.column = column_name(labels)
+    return labeling
+
+
+def _columns_in_row_order(distances: Any) -> Any:
+    """A frame of distances whose rows were sorted or shuffled, with its columns following them."""
+    if isinstance(distances, Keyed):
+        raise InputError(
+            "A dict does not say which column of distances is which row. Pass a pandas DataFrame "
+            "with the ids on both axes, such as pd.DataFrame(X) for a dict of dicts."
+        )
+    if index_of(distances) is None or distances.shape != (len(distances),) * 2:
+        return distances
+    # A CSV file gives its header back as text, whatever the index is.
+    rows, columns = (as_ids(map(str, axis)) for axis in (distances.index, distances.columns))
+    order = positions_in(columns, rows)
+    if not np.array_equal(np.sort(order), np.arange(len(order))):
+        return distances
+    # Columns that were never named are numbered too, so the diagonal decides.
+    entries, each = distances.to_numpy(), np.arange(len(order))
+    is_better = np.count_nonzero(entries[each, order] == 0) > np.count_nonzero(
+        entries[each, each] == 0
+    )
+    return distances.iloc[:, order] if is_better else distances
+
+
+def _join(inputs: Mapping[str, Sized], keys: Mapping[str, Any]) -> IdJoin | None:
+    """None if the rows go by position. `keys` holds the ids of the inputs that have any."""
     indexed = [role for role, index in keys.items() if library_of(index) == "pandas"]
     plain = {role: value for role, value in inputs.items() if role not in keys}
     differing = [role for role in indexed[1:] if not keys[role].equals(keys[indexed[0]])]
@@ -67,25 +214,9 @@ def join(
     if plain:
         check_lengths({**plain, **{role: inputs[role] for role in indexed}})
         ids = dict.fromkeys(plain, _ids_of_plain(plain, ids, indexed)) | ids
-    everyone, rows = _unite(ids)
-    keep = _rows_to_keep(everyone, rows, unmatched, predictions, lenient, bool(differing))
-    kept = np.flatnonzero(keep)
-    return Join(
-        everyone,
-        len(next(iter(ids.values()))),
-        kept,
-        {role: own[kept] for role, own in rows.items()},
-    )
-
-
-def check_lengths(inputs: Mapping[str, Sized | None]) -> None:
-    (first, rows), *others = ((r, len(value)) for r, value in inputs.items() if value is not None)
-    for role, length in others:
-        if length != rows:
-            raise InputError(
-                f"{first} has {rows:,} rows but {role} has {length:,}. "
-                "They must describe the same rows, in the same order."
-            )
+    joined = IdJoin(*_unite(ids))
+    _require_common_ids(joined, BY_POSITION * bool(differing))
+    return joined
 
 
 def _unique_ids(index: Any, role: str) -> Array:
@@ -136,35 +267,15 @@ def _unite(ids: Mapping[str, Array]) -> tuple[Array, dict[str, Array]]:
     return everyone, rows
 
 
-def _rows_to_keep(
-    ids: Array,
-    rows: Mapping[str, Array],
-    unmatched: Unmatched,
-    predictions: Collection[str],
-    lenient: Collection[str],
-    in_pandas: bool,
-) -> Array:
-    has = {role: own != ABSENT for role, own in rows.items()}
+def _require_common_ids(joined: IdJoin, advice: str) -> None:
+    has = {role: own != ABSENT for role, own in joined.rows.items()}
     first, *others = has
-    by_position = " To go by position, pass .to_numpy() of each." * in_pandas
     for role in others:
         if has[first].any() and has[role].any() and not (has[first] & has[role]).any():
             raise InputError(
                 f"{first} and {role} have no id in common: one has ids such as "
-                f"{example(ids[has[first]])}, and the other such as {example(ids[has[role]])}. "
-                f"Give them the same ids, of the same type.{by_position}"
+                f"{example(joined.ids[has[first]])}, and the other such as "
+                f"{example(joined.ids[has[role]])}. Give them the same ids, of the same type."
+                f"{advice}",
+                code="no_common_id",
             )
-    strict = [role for role in has if role not in lenient]
-    for lacker in strict if unmatched == "raise" else ():
-        if not has[lacker].all():
-            holder = next(role for role in has if (has[role] > has[lacker]).any())
-            lacking = ids[has[holder] > has[lacker]]
-            raise InputError(
-                f"{lacker} lacks {len(lacking):,} of the {np.count_nonzero(has[holder]):,} ids of "
-                f"{holder}, such as {example(lacking)}. ",
-                _RULES if predictions else "Give them the same ids.",
-                by_position,
-            )
-    needed = [has[role] for role in strict if unmatched != "singletons" or role not in predictions]
-    keep: Array = np.logical_and.reduce([np.ones(len(ids), bool), *needed])
-    return keep

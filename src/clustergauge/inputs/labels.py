@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from functools import reduce
 from itertools import count
 from operator import is_not
 from typing import Any, NamedTuple, TypeAlias
@@ -24,15 +26,22 @@ MISSING = -1
 
 
 class UnmatchedLabel(str):
-    """The name of the cluster that a row gets for itself when the prediction lacks it."""
+    """The name of the cluster that a row gets for itself when the clustering gives it no label."""
+
+
+class Mark(IntEnum):
+    """How an input came to say nothing of a row."""
+
+    LISTED = 0
+    ABSENT = 1  # it does not have the row, whose code is then `MISSING`
+    UNGROUPED = 2  # the row is among the ids of some groups, but in none of them
+    UNLINKED = 3  # the row is in none of some links, which makes it a cluster of its own
 
 
 class Origin(NamedTuple):
     """The richer shape, such as overlapping groups, that some labels stand for."""
 
-    # Its `_refusal` says why measures of partitions cannot score the labels, and its `_caveat`
-    # what a reader should know if they do. Either may be empty. Any `_notes` are always shown.
-    shape: Any
+    shape: Any  # a `Shape`
     rows: Array  # each entry's row in it; -1 if it has none
 
 
@@ -47,43 +56,115 @@ class Labeling:
     names: Array
     complete: bool = False  # known to have no missing label, which saves a pass
     origin: Origin | None = None
-    unlisted: Array | None = None  # a mask of the rows that the input put in no cluster
-    name: str | None = None  # of the file's column, as a series has one
+    marks: Array | None = None  # a `Mark` for each row; None if all are listed
+    column: Hashable = None  # the name of the series or of the file's column
+    singletons: int = 0  # so many of the last names each stand for one withheld row
 
     def __len__(self) -> int:
         return len(self.codes)
+
+    @property
+    def shape_given(self) -> Any:
+        """The `Shape` that these labels stand for; None for plain ones."""
+        return self.origin and self.origin.shape
+
+    @property
+    def refusal(self) -> str:
+        """Why measures of partitions cannot score these labels, if they cannot."""
+        return "" if self.origin is None else self.origin.shape._refusal
 
     def take(self, rows: Array | None) -> "Labeling":
         if rows is None:
             return self
         origin = self.origin and self.origin._replace(rows=self.origin.rows[rows])
-        unlisted = None if self.unlisted is None else self.unlisted[rows]
-        return Labeling(self.codes[rows], self.names, self.complete, origin, unlisted)
+        marks = None if self.marks is None else self.marks[rows]
+        return replace(self, codes=self.codes[rows], origin=origin, marks=marks)
+
+    def look_up(self, rows: Array) -> "Labeling":
+        """Like `take`, but the row -1 is one that these labels lack, and is marked as absent."""
+        if not (absent := rows < 0).any():
+            return self.take(rows)
+        own = np.zeros(len(self), np.uint8) if self.marks is None else self.marks
+        origin = self.origin and self.origin._replace(rows=np.append(self.origin.rows, -1)[rows])
+        codes, marks = np.append(self.codes, MISSING)[rows], np.append(own, np.uint8(0))[rows]
+        marks[absent] = Mark.ABSENT
+        return replace(self, codes=codes, complete=False, origin=origin, marks=marks)
+
+    def with_own_clusters(self, rows: Array, names: Array) -> "Labeling":
+        """The labels, with each of some rows in a new cluster that has one of these names."""
+        codes = self.codes.astype(np.int64)
+        codes[rows] = len(self.names) + np.arange(len(names))
+        known = self.names if names.dtype == self.names.dtype else as_objects(self.names)
+        return replace(self, codes=codes, names=np.concatenate([known, names]))
 
     def missing_rows(self) -> Array | None:
-        """A mask of the rows without a label; None if there are none."""
+        """A mask of the rows without a label, blank or absent; None if there are none."""
         if self.complete or not len(self) or self.codes.min() >= 0:
             return None
         return self.codes < 0
 
+    def blank_rows(self) -> Array | None:
+        """A mask of the rows that are listed without a label; None if there are none."""
+        if (rows := self.missing_rows()) is None or self.marks is None:
+            return rows
+        return mask_or_none(rows & (self.marks != Mark.ABSENT))
+
+    def rows_marked(self, *marks: Mark) -> Array | None:
+        """A mask of the rows with any of these marks; None if there are none."""
+        return None if self.marks is None else mask_or_none(np.isin(self.marks, marks))
+
+    def rows_coded(self, codes: Array) -> Array | None:
+        """A mask of the rows with any of these codes; None if there are none."""
+        if len(codes) < 2:
+            return mask_or_none(self.codes == int(codes[0])) if len(codes) else None
+        is_wanted = np.zeros(len(self.names) + 1, bool)
+        is_wanted[codes] = True
+        return mask_or_none(is_wanted[self.codes])
+
     def rows_named(self, name: Hashable) -> Array | None:
         """A mask of the rows with this label; None if there are none."""
-        code = position_of(self.names, name)
-        rows: Array | None = None if code is None else self.codes == code
-        return rows if rows is not None and rows.any() else None
+        return self.rows_coded(positions_of(self.names, name))
 
-    def unmatched_rows(self) -> Array | None:
-        """A mask of the rows that the prediction lacked; None if there are none."""
+    def unmatched_codes(self) -> Array:
+        """A table keeps the rows that its prediction withheld, under names of their own type."""
         if self.names.dtype != object or UnmatchedLabel not in set(map(type, self.names)):
-            return None
-        return np.array([*(type(n) is UnmatchedLabel for n in self.names), False]).take(self.codes)
+            return np.zeros(0, int)
+        return np.flatnonzero([type(name) is UnmatchedLabel for name in self.names])
 
     def compact(self) -> "Labeling":
         """The same labels, none of them missing, without unused names."""
         used = some_members(self.codes, len(self.names)) >= 0
         if used.all():
             return self
-        return Labeling((np.cumsum(used) - 1)[self.codes], self.names[used], True, self.origin)
+        codes, singletons = (np.cumsum(used) - 1)[self.codes], used[len(used) - self.singletons :]
+        return replace(
+            self,
+            codes=codes,
+            names=self.names[used],
+            complete=True,
+            singletons=int(singletons.sum()),
+        )
+
+
+def mask_or_none(mask: Array) -> Array | None:
+    return mask if mask.any() else None
+
+
+def union(*masks: Array | None) -> Array | None:
+    """The rows that are in any of some masks. None stands for no rows."""
+    given = [mask for mask in masks if mask is not None]
+    return reduce(np.logical_or, given) if given else None
+
+
+def column_name(values: Any) -> Hashable:
+    """That of a series, or of a data frame's only column. None if it has none."""
+    if hasattr(values, "dask") and not hasattr(values, "index"):
+        return None  # a Dask array's name is a key in its task graph
+    columns = getattr(values, "column_names", getattr(values, "columns", None))
+    if columns is not None:
+        return next(iter(columns)) if len(columns) == 1 else None
+    name: Hashable = getattr(values, "name", None)
+    return None if isinstance(name, str) and not name else name
 
 
 def encode(labels: Labels, role: str = "labels", threads: int | None = None) -> Labeling:
@@ -144,18 +225,19 @@ def library_of(value: object) -> str:
     return "pandas" if "pandas" in packages else packages[0]
 
 
-def position_of(names: Array, name: Hashable) -> int | None:
+def positions_of(names: Array, name: Hashable) -> Array:
     """Where `name` stands among `names`, compared as Python compares them: 1 is not "1"."""
     name = name.item() if isinstance(name, np.number) else name
-    if names.dtype.kind in "iu" and not isinstance(name, int | float):
-        return None
-    if names.dtype.kind in "iu" and isinstance(name, int):
-        indexes = np.flatnonzero(names == name)
-        return int(indexes[0]) if len(indexes) else None
-    try:
-        return as_objects(names).tolist().index(name)  # type: ignore[no-any-return]
-    except ValueError:
-        return None
+    if names.dtype.kind in "iu" and not isinstance(name, float):
+        return np.flatnonzero(names == name if isinstance(name, int) else [])
+    wanted = np.empty((), object)
+    wanted[()] = name
+    return np.flatnonzero(as_objects(names) == wanted)
+
+
+def position_of(names: Array, name: Hashable) -> int | None:
+    found = positions_of(names, name)
+    return int(found[0]) if len(found) else None
 
 
 def as_objects(names: Array) -> Array:

@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.alignment import align
 from clustergauge.inputs.backend import in_memory
 from clustergauge.inputs.ids import Keyed, as_ids
+from clustergauge.inputs.interfaces import Shape
+from clustergauge.inputs.joining import align
 from clustergauge.inputs.labels import Labeling, Origin, encode
 from clustergauge.kernels import Array
 from clustergauge.kernels.merging.dendrogram import by_first_row
@@ -19,7 +20,7 @@ from clustergauge.kernels.merging.forest import spanning_forest
 from clustergauge.messages import Either, Message
 
 
-class Links:
+class Links(Shape):
     """Pairs of ids that a matcher takes for the same entity, with or without its scores.
 
     Clusters are the connected components of the links that count, and a row in no link is a cluster
@@ -40,14 +41,7 @@ class Links:
         1.0
     """
 
-    _caveat = ""
-    _refusal = Message(
-        "Scored links make a different clustering at each threshold. ",
-        Either(
-            "Score them all with curve(truth, links), or pass one, such as links.cut(0.5).",
-            "Score them all with: clustergauge curve",
-        ),
-    )
+    _may_have_noise = False
 
     def __init__(
         self, left: Iterable[Hashable], right: Iterable[Hashable], scores: Any = None
@@ -81,6 +75,16 @@ class Links:
             merges = np.count_nonzero(self._scores >= self._scores.dtype.type(threshold))
         return _Components(self._ids, self._dendrogram.cut(int(merges)))
 
+    @property
+    def _refusal(self) -> str:
+        return Message(
+            "Scored links make a different clustering at each threshold. ",
+            Either(
+                "Score them all with curve(truth, links), or pass one, such as links.cut(0.5).",
+                "Score them all with: clustergauge curve",
+            ),
+        )
+
     def _as_labels(self, role: str) -> Keyed:
         if self._scores is None:
             components: Any = self.cut()
@@ -89,7 +93,7 @@ class Links:
         return Keyed(self._ids, Labeling(each, each, True, Origin(self, each)), others_alone=True)
 
 
-class _Components(Mapping[Hashable, int]):
+class _Components(Shape, Mapping[Hashable, int]):
     """Clusters by id, numbered in the order of their first ids."""
 
     def __init__(self, ids: Array, labels: Array) -> None:

@@ -5,19 +5,20 @@ from typing import Any
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.ids import Keyed, as_ids, example, repeated
-from clustergauge.inputs.joining import index_of
+from clustergauge.inputs.ids import Keyed, as_ids, example, index_of, repeated
+from clustergauge.inputs.interfaces import Shape
 from clustergauge.inputs.labels import MISSING, Labeling, Origin, as_objects
 from clustergauge.inputs.points import read_points
 from clustergauge.inputs.shapes import keyed
 from clustergauge.kernels import Array
 from clustergauge.kernels.matrices import dense, is_sparse
+from clustergauge.messages import Note
 
 _ROUNDING = 1e-5  # of a sum of float32 shares, with room to spare
 _REST = -1  # as HDBSCAN calls its noise
 
 
-class Memberships:
+class Memberships(Shape):
     """A soft clustering, such as a mixture model's `predict_proba`.
 
     It stands wherever a labeling can. The soft measures use every share, and any other measure
@@ -35,8 +36,6 @@ class Memberships:
         0.8667
     """
 
-    _refusal = ""
-
     def __init__(self, probabilities: Any) -> None:
         self._ids = index_of(probabilities)
         if isinstance(probabilities, dict) and not is_sparse(probabilities):
@@ -53,15 +52,17 @@ class Memberships:
 
     @property
     def _notes(self) -> list[str]:
-        note = (
+        note = Note(
+            "leftover_membership",
             "Some rows' memberships sum to less than 1, so the rest was taken as one more "
-            f"cluster, named {example(self._names[-1:])}."
+            f"cluster, named {example(self._names[-1:])}.",
         )
         return [note] * self._has_rest
 
     @property
-    def _caveat(self) -> str:
-        return "Measures that need one label for each row scored its likeliest cluster."
+    def _caveats(self) -> list[str]:
+        text = "Measures that need one label for each row scored its likeliest cluster."
+        return [Note("likeliest_cluster", text)]
 
     def _as_labels(self, role: str) -> Labeling | Keyed:
         codes = np.where(np.isnan(self._shares[:, 0]), MISSING, self._shares.argmax(axis=1))
@@ -74,12 +75,12 @@ def _read(probabilities: Any) -> tuple[Array, Array]:
     try:
         points = read_points(probabilities)
     except InputError as error:
-        if "reshape(-1, 1)" in str(error):
+        if error.code == "not_a_matrix":
             raise InputError(
                 "Memberships needs a column for each cluster, and this is one-dimensional. For the "
                 "probabilities p of one of two clusters, pass np.column_stack([p, 1 - p])."
             ) from None
-        raise InputError("In the memberships: ", error._message) from None
+        raise error._prefixed("In the memberships: ") from None
     shares = np.array(dense(points.as_given()), np.float64, order="C")
     names: Any = getattr(probabilities, "column_names", getattr(probabilities, "columns", None))
     has_names = names is not None and len(names) == shares.shape[1]

@@ -6,8 +6,7 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.backend import in_memory
-from clustergauge.inputs.ids import ABSENT
-from clustergauge.inputs.joining import index_of
+from clustergauge.inputs.ids import ABSENT, index_of
 from clustergauge.kernels import Array
 from clustergauge.kernels.distances.search import Nearest
 
@@ -54,7 +53,7 @@ def from_arrays(indices: Any, distances: Any) -> Nearest:
     return first_of(Nearest(indices, distances), others)
 
 
-def ids_of(indices: Any) -> Any:
+def ids_of_neighbors(indices: Any) -> Any:
     """The index of a pandas frame, unless the frame's entries could be taken for its ids."""
     ids = index_of(indices)
     if ids is not None and ids.dtype.kind in "iu" and (ids != np.arange(len(ids))).any():

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from clustergauge.inputs.distance_matrix import (
     resembles_distances,
 )
 from clustergauge.inputs.huge_integers import HUGE, Shifted, shift_huge_columns
+from clustergauge.inputs.interfaces import Space
 from clustergauge.inputs.point_shapes import Numbers, read_numbers
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.distances.double_double import plus
@@ -23,7 +24,7 @@ from clustergauge.messages import Option
 
 
 @dataclass(frozen=True, eq=False)
-class Points:
+class Points(Space):
     """Rows of coordinates, or of distances. `values` may be the user's own: never write to it."""
 
     values: Matrix
@@ -43,7 +44,7 @@ class Points:
     def __len__(self) -> int:
         return int(self.values.shape[0])
 
-    def take(self, rows: Array | None) -> "Points":
+    def take(self, rows: Array | None) -> Self:
         if rows is None:
             return self
         values = self.values[rows][:, rows] if self.precomputed else self.values[rows]
@@ -54,6 +55,12 @@ class Points:
             incomplete=None,
             like_distances=self.like_distances or resembles_distances(self.values),
         )
+
+    _take = take
+
+    @property
+    def _incomplete(self) -> Array | None:
+        return self.incomplete
 
     def as_given(self) -> Matrix:
         """The coordinates, for metrics that depend on where the origin is."""
@@ -95,6 +102,7 @@ def checked_points(numbers: Numbers, precomputed: bool, threads: int | None) -> 
             "distances from SciPy's pdist, pass ",
             Option("metric", "precomputed"),
             ".",
+            code="not_a_matrix",
         )
     if not precomputed and values.dtype not in (np.float32, np.float64):
         values = values.astype(np.float64)

@@ -1,5 +1,7 @@
 """Single labels and ids, as values that compare by what they hold."""
 
+import re
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -8,6 +10,8 @@ from clustergauge.inputs.backend import is_on_device
 from clustergauge.kernels.device import Device
 
 PLAIN_TYPES = frozenset({int, str, float, bool, bytes, type(None)})
+# A comma before exactly three digits may group thousands, so it is no decimal mark here.
+_NUMBER = re.compile(r"[-+−]?(\d+(\.\d*|,(?!\d{3}$)\d+)?|\.\d+)([eE][-+]?\d{1,3})?")
 
 
 def by_value(item: Any) -> Any:
@@ -35,3 +39,8 @@ def is_array(value: Any) -> bool:
 
 def _only_value(array: Any) -> Any:
     return (Device(array).fetch(array) if is_on_device(array) else np.asarray(array)).flat[0]
+
+
+def spelled_number(text: str) -> Decimal | None:
+    """The number that a text spells, such as "-1", "-1.0", "-1,0" or "-1.000e+00"."""
+    return Decimal(text.replace(",", ".").replace("−", "-")) if _NUMBER.fullmatch(text) else None

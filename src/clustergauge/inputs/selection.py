@@ -1,217 +1,394 @@
-"""Which rows get scored: the rules for missing labels, noise and zero weights."""
+"""Which rows are scored, and how. Nothing but `select` drops or relabels rows.
 
-from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple, TypeAlias
+The reference, the points or the graph fix the rows of the test. A candidate may withhold some of
+them: as noise, as a blank, or by not having them. Those rows stay in the test unless the user asks
+to drop them, so no candidate gains by withholding rows, or changes the score of another.
+"""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from typing import Literal, TypeAlias
 
 import numpy as np
 
-from clustergauge.errors import InputError, check_choice
-from clustergauge.inputs.joining import Unmatched
-from clustergauge.inputs.labels import Labeling
-from clustergauge.inputs.scalars import by_value, is_array
-from clustergauge.inputs.weights import Weights, count_rows
+from clustergauge.errors import InputError
+from clustergauge.inputs.gaps import (
+    GapWording,
+    absent_points,
+    counted_rows,
+    incomplete_points,
+    is_sample,
+    labelled_by_any,
+    refuse_gaps,
+)
+from clustergauge.inputs.groups import RowIn
+from clustergauge.inputs.ids import ABSENT
+from clustergauge.inputs.labels import (
+    MISSING,
+    Labeling,
+    Mark,
+    UnmatchedLabel,
+    as_objects,
+    mask_or_none,
+    position_of,
+    union,
+)
+from clustergauge.inputs.noise import noise_codes, noise_codes_of_reference, possible_noise_rows
+from clustergauge.inputs.options import RowOptions, for_known_labels
+from clustergauge.inputs.rows import Outcome, Rows, Way, Withheld, add_counts
+from clustergauge.inputs.weights import count_rows
 from clustergauge.kernels import Array
 from clustergauge.messages import Option
 
-NoiseAs: TypeAlias = Literal["drop", "singletons", "cluster", "penalize"]
-Missing: TypeAlias = Literal["raise", "drop"]
-Reasons: TypeAlias = Mapping[str, Array | None]  # masks of the entries to leave out
+Against: TypeAlias = Literal["reference", "points"]
+Masks: TypeAlias = Mapping[str, Array | None]  # of entries, by reason; None stands for no entries
+
+_BLANK, _LACKED = UnmatchedLabel("no label"), UnmatchedLabel("unmatched")
 
 
-@dataclass(slots=True)
-class Policy:
-    noise: Hashable = None
-    noise_as: NoiseAs = "drop"
-    truth_noise: Hashable = None
-    missing: Missing = "raise"
-    unmatched: Unmatched = "raise"
+def select(rows: Rows, against: Against, *names: Hashable, as_groups: bool = False) -> Rows:
+    """The entries on which some candidates are scored, with their labels as they count.
 
-    def __post_init__(self) -> None:
-        check_choice("noise_as", self.noise_as, ("drop", "singletons", "cluster", "penalize"))
-        check_choice("missing", self.missing, ("raise", "drop"))
-        check_choice("unmatched", self.unmatched, ("raise", "drop", "singletons"))
-        self.noise, self.truth_noise = _one_label(self.noise), _one_label(self.truth_noise)
+    Several candidates go on sharing their entries, so a row that is dropped for one is dropped for
+    all. `as_groups` is for measures of groups, to which a row that one side does not list is in no
+    group. With `truth_sample`, the unlabelled rows stay, with a missing reference label.
+    """
+    names = names or tuple(rows.candidates)
+    noise = {name: noise_codes(rows.candidates[name], rows) for name in names}
+    if against == "points":
+        test = _test_of_points(rows)
+    elif as_groups or is_sample(rows):
+        test = _fix_rows(_rows_of_either_side(rows.only(*names), as_groups))
+    else:
+        test = _test_of_labels(rows)
+    chosen = _withhold(test.only(*names), noise, _is_penalizing(rows, against))
+    return chosen.with_space_taken() if against == "points" else chosen
 
-    @property
-    def splits_noise(self) -> bool:
-        return self.noise is not None and self.noise_as == "singletons"
+
+def select_peers(rows: Rows, pred: Hashable, truth: Hashable, as_groups: bool = False) -> Rows:
+    """Two candidates, of which one stands as the reference. Each may withhold rows."""
+    both = select(rows, "reference", pred, truth, as_groups=as_groups)
+    return replace(both.only(pred), truth=both.candidates[truth])
 
 
-def _one_label(label: Any) -> Hashable:
-    if label is not None and (is_array(label := by_value(label)) or isinstance(label, list | set)):
-        raise InputError(
-            Option("noise"), " and ", Option("truth_noise"), " each name one label, not several."
+def select_changes(rows: Rows) -> Rows:
+    """The rows that two runs share. `truth` is the earlier run, and has noise like the later."""
+    before, after, options = rows.reference, rows.labels, rows.options
+    one_sided = union(before.rows_marked(Mark.ABSENT), after.rows_marked(Mark.ABSENT))
+    ignored = _rows_of_truth_noise(before, options)
+    peers = replace(rows, candidates={"pred": after, "before": before}, truth=None)
+    peers = _without(peers, {"unmatched_id": one_sided, "truth_noise": ignored})
+    return select_peers(peers, "pred", "before")
+
+
+def embedding_as_candidate(rows: Rows) -> Rows:
+    """Rows whose known labels fix the test, so that it is the space that withholds what it lacks.
+
+    They go in the space's own order, so that ties among neighbours fall as they do in `assess`.
+    """
+    known, options = rows.labels, for_known_labels(rows.options)
+    refuse_gaps(replace(rows, options=options))
+    labels, absent, incomplete = known, absent_points(rows), incomplete_points(rows)
+    if (gaps := union(absent, incomplete)) is not None:
+        marks = None if absent is None else absent * np.uint8(Mark.ABSENT)
+        labels = replace(
+            known, codes=np.where(gaps, MISSING, known.codes), complete=False, marks=marks
         )
-    return label
+    rows = replace(rows.with_labels(labels), truth=known, options=options, space_is_candidate=True)
+    if rows.space_rows is None:
+        return rows
+    return rows.take(np.argsort(rows.space_rows, kind="stable"))
 
 
-class InputRows(NamedTuple):
-    """The rows of the first input, which positions refer to."""
+def rows_for_reader(rows: Rows, outside: Array, wording: "GapWording") -> Rows:
+    """For files that are read and not scored: `unmatched` alone applies, and blanks stay blank.
 
-    size: int = 0
-    ids: Any = None  # as an array or a pandas index; those that only other inputs have follow
-    index: Any = None  # the pandas index that they begin with, if any
-
-
-@dataclass(slots=True, eq=False)
-class Selection:
-    """The entries to score. An entry is a row, or several if its `Weights` say so."""
-
-    labels: Labeling
-    truth: Labeling | None
-    weights: Weights | None
-    positions: Array | None = None  # of each entry in the input; None if nothing moved
-    left_out: dict[str, int] = field(default_factory=dict)  # rows, by reason
-    noise_rows: int = 0  # rows that had the noise label, whatever became of them
-    penalized: float = 0  # the weight of the noise that was left out, but counts as silhouette 0
-    inputs: InputRows = field(default_factory=InputRows)
-    batches: Labeling | None = None
-
-    @property
-    def n(self) -> int:
-        return count_rows(self.weights, len(self.labels))
-
-    def take(self, entries: Array) -> "Selection":
-        return replace(
-            self,
-            labels=self.labels.take(entries),
-            truth=None if self.truth is None else self.truth.take(entries),
-            batches=None if self.batches is None else self.batches.take(entries),
-            weights=None if self.weights is None else self.weights.take(entries),
-            positions=entries if self.positions is None else self.positions[entries],
-        )
-
-    def count_unmatched(self) -> int:
-        """The rows that are clusters of their own because the prediction lacks them."""
-        mask = self.labels.unmatched_rows()
-        return 0 if mask is None else count_rows(self.weights, mask)
-
-    def without(self, reasons: Reasons) -> "Selection":
-        entries, left_out = keep_rows(reasons, self.weights)
-        if entries is None:
-            return self
-        return replace(self.take(entries), left_out=add_counts(self.left_out, left_out))
+    One file fixes the rows, and `outside` is a mask of those that it lacks.
+    """
+    named = dict(rows.candidates)
+    for name, each in rows.candidates.items():
+        if (blank := each.blank_rows()) is not None:
+            names = np.append(as_objects(each.names), np.array([None]))
+            codes = np.where(blank, len(each.names), each.codes)
+            named[name] = replace(each, codes=codes, names=names)
+    one_class = Labeling(np.zeros(1, np.int8), np.zeros(1, int))
+    rows = replace(rows, candidates=named, truth=one_class.look_up(np.where(outside, ABSENT, 0)))
+    refuse_gaps(rows, wording)
+    return select(rows, "reference")
 
 
-def reasons_to_leave_out(
-    gaps: Mapping[tuple[str, str], Array | None],
-    truth: Labeling | None,
-    weights: Weights | None,
-    policy: Policy,
-) -> Reasons:
-    """All but the prediction's noise. `gaps` holds masks, by an input's role and what it lacks."""
-    gaps = {("truth", "missing label"): None if truth is None else truth.missing_rows(), **gaps}
-    masks = [check_present(mask, *what, policy) for what, mask in gaps.items() if mask is not None]
-    has_noise = truth is not None and policy.truth_noise is not None
+def rows_of_test(rows: Rows) -> Rows:
+    """The rows that the reference, the points or the graph fix, before any is withheld."""
+    return _test_of_points(rows, take_space=False)
+
+
+def rows_that_count(rows: Rows) -> Rows:
+    """Those of the test, less any that are dropped for the only candidate."""
+    return select(rows, "reference") if len(rows.candidates) == 1 else rows_of_test(rows)
+
+
+def labelled_part(chosen: Rows) -> Rows:
+    """The chosen rows, without any that a sampled reference leaves unlabelled."""
+    gaps = chosen.reference.missing_rows()
+    return chosen if gaps is None else chosen.take(np.flatnonzero(~gaps))
+
+
+def can_count_first(rows: Rows) -> bool:
+    """Whether selecting among the cells of two labelings gives what selecting rows would."""
+    if rows.truth is None:
+        return False
+    columns, weights = (rows.truth, rows.labels), rows.weights
+    return (
+        rows.space is None
+        and not (rows.unusable or is_sample(rows))
+        and all(each.marks is None and each.missing_rows() is None for each in columns)
+        and (weights is None or (weights.whole and bool(weights.values.all())))
+    )
+
+
+def keeps_all_points(rows: Rows, name: Hashable) -> bool:
+    """Whether a candidate is scored on the very points of the test, as others may be."""
+    ways = _withheld(labels := rows.candidates[name], noise_codes(labels, rows))
+    outcomes = {_outcome(way, rows.options, True) for way in ways}
+    return not outcomes or (outcomes == {"singletons"} and rows.weights is None)
+
+
+def with_withheld_alone(labels: Labeling, options: RowOptions) -> Labeling:
+    """Labels in which each row that is withheld has a cluster of its own. None is dropped."""
+    rows = replace(Rows.of(labels), options=options)
+    mask = union(*_withheld(labels, noise_codes(labels, rows)).values())
+    return labels if mask is None else _alone(labels, mask, rows)
+
+
+def uneven_outcomes(rows: Rows, against: Against) -> set[Outcome]:
+    """How withheld rows count, if the candidates do not all withhold the same rows of the test."""
+    found = [_withheld(each, noise_codes(each, rows)) for each in rows.candidates.values()]
+    if not any(found):
+        return set()
+    outside = union(*_reasons_to_leave_out(rows).values())
+    tested = np.ones(len(rows), bool) if outside is None else ~outside
+    masks = (tested & union(np.zeros(len(rows), bool), *ways.values()) for ways in found)
+    first = next(masks)
+    if all(np.array_equal(first, mask) for mask in masks):
+        return set()
+    penalizing = _is_penalizing(rows, against)
+    return {_outcome(way, rows.options, penalizing) for ways in found for way in ways}
+
+
+def rows_to_keep_apart(rows: Rows, against: Against) -> Array | None:
+    """Those that may become singletons with weights of their own, and so must not be grouped."""
+    if rows.weights is None or (against == "points" and "singletons" not in rows.options.values()):
+        return None
+    masks = [rows.labels.missing_rows()]
+    masks += [possible_noise_rows(each, rows.options) for each in (rows.labels, rows.reference)]
+    return union(*masks)
+
+
+# The rows of the test
+
+
+def _test_of_labels(rows: Rows) -> Rows:
+    if "labels" not in rows.cache:
+        rows.cache["labels"] = _fix_rows(replace(rows))
+    return rows.cache["labels"]
+
+
+def _test_of_points(rows: Rows, take_space: bool = True) -> Rows:
+    """The candidates that withhold nothing share one copy of the points, and so their passes."""
+    if "points" not in rows.cache:
+        if is_sample(rows):  # the points have all the rows, labelled or not
+            test = _fix_rows(
+                replace(rows, truth=None, options=rows.options | {"truth_sample": None})
+            )
+        else:
+            test = _test_of_labels(rows)
+        if not take_space or rows.space_is_candidate:
+            return test
+        rows.cache["points"] = test.with_space_taken()
+    return rows.cache["points"]
+
+
+def _fix_rows(rows: Rows) -> Rows:
+    refuse_gaps(rows)
+    truth, noise = rows.truth, noise_codes_of_reference(rows)
+    reasons = _reasons_to_leave_out(rows)
+    if truth is not None and rows.options["noise_as"] == "drop":
+        reasons["truth_noise"] = union(reasons["truth_noise"], truth.rows_coded(noise))
+    test = _without(rows, reasons)
+    if test.truth is not None and (mask := test.truth.rows_coded(noise)) is not None:
+        test, source = _with_copies(test, mask)
+        test = replace(test, truth=_alone(test.reference, mask[source], test))
+    return replace(test, unusable={}) if test.unusable else test
+
+
+def _reasons_to_leave_out(rows: Rows) -> dict[str, Array | None]:
+    """No candidate has a say in these, unless there is nothing but candidates."""
+    truth = None if is_sample(rows) else rows.truth
+    columns = [each for each in (truth, rows.batches) if each is not None]
+    absent = [*(each.rows_marked(Mark.ABSENT) for each in columns), absent_points(rows)]
+    blank = [*(each.blank_rows() for each in columns), incomplete_points(rows)]
+    if truth is not None:
+        absent.append(truth.rows_coded(truth.unmatched_codes()))
+    if rows.truth is None and rows.space is None:
+        blank.append(mask_or_none(~labelled_by_any(rows)))
     return {
-        "missing": np.logical_or.reduce(masks) if masks else None,
-        "zero_weight": None if weights is None else weights.values == 0,
-        "truth_noise": truth.rows_named(policy.truth_noise) if truth and has_noise else None,
+        "missing_id": rows.unusable.get("missing_id"),
+        "unmatched_id": union(rows.unusable.get("unmatched_id"), *absent),
+        "missing_weight": rows.unusable.get("missing_weight"),
+        "missing": union(*blank),
+        "zero_weight": None if rows.weights is None else rows.weights.values == 0,
+        "truth_noise": None if truth is None else _rows_of_truth_noise(truth, rows.options),
     }
 
 
-def keep_rows(reasons: Reasons, weights: Weights | None) -> tuple[Array | None, dict[str, int]]:
-    """The entries that remain, or None if all do, and the others under their first reason."""
-    gone, left_out = None, {}
+def _rows_of_truth_noise(truth: Labeling, options: RowOptions) -> Array | None:
+    return None if options["truth_noise"] is None else truth.rows_named(options["truth_noise"])
+
+
+def _without(rows: Rows, reasons: Masks) -> Rows:
+    """Each row that goes is counted under its first reason, unless it was never in the test."""
+    gone, left_out, counted = None, {}, counted_rows(rows)
     for reason, mask in reasons.items():
         if mask is not None and (new := mask if gone is None else mask & ~gone).any():
-            left_out[reason], gone = count_rows(weights, new), new if gone is None else new | gone
-    return None if gone is None else np.flatnonzero(~gone), left_out
+            left_out[reason] = count_rows(rows.weights, new if counted is None else new & counted)
+            gone = union(gone, new)
+    if gone is None:
+        return rows
+    return replace(rows.take(np.flatnonzero(~gone)), left_out=add_counts(rows.left_out, left_out))
 
 
-def add_counts(*tallies: Mapping[str, int]) -> dict[str, int]:
-    total: dict[str, int] = {}
-    for tally in tallies:
-        for reason, rows in tally.items():
-            if rows:
-                total[reason] = total.get(reason, 0) + rows
-    return total
+def _rows_of_either_side(rows: Rows, as_groups: bool) -> Rows:
+    """For groups and for samples, which count the rows that only the candidate has."""
+    sides = [each for each in (rows.truth, *rows.candidates.values()) if each is not None]
+    unlisted = [each.rows_marked(Mark.ABSENT, Mark.UNLINKED) for each in sides]
+    if all(mask is not None for mask in unlisted):
+        rows = rows.take(np.flatnonzero(~np.logical_and.reduce(np.array(unlisted))))
+    if as_groups:
+        candidates = {name: _in_no_group(each) for name, each in rows.candidates.items()}
+        return replace(rows, truth=rows.truth and _in_no_group(rows.truth), candidates=candidates)
+    truth = rows.reference
+    unlabelled = union(truth.rows_marked(Mark.UNLINKED), _rows_of_truth_noise(truth, rows.options))
+    if unlabelled is not None:
+        truth = replace(truth, codes=np.where(unlabelled, MISSING, truth.codes), complete=False)
+    if not (labelled := truth.codes >= 0).any():
+        raise InputError("truth labels no row.", code="no_rows")
+    return replace(rows, truth=truth).take(np.flatnonzero(labelled | labelled_by_any(rows)))
 
 
-def select(
-    labels: Labeling,
-    truth: Labeling | None,
-    weights: Weights | None,
-    policy: Policy,
-    incomplete_points: Array | None = None,
-    batches: Labeling | None = None,
-) -> Selection:
-    """Apply the policy to one prediction."""
-    gaps = {
-        ("labels" if truth is None else "pred", "missing label"): labels.missing_rows(),
-        ("X", "incomplete row"): incomplete_points,
-        ("batches", "missing label"): None if batches is None else batches.missing_rows(),
+def _in_no_group(labels: Labeling) -> Labeling:
+    if (unlisted := labels.rows_marked(Mark.ABSENT, Mark.UNGROUPED)) is None:
+        return labels
+    names = labels.names
+    if (code := position_of(names, RowIn.NO_GROUP)) is None:
+        code, names = len(names), np.append(as_objects(names), np.array([RowIn.NO_GROUP]))
+    codes = np.where(unlisted, np.int64(code), labels.codes)
+    return replace(labels, codes=codes, names=names, marks=None)
+
+
+# The rows that a candidate withholds
+
+
+def _withhold(test: Rows, noise: Mapping[Hashable, Array], penalizing: bool) -> Rows:
+    """`noise` holds the codes of each candidate's noise labels."""
+    found = [_withheld(each, noise[name]) for name, each in test.candidates.items()]
+    if not any(found):
+        return test
+    outcomes = {way: _outcome(way, test.options, penalizing) for ways in found for way in ways}
+
+    def masks(outcome: Outcome, of: list[dict[Way, Array]] = found) -> dict[str, Array | None]:
+        wanted = (way for way in outcomes if outcomes[way] == outcome)
+        return {way: union(*(ways.get(way) for ways in of)) for way in wanted}
+
+    rows = replace(test, withheld=_account(test, found[0], outcomes))
+    own = [union(*masks("singletons", [ways]).values()) for ways in found]
+    entries = np.arange(len(rows))
+    if (gone := union(*masks("dropped").values(), *masks("penalized").values())) is not None:
+        left_out, entries = _without(rows, masks("dropped")).left_out, np.flatnonzero(~gone)
+        rows = replace(rows.take(entries), left_out=left_out)
+    if (alone := union(*own)) is None:
+        return rows
+    rows, source = _with_copies(rows, alone[entries])
+    candidates = {
+        name: each if mask is None else _alone(each, mask[entries][source], rows)
+        for (name, each), mask in zip(rows.candidates.items(), own, strict=True)
     }
-    chosen = Selection(labels, truth, weights, batches=batches).without(
-        reasons_to_leave_out(gaps, truth, weights, policy)
-    )
-    if policy.noise is None or (noise := chosen.labels.rows_named(policy.noise)) is None:
-        return chosen
-    chosen.noise_rows = count_rows(chosen.weights, noise)
-    if policy.noise_as == "penalize":
-        amounts = noise if chosen.weights is None else chosen.weights.values[noise]
-        chosen.penalized = amounts.sum().item()
-    if policy.noise_as in ("drop", "penalize"):
-        return chosen.without({"noise": noise})
-    return _split_noise(chosen, noise) if policy.splits_noise else chosen
+    return replace(rows, candidates=candidates)
 
 
-def check_present(mask: Array, role: str, what: str, policy: Policy) -> Array:
-    """Hand back a mask of rows that lack something, if the policy lets them be left out."""
-    if policy.missing == "raise":
-        count = np.count_nonzero(mask)
-        raise InputError(
-            f"{role} has {count:,} {what}{'s' if count > 1 else ''}, the first at row "
-            f"{mask.argmax()}. Pass ",
-            Option("missing", "drop"),
-            " to leave those rows out.",
-        )
-    return mask
+def _withheld(labels: Labeling, noise: Array) -> dict[Way, Array]:
+    """A mask of the rows for each way in which some are withheld."""
+    unmatched = labels.unmatched_codes()
+    were_blank = labels.names[unmatched] == _BLANK if len(unmatched) else np.zeros(0, bool)
+    masks: dict[Way, Array | None] = {
+        "noise": labels.rows_coded(noise),
+        "missing": union(labels.blank_rows(), labels.rows_coded(unmatched[were_blank])),
+        "unmatched_id": union(
+            labels.rows_marked(Mark.ABSENT), labels.rows_coded(unmatched[~were_blank])
+        ),
+        "in_no_group": labels.rows_named(RowIn.NO_GROUP) if labels.names.dtype == object else None,
+    }
+    return {way: mask for way, mask in masks.items() if mask is not None}
 
 
-def noise_in_any(labelings: Sequence[Labeling], noise: Hashable) -> Array:
-    mask = np.zeros(len(labelings[0]), bool)
-    for labeling in labelings if noise is not None else ():
-        if (rows := labeling.rows_named(noise)) is not None:
-            mask |= rows
-    return mask
+def _is_penalizing(rows: Rows, against: Against) -> bool:
+    return against == "points" and (rows.space is None or rows.space._holds != "edges")
 
 
-def split_noise_alike(
-    labelings: Sequence[Labeling], weights: Weights | None, noise: Hashable
-) -> tuple[list[Labeling], Array | None, Weights | None]:
-    """Make singletons of the noise in several labelings, which go on sharing their entries.
-
-    Also gives the entry that each new one came from, if any was copied, and the new weights.
-    """
-    source = None
-    if weights is not None and weights.whole and (mask := noise_in_any(labelings, noise)).any():
-        source, weights = weights.copied(mask)
-    policy = Policy(noise, "singletons")
-    return (
-        [select(each.take(source), None, None, policy).labels for each in labelings],
-        source,
-        weights,
-    )
+def _outcome(way: Way, options: RowOptions, penalizing: bool) -> Outcome:
+    if way == "in_no_group":
+        return "ungrouped"
+    rules = {"noise": options["noise_as"], "missing": options["missing"]}
+    if (rule := rules.get(way, options["unmatched"])) == "drop":
+        return "dropped"
+    return "penalized" if penalizing and rule != "singletons" else "singletons"
 
 
-def _split_noise(chosen: Selection, noise: Array) -> Selection:
-    """Give each noise row a cluster of its own, under the noise label's name."""
-    weights = chosen.weights
+def _account(test: Rows, masks: Mapping[Way, Array], outcomes: Mapping[Way, Outcome]) -> Withheld:
+    counted, amounts = counted_rows(test), test.amounts
+    counts, weights, penalized = {}, dict[Outcome, float](), None
+    for way, mask in masks.items():
+        outcome, mask = outcomes[way], mask if counted is None else mask & counted
+        counts[way, outcome] = count_rows(test.weights, mask)
+        weights[outcome] = weights.get(outcome, 0) + amounts[mask].sum().item()
+        penalized = union(penalized, mask) if outcome == "penalized" else penalized
+    total = (amounts if counted is None else amounts[counted]).sum().item()
+    places = None if penalized is None else test.input_positions[penalized]
+    return Withheld(add_counts(counts), weights, total, places)
+
+
+def _with_copies(rows: Rows, mask: Array) -> tuple[Rows, Array | slice]:
+    """An entry for each copy of some rows, which are to stand alone; and each entry's source."""
+    weights = rows.weights
     if weights is not None and weights.whole:
-        source, copies = weights.copied(noise)  # each copy of a noise row stands alone
-        chosen, noise = replace(chosen.take(source), weights=copies), noise[source]
-    elif weights is not None and weights.rows is not None and (weights.rows[noise] > 1).any():
+        source, copies = weights.copied(mask)
+        return replace(rows.take(source), weights=copies), source
+    if weights is not None and weights.rows is not None and (weights.rows[mask] > 1).any():
         raise InputError(
-            Option("noise_as", "singletons"),
-            " needs each noise row's own weight, and a table of fractional "
-            "weights has only their sums. Pass the labels and weights instead of the table.",
+            "Each row that is in no cluster needs its own weight, and a table of fractional "
+            "weights has only their sums. Pass the labels and weights instead of the table, or ",
+            Option("noise_as", "drop"),
+            ".",
+            code="summed_weights",
         )
-    codes, names = chosen.labels.codes.astype(np.int64), chosen.labels.names
-    names_of_noise = names[codes[noise]]
-    codes[noise] = len(names) + np.arange(len(names_of_noise))
-    return replace(
-        chosen,
-        labels=Labeling(codes, np.concatenate([names, names_of_noise]), True, chosen.labels.origin),
-    )
+    return rows, slice(None)
+
+
+def _alone(labels: Labeling, mask: Array, rows: Rows) -> Labeling:
+    """Give each of some rows a cluster of its own. Noise keeps its label as the name."""
+    entries = np.flatnonzero(mask)
+    codes = labels.codes[entries]
+    if (codes >= 0).all():
+        names = labels.names[codes]
+    else:
+        names = np.append(as_objects(labels.names), np.array([_BLANK], object))[codes]
+        if (absent := labels.rows_marked(Mark.ABSENT)) is not None:
+            names[absent[entries]] = _names_of_absent(rows, np.flatnonzero(absent & mask))
+    alone = labels.with_own_clusters(entries, names)
+    return replace(alone, singletons=len(entries))
+
+
+def _names_of_absent(rows: Rows, entries: Array) -> Array:
+    if rows.inputs.ids is None:
+        return np.array([_LACKED], object)
+    ids = rows.inputs.ids[rows.input_positions[entries]].tolist()
+    return np.fromiter((UnmatchedLabel(f"unmatched {each}") for each in ids), object, len(ids))

@@ -10,6 +10,7 @@ import numpy as np
 from clustergauge.errors import InputError
 from clustergauge.inputs.groups import Groups
 from clustergauge.inputs.ids import Keyed, as_ids, example, repeated
+from clustergauge.inputs.interfaces import Shape
 from clustergauge.inputs.labels import Labeling, as_column, encode, is_graph
 from clustergauge.inputs.scalars import PLAIN_TYPES, by_value, is_array
 
@@ -45,7 +46,7 @@ def _is_read(value: Any) -> bool:
 
 def _held(value: Any) -> Any:
     """The value in a form that can be read twice, with sets of ids as groups."""
-    if _is_read(value) or hasattr(type(value), "_as_labels"):
+    if _is_read(value) or isinstance(value, Shape):
         return value
     if isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype == object:
         return Groups(value) if _all_are(value, set) else value
@@ -63,7 +64,7 @@ def _held(value: Any) -> Any:
 
 
 def _read(value: Any, role: str) -> Any:
-    if hasattr(type(value), "_as_labels"):
+    if isinstance(value, Shape):
         return value._as_labels(role)
     if not isinstance(value, Mapping):
         return value

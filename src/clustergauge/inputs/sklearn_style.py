@@ -11,15 +11,14 @@ from typing import Any
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.alignment import check_lengths, index_of
 from clustergauge.inputs.backend import backend_of, in_memory, is_lazy
 from clustergauge.inputs.device_arrays import fetched
-from clustergauge.inputs.ids import Keyed
+from clustergauge.inputs.ids import Keyed, check_lengths, index_of
 from clustergauge.inputs.labels import Labeling, Labels, encode, library_of
 from clustergauge.inputs.metric import BOOLEAN_METRICS, Metric, MetricName
 from clustergauge.inputs.points import Points, read_points
+from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.scalars import is_array
-from clustergauge.inputs.selection import Selection
 from clustergauge.inputs.shapes import read_shapes
 from clustergauge.kernels import Array
 from clustergauge.kernels.matrices import is_sparse
@@ -46,11 +45,11 @@ def read_labels(labels: Labels, role: str) -> Labeling:
     return _complete(_by_position(fetch({role: labels}))[0], role)
 
 
-def read_pair(labels_true: Labels, labels_pred: Labels) -> Selection:
+def read_pair(labels_true: Labels, labels_pred: Labels) -> Rows:
     first, second = _by_position(fetch({"labels_true": labels_true, "labels_pred": labels_pred}))
     truth, pred = _complete(first, "labels_true"), _complete(second, "labels_pred")
     check_lengths({"labels_true": truth, "labels_pred": pred})
-    return Selection(pred, truth, None)
+    return Rows.of(pred, truth, None)
 
 
 def check_discrete(names: Array, role: str) -> None:

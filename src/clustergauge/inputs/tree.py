@@ -9,6 +9,7 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.backend import in_memory
+from clustergauge.inputs.interfaces import Shape
 from clustergauge.inputs.labels import Labeling, Origin
 from clustergauge.kernels import Array
 from clustergauge.kernels.merging.dendrogram import by_first_row, in_leaf_order
@@ -21,7 +22,7 @@ _FORMAT = (
 )
 
 
-class Tree:
+class Tree(Shape):
     """A hierarchical clustering, whose leaves are the rows in their order.
 
     `compare` and `assess` score the tree as a whole, and `curve` scores each of its cuts.
@@ -36,14 +37,7 @@ class Tree:
         (array([0, 1, 0]), array([0, 1, 2]))
     """
 
-    _caveat = ""
-    _refusal = Message(
-        "A tree makes a different clustering at each cut. ",
-        Either(
-            "Score them all with curve(truth, tree), or pass one, such as tree.cut(3).",
-            "Score them all with: clustergauge curve",
-        ),
-    )
+    _may_have_noise = False
 
     def __init__(self, linkage: Any) -> None:
         read = _from_model if hasattr(linkage, "fit") else _from_matrix
@@ -105,6 +99,16 @@ class Tree:
                 "mean several cuts. Cut by clusters, as in tree.cut(3)."
             )
         return merges
+
+    @property
+    def _refusal(self) -> str:
+        return Message(
+            "A tree makes a different clustering at each cut. ",
+            Either(
+                "Score them all with curve(truth, tree), or pass one, such as tree.cut(3).",
+                "Score them all with: clustergauge curve",
+            ),
+        )
 
     def _as_labels(self, role: str) -> Labeling:
         each = np.arange(self._leaves)

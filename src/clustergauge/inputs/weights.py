@@ -32,12 +32,18 @@ class Weights:
     def take(self, entries: Array) -> "Weights":
         return Weights(self.values[entries], None if self.rows is None else self.rows[entries])
 
+    def look_up(self, entries: Array) -> "Weights":
+        """Like `take`, but the entry -1 is one that has no weight, and gets 1."""
+        rows = None if self.rows is None else np.append(self.rows, 1)[entries]
+        return Weights(np.append(self.values, 1)[entries], rows)
+
     def copied(self, mask: Array) -> tuple[Array, "Weights"]:
         """Spell out the whole weights of some entries as copies: each one's source, and weights."""
         if (count := int(self.values[mask].sum())) > MOST_SINGLETONS:
             raise InputError(
                 f"With these weights there would be {count:,} singletons, and the limit is "
-                f'{MOST_SINGLETONS:,}. Use "drop" in place of "singletons".'
+                f'{MOST_SINGLETONS:,}. Scale the weights down, or leave those rows out with "drop".',
+                code="too_many_singletons",
             )
         copies = np.where(mask, self.values, 1)
         source = np.repeat(np.arange(len(copies)), copies)

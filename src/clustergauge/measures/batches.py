@@ -1,6 +1,5 @@
 """Measures of how well batches, such as donors or laboratories, are mixed."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -148,7 +147,7 @@ def _overlaps_with_all(rows: Neighborhoods) -> Array:
         raise UndefinedMeasureError("Cosines need coordinates, not distances or categories.")
     values, cosine = np.full(len(rows.labels), np.nan), Metric("cosine")
     for members, by_batch, sizes in rows.mixed_labels():
-        as_one = replace(by_batch, labels=rows.labels.take(members))
+        as_one = by_batch.with_labels(rows.labels.take(members))
         nearness, own_sizes = (
             rows.nearness_within(members, by_batch, cosine),
             sizes[by_batch.labels.codes],

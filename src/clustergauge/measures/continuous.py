@@ -1,34 +1,35 @@
 """Mutual information between continuous variables. It has no labels, so is not in the registry."""
 
 import math
-from typing import Annotated, Any
+from typing import Annotated, Any, Unpack
 
 import numpy as np
 
 from clustergauge.errors import InputError, UndefinedMeasureError
-from clustergauge.inputs.alignment import align, check_lengths
+from clustergauge.inputs.gaps import complete_rows
+from clustergauge.inputs.ids import check_lengths
+from clustergauge.inputs.joining import align
+from clustergauge.inputs.options import OF_REFERENCE, RowOptions, row_options
 from clustergauge.inputs.points import read_points
-from clustergauge.inputs.selection import Missing, Policy, check_present
 from clustergauge.kernels import Array
 from clustergauge.kernels.matrices import dense
 from clustergauge.kernels.pool import check_threads, thread_count
 from clustergauge.measures.options import Base, Count, Rule, check_option
-from clustergauge.messages import Option
 
 _Seed = Annotated[int, Rule("a whole number, 0 or more", lambda seed: seed >= 0)]
 _JITTER = 1e-10  # of a column's standard deviation
 
 
+@row_options(without=("noise", "noise_as", "unmatched", *OF_REFERENCE))
 def continuous_mi(
     x: Any,
     y: Any,
     *,
-    neighbors: int | None = None,
-    neighbours: int = 3,
+    neighbors: int = 3,
     base: float = math.e,
-    missing: Missing = "raise",
     seed: int | None = 0,
     threads: int | None = None,
+    **rules: Unpack[RowOptions],
 ) -> float:
     """Mutual information between two continuous variables, estimated from nearest neighbours.
 
@@ -43,8 +44,7 @@ def continuous_mi(
     Args:
         x: One number for each row, or a matrix with several.
         y: The same, for the other variable.
-        neighbors: k, by default 3. More give a steadier estimate, and fewer a less biased one.
-        neighbours: Another spelling of `neighbors`.
+        neighbors: k. More give a steadier estimate, and fewer a less biased one.
         base: The base of logarithms: 2 gives bits.
         missing: "drop" leaves out rows with a NaN; by default they are an error.
         seed: The seed of the slight noise that tells equal values apart, as the paper advises.
@@ -59,14 +59,11 @@ def continuous_mi(
     from scipy.spatial import KDTree
     from scipy.special import digamma
 
-    spelling, k = ("neighbours", neighbours) if neighbors is None else ("neighbors", neighbors)
-    check_option(spelling, k, Count)
-    if neighbours not in (3, k):
-        raise InputError(Option("neighbors"), " and ", Option("neighbours"), " disagree. Give one.")
+    check_option("neighbors", k := neighbors, Count)
     check_option("seed", 0 if seed is None else seed, _Seed)
     check_option("base", base, Base)
     check_threads(threads)
-    variables = _complete_rows(x, y, Policy(missing=missing))
+    variables = _complete_rows(x, y, rules)
     n, workers = len(variables[0]), thread_count(threads)
     if n <= k:
         raise UndefinedMeasureError(
@@ -89,18 +86,15 @@ def continuous_mi(
     return max(float(estimate), 0.0) / math.log(base)
 
 
-def _complete_rows(x: Any, y: Any, policy: Policy) -> list[Array]:
+def _complete_rows(x: Any, y: Any, options: RowOptions) -> list[Array]:
     points = {}
     for role, values in zip("xy", align({"x": x, "y": y}), strict=True):
         try:
             points[role] = read_points(_as_matrix(values))
         except InputError as error:
-            raise InputError(f"In {role}: ", error._message) from None
+            raise error._prefixed(f"In {role}: ") from None
     check_lengths(points)
-    complete = np.ones(len(points["x"]), bool)
-    for role, each in points.items():
-        if each.incomplete is not None:
-            complete &= ~check_present(each.incomplete, role, "incomplete row", policy)
+    complete = complete_rows(points, options)
     return [dense(each.values)[complete].astype(np.float64) for each in points.values()]
 
 

@@ -100,16 +100,16 @@ def _public_function(entry: Measure, read: Callable[..., Any]) -> Formula:
             check_option(name, value, entry._keywords[name])
         for name in keywords.keys() - signature.parameters.keys():
             raise TypeError(f"{entry.name}() got an unexpected keyword argument {name!r}")
-        job = read(*inputs, **keywords)
-        if "metric" not in entry.options and job.metric.name not in ("euclidean", "precomputed"):
+        task = read(*inputs, **keywords)
+        if "metric" not in entry.options and task.metric.name not in ("euclidean", "precomputed"):
             raise InputError(
                 f"{entry.name} is defined for Euclidean distances only. Leave out ",
                 Option("metric"),
                 ".",
             )
-        form = form_for(entry.name, [job])
-        summary = form._input.summary_of(job)
-        for doubt in (*form._input.caveats(job), *form._input.doubts(summary)):
+        form = form_for(entry.name, [task])
+        summary = form._input.summary_of(task)
+        for doubt in (*form._input.caveats(task), *form._input.doubts(summary)):
             warnings.warn(doubt, InputWarning, stacklevel=2)
         return evaluate(form, summary, options)
 

@@ -47,7 +47,6 @@ def _validities(clustering: Clustering) -> Array:
     weights="none",
     any_metric=True,
     needs=("spanning trees",),
-    noise="zero",
     by_cluster=_validities,
 )
 def dbcv(clustering: Clustering) -> float:
@@ -70,7 +69,7 @@ def dbcv(clustering: Clustering) -> float:
         >>> round(cg.dbcv([[0], [1], [3], [8], [10]], [0, 0, 0, 1, 1]), 4)
         0.68
     """
-    rows = clustering.n + clustering.left_out.get("noise", 0)
+    rows = clustering.n + clustering.chosen.left_out.get("noise", 0)
     return math.fsum(clustering.sizes * _validities(clustering)) / rows
 
 

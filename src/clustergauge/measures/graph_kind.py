@@ -1,50 +1,40 @@
 """The records for clustered graphs, and the decorator that registers a measure of them."""
 
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, Concatenate, ParamSpec, Protocol, cast
+from functools import partial
+from typing import Any, Unpack
 
 import numpy as np
 
+from clustergauge.backends.reading import read_task
 from clustergauge.inputs.graph import Graph
-from clustergauge.inputs.job import Job
-from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
-from clustergauge.inputs.selection import Missing, NoiseAs, Policy
+from clustergauge.inputs.options import OF_REFERENCE, RowOptions, row_options
+from clustergauge.inputs.task import Task
 from clustergauge.measures.decorators import measure
 from clustergauge.measures.registry import InputKind, Options
 from clustergauge.measures.uncertainty import Shuffles, ShuffleTest
 from clustergauge.summaries.cuts import Cuts
 
-Own = ParamSpec("Own")
 
-
+@row_options(without=OF_REFERENCE, infer_noise=False)
 def labelled_graph(
     graph: Any,
     labels: Labels,
     *,
-    noise: Hashable = None,
-    noise_as: NoiseAs = "drop",
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     threads: int | None = None,
-) -> Job:
+    **rules: Unpack[RowOptions],
+) -> Task:
     """The arguments of a graph measure.
 
     Args:
         graph: A `Graph`, a symmetric matrix of weights, or a NetworkX or igraph graph.
         labels: Each node's cluster, or the communities as groups of nodes.
-        noise: The label of nodes that are in no cluster, such as -1.
-        noise_as: "drop" leaves those nodes out, with their edges. "singletons" gives each a
-            cluster of its own, and "cluster" keeps them together.
-        missing: "drop" leaves out nodes that lack a label; by default they are an error.
-        unmatched: For an id that one side lacks. "drop" leaves the node out. "singletons" gives a
-            node without a label a cluster of its own, and leaves out a label without a node.
         threads: The number of threads. It never changes a result.
     """
-    policy = Policy(noise, noise_as, None, missing, unmatched)
     X = graph if isinstance(graph, Graph) else Graph(graph)
-    return Job("points", labels, X=X, policy=policy, threads=threads)
+    return read_task("points", X, labels, rules, threads=threads)
 
 
 def _shuffled(cuts: Cuts, options: Options, seed: int | None) -> Shuffles:
@@ -70,39 +60,21 @@ GRAPH = InputKind(
     needs="a Graph",
     defaults=("modularity", "edge_coverage", "conductance", "normalized_cut", "map_equation"),
     read=labelled_graph,
-    accepts=lambda job: isinstance(job.X, Graph) and job.has_partitions,
-    claims=lambda job: not job.X._directed,
+    accepts=lambda task: task.holds == "edges" and task.has_partitions,
+    claims=lambda task: not task.rows.space._directed,
     build=Cuts.of,
-    describe=lambda job, cuts: replace(rows := cuts.scored, notes=[*job.caveats, *rows.notes]),
+    describe=lambda task, cuts: replace(rows := cuts.scored, notes=[*task.caveats, *rows.notes]),
     doubts=lambda cuts: cuts.graph._notes,
     shuffles=_shuffled,
 )
 DIRECTED_GRAPH = replace(
     GRAPH,
     defaults=("modularity",),
-    accepts=lambda job: GRAPH.accepts(job) and job.X._directed,
-    claims=lambda job: True,
+    accepts=lambda task: GRAPH.accepts(task) and task.rows.space._directed,
+    claims=lambda task: True,
     excludes="Only modularity is defined for a directed graph. For the others, make it undirected.",
 )
 
 
-class GraphFunction(Protocol[Own]):
-    def __call__(
-        self,
-        graph: Any,
-        labels: Labels,
-        noise: Hashable = None,
-        noise_as: NoiseAs = "drop",
-        missing: Missing = "raise",
-        unmatched: Unmatched = "raise",
-        threads: int | None = None,
-        *args: Own.args,
-        **options: Own.kwargs,
-    ) -> float: ...
-
-
-def of_graph(
-    **facts: Any,
-) -> Callable[[Callable[Concatenate[Cuts, Own], float]], GraphFunction[Own]]:
-    """Register a function of a graph's cuts, with the facts that `measure` takes."""
-    return cast(Any, measure(GRAPH, weights="none", cost="edges", **facts))  # type: ignore[no-any-return]
+of_graph = partial(measure, GRAPH, weights="none", cost="edges")
+"""Register a function of a graph's cuts, with the facts that `measure` takes."""

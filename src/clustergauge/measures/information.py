@@ -4,11 +4,13 @@ U is the reference and V the prediction.
 """
 
 import math
+from collections.abc import Iterator
+from dataclasses import replace
 from functools import wraps
 from typing import Any
 
 from clustergauge.errors import UndefinedMeasureError
-from clustergauge.inputs.job import Job
+from clustergauge.inputs.task import Task
 from clustergauge.measures.entropies import (
     class_entropy,
     class_given_cluster,
@@ -25,15 +27,18 @@ from clustergauge.measures.tables.kind import LABELINGS, external, two_labelings
 from clustergauge.measures.tables.sums import sqrt
 from clustergauge.messages import Option
 from clustergauge.summaries.contingency import Contingency
-from clustergauge.summaries.tabulation import tabulate_alone
+from clustergauge.summaries.tabulation import tabulate
 
 
 @wraps(two_labelings)
-def _one_or_two_labelings(*inputs: Any, **options: Any) -> Job:
-    job = two_labelings(*inputs, **options)
-    if job.labels is None and not isinstance(job.truth, Contingency):
-        job.summaries[LABELINGS] = tabulate_alone(job.truth, job.weights, job.policy, job.threads)
-    return job
+def _one_or_two_labelings(truth: Any, pred: Any = None, **options: Any) -> Task:
+    if pred is not None or isinstance(truth, Contingency):
+        return two_labelings(truth, pred, **options)
+    truth = list(truth) if isinstance(truth, Iterator) else truth
+    task = two_labelings(truth, truth, **options)
+    cells = tabulate(task)._as_rows()  # only its second side has the noise dealt with
+    task.summaries[LABELINGS] = Contingency._of(replace(cells, truth=cells.labels), task.threads)
+    return task
 
 
 @external(bounds=UNBOUNDED, better=None, read=_one_or_two_labelings)
@@ -117,7 +122,7 @@ def expected_mi(table: Contingency, *, base: Base = math.e) -> float:
     return expected_information(table) / math.log(base)
 
 
-@external(symmetric=True, linear=True, inflated=True)
+@external(symmetric=True, linear=True, inflated=True, rewards_singletons=True)
 def nmi(table: Contingency, *, average: Average = "arithmetic") -> float:
     """Normalised mutual information: `mi` over an average of the two entropies.
 
@@ -223,7 +228,7 @@ def completeness(table: Contingency) -> float:
     return mutual_information(table) / whole if (whole := cluster_entropy(table)) else 1.0
 
 
-@external(symmetric=True, linear=True, inflated=True)
+@external(symmetric=True, linear=True, inflated=True, rewards_singletons=True)
 def v_measure(table: Contingency, *, beta: NotNegative = 1.0) -> float:
     """V-measure: the harmonic mean of homogeneity and completeness.
 
@@ -264,7 +269,7 @@ def vi(table: Contingency, *, base: Base = math.e) -> float:
     return (class_given_cluster(table) + cluster_given_class(table)) / math.log(base)
 
 
-@external(better="lower", symmetric=True)
+@external(better="lower", symmetric=True, rewards_singletons=True)
 def normalized_vi(table: Contingency) -> float:
     """Normalised variation of information: `vi` over the joint entropy H(U,V).
 

@@ -1,5 +1,7 @@
 """Measures that pair classes with clusters, and ask how well the pairs overlap."""
 
+from typing import Any
+
 import numpy as np
 
 from clustergauge.errors import UndefinedMeasureError
@@ -12,7 +14,7 @@ from clustergauge.measures.tables.kind import external
 from clustergauge.measures.tables.sums import share_of_rows
 from clustergauge.summaries.contingency import Contingency
 
-_BY_MATCHING = {"cost": "n + k³ at worst", "needs": ("matching",)}
+_BY_MATCHING: dict[str, Any] = {"cost": "n + k³ at worst", "needs": ("matching",)}
 
 
 @shared

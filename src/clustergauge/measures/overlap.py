@@ -2,28 +2,28 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
-from typing import Any, Concatenate, Literal, NamedTuple, cast
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from clustergauge.errors import UndefinedMeasureError
 from clustergauge.inputs.groups import Overlapping
-from clustergauge.inputs.job import Job
+from clustergauge.inputs.task import Task
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import group_maxima, run_starts
 from clustergauge.measures.decorators import measure, other_form
 from clustergauge.measures.registry import InputKind, shared
-from clustergauge.measures.tables.kind import ExternalFunction, Own, two_labelings
+from clustergauge.measures.tables.kind import two_labelings
 from clustergauge.summaries.overlap import Intersections, Overlap, has_overlap
 
 NO_MATCH = -1
 _ROUNDING = 1e-14
 
 
-def _accepts(job: Job) -> bool:
-    return all(s is None or isinstance(s, Overlapping) or not s._refusal for s in job.shapes)
+def _accepts(task: Task) -> bool:
+    return all(isinstance(s, Overlapping) or not s._refusal for s in task.shapes)
 
 
 GROUPS = InputKind(
@@ -34,17 +34,13 @@ GROUPS = InputKind(
     read=two_labelings,
     accepts=_accepts,
     claims=has_overlap,
-    outer=True,
     build=Overlap.of,
-    describe=lambda job, overlap: overlap._scored,
+    describe=lambda task, overlap: overlap._scored,
     doubts=lambda overlap: overlap.doubts,
 )
 
 
-def _of_groups(
-    **facts: Any,
-) -> Callable[[Callable[Concatenate[Overlap, Own], float]], ExternalFunction[Own]]:
-    return cast(Any, measure(GROUPS, symmetric=True, **facts))  # type: ignore[no-any-return]
+_of_groups = partial(measure, GROUPS, symmetric=True)
 
 
 @_of_groups(

@@ -12,7 +12,7 @@ from clustergauge.measures.tables.sums import sqrt
 from clustergauge.summaries.contingency import Contingency, PairCounts
 
 
-@external(symmetric=True, weights="whole", linear=True, inflated=True)
+@external(symmetric=True, weights="whole", linear=True, inflated=True, rewards_singletons=True)
 def rand(table: Contingency) -> float:
     """Rand index: the share of pairs that both labelings keep together, or both keep apart.
 
@@ -61,7 +61,7 @@ def ari(table: Contingency) -> float:
     return (observed - chance) / (best - chance)
 
 
-@external(weights="whole", linear=True)
+@external(weights="whole", linear=True, rewards_singletons=True)
 def pair_precision(table: Contingency) -> float:
     """Pair precision: of the pairs that the prediction joins, the share that belong together.
 

@@ -1,13 +1,14 @@
 """The one list of measures and of kinds of input, and all that is known about each."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import wraps
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from clustergauge.errors import ClustergaugeError, InputError, UndefinedMeasureError, did_you_mean
-from clustergauge.inputs.job import Against, Job
+from clustergauge.inputs.selection import Against
+from clustergauge.inputs.task import Task
 from clustergauge.kernels import Array
 from clustergauge.measures.uncertainty import Influence, PairedInfluence, Shuffles
 from clustergauge.messages import Message, Option
@@ -36,15 +37,16 @@ class InputKind:
     against: Against
     needs: str  # in words, such as "reference labels"
     defaults: tuple[str, ...]
-    read: Callable[..., Job]  # its arguments and their docstring are those of each measure
-    accepts: Callable[[Job], bool]  # whether the job can be summarised so
-    claims: Callable[[Job], bool] | None = None  # whether it calls for that; by default, if it can
+    read: Callable[..., Task]  # its arguments and their docstring are those of each measure
+    accepts: Callable[[Task], bool]  # whether the task can be summarised so
+    claims: Callable[[Task], bool] | None = None  # whether it calls for that; by default, if it can
     excludes: str = ""  # once it is claimed, why no other measure has a value
-    outer: bool = False  # its rows are the ids of either side, and it deals with missing labels
-    build: Callable[[Job], Any]
+    build: Callable[[Task], Any]
     # The summary of two bare arguments, if they are too plain to need reading. It spares loops.
     shortcut: Callable[[Any, Any], Any] = lambda first, second: None
-    describe: Callable[[Job, Any], ScoredRows]
+    describe: Callable[[Task, Any], ScoredRows]
+    # For a summary that leaves withheld rows out of its distances, what scales its scores.
+    penalty: Callable[[Any], float] = lambda summary: 1.0
     doubts: Callable[[Any], Sequence[str]] = lambda summary: ()
     convention: Callable[["Measure", Any], float | None] = lambda measure, summary: None
     # Runs shared passes, given several clusterings' summaries and the `needs` of all measures.
@@ -54,7 +56,7 @@ class InputKind:
     # The ends of an interval at a given level, where the jackknife of rows would not do.
     interval: Callable[["Measure", Any, float], tuple[float, float]] | None = None
     paired: (
-        Callable[["Measure", Job, Job, Options, int | None], Iterator[PairedInfluence]] | None
+        Callable[["Measure", Task, Task, Options, int | None], Iterator[PairedInfluence]] | None
     ) = None
     shuffles: Callable[[Any, Options, int | None], Shuffles] | None = None
 
@@ -62,22 +64,22 @@ class InputKind:
     def verb(self) -> str:
         return _VERBS[self.against]
 
-    def caveats(self, job: Job) -> list[str]:
+    def caveats(self, task: Task) -> list[str]:
         """A kind that need not be claimed scores the plain labels that stand for a shape."""
-        return job.notes + (job.caveats if self.claims is None else [])
+        return task.notes + (task.caveats if self.claims is None else [])
 
-    def summary_of(self, job: Job) -> Any:
-        if self not in job.summaries:
-            job.summaries[self] = self.build(job)
-        return job.summaries[self]
+    def summary_of(self, task: Task) -> Any:
+        if self not in task.summaries:
+            task.summaries[self] = self.build(task)
+        return task.summaries[self]
 
-    def fits(self, jobs: Sequence[Job]) -> bool:
-        own = [job for job in jobs if job.against == self.against]
+    def fits(self, tasks: Sequence[Task]) -> bool:
+        own = [task for task in tasks if task.against == self.against]
         return bool(own) and all(map(self.accepts, own))
 
-    def is_claimed(self, jobs: Sequence[Job]) -> bool:
-        own = (job for job in jobs if job.against == self.against)
-        return self.fits(jobs) and (self.claims is None or any(map(self.claims, own)))
+    def is_claimed(self, tasks: Sequence[Task]) -> bool:
+        own = (task for task in tasks if task.against == self.against)
+        return self.fits(tasks) and (self.claims is None or any(map(self.claims, own)))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -85,14 +87,14 @@ class Traits:
     """What the verbs know of a measure. Each function takes the summary and the options."""
 
     needs: tuple[str, ...] = ()  # passes that its kind of input can share between measures
-    reserve: Callable[..., None] | None = None  # tells such a pass how much it will ask of it
+    reserve: Callable[..., None] | None = None  # requests a number of neighbours of such a pass
     on_request: bool = False  # too costly to be part of measures="all"
     by_row: Callable[..., Array] | None = None  # a value for each of the summary's units
     by_cluster: Callable[..., Array] | None = None  # by default, the mean of those
     scale: str = ""  # how to read it in a headline, such as "1 is identical and 0 is chance"
     inflated: bool = False  # random labels score well above 0, and are often taken for agreement
     favours: Literal["more", "fewer", ""] = ""  # clusters: singletons, or one cluster, score best
-    noise: Literal["left out", "penalized", "zero"] = "left out"  # "zero" even when it is dropped
+    rewards_singletons: bool = False  # true of all that favour more clusters, without saying so
     by_convention: bool = True  # whether its kind may settle the score, as for identical labels
     note: Callable[[Any, float], str] | None = None  # on a score that could mislead; may be empty
     linear: bool = False  # in the one sum that shuffles change, so its chance level is exact
@@ -140,6 +142,11 @@ class Measure:
         """The first line of the description."""
         return self.description.partition("\n")[0]
 
+    @property
+    def _rewards_singletons(self) -> bool:
+        """Whether a candidate can raise its score by leaving rows in clusters of their own."""
+        return self._traits.rewards_singletons or self._traits.favours == "more"
+
     def _own(self, options: Options) -> dict[str, Any]:
         return {name: options[name] for name in self._keywords if name in options}
 
@@ -176,7 +183,9 @@ def find_measure(name: str, against: Against | None = None) -> Measure:
     for measure in _FORMS[name]:
         if against in (None, measure._input.against):
             return measure
-    raise InputError(f"{name} needs {measure._input.needs}: use {measure._input.verb}.")
+    raise InputError(
+        f"{name} needs {measure._input.needs}: use {measure._input.verb}.", code="unfit_measure"
+    )
 
 
 def names_asked(
@@ -193,54 +202,65 @@ def names_asked(
     return asked
 
 
-def choose_measures(asked: Sequence[str] | None, jobs: Sequence[Job]) -> list[Measure]:
-    """Each measure in the form that suits the jobs. "all" means all that they call for."""
+def choose_measures(asked: Sequence[str] | None, tasks: Sequence[Task]) -> list[Measure]:
+    """Each measure in the form that suits the tasks. "all" means all that they call for."""
     if asked is None or DEFAULTS in asked:
-        asked = [*(n for kind in leading_kinds(jobs) for n in kind.defaults), *(asked or ())[1:]]
+        asked = [*(n for kind in leading_kinds(tasks) for n in kind.defaults), *(asked or ())[1:]]
     elif list(asked) == ["all"]:
-        leading_kinds(jobs)  # refuses input that no measure takes
-        asked = _called_for(jobs)
-    return [form_for(name, jobs) for name in dict.fromkeys(asked)]
+        leading_kinds(tasks)  # refuses input that no measure takes
+        asked = _called_for(tasks)
+    return [form_for(name, tasks) for name in dict.fromkeys(asked)]
 
 
-def leading_kinds(jobs: Sequence[Job]) -> list[InputKind]:
-    """The kind that the jobs call for, against the reference and against the points."""
+def leading_kinds(tasks: Sequence[Task]) -> list[InputKind]:
+    """The kind that the tasks call for, against the reference and against the points."""
     kinds = _kinds()
     ordered = sorted(kinds, key=_precedence, reverse=True)
-    leaders = {kind.against: kind for kind in ordered if kind.is_claimed(jobs)}
+    leaders = {kind.against: kind for kind in ordered if kind.is_claimed(tasks)}
     if not leaders:
-        offers = dict.fromkeys(kind.needs for kind in kinds if kind.against == jobs[0].against)
-        refusals = [each for job in jobs for each in job.refusals]
+        offers = dict.fromkeys(kind.needs for kind in kinds if kind.against == tasks[0].against)
+        refusals = [each for task in tasks for each in task.refusals]
         raise InputError(
-            *refusals[:1] or [f"No measure takes this. They take {'; '.join(offers)}."]
+            *refusals[:1] or [f"No measure takes this. They take {'; '.join(offers)}."],
+            code="no_partition",
         )
     return [leaders[against] for against in _VERBS if against in leaders]
 
 
-def form_for(name: str, jobs: Sequence[Job]) -> Measure:
-    forms = [measure for measure in _FORMS[name] if measure._input.fits(jobs)]
-    if forms and (sole := _sole_kind(jobs, forms[0]._input.against)):
+def form_for(name: str, tasks: Sequence[Task]) -> Measure:
+    forms = [measure for measure in _FORMS[name] if measure._input.fits(tasks)]
+    if forms and (sole := _sole_kind(tasks, forms[0]._input.against)):
         own = (measure for measure in forms if measure._input is sole)
         return next(own, replace(forms[0], _formula=_excluded(sole), _input=sole, _traits=Traits()))
     if len(forms) > 1:
-        forms.sort(key=lambda m: (not m._input.is_claimed(jobs), _precedence(m._input)))
+        forms.sort(key=lambda m: (not m._input.is_claimed(tasks), _precedence(m._input)))
     if forms:
         return forms[0]
     kind = _FORMS[name][0]._input
-    if all(job.against != kind.against for job in jobs):
-        option = Option("truth" if kind.against == "reference" else "X")
-        raise InputError(f"{name} needs {kind.needs}, and none were given. Pass ", option, ".")
+    require_side(name, [task.against for task in tasks])
     others = (
         Message(f" For this input, choose from: {', '.join(fitting)}.")
-        if (fitting := _called_for(jobs))
+        if (fitting := _called_for(tasks))
         else ""
     )
-    refusal = next((" " + each for job in jobs for each in job.refusals), "")
-    raise InputError(f"{name} needs {kind.needs}.", refusal, others)
+    refusal = next((" " + each for task in tasks for each in task.refusals), "")
+    raise InputError(f"{name} needs {kind.needs}.", refusal, others, code="unfit_measure")
 
 
-def _sole_kind(jobs: Sequence[Job], against: Against) -> InputKind | None:
-    return next((k for k in _EXCLUSIVE if k.against == against and k.is_claimed(jobs)), None)
+def require_side(name: str, sides: Collection[Against]) -> None:
+    """Refuse a measure that needs the reference or the points, if those were not given."""
+    kind = find_measure(name)._input
+    if all(form._input.against not in sides for form in _FORMS[name]):
+        raise InputError(
+            f"{name} needs {kind.needs}, and none were given. Pass ",
+            Option("truth" if kind.against == "reference" else "X"),
+            ".",
+            code="unfit_measure",
+        )
+
+
+def _sole_kind(tasks: Sequence[Task], against: Against) -> InputKind | None:
+    return next((k for k in _EXCLUSIVE if k.against == against and k.is_claimed(tasks)), None)
 
 
 def _excluded(kind: InputKind) -> Callable[..., float]:
@@ -258,8 +278,10 @@ def _every_form() -> list[Measure]:
     return [measure for forms in _FORMS.values() for measure in forms]
 
 
-def _called_for(jobs: Sequence[Job]) -> list[str]:
-    claimed = {k: k.is_claimed(jobs) and _sole_kind(jobs, k.against) in (None, k) for k in _kinds()}
+def _called_for(tasks: Sequence[Task]) -> list[str]:
+    claimed = {
+        k: k.is_claimed(tasks) and _sole_kind(tasks, k.against) in (None, k) for k in _kinds()
+    }
     wanted = (m for m in _every_form() if claimed[m._input] and not m._traits.on_request)
     return list(dict.fromkeys(measure.name for measure in wanted))
 
@@ -271,6 +293,18 @@ def _precedence(kind: InputKind) -> bool:
 
 def evaluate(measure: Measure, summary: Any, options: Options) -> float:
     """Score a summary, under the rules that all measures share."""
+    return with_penalty(measure, summary, score_clustered_rows(measure, summary, options))
+
+
+def with_penalty(measure: Measure, summary: Any, value: float) -> float:
+    """Count against a score the withheld rows that were left out of the distances."""
+    if (share := measure._input.penalty(summary)) == 1 or measure.better is None:
+        return value
+    return value * share if measure.better == "higher" else min(value / share, measure.bounds[1])
+
+
+def score_clustered_rows(measure: Measure, summary: Any, options: Options) -> float:
+    """The score before any penalty for withheld rows."""
     if measure.weights == "whole" and not summary._whole:
         raise UndefinedMeasureError(
             f"{measure.name} counts rows, so it is undefined for fractional weights."

@@ -6,7 +6,7 @@ from clustergauge.measures.samples.kind import SAMPLED
 from clustergauge.summaries.entity_sample import EntitySample
 
 
-@other_form("pair_precision", SAMPLED)
+@other_form("pair_precision", SAMPLED, rewards_singletons=True)
 def pair_precision(sample: EntitySample) -> float:
     sums = sample.sums
     return _ratio(sums.true_pairs, sums.cluster_pairs, "The prediction joins no sampled row.")
@@ -25,7 +25,7 @@ def pair_f1(sample: EntitySample) -> float:
     return _ratio(2 * sums.true_pairs, either, "Neither labeling joins a sampled row to another.")
 
 
-@other_form("bcubed_precision", SAMPLED)
+@other_form("bcubed_precision", SAMPLED, rewards_singletons=True)
 def bcubed_precision(sample: EntitySample) -> float:
     return _ratio(sample.sums.precision, sample.sums.rows)
 

@@ -64,7 +64,6 @@ _of_silhouettes = partial(
 
 @_of_silhouettes(
     scale="on a scale from -1 to 1",
-    noise="penalized",
     influence=partial(silhouette_influence, silhouette_values),
     estimate=partial(estimate_silhouette, silhouette_values),
     chance=partial(sampling_shuffles, silhouette_values, by_cluster=False),
@@ -77,7 +76,7 @@ def silhouette(clustering: Clustering) -> float:
     a is a row's mean distance to the rest of its cluster, and b its least mean distance to another.
     Near 1 is well placed, near 0 on a boundary, near -1 probably in the wrong cluster. It favours
     round clusters, and depends on how features are scaled. `silhouettes` has each row's value.
-    Under `noise_as="penalize"`, a noise row counts as 0, and is in no other row's a or b.
+    A withheld row, such as one of noise, counts as 0, and is in no other row's a or b.
     Rousseeuw (1987).
 
     Examples:
@@ -85,7 +84,7 @@ def silhouette(clustering: Clustering) -> float:
         >>> round(cg.silhouette([[0], [1], [3], [8], [10]], [0, 0, 0, 1, 1]), 4)
         0.7286
     """
-    return float(_sums(clustering).sum() / (clustering.total + clustering.penalized))
+    return float(_sums(clustering).sum() / clustering.total)
 
 
 @_of_silhouettes(chance=partial(sampling_shuffles, silhouette_values, by_cluster=True))

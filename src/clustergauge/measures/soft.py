@@ -7,41 +7,31 @@ from typing import Any
 
 import numpy as np
 
-from clustergauge.backends.primitives import no_rows
 from clustergauge.errors import UndefinedMeasureError
-from clustergauge.inputs.alignment import is_shape
-from clustergauge.inputs.job import Job
 from clustergauge.inputs.memberships import Memberships
-from clustergauge.inputs.selection import Selection
+from clustergauge.inputs.task import Task
 from clustergauge.kernels import Array
 from clustergauge.kernels.distances.centroids import weighted_centroids
 from clustergauge.measures.decorators import measure, other_form
 from clustergauge.measures.points.kind import POINTS, labelled_points
-from clustergauge.measures.registry import InputKind, evaluate, find_measure
+from clustergauge.measures.registry import InputKind, find_measure, score_clustered_rows
 from clustergauge.measures.silhouette import row_silhouettes
 from clustergauge.measures.tables.kind import LABELINGS, two_labelings
 from clustergauge.summaries.scored import ScoredRows
 from clustergauge.summaries.soft import SoftClustering, SoftPair
 
 
-def _memberships_in(job: Job) -> list[Memberships]:
-    return [shape for shape in job.shapes if isinstance(shape, Memberships)]
+def _memberships_in(task: Task) -> list[Memberships]:
+    return [shape for shape in task.shapes if isinstance(shape, Memberships)]
 
 
-def _selection(job: Job) -> Selection:
-    chosen, _ = job.aligned.select(job.aligned.predictions[job.role], job.policy)
-    if not len(chosen.labels):
-        raise no_rows(chosen.left_out)
-    return chosen
-
-
-def _soft_pair(job: Job) -> SoftPair:
-    table = LABELINGS.summary_of(job)
-    return SoftPair(table, _selection(job) if _memberships_in(job) else None)
+def _soft_pair(task: Task) -> SoftPair:
+    table = LABELINGS.summary_of(task)
+    return SoftPair(table, task.select() if _memberships_in(task) else None)
 
 
 @wraps(labelled_points)
-def _with_or_without_points(*inputs: Any, **options: Any) -> Job:
+def _with_or_without_points(*inputs: Any, **options: Any) -> Task:
     is_alone = len(inputs) == 1 and isinstance(inputs[0], Memberships)
     return labelled_points(*(None,) * is_alone, *inputs, **options)
 
@@ -52,10 +42,10 @@ SOFT_PAIRS = InputKind(
     needs="reference labels or memberships",
     defaults=("fuzzy_ari", "fuzzy_rand", "ari", "ami"),
     read=two_labelings,
-    accepts=lambda job: job.has_partitions,
-    claims=lambda job: bool(_memberships_in(job)),
+    accepts=lambda task: task.has_partitions,
+    claims=lambda task: bool(_memberships_in(task)),
     build=_soft_pair,
-    describe=lambda job, pair: replace(pair.table._scored, identical=False),
+    describe=lambda task, pair: replace(pair.table._scored, identical=False),
     doubts=lambda pair: pair.table._doubts,
 )
 SOFT_POINTS = InputKind(
@@ -64,12 +54,13 @@ SOFT_POINTS = InputKind(
     needs="memberships and their points",
     defaults=("fuzzy_silhouette", "xie_beni", "partition_coefficient", "partition_entropy"),
     read=labelled_points,
-    accepts=lambda job: job.has_partitions and not is_shape(job.X),
-    claims=lambda job: bool(_memberships_in(job)),
-    build=lambda job: SoftClustering(
-        _selection(job), None if job.X is None else POINTS.summary_of(job)
+    accepts=lambda task: task.has_partitions and task.holds == "points",
+    claims=lambda task: bool(_memberships_in(task)),
+    build=lambda task: SoftClustering(
+        task.select().without_space(), None if task.rows.space is None else POINTS.summary_of(task)
     ),
-    describe=lambda job, soft: replace(ScoredRows.of(soft.chosen), notes=_doubts(soft)),
+    describe=lambda task, soft: replace(ScoredRows.of(soft.chosen), notes=_doubts(soft)),
+    penalty=lambda soft: soft.chosen.withheld.penalty,
     doubts=lambda soft: _doubts(soft),
     release=SoftClustering.release,
 )
@@ -217,7 +208,7 @@ def _xie_beni(soft: SoftClustering) -> float:
     if rows.points.precomputed:
         raise UndefinedMeasureError("Centroids need the points, not precomputed distances.")
     if soft.chosen.labels.origin is None:  # plain labels, ranked beside memberships
-        return evaluate(find_measure("xie_beni"), soft.clustering, {})
+        return score_clustered_rows(find_measure("xie_beni"), soft.clustering, {})
     pulls = [soft.weights * column**2 for column in soft.shares.T if column.any()]
     if len(pulls) < 2:
         raise UndefinedMeasureError("xie_beni is undefined for a single cluster.")

@@ -1,20 +1,19 @@
 """Measures of a whole hierarchy, which need no cut."""
 
 import math
-from collections.abc import Hashable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
+from clustergauge.backends.reading import read_task
 from clustergauge.errors import UndefinedMeasureError
-from clustergauge.inputs.alignment import is_shape
 from clustergauge.inputs.doubts import point_doubts
-from clustergauge.inputs.job import Job
-from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric, MetricName
-from clustergauge.inputs.selection import Missing, Policy
+from clustergauge.inputs.options import OF_REFERENCE, RowOptions, row_options
+from clustergauge.inputs.task import Task
 from clustergauge.inputs.tree import NO_HEIGHTS, Tree
 from clustergauge.measures.decorators import measure
 from clustergauge.measures.registry import InputKind
@@ -23,40 +22,36 @@ from clustergauge.summaries.scored import ScoredRows
 from clustergauge.summaries.tree_points import TreePoints
 
 
+@row_options(without=("truth_sample",), infer_noise=False)
 def labelled_tree(
     truth: Labels,
     tree: Tree,
     *,
-    truth_noise: Hashable = None,
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     weights: Any = None,
     threads: int | None = None,
-) -> Job:
+    **rules: Unpack[RowOptions],
+) -> Task:
     """The arguments of a measure of a tree against reference labels.
 
     Args:
         truth: The reference label of each leaf.
         tree: A `Tree`, or what that takes: a linkage matrix or a fitted agglomerative model.
-        truth_noise: The reference's noise label. Those leaves are left out.
-        missing: "drop" leaves out leaves without a label; by default they are an error.
-        unmatched: "drop" leaves out leaves whose numbers a dict of labels lacks.
         weights: A whole weight for each leaf, which equals that many copies of it.
         threads: The number of threads. It never changes a result.
     """
-    policy = Policy(truth_noise=truth_noise, missing=missing, unmatched=unmatched)
-    return Job("reference", _as_tree(tree), truth, weights=weights, policy=policy, threads=threads)
+    return read_task("reference", truth, _as_tree(tree), rules, weights=weights, threads=threads)
 
 
+@row_options(without=("noise", "noise_as", *OF_REFERENCE), infer_noise=False)
 def tree_of_points(
     X: Any,
     tree: Tree,
     *,
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
-    missing: Missing = "raise",
     threads: int | None = None,
-) -> Job:
+    **rules: Unpack[RowOptions],
+) -> Task:
     """The arguments of a measure of a tree against its points.
 
     Args:
@@ -64,26 +59,28 @@ def tree_of_points(
         tree: A `Tree`, or what that takes: a linkage matrix or a fitted agglomerative model.
         metric: A metric's name, a function of two rows, or "precomputed" if `X` holds distances.
         metric_options: Keyword arguments for the metric, such as `{"p": 3}` for "minkowski".
-        missing: "drop" leaves out rows that lack a feature; by default they are an error.
         threads: The number of threads. It never changes a result.
     """
-    policy, parsed = Policy(missing=missing), Metric.parse(metric, metric_options)
-    return Job("points", _as_tree(tree), X=X, policy=policy, metric=parsed, threads=threads)
+    distance = Metric.parse(metric, metric_options)
+    return read_task("points", X, _as_tree(tree), rules, metric=distance, threads=threads)
 
 
 def _as_tree(tree: Any) -> Tree:
     return tree if isinstance(tree, Tree) else Tree(tree)
 
 
-def _has_tree(job: Job) -> bool:
-    return isinstance(job.shapes[1], Tree) and not (job.truth_sample or is_shape(job.X))
+def _has_tree(task: Task) -> bool:
+    is_tree = isinstance(task.labels.shape_given, Tree)
+    return is_tree and not task.is_sample and task.holds == "points"
 
 
-def _with_points(job: Job) -> TreePoints:
-    rows, points, dendrogram = scored_leaves(job)
-    scored = replace(ScoredRows.of(rows), notes=point_doubts(points, job.metric))
-    weighted, heights = rows.weights is not None, job.shapes[1]._heights
-    return TreePoints(dendrogram, heights, points, job.metric, job.threads, weighted, scored)
+def _with_points(task: Task) -> TreePoints:
+    rows, dendrogram = scored_leaves(task)
+    points, metric, heights = rows.space, task.metric, task.labels.shape_given._heights
+    scored = replace(ScoredRows.of(rows), notes=point_doubts(points, metric))
+    return TreePoints(
+        dendrogram, heights, points, metric, task.threads, rows.weights is not None, scored
+    )
 
 
 LABELLED_TREE = InputKind(
@@ -94,8 +91,8 @@ LABELLED_TREE = InputKind(
     read=labelled_tree,
     accepts=_has_tree,
     claims=_has_tree,
-    build=lambda job: Merges(*scored_leaves(job)[::2]),
-    describe=lambda job, merges: replace(ScoredRows.of(merges.rows), notes=merges.doubts),
+    build=lambda task: Merges(*scored_leaves(task)),
+    describe=lambda task, merges: replace(ScoredRows.of(merges.rows), notes=merges.doubts),
     doubts=lambda merges: merges.doubts,
 )
 TREE_OF_POINTS = InputKind(
@@ -107,7 +104,8 @@ TREE_OF_POINTS = InputKind(
     accepts=_has_tree,
     claims=_has_tree,
     build=_with_points,
-    describe=lambda job, tree: tree.scored,
+    describe=lambda task, tree: tree.scored,
+    penalty=lambda tree: tree.scored.withheld.penalty,
     doubts=lambda tree: tree.scored.notes,
 )
 

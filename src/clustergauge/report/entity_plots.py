@@ -1,14 +1,13 @@
 """Plots for many small clusters: the worst merges and splits, and the sizes of all."""
 
 from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import numpy as np
 
-from clustergauge.inputs.job import Job, TruthSample
-from clustergauge.inputs.joining import Unmatched
+from clustergauge.backends.reading import read_task
 from clustergauge.inputs.labels import Labels
-from clustergauge.inputs.selection import Missing, NoiseAs, Policy
+from clustergauge.inputs.options import RowOptions, row_options
 from clustergauge.kernels import Array
 from clustergauge.report import canvas
 from clustergauge.report.colours import Colors, colours_for
@@ -23,7 +22,7 @@ from clustergauge.results.wording import amount, counted
 from clustergauge.summaries.contingency import Contingency
 from clustergauge.summaries.entity_sample import EntitySample
 from clustergauge.summaries.scored import are_entities
-from clustergauge.summaries.tabulation import tabulate
+from clustergauge.summaries.tabulation import table_of, tabulate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -72,21 +71,17 @@ def describe_worst(merges: list[Error]) -> str:
     return f"Worst false merge: {rows}, in cluster {name}"
 
 
+@row_options()
 def plot_errors(
     truth: Labels,
     pred: Labels = None,
     *,
     weights: Any = None,
-    noise: Hashable = None,
-    noise_as: NoiseAs = "drop",
-    truth_noise: Hashable = None,
-    truth_sample: TruthSample | None = None,
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     threads: int | None = None,
     ax: canvas.Target = None,
     title: str | None = None,
     colors: Colors = None,
+    **rules: Unpack[RowOptions],
 ) -> "Figure":
     """Draw the 8 worst false merges and the 8 worst splits, as bars cut into their parts.
 
@@ -100,21 +95,19 @@ def plot_errors(
     """
     sheet = canvas.Sheet(ax, title)
     shades = colours_for(colors, ["merges", "splits"], [canvas.ORANGE, canvas.BLUE])
-    policy = Policy(noise, noise_as, truth_noise, missing, unmatched)
-    if truth_sample is None:
-        table, sizes = tabulate(truth, pred, weights, policy, threads), None
+    task = read_task("reference", truth, pred, rules, weights=weights, threads=threads)
+    if not task.is_sample:
+        table, sizes = tabulate(task), None
     else:
-        job = Job("reference", pred, truth, None, weights, policy, truth_sample=truth_sample)
-        sample = EntitySample.of(job)
+        task.require_partitions()
+        sample = EntitySample.of(task)
         table, sizes = sample.table, sample.sizes
     merges, splits = worst_errors(table, True, sizes), worst_errors(table, False)
     lines = [len(errors) + 1 for errors in (merges, splits)]  # the first is for the heading
     upper, lower = sheet.panels(
         1.4 + 0.24 * sum(lines), 7, nrows=2, sharex=True, height_ratios=lines
     )
-    for axes, name in zip(
-        (lower, upper), axis_names(truth, pred, ("Class", "Cluster")), strict=True
-    ):
+    for axes, name in zip((lower, upper), axis_names(table, ("Class", "Cluster")), strict=True):
         axes.set_ylabel(short_name(name, 24))
     longest = max((each.size for each in merges + splits), default=1)
     _draw_errors(upper, merges, "False merges: a cluster, cut into its classes", shades[0], longest)
@@ -125,25 +118,22 @@ def plot_errors(
     if merges:
         finding = describe_worst(merges)
     key = "The errors with the most wrong pairs of rows. The largest part of each is grey."
-    if truth_sample:
+    if task.is_sample:
         key += " Hatched rows have no reference label: they belong to entities outside the sample."
     return sheet.finish(finding, [key, left_out_note(table.left_out), *table._doubts])
 
 
+@row_options(without=("truth_sample",))
 def plot_sizes(
     truth: Labels,
     pred: Labels = None,
     *,
     weights: Any = None,
-    noise: Hashable = None,
-    noise_as: NoiseAs = "drop",
-    truth_noise: Hashable = None,
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     threads: int | None = None,
     ax: canvas.Target = None,
     title: str | None = None,
     colors: Colors = None,
+    **rules: Unpack[RowOptions],
 ) -> "Figure":
     """Draw how many classes, and how many clusters, there are of each size.
 
@@ -159,8 +149,7 @@ def plot_sizes(
 
     sheet = canvas.Sheet(ax, title)
     shades = colours_for(colors, ["classes", "clusters"], [canvas.GREY, canvas.BLUE])
-    policy = Policy(noise, noise_as, truth_noise, missing, unmatched)
-    table = tabulate(truth, pred, weights, policy, threads)
+    table = table_of(truth, pred, weights, rules, threads)
     sides = table.class_sizes, table.cluster_sizes
     bins = [np.ceil(np.log2(sizes.astype(float))).clip(0).astype(int) for sizes in sides]
     first, end = min(each.min() for each in bins), max(each.max() for each in bins) + 1
@@ -181,7 +170,7 @@ def plot_sizes(
     axes.minorticks_off()
     style: dict[str, Any] = {"frameon": False, "fontsize": canvas.LETTERING, "borderaxespad": 0}
     key = axes.legend(axes.containers[-2:], [" "] * 2, loc="upper right", ncols=2, **style)
-    names = axis_names(truth, pred, ("Reference classes", "Clusters"))
+    names = axis_names(table, ("Reference classes", "Clusters"))
     for text, name in zip(key.get_texts(), names, strict=True):
         text.set(text=name, color=canvas.INK)
     largest_class, largest_cluster = (sizes.max().item() for sizes in sides)

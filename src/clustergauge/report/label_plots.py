@@ -1,21 +1,18 @@
 """Two labelings side by side: as a heat map, and as a flow."""
 
-from collections.abc import Hashable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
-from clustergauge.inputs.selection import Missing, NoiseAs, Policy
+from clustergauge.inputs.options import RowOptions, row_options
 from clustergauge.kernels import Array
 from clustergauge.report import canvas
 from clustergauge.report.arrangement import Arrangement, Side, arrange
 from clustergauge.report.colours import Colors, colours_for, gradient_for, is_dark
 from clustergauge.report.entity_plots import describe_worst, has_entities, worst_errors
 from clustergauge.report.lettering import axis_names, low_coverage, short_count, width
-from clustergauge.results.context import coverage_of
-from clustergauge.summaries.tabulation import tabulate
+from clustergauge.summaries.tabulation import table_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -27,20 +24,17 @@ HEAT_MAP_LIMITS = 30, 15
 FLOW_LIMITS = 24, 10
 
 
+@row_options(without=("truth_sample",))
 def plot_contingency(
     truth: Labels,
     pred: Labels = None,
     *,
     weights: Any = None,
-    noise: Hashable = None,
-    noise_as: NoiseAs = "drop",
-    truth_noise: Hashable = None,
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     threads: int | None = None,
     ax: canvas.Target = None,
     title: str | None = None,
     colors: Colors = None,
+    **rules: Unpack[RowOptions],
 ) -> "Figure":
     """Draw the contingency table as a heat map, with each cluster under the class it matches.
 
@@ -53,8 +47,7 @@ def plot_contingency(
         colors: A colormap or its name, one colour, or a list of colours from low to high.
     """
     sheet, scale = canvas.Sheet(ax, title), gradient_for(colors, "Blues")
-    policy = Policy(noise, noise_as, truth_noise, missing, unmatched)
-    table = tabulate(truth, pred, weights, policy, threads)
+    table = table_of(truth, pred, weights, rules, threads)
     grid = arrange(table, *HEAT_MAP_LIMITS)
     rows, columns = grid.counts.shape
     longest_class, longest_cluster = (
@@ -70,32 +63,29 @@ def plot_contingency(
 
     axes.set_xticks(range(columns), grid.clusters.names, rotation=0 if upright else 90)
     axes.set_yticks(range(rows), grid.classes.names)
-    down, across = axis_names(truth, pred, ("Reference class", "Cluster"))
+    down, across = axis_names(table, ("Reference class", "Cluster"))
     axes.set(xlabel=across, ylabel=down, ylim=(rows - 0.5, -0.5))
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
     key = "Shade: the cell's share of its class. Outline: the best one-to-one matching."
     finding = f"{_share(grid.accuracy)} of rows lie in the cluster that matches their class"
-    finding += low_coverage(coverage_of(table.n, table.left_out, table._scored.unmatched_rows))
+    finding += low_coverage(table._withheld.coverage)
     merges = worst_errors(table, merges=True) if has_entities(table) else []
     worst = [f"{describe_worst(merges)}."] if merges else []
     return sheet.finish(finding, [key, *grid.notes, *worst, *table._doubts])
 
 
+@row_options(without=("truth_sample",))
 def plot_flow(
     truth: Labels,
     pred: Labels = None,
     *,
     weights: Any = None,
-    noise: Hashable = None,
-    noise_as: NoiseAs = "drop",
-    truth_noise: Hashable = None,
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     threads: int | None = None,
     ax: canvas.Target = None,
     title: str | None = None,
     colors: Colors = None,
+    **rules: Unpack[RowOptions],
 ) -> "Figure":
     """Draw where each class's rows go, as ribbons from the reference to the clusters.
 
@@ -108,8 +98,7 @@ def plot_flow(
         colors: For the classes: a list, a colormap's name, or a mapping from label to colour.
     """
     sheet = canvas.Sheet(ax, title)
-    policy = Policy(noise, noise_as, truth_noise, missing, unmatched)
-    table = tabulate(truth, pred, weights, policy, threads)
+    table = table_of(truth, pred, weights, rules, threads)
     grid = arrange(table, *FLOW_LIMITS)
     names = sum(max(map(width, side.names)) for side in (grid.classes, grid.clusters))
     # Colours go to the classes in the order of their labels, as in the other plots.
@@ -118,7 +107,7 @@ def plot_flow(
     shades[order] = colours_for(colors, [grid.classes.labels[index] for index in order])
     (axes,) = sheet.panels(2.4 + 0.21 * max(grid.counts.shape), 3.8 + 0.08 * names)
     not_drawn = _draw_flow(axes, grid, shades)
-    axes.set_xticks([0, 1], axis_names(truth, pred, ("Reference", "Clusters")))
+    axes.set_xticks([0, 1], axis_names(table, ("Reference", "Clusters")))
     key = "A ribbon's thickness shows the rows that a class and a cluster share."
     return sheet.finish(
         "Where the rows of each class go", [key, *grid.notes, not_drawn, *table._doubts]

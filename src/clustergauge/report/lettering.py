@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import TYPE_CHECKING, Any
 from unicodedata import east_asian_width
 
-from clustergauge.inputs.column_names import column_name
+from clustergauge.inputs.labels import Labeling, column_name
 from clustergauge.results.display import visible
 from clustergauge.results.wording import LOW_COVERAGE, percent
 from clustergauge.summaries.contingency import Contingency
@@ -64,14 +64,13 @@ def short_names(labels: Iterable[Any], longest: int = 28) -> list[str]:
 
 def axis_name(values: Any, default: str) -> str:
     """The name of the column that `values` came in. A mere position, such as 0, is no name."""
-    name = column_name(values)
+    name = values.column if isinstance(values, Labeling) else column_name(values)
     return short_name(name, 40) if isinstance(name, str) else default
 
 
-def axis_names(truth: Any, pred: Any, defaults: tuple[str, str]) -> list[str]:
-    """For two labelings, or a table of them. Columns of one name keep the defaults beside it."""
-    columns = truth._columns if isinstance(truth, Contingency) else map(column_name, (truth, pred))
-    first, second = (name if isinstance(name, str) else "" for name in columns)
+def axis_names(table: Contingency, defaults: tuple[str, str]) -> list[str]:
+    """For the two sides of a table. Columns of one name keep the defaults beside it."""
+    first, second = (name if isinstance(name, str) else "" for name in table._columns)
     if first and first == second:
         return [f"{default} ({short_name(first)})" for default in defaults]
     return short_names([first or defaults[0], second or defaults[1]], 40)

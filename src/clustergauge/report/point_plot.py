@@ -1,19 +1,21 @@
 """The points in two dimensions, coloured by cluster."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from itertools import cycle
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import numpy as np
 
-from clustergauge.analysis.scoring import Request
-from clustergauge.backends.primitives import no_rows
+from clustergauge.analysis.plan import check_seed
+from clustergauge.backends.reading import read_task
 from clustergauge.errors import InputError
-from clustergauge.inputs.alignment import line_up, require_points
-from clustergauge.inputs.joining import Unmatched
+from clustergauge.inputs.backend import require_memory
+from clustergauge.inputs.joining import require_points
 from clustergauge.inputs.label_doubts import label_doubts
-from clustergauge.inputs.labels import Labeling, Labels, as_objects, position_of
-from clustergauge.inputs.selection import Missing, Policy, add_counts, select
+from clustergauge.inputs.labels import Labeling, Labels, as_objects
+from clustergauge.inputs.options import OF_REFERENCE, RowOptions, row_options
+from clustergauge.inputs.selection import select
+from clustergauge.inputs.task import require_clustered
 from clustergauge.kernels import Array
 from clustergauge.kernels.matrices import Matrix, is_sparse
 from clustergauge.messages import Option
@@ -50,56 +52,48 @@ class _Group(NamedTuple):
     layer: int
 
 
+@row_options(without=OF_REFERENCE)
 def plot_points(
     X: Any,
     labels: Labels,
     *,
     features: Sequence[str] | None = None,
-    noise: Hashable = None,
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     seed: int | None = 0,
     ax: canvas.Target = None,
     title: str | None = None,
     colors: Colors = None,
+    **rules: Unpack[RowOptions],
 ) -> "Figure":
     """Draw the points by cluster: as they are, or on their first two principal components.
 
-    Each cluster gets a colour and a shape. Of more than 24, all but the 12 largest are grey. Past
-    20,000 rows, a sample is drawn. The figure says when either applies.
+    Each cluster gets a colour and a shape, and withheld rows are crosses. Of more than 24 clusters,
+    all but the 12 largest are grey. Past 20,000 rows, a sample is drawn. The figure says so.
 
     Args:
         X: The points, dense or sparse, with a row for each label.
         labels: The cluster of each point.
         features: The names of the columns, for the axes. By default, those of a data frame.
-        noise: The label for rows that are in no cluster. They are drawn as crosses.
-        missing: "drop" leaves out rows with a gap; by default they are an error.
-        unmatched: What becomes of an id that one side lacks, as in `assess`.
         seed: The seed of the sample.
         ax: The Matplotlib Axes to draw in. By default, those of a new figure.
         title: In place of the usual one; "" for none.
         colors: For the clusters: a list, a colormap's name, or a mapping from label to colour.
     """
     sheet = canvas.Sheet(ax, title)
-    Request(seed=seed)
-    policy = Policy(noise, "cluster", None, missing, unmatched)
-    require_points(X)
-    aligned = line_up({"labels": labels}, X=X, unmatched=unmatched)
-    points, labeling = aligned.points, aligned.predictions["labels"]
-    if points is None:
-        raise InputError("X is None. It must hold the points, a row for each.")
+    check_seed(seed)
+    require_memory("For a plot, X and its labels", X, labels)
+    task = read_task("points", X, labels, rules)
+    require_points(points := task.rows.space)
+    task.require_partitions()
     names = _feature_names(X, features, points.values.shape[1])
-    chosen = select(labeling, None, None, policy, points.incomplete)
-    chosen.left_out = add_counts(aligned.left_out, chosen.left_out)
-    if not (n := len(chosen.labels)):
-        raise no_rows(chosen.left_out)
+    chosen = require_clustered(select(task.rows, "reference"))  # which keeps the withheld rows
+    n = len(chosen)
 
     random = np.random.default_rng(seed)
     labeling = chosen.labels.compact()
-    groups, pooling_note = _groups(labeling, policy.noise, colors)
+    groups, pooling_note = _groups(labeling, colors)
     samples = [_sample(group.rows, n, random) for group in groups]
     rows = np.concatenate(samples)
-    values = points.values[rows if chosen.positions is None else chosen.positions[rows]]
+    values = points.values[rows if chosen.space_rows is None else chosen.space_rows[rows]]
     if points.origin is not None and len(names) <= 2:
         values = values + points.origin
 
@@ -107,7 +101,7 @@ def plot_points(
     (axes,) = sheet.panels(max(4.2, 0.5 + 0.22 * len(groups)), 5.4 + 0.08 * longest)
     plane, view_note = _lay_flat(axes, values, names, random)
     planes = np.split(plane, np.cumsum([len(each) for each in samples])[:-1])
-    _scatter(axes, groups, planes, axis_name(labels, ""))
+    _scatter(axes, groups, planes, axis_name(labeling, ""))
     notes = [view_note, pooling_note, left_out_note(chosen.left_out)]
     notes += label_doubts(labeling.names, n, "the clustering")
     if len(rows) < n:
@@ -131,11 +125,10 @@ def _feature_names(X: Any, features: Sequence[str] | None, count: int) -> list[A
     return list(features)
 
 
-def _groups(labeling: Labeling, noise: Hashable, colors: Colors) -> tuple[list[_Group], str]:
+def _groups(labeling: Labeling, colors: Colors) -> tuple[list[_Group], str]:
     """The groups of the key, and a note if some clusters are pooled."""
     codes, sizes = labeling.codes, np.bincount(labeling.codes)
-    noise_code = None if noise is None else position_of(labeling.names, noise)
-    clusters = np.delete(np.arange(len(sizes)), [] if noise_code is None else [noise_code])
+    clusters = np.arange(len(sizes) - labeling.singletons)
     by_size = clusters[np.argsort(-sizes[clusters], kind="stable")]
     count = len(clusters) if len(clusters) <= MOST_NAMED else FEW_NAMED
     shown = np.sort(by_size[:count])
@@ -149,9 +142,9 @@ def _groups(labeling: Labeling, noise: Hashable, colors: Colors) -> tuple[list[_
         rows = np.flatnonzero(np.isin(codes, pooled))
         groups.append(_Group(None, others(len(pooled)), rows, canvas.GREY, "o", 0))
         note = f"The {count} largest of {len(clusters):,} clusters are in colour."
-    if noise_code is not None:
-        name = f"noise ({short_count(sizes[noise_code])})"
-        rows = np.flatnonzero(codes == noise_code)
+    if labeling.singletons:
+        rows = np.flatnonzero(codes >= len(clusters))
+        name = f"noise ({short_count(len(rows))})"
         groups.append(_Group(None, name, rows, canvas.MUTED, "X", 1))
     return groups, note
 

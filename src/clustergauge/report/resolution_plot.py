@@ -2,16 +2,19 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from clustergauge.analysis.ranking.entry import align_candidates, by_name
+from clustergauge.analysis.ranking.rank import by_name
 from clustergauge.errors import InputError
-from clustergauge.inputs.job import Job
-from clustergauge.inputs.joining import Unmatched
+from clustergauge.inputs.joining import line_up
 from clustergauge.inputs.labels import Labels
-from clustergauge.inputs.selection import Missing, Policy
+from clustergauge.inputs.noise import unused_label_notes
+from clustergauge.inputs.options import OF_REFERENCE, RowOptions, row_options
+from clustergauge.inputs.rows import Rows, role_of
+from clustergauge.inputs.selection import select
+from clustergauge.inputs.task import require_clustered, require_partition
 from clustergauge.kernels import Array
 from clustergauge.report import canvas
 from clustergauge.report.colours import Colors, colours_for
@@ -38,48 +41,47 @@ _SHORT_NAME = 3.6  # fits inside a node
 _LETTER = 0.066  # inches, in a node's name
 
 
+@row_options(without=OF_REFERENCE)
 def plot_resolutions(
     candidates: Mapping[Any, Labels] | Ranking | Any,
     *,
     weights: Any = None,
-    noise: Hashable = None,
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     ax: canvas.Target = None,
     title: str | None = None,
     colors: Colors = None,
+    **rules: Unpack[RowOptions],
 ) -> "Figure":
     """Draw how clusters split across clusterings, with a level of the tree for each.
 
     Names that differ in one number, such as "leiden_0.5", are ordered by it. Others stay in the
     order given, and those of a sweep go by their number of clusters. Past 16 clusterings, or 24
-    clusters in one, the figure says what it leaves out. Other options are those of `rank`.
+    clusters in one, the figure says what it leaves out. Withheld rows get a grey node.
 
     Args:
         candidates: A mapping from names to labelings, a data frame with a column for each, or
             what `sweep` returned.
-        noise: The label of rows that are in no cluster. They get a grey node.
         ax: The Matplotlib Axes to draw in. By default, those of a new figure.
         title: In place of the usual one; "" for none.
         colors: For the clusterings: a list, a colormap's name, or a mapping from name to colour.
     """
     sheet = canvas.Sheet(ax, title)
-    named = _labels_of(candidates) if isinstance(candidates, Ranking) else by_name(candidates)
-    if len(named) < 2:
+    rows = candidates
+    if not isinstance(rows, Rows):
+        named = _labels_of(candidates) if isinstance(candidates, Ranking) else by_name(candidates)
+        rows = line_up(named, weights=weights, options=rules)
+    if len(named := rows.candidates) < 2:
         raise InputError("A tree of resolutions needs at least two clusterings.")
-    policy = Policy(noise, missing=missing, unmatched=unmatched)
-    aligned = align_candidates(named, Job("reference", None, weights=weights, policy=policy))
-    labelings = dict(zip(named, aligned.labelings, strict=True))
-    for name, each in labelings.items():
-        if each.origin and (refusal := each.origin.shape._refusal):
-            raise InputError(f"The tree needs one label for each row of {name!r}. ", refusal)
-    clusters = {name: each.clusters for name, each in zip(named, aligned.outlines, strict=True)}
+    for name, each in named.items():
+        require_partition(each, role_of(name))
+    chosen = require_clustered(select(rows, "reference"))
+    labelings = {name: each.compact() for name, each in chosen.candidates.items()}
+    clusters = {name: len(each.names) - each.singletons for name, each in labelings.items()}
     everyone = by_number(clusters) or list(named)
     spaced = np.linspace(0, len(named) - 1, min(len(named), MOST_LEVELS)).round().astype(int)
     names = [everyone[index] for index in spaced]
 
-    amounts = None if aligned.rows.weights is None else aligned.rows.weights.values
-    levels = [level_of(labelings[name], amounts, noise) for name in names]
+    amounts = None if chosen.weights is None else chosen.weights.values
+    levels = [level_of(labelings[name], amounts) for name in names]
     flows = [flow_between(*pair, amounts) for pair in pairwise(levels)]
     drawn = list(map(_worth_drawing, flows))
     headings = [
@@ -106,8 +108,8 @@ def plot_resolutions(
         f"Larger nodes and wider lines hold more {'rows' if amounts is None else 'weight'}. "
         "A pale line brings a small part of the lower cluster.",
         *_omissions(levels, len(named), sum(map(np.count_nonzero, map(np.subtract, flows, drawn)))),
-        left_out_note(aligned.rows.left_out),
-        *aligned.notes,
+        left_out_note(chosen.left_out),
+        *unused_label_notes(rows),
     ]
     return sheet.finish("How the clusters split", notes)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clustergauge.inputs.labels import Labeling, as_objects, position_of
+from clustergauge.inputs.labels import Labeling, as_objects
 from clustergauge.kernels import Array
 from clustergauge.report.lettering import others, short_names
 from clustergauge.results.settings import settings_in
@@ -40,20 +40,19 @@ def natural_order(clusters: Mapping[Hashable, int]) -> list[Hashable] | None:
     return by_number(clusters) or (sorted(clusters, key=clusters.__getitem__) if differ else None)
 
 
-def level_of(labeling: Labeling, weights: Array | None, noise: Hashable) -> Level:
+def level_of(labeling: Labeling, weights: Array | None) -> Level:
     labeling = labeling.compact()
     sizes = np.bincount(labeling.codes, weights)
-    noisy = None if noise is None else position_of(labeling.names, noise)
-    clusters = np.argsort(-sizes, kind="stable")
-    clusters = clusters[clusters != noisy]
+    made = len(sizes) - labeling.singletons
+    clusters = np.argsort(-sizes[:made], kind="stable")
     shown = clusters if len(clusters) <= MOST_CLUSTERS else clusters[: MOST_CLUSTERS - 4]
     names = short_names(as_objects(labeling.names[shown]), 18)
     nodes = np.full(len(sizes), len(shown), np.int16)
     nodes[shown] = np.arange(len(shown))
     if pooled := len(clusters) - len(shown):
         names.append(others(pooled))
-    if noisy is not None:
-        nodes[noisy] = len(names)
+    if labeling.singletons:
+        nodes[made:] = len(names)
         names.append("noise")
     return Level(names, len(shown), pooled, np.bincount(nodes, sizes), nodes[labeling.codes])
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from clustergauge.inference import Interval
+from clustergauge.inputs.rows import NOTHING_WITHHELD, Withheld
 from clustergauge.kernels import Array
 from clustergauge.results.plain import present
 from clustergauge.results.read_only import protect_mappings
@@ -18,12 +19,12 @@ class Candidate:
         name: Its key or column name.
         scores: Its score on each measure; NaN where that is undefined.
         n: The number of rows behind its score on the ranking measure.
-        clusters: Its number of clusters, without noise.
-        coverage: The share of the input rows that it puts in a cluster.
+        clusters: Its number of clusters, without the withheld rows.
+        coverage: The share of the test's rows that it puts in a cluster.
+        withheld: The number of the others, by how they are withheld.
         overlap: Under measures of groups, its rows "in_no_group" and "in_several_groups".
         flags: Any of "one cluster", "nearly all singletons" and "mostly noise".
-        tied: Whether a paired test cannot tell it from the best. None if there is no test, or if
-            the best is ahead only on rows that it picked itself.
+        tied: Whether a paired test cannot tell it from the best. None if there is no test.
         p_value: That test's p-value, multiplied by the number of pairs of candidates.
         undefined: The reason for each NaN.
         intervals: Confidence intervals, if asked for.
@@ -37,7 +38,8 @@ class Candidate:
     scores: Mapping[str, float]
     n: int
     clusters: int
-    coverage: float
+    _withheld: Withheld = field(default=NOTHING_WITHHELD, repr=False)
+    coverage: float = field(init=False)
     flags: tuple[str, ...] = ()
     tied: bool | None = None
     p_value: float | None = None
@@ -50,10 +52,25 @@ class Candidate:
     jaccard: Mapping[Any, float] = field(default_factory=dict, repr=False)
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "coverage", self._withheld.coverage)
         protect_mappings(self)
 
+    @property
+    def withheld(self) -> Mapping[str, int]:
+        return self._withheld.by_way
+
     def _to_dict(self) -> dict[str, Any]:
-        always = ("name", "n", "scores", "clusters", "coverage", "flags", "tied", "p_value")
+        always = (
+            "name",
+            "n",
+            "scores",
+            "clusters",
+            "coverage",
+            "withheld",
+            "flags",
+            "tied",
+            "p_value",
+        )
         optional = present(
             overlap=self.overlap,
             undefined=self.undefined,

@@ -4,10 +4,10 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from clustergauge.inputs.selection import add_counts
+from clustergauge.inputs.rows import add_counts
 from clustergauge.results.display import Display, Grid
 from clustergauge.results.explanation import LARGEST_MATRIX, Explanation
-from clustergauge.results.records import Records, first_of, lists_as_data
+from clustergauge.results.records import Records, first_of
 from clustergauge.results.strays import real_merges, real_splits
 from clustergauge.results.wording import counted
 
@@ -53,17 +53,11 @@ class ChangeExplanation(Explanation):
     shares: Records[ClusterShare]
     added: Records[OneSidedRow] | None
     removed: Records[OneSidedRow] | None
+    _lists = "shares", *Explanation._lists, "added", "removed"
 
-    def to_dict(self, *, limit: int | None = 10_000) -> dict[str, Any]:
-        """Strict JSON. Each list stops at `limit`, and "omitted" counts what is beyond it."""
+    def _totals(self) -> dict[str, Any]:
         counts = {"n_added": len(self.added or ()), "n_removed": len(self.removed or ())}
-        data = super().to_dict(limit=limit)
-        more = self._data({}, **lists_as_data(self._fields("shares", "added", "removed"), limit))
-        return data | counts | more | {"omitted": data["omitted"] | more["omitted"]}
-
-    def to_frame(self, *, backend: str | None = None) -> Any:
-        """`shares` as a data frame. Each of the other lists has a `to_frame` of its own."""
-        return self.shares.to_frame(backend=backend)
+        return super()._totals() | counts
 
     @property
     def _moves(self) -> Records[Move] | None:

@@ -62,7 +62,7 @@ class Curve(Result, ByKey[str, Array]):
         classes: The number of reference classes.
         truth_sample: How the entities were drawn, if the reference is a sample.
         n: The number of rows scored.
-        coverage: Their share of all input rows.
+        coverage: The share of the reference's rows that the links or the tree have.
         left_out: The number of rows that were not scored, by reason.
         variants: The options that each measure used.
         undefined: For each measure that is undefined at some cut, the reason.

@@ -7,7 +7,8 @@ from typing import Any
 
 from clustergauge.results.display import Display, Grid
 from clustergauge.results.ranking import Ranking
-from clustergauge.results.ranking_wording import describe_variants, listing
+from clustergauge.results.ranking_wording import describe_variants
+from clustergauge.results.wording import listing
 
 BIOLOGY, MIXING, TOTAL = "bio_conservation", "batch_correction", "total"
 SHARES = {BIOLOGY: 0.6, MIXING: 0.4}
@@ -27,7 +28,7 @@ class EmbeddingRanking(Ranking):
         tables = [self._table("Embeddings", [TOTAL, *self._groups])]
         tables += [self._table(_TITLES[mean], names) for mean, names in self._groups.items()]
         facts = {
-            "Rows": f"the same {self.n:,} for all, {sum(self.left_out.values()):,} left out",
+            "Rows": self._describe_rows(),
             "Total": " + ".join(f"{share} × {mean}" for mean, share in SHARES.items()),
             "Means": "of the measures in each table, scaled to run from 0 to 1; higher is better",
             "Variants": describe_variants(self.variants),

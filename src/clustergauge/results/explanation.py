@@ -3,15 +3,15 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from clustergauge.inputs.labels import as_objects
 from clustergauge.kernels import Array
 from clustergauge.results.display import Display, Grid
-from clustergauge.results.records import Records, first_of, lists_as_data
-from clustergauge.results.result import Result
+from clustergauge.results.records import Records, first_of
+from clustergauge.results.result import ListResult
 from clustergauge.results.strays import STRAYS, real_merges, real_splits
 from clustergauge.results.wording import counted, how_many, same_partition
 from clustergauge.summaries.contingency import Contingency, PairCounts
@@ -70,7 +70,7 @@ class DisputedPair(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Explanation(Result):
+class Explanation(ListResult):
     """How a clustering differs from a reference. The lists are whole; only printing cuts them.
 
     Attributes:
@@ -96,24 +96,16 @@ class Explanation(Result):
     n_moved: int
     disputed: Records[DisputedPair] | None
     _partners: Array  # the code of each class's cluster, or UNMATCHED
-    _top: int
+    _lists: ClassVar[tuple[str, ...]] = "classes", "splits", "merges", "moved", "disputed"
 
     @property
     def pairs(self) -> PairCounts | None:
         """The four pair counts; None for fractional weights."""
         return self.table.pairs if self.table._whole else None
 
-    def to_dict(self, *, limit: int | None = 10_000) -> dict[str, Any]:
-        """Strict JSON. Each list stops at `limit`, and "omitted" counts what is beyond it."""
-        lists = self._fields("classes", "splits", "merges", "moved", "disputed")
-        pairs, shape = self.pairs and self.pairs._asdict(), self.table.shape
-        return self._data(
-            {}, shape=shape, pairs=pairs, n_moved=self.n_moved, **lists_as_data(lists, limit)
-        )
-
-    def to_frame(self, *, backend: str | None = None) -> Any:
-        """`classes` as a data frame. Each of the other lists has a `to_frame` of its own."""
-        return self.classes.to_frame(backend=backend)
+    def _totals(self) -> dict[str, Any]:
+        pairs = self.pairs and self.pairs._asdict()
+        return {"shape": self.table.shape, "pairs": pairs, "n_moved": self.n_moved}
 
     def _display(self) -> Display:
         top, (classes, clusters) = self._top, self.table.shape
@@ -126,7 +118,10 @@ class Explanation(Result):
         ]
         if len(self.disputed or ()) <= top:
             tables += first_of("Pairs in dispute", self.disputed, top)
-        facts = {"Classes": how_many(classes, top, "worst"), "Clusters": f"{clusters:,}"}
+        facts = {
+            "Classes": how_many(classes, top, "worst"),
+            "Clusters": f"{clusters - self.table._singletons:,}",
+        }
         if pairs := self.pairs:
             facts["Pairs"] = (
                 f"{pairs.tp:,} kept together, {pairs.fn:,} split (FN), {pairs.fp:,} merged (FP)"

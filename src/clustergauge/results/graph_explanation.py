@@ -3,11 +3,11 @@
 import math
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from clustergauge.results.display import Display
-from clustergauge.results.records import Records, first_of, lists_as_data
-from clustergauge.results.result import Result
+from clustergauge.results.records import Records, first_of
+from clustergauge.results.result import ListResult
 from clustergauge.results.wording import counted, how_many
 
 
@@ -35,7 +35,7 @@ class MisplacedNode(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class GraphExplanation(Result):
+class GraphExplanation(ListResult):
     """Where communities fit their graph badly. The lists are whole; only printing cuts them.
 
     Attributes:
@@ -50,16 +50,10 @@ class GraphExplanation(Result):
     clusters: Records[Community]
     misplaced: Records[MisplacedNode]
     modularity: float
-    _top: int
+    _lists: ClassVar[tuple[str, ...]] = "clusters", "misplaced"
 
-    def to_dict(self, *, limit: int | None = 10_000) -> dict[str, Any]:
-        """Strict JSON. Each list stops at `limit`, and "omitted" counts what is beyond it."""
-        lists = lists_as_data(self._fields("clusters", "misplaced"), limit)
-        return self._data({"scores": self._fields("modularity")}, **lists)
-
-    def to_frame(self, *, backend: str | None = None) -> Any:
-        """`clusters` as a data frame. `misplaced` has a `to_frame` of its own."""
-        return self.clusters.to_frame(backend=backend)
+    def _totals(self) -> dict[str, Any]:
+        return {"scores": self._fields("modularity")}
 
     def _reading(self) -> str:
         if math.isnan(self.modularity):

@@ -2,11 +2,11 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from clustergauge.results.display import Display
-from clustergauge.results.records import Records, first_of, lists_as_data
-from clustergauge.results.result import Result
+from clustergauge.results.records import Records, first_of
+from clustergauge.results.result import ListResult
 from clustergauge.results.wording import how_many, overlap_facts
 
 
@@ -28,7 +28,7 @@ class GroupMatch(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class GroupsExplanation(Result):
+class GroupsExplanation(ListResult):
     """Each group's best match on the other side. The lists are whole; only printing cuts them.
 
     Attributes:
@@ -43,17 +43,10 @@ class GroupsExplanation(Result):
     classes: Records[GroupMatch]
     clusters: Records[GroupMatch]
     overlap: Mapping[str, Mapping[str, int]]
-    _top: int
+    _lists: ClassVar[tuple[str, ...]] = "classes", "clusters"
 
-    def to_dict(self, *, limit: int | None = 10_000) -> dict[str, Any]:
-        """Strict JSON. Each list stops at `limit`, and "omitted" counts what is beyond it."""
-        lists = lists_as_data(self._fields("classes", "clusters"), limit)
-        shape = len(self.classes), len(self.clusters)
-        return self._data({}, shape=shape, overlap=self.overlap, **lists)
-
-    def to_frame(self, *, backend: str | None = None) -> Any:
-        """`classes` as a data frame. `clusters` has a `to_frame` of its own."""
-        return self.classes.to_frame(backend=backend)
+    def _totals(self) -> dict[str, Any]:
+        return {"shape": (len(self.classes), len(self.clusters)), "overlap": self.overlap}
 
     def _display(self) -> Display:
         top, headings = self._top, {"label": "group", "match": "best match"}

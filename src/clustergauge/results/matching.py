@@ -51,7 +51,8 @@ class Matching(Result, ByKey[Any, Any]):
     @property
     def unmatched_clusters(self) -> list[Any]:
         """The clusters that got no class."""
-        return _listed(np.delete(self._table.clusters, self._table._cells.cluster_of[self._cells]))
+        made = self._table.clusters[: self._table.shape[1] - self._table._singletons]
+        return _listed(np.delete(made, self._table._cells.cluster_of[self._cells]))
 
     @property
     def unmatched_classes(self) -> list[Any]:
@@ -119,7 +120,8 @@ class Matching(Result, ByKey[Any, Any]):
         columns = self._columns(_PAIRS_SHOWN)
         rows = [(str(a), str(b), *sizes) for a, b, *sizes in zip(*columns.values(), strict=True)]
         grid = Grid("Matched pairs", [title.replace("_", " ") for title in columns], rows)
-        (classes, clusters), pairs = self._table.shape, len(self._cells)
+        classes, pairs = self._table.shape[0], len(self._cells)
+        clusters = self._table.shape[1] - self._table._singletons
         if self.by == "majority":
             rule = "With each cluster named after its commonest class"
             named = classes - len(self.unmatched_classes)

@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby, islice
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 from clustergauge.results.display import Display, Grid
 from clustergauge.results.plain import present
-from clustergauge.results.records import Records, first_of, lists_as_data
-from clustergauge.results.result import Result
+from clustergauge.results.records import Records, first_of
+from clustergauge.results.result import ListResult
 from clustergauge.results.silhouettes import Silhouettes
 from clustergauge.results.wording import counted, feature_list, how_many
 
@@ -77,7 +77,7 @@ def by_cluster(entries: Iterable[Any], clusters: int, each: int) -> list[list[An
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class PointsExplanation(Result):
+class PointsExplanation(ListResult):
     """What each cluster is, and where the clustering fits its points badly.
 
     Attributes:
@@ -101,17 +101,11 @@ class PointsExplanation(Result):
     silhouettes: Silhouettes
     metric: str
     features: Sequence[str] = ()
-    _top: int
+    _lists: ClassVar[tuple[str, ...]] = "clusters", "misplaced", "profiles", "typical"
 
-    def to_dict(self, *, limit: int | None = 10_000) -> dict[str, Any]:
-        """Strict JSON. Each list stops at `limit`, and "omitted" counts what is beyond it."""
-        main = {"scores": {"silhouette": self.silhouettes.mean}, "metric": self.metric}
-        lists = lists_as_data(self._fields("clusters", "misplaced", "profiles", "typical"), limit)
-        return self._data(main, **lists, **present(features=self.features))
-
-    def to_frame(self, *, backend: str | None = None) -> Any:
-        """`clusters` as a data frame. Each of the other lists has a `to_frame` of its own."""
-        return self.clusters.to_frame(backend=backend)
+    def _totals(self) -> dict[str, Any]:
+        scores = {"silhouette": self.silhouettes.mean}
+        return {"scores": scores, "metric": self.metric, **present(features=self.features)}
 
     def _display(self) -> Display:
         top, weakest = self._top, self.clusters[0]

@@ -9,10 +9,10 @@ from clustergauge.results.candidate import Candidate
 from clustergauge.results.display import Display, Grid, PValue
 from clustergauge.results.frames import make_frame
 from clustergauge.results.plain import present
-from clustergauge.results.ranking_wording import describe_variants, listing
+from clustergauge.results.ranking_wording import describe_variants
 from clustergauge.results.read_only import ByKey
 from clustergauge.results.result import Result
-from clustergauge.results.wording import feature_list, percent
+from clustergauge.results.wording import OUTCOMES, feature_list, listing
 
 _MOST_IN_MATRIX = 10
 _MOST_CLUSTERS = 10
@@ -28,8 +28,9 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
         better: Whether "higher" or "lower" is better on that measure.
         against: What it compares them with: "reference", "points", "graph" or "each other".
         winners: The name of the candidate that each measure picks, if it picks one.
-        n: The number of rows behind the ranking measure, the same for every candidate.
-        coverage: The share of the input rows that were scored. Each candidate's own differs.
+        n: The number of rows behind the first candidate's score on that measure. The others have
+            the same, unless their withheld rows are dropped.
+        coverage: That of the first candidate.
         left_out: The number of other rows, by reason.
         confidence: The level of the paired tests and of any intervals.
         variants: The options that each measure used, such as its average or metric.
@@ -47,8 +48,7 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
     variants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     agreement: Mapping[Any, Mapping[Any, float]] = field(default_factory=dict)
     features: Sequence[str] = ()
-    _best_picked_rows: bool = False
-    _same_rows: bool = True
+    _unranked: Sequence[str] = ()  # measures that a candidate can raise by withholding rows
     _values: Mapping[Hashable, Candidate] = field(init=False)
 
     def __post_init__(self) -> None:
@@ -91,13 +91,8 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
 
     def _display(self) -> Display:
         everyone, level = self.candidates, f"{100 * self.confidence:g}%"
-        scored = f"the same {self.n:,} for all"
-        if not self._same_rows:
-            scored = f"those of {self.n:,} that each candidate clusters"
         facts = {
-            "Rows": f"{scored}, {sum(self.left_out.values()):,} left out",
-            "Coverage": f"{percent(self.coverage)} of the input rows were scored. The column "
-            "shows another share: the rows that each candidate puts in a cluster",
+            "Rows": self._describe_rows(),
             "Order": f"by {self.by}, where {self.better} is better",
         }
         if any(each.p_value is not None for each in everyone):
@@ -110,13 +105,25 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
         opponent = self.against if self.against == "each other" else f"the {self.against}"
         return self._framed(f"Candidates against {opponent}", self._reading(), tables, facts)
 
+    def _describe_rows(self) -> str:
+        if len({each.n for each in self.candidates}) > 1:
+            least, most = (end(each.n for each in self.candidates) for end in (min, max))
+            return f"from {least:,} to {most:,} for each candidate"
+        return f"the same {self.n:,} for all, {sum(self.left_out.values()):,} left out"
+
+    def _read_withheld(self) -> str:
+        sentences = []
+        for outcome, words in OUTCOMES.items():
+            counts = ((each.name, each._withheld.count(outcome)) for each in self.candidates)
+            if named := [f"{rows:,} by {name}" for name, rows in counts if rows]:
+                sentences.append(f"Rows withheld: {listing(named)}. Each {words}.")
+        return " ".join(sentences)
+
     def _reading(self) -> str:
         best, by, others = self.best, self.by, self.candidates[1:]
         known = [each.scores[by] for each in self.candidates if not math.isnan(each.scores[by])]
-        if not known:
-            return f"No candidate has a value of {by}, so there is no best. The notes say why."
         if best is None:
-            return f"{by} names no best, because each candidate was scored on different rows."
+            return f"No candidate has a value of {by}, so there is no best. The notes say why."
         score = best.scores[by]
         if by == "gap" and best.clusters == 1:
             return (
@@ -133,11 +140,6 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
         sentences = [f"{best.name} is the best of {len(known):,}{having} by {by}, at {score:.3f}."]
         if best.flags:
             sentences.append(f"But it is {listing(best.flags)}, which can flatter a score.")
-        if self._best_picked_rows:
-            sentences.append(
-                "It has no clear lead, because rows that it left without a cluster were left out "
-                "for all."
-            )
         if tied := [each.name for each in others if each.tied]:
             sentences.append(f"A paired test cannot tell it from {listing(tied)}.")
         elif equal := [each.name for each in others if math.isclose(each.scores[by], score)]:
@@ -149,10 +151,11 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
     def _main_table(self) -> Grid:
         everyone, by = self.candidates, self.by
         spans = [each.intervals.get(by) for each in everyone]
+        is_partial = any(each.coverage < 1 for each in everyone)
         columns: dict[str, list[Any]] = {
             "candidate": [str(each.name) for each in everyone],
             "clusters": [each.clusters for each in everyone],
-            "coverage": [each.coverage for each in everyone],
+            "coverage": [each.coverage if is_partial else None for each in everyone],
             "in none": [each.overlap.get("in_no_group") for each in everyone],
             "in several": [each.overlap.get("in_several_groups") for each in everyone],
         }

@@ -1,20 +1,11 @@
 """Lists of candidates and of measures, in words."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
 
-from clustergauge.messages import Message
+from clustergauge.messages import Note
 from clustergauge.results.candidate import Candidate
-
-_MOST_NAMES = 4
-
-
-def listing(names: Iterable[Hashable]) -> str:
-    """Such as "a, b and c", or "a, b, c and 17 more"."""
-    words = [str(name) for name in names]
-    if len(words) > _MOST_NAMES:
-        words[_MOST_NAMES - 1 :] = [f"{len(words) - _MOST_NAMES + 1:,} more"]
-    return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
+from clustergauge.results.wording import listing
 
 
 def disagreement_notes(winners: Mapping[str, Hashable]) -> list[str]:
@@ -27,7 +18,7 @@ def disagreement_notes(winners: Mapping[str, Hashable]) -> list[str]:
         f"{listing(measures)} {'pick' if len(measures) > 1 else 'picks'} {name}"
         for name, measures in backers.items()
     )
-    return [f"The measures disagree on the winner: {'; '.join(picks)}."]
+    return [Note("measures_disagree", f"The measures disagree on the winner: {'; '.join(picks)}.")]
 
 
 def undefined_notes(candidates: Sequence[Candidate]) -> list[str]:
@@ -40,7 +31,9 @@ def undefined_notes(candidates: Sequence[Candidate]) -> list[str]:
     for gaps, names in groups.items():
         measures, reasons = zip(*gaps, strict=True)
         why = (" " + reason for reason in dict.fromkeys(reasons))
-        notes.append(Message(f"No value of {listing(measures)} for {listing(names)}.", *why))
+        notes.append(
+            Note("undefined", f"No value of {listing(measures)} for {listing(names)}.", *why)
+        )
     return notes
 
 

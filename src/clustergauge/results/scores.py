@@ -31,12 +31,13 @@ class Scores(Result, ByKey[str, float]):
     """A read-only mapping from each measure asked for to its score; NaN where it is undefined.
 
     Attributes:
-        n: The number of rows scored.
-        coverage: The share of all input rows that were scored as members of a cluster.
-            Rows left out do not count, nor do noise and unmatched rows scored as singletons.
+        n: The number of rows scored, with the withheld rows that count against the score.
+        coverage: The share of the test's rows that the clustering put in a cluster.
+        withheld: The number of the others, by how they were withheld: "noise", "missing",
+            "unmatched_id" or "in_no_group".
         left_out: The number of rows that were not scored, by reason.
         classes: The number of reference classes; None for `assess`.
-        clusters: The number of predicted clusters.
+        clusters: The number of predicted clusters, without the withheld rows.
         overlap: From measures of groups: for "truth" and "pred", the rows "in_no_group" and
             "in_several_groups".
         total_weight: The weight of the rows scored, if it is not `n`.
@@ -50,7 +51,8 @@ class Scores(Result, ByKey[str, float]):
         one_cluster: What a single cluster would score.
         singletons: What a cluster for each row would score.
         by_cluster: For each measure that has such values, a mapping from cluster to value.
-        by_row: Likewise, an array in input order, with NaN where a row was left out. Both are
+        by_row: Likewise, an array in input order, with NaN where a row was left out and 0
+            where it was penalized. Both are
             worked out when first read, and have a `to_frame`.
         features: The columns that were used as features, if known.
         notes: What a reader should know about these scores.
@@ -65,7 +67,7 @@ class Scores(Result, ByKey[str, float]):
     _headline: str | None = None  # the measure that the first sentence reads
     _pair_scores: Mapping[str, float] = field(default_factory=dict)  # only for entities
     _misplaced: float | None = None  # the share of rows with a negative silhouette
-    _cautions: Sequence[str] = ()  # those of the notes that are about a score that could mislead
+    _flags: tuple[str, ...] = ()  # remarks on the sizes of the clusters, for a ranking
     overlap: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     variants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     undefined: Mapping[str, str] = field(default_factory=dict)

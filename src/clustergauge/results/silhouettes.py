@@ -16,7 +16,7 @@ _CLUSTERS_SHOWN = 12
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Silhouettes(Result):
-    """Each array has one entry for each row scored.
+    """Each array has one entry for each row that is in a cluster.
 
     Attributes:
         values: The row's silhouette, (b - a) / max(a, b).
@@ -25,7 +25,7 @@ class Silhouettes(Result):
         neighbours: The label of that other cluster.
         labels: Its own label.
         rows: Its position in the input.
-        mean: The silhouette of the whole clustering, in which penalized noise counts as 0.
+        mean: The silhouette of the whole clustering, in which a withheld row counts as 0.
         by_cluster: The mean silhouette under each label.
         n: The number of rows scored.
         left_out: The number of rows that were not scored, by reason.

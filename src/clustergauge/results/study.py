@@ -1,15 +1,15 @@
 """The result of `study`."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from clustergauge.measures.registry import find_measure
 from clustergauge.results.display import Display, Grid, PValue, Score
 from clustergauge.results.frames import make_frame
-from clustergauge.results.ranking_wording import listing
 from clustergauge.results.result import Result
+from clustergauge.results.wording import listing
 
 LEVEL = 0.05
 ByMethod = Mapping[Any, Mapping[Any, Mapping[str, Any]]]  # by data set, method and measure
@@ -44,6 +44,7 @@ class Study(Result):
     friedman: Mapping[str, float]
     wilcoxon: Mapping[str, ByPair]
     _runs: Mapping[tuple[Any, Any], tuple[int, int]]  # by data set and method: there, and listed
+    _unranked: Collection[tuple[Any, str]] = ()  # data sets and measures that name no best
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data that is strict JSON: a number that is not there is None."""
@@ -99,9 +100,10 @@ class Study(Result):
         return self._framed("Methods across data sets", self._reading(), tables, facts)
 
     def _reading(self) -> str:
-        name = next((name for name in self._measures if find_measure(name).better), None)
-        if name is None or not (ranks := self.ranks[name]):
+        name = next((name for name in self._measures if self.ranks[name]), None)
+        if name is None:
             return ""
+        ranks = self.ranks[name]
         leaders = [method for method, rank in ranks.items() if rank == min(ranks.values())]
         verb = "has" if len(leaders) == 1 else "share"
         if len(self.mean) == 1:
@@ -117,6 +119,8 @@ class Study(Result):
         return f"{sentence} Friedman's test {finding} (p = {p_value:.2g})."
 
     def _best(self, data_set: Hashable, name: str) -> list[Any]:
+        if (data_set, name) in self._unranked:
+            return []
         better, sign = find_measure(name).better, {"higher": 1, "lower": -1, None: math.nan}
         gains = {method: sign[better] * own[name] for method, own in self.mean[data_set].items()}
         top = max((gain for gain in gains.values() if not math.isnan(gain)), default=math.nan)

@@ -1,11 +1,13 @@
 """Plain words for scores and for the rows behind them."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 
+from clustergauge.inputs.rows import Outcome, Withheld
 from clustergauge.measures.registry import Measure
 
 LOW_COVERAGE = 0.9
+_MOST_NAMES = 4
 # Each phrase applies from its score upwards. They are rules of thumb, not tests.
 _AGREEMENT = (
     (0.9, "agree almost fully"),
@@ -14,6 +16,36 @@ _AGREEMENT = (
     (0.05, "agree weakly"),
     (-math.inf, "agree very weakly, if at all"),
 )
+
+
+_WAYS = {
+    "noise": "noise",
+    "missing": "blank",
+    "unmatched_id": "absent",
+    "in_no_group": "in no group",
+}
+OUTCOMES: dict[Outcome, str] = {
+    "singletons": "counted as a cluster of its own",
+    "penalized": "was left out of the distances and counted against the score",
+    "dropped": "was left out",
+    "ungrouped": "counted as a row in no group",
+}
+
+
+def describe_withheld(withheld: Withheld, scored: int) -> str:
+    """How many rows a clustering withheld, and how they counted."""
+    sentences, total = [], scored + withheld.count("dropped")
+    for outcome, words in OUTCOMES.items():
+        ways = {way: rows for (way, its), rows in withheld.counts.items() if its == outcome}
+        if count := sum(ways.values()):
+            how = ", ".join(
+                f"{rows:,} " * (len(ways) > 1) + _WAYS[way] for way, rows in ways.items()
+            )
+            verb, which = ("was", "it") if count == 1 else ("were", "each")
+            sentences.append(
+                f"{count:,} of {total:,} rows {verb} withheld ({how}), and {which} {words}."
+            )
+    return " ".join(sentences)
 
 
 def read_agreement(measure: Measure, score: float, identical: bool, all_rows: bool) -> str:
@@ -85,3 +117,11 @@ def counted(count: float, one: str, many: str) -> str:
 
 def how_many(total: int, top: int, first: str) -> str:
     return f"{total:,}" + (f"; the first table holds the {top:,} {first}" if top < total else "")
+
+
+def listing(names: Iterable[Hashable]) -> str:
+    """Such as "a, b and c", or "a, b, c and 17 more"."""
+    words = [str(name) for name in names]
+    if len(words) > _MOST_NAMES:
+        words[_MOST_NAMES - 1 :] = [f"{len(words) - _MOST_NAMES + 1:,} more"]
+    return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)

@@ -4,24 +4,22 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from clustergauge.backends.device.points import device_backend, read_on_device
+from clustergauge.backends.device.points import device_backend
 from clustergauge.backends.memory import MemoryRows, share_pass
-from clustergauge.backends.primitives import Backend, RowFormula, Target, no_rows
+from clustergauge.backends.primitives import Backend, RowFormula, Target
 from clustergauge.errors import InputError, UndefinedMeasureError
-from clustergauge.inputs.alignment import align, line_up, refuse_ids_elsewhere, require_points
-from clustergauge.inputs.backend import backend_of
-from clustergauge.inputs.device_arrays import DevicePoints, fetched
+from clustergauge.inputs.device_arrays import DevicePoints
 from clustergauge.inputs.doubts import point_doubts
+from clustergauge.inputs.joining import require_points
 from clustergauge.inputs.label_doubts import label_doubts
-from clustergauge.inputs.labels import Labels, encode
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import Points
-from clustergauge.inputs.selection import Policy, Selection
+from clustergauge.inputs.rows import Rows
+from clustergauge.inputs.task import Task
 from clustergauge.kernels import Array
 from clustergauge.kernels.distances.centroids import Centroids
 from clustergauge.kernels.distances.nearness import Nearness
 from clustergauge.kernels.distances.tiles import DistanceProfile, Extremes
-from clustergauge.kernels.pool import check_threads
 from clustergauge.summaries.scored import ScoredRows
 
 
@@ -29,12 +27,12 @@ class Clustering:
     """Each sum is computed when a measure first asks for it, and then kept."""
 
     def __init__(
-        self, rows: Backend, chosen: Selection, metric: Metric, threads: int | None, weighted: bool
+        self, rows: Backend, chosen: Rows, metric: Metric, threads: int | None, weighted: bool
     ) -> None:
         self._backend: Backend | None = rows
         self._in_memory = isinstance(rows, MemoryRows)
         self._measured = rows.measured if isinstance(rows, MemoryRows) else {}
-        self._selection = chosen  # in Dask, it has one entry for each cluster
+        self.chosen = chosen  # in Dask, it has one entry for each cluster
         self.metric, self.threads, self.weighted = metric, threads, weighted
         self.names, self.n, self.k = chosen.labels.names, chosen.n, len(rows.sizes)
         self.sizes = rows.sizes  # each cluster's weight: int64 if whole, else float64
@@ -44,31 +42,29 @@ class Clustering:
                 f"The weights add up to {self.total:.3g}, but with points their sum must lie "
                 "between 1e-100 and 1e100. Divide them by their mean."
             )
-        self.left_out = chosen.left_out
-        self.penalized = chosen.penalized  # the weight of noise that counts as silhouette 0
+        self.withheld = chosen.withheld
         self._whole = rows.sizes.dtype.kind == "i"
         self._sums: dict[tuple[RowFormula, Target], Array] = {}
         self._shared: dict[Any, Any] = {}
 
     @classmethod
-    def of(
-        cls, points: Points | DevicePoints, chosen: Selection, metric: Metric, threads: int | None
-    ) -> "Clustering":
+    def of(cls, points: Any, chosen: Rows, metric: Metric, threads: int | None) -> "Clustering":
         """From rows already chosen: `points` has one row for each entry of `chosen`."""
-        if not len(chosen.labels):
-            raise no_rows(chosen.left_out)
-        chosen = replace(chosen, labels=chosen.labels.compact())
-        rows = (
-            MemoryRows(points, chosen, metric, threads)
-            if isinstance(points, Points)
-            else device_backend(points, chosen, metric)
-        )
-        return cls(rows, chosen, metric, threads, chosen.weights is not None)
+        chosen = chosen.without_space().with_labels(chosen.labels.compact())
+        weighted = chosen.weights is not None
+        rows: Backend
+        if isinstance(points, Points):
+            rows = MemoryRows(points, chosen, metric, threads)
+        elif isinstance(points, DevicePoints):
+            rows = device_backend(points, chosen, metric)
+        else:
+            from clustergauge.backends.dask.points import dask_backend
 
-    @property
-    def unpenalized_share(self) -> float:
-        """What turns a mean over the clustered rows into one with the penalized noise at 0."""
-        return self.total / (self.total + self.penalized)
+            weighted, (chosen, rows) = (
+                points.weighted,
+                dask_backend(points, chosen, metric, threads),
+            )
+        return cls(rows, chosen, metric, threads, weighted)
 
     @cached_property
     def centroids(self) -> Centroids:
@@ -117,7 +113,7 @@ class Clustering:
     @property
     def codes(self) -> Array:
         """The cluster of every row in memory, even after `release`."""
-        return (self._selection.labels if self._in_memory else self.in_memory("Each row")).codes
+        return (self.chosen.labels if self._in_memory else self.in_memory("Each row")).codes
 
     def release(self) -> None:
         """Let go of the points. What has been computed can still be read."""
@@ -131,7 +127,7 @@ class Clustering:
 
     @property
     def _scored(self) -> ScoredRows:
-        scored = replace(ScoredRows.of(self._selection), total=self.total, notes=self._doubts)
+        scored = replace(ScoredRows.of(self.chosen), total=self.total, notes=self._doubts)
         return scored if self._in_memory else replace(scored, sizes=self.sizes, units=None)
 
     @property
@@ -152,36 +148,11 @@ class Clustering:
             raise UndefinedMeasureError(f"{subject} is undefined for a single cluster.")
 
 
-def summarise(
-    X: Any, labels: Labels, weights: Any, metric: Metric, policy: Policy, threads: int | None
-) -> Clustering:
-    """Line up and check what an internal measure is given, and choose the rows to score."""
-    check_threads(threads)
-    if X is None:
-        raise InputError("X is None. It must hold the points, a row for each.")
-    require_points(X)
-    if backend_of(X) or backend_of(labels, weights) == "dask":
-        refuse_ids_elsewhere(policy.unmatched, X, labels, weights)
-    if backend_of(X, labels, weights) == "dask":
-        from clustergauge.backends.dask.points import read_in_dask
-
-        chosen, backend = read_in_dask(X, labels, weights, metric, policy, threads)
-        return Clustering(backend, chosen, metric, threads, weights is not None)
-    labels, weights = fetched(labels), fetched(weights)
-    if backend_of(X):  # its rows go by position, so the labels must be a plain column
-        X = read_on_device(X, metric)
-        labels, weights = align({"labels": labels, "weights": weights})
-        labels = encode(labels, "labels", threads)
-    aligned = line_up(
-        {"labels": labels},
-        X=X,
-        weights=weights,
-        unmatched=policy.unmatched,
-        metric=metric,
-        threads=threads,
-    )
-    chosen, points = aligned.select(aligned.predictions["labels"], policy)
-    return Clustering.of(points, chosen, metric, threads)
+def summarise(task: Task) -> Clustering:
+    require_points(task.rows.space)
+    task.require_partitions()
+    chosen = task.select()
+    return Clustering.of(chosen.space, chosen, task.metric, task.threads)
 
 
 def share_distances(clusterings: list[Clustering]) -> None:

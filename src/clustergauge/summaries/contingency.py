@@ -2,24 +2,29 @@
 
 from collections.abc import Hashable, Iterable, Mapping
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from clustergauge.backends.counts import reduce_entries
+from clustergauge.backends.reading import read_task
 from clustergauge.errors import InputError, UndefinedMeasureError
-from clustergauge.inputs.column_names import column_name
-from clustergauge.inputs.concatenation import concatenate
 from clustergauge.inputs.count_matrix import read_counts
-from clustergauge.inputs.joining import Unmatched
+from clustergauge.inputs.interfaces import Joined
 from clustergauge.inputs.label_doubts import label_doubts
 from clustergauge.inputs.labels import Labeling, Labels, as_objects
-from clustergauge.inputs.selection import Missing, Policy, Selection
+from clustergauge.inputs.options import (
+    AS_GIVEN,
+    OF_REFERENCE,
+    RowOptions,
+    row_options,
+    without_noise,
+)
+from clustergauge.inputs.rows import NOTHING_WITHHELD, Rows, concatenate
+from clustergauge.inputs.selection import select
 from clustergauge.inputs.weights import Weights
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.counting.cells import close_gaps, count_cells
 from clustergauge.kernels.counting.small import count_small
-from clustergauge.kernels.pool import check_threads
 from clustergauge.summaries.crosstab import Margin, as_frame, as_html
 from clustergauge.summaries.scored import ScoredRows
 
@@ -58,7 +63,7 @@ class Cells(NamedTuple):
     rows: Array  # the number of rows, which is `counts` unless they have weights
 
 
-class Contingency:
+class Contingency(Joined):
     """How many rows each reference class shares with each predicted cluster.
 
     A table is sparse and immutable, and stands in for the two labelings in every external
@@ -72,6 +77,8 @@ class Contingency:
     """
 
     _columns: tuple[Hashable, Hashable] = None, None  # the names of truth and pred, if known
+    _withheld = NOTHING_WITHHELD
+    _singletons = 0  # so many of the last clusters are withheld rows
 
     def __init__(self, counts: Any, *, classes: Labels = None, clusters: Labels = None) -> None:
         self._count(read_counts(counts, classes, clusters), None)
@@ -79,23 +86,21 @@ class Contingency:
             self._columns = counts.index.name, counts.columns.name
 
     @classmethod
+    @row_options(without=("noise", "noise_as", *OF_REFERENCE))
     def from_labels(
         cls,
         truth: Labels,
         pred: Labels,
         *,
         weights: Any = None,
-        missing: Missing = "raise",
-        unmatched: Unmatched = "raise",
         threads: int | None = None,
+        **rules: Unpack[RowOptions],
     ) -> "Contingency":
         """Count two labelings of the same rows. Noise is dealt with when the table is scored."""
-        check_threads(threads)
-        policy = Policy(missing=missing, unmatched=unmatched)
-        inputs = truth, pred, weights
-        table: Contingency = reduce_entries(inputs, policy, threads, cls._of, cls.merge)
-        table._columns = column_name(truth), column_name(pred)
-        return table
+        options = without_noise(rules)
+        task = read_task("reference", truth, pred, options, weights=weights, threads=threads)
+        task.require_partitions()
+        return cls._of(select(task.rows, "reference"), threads)
 
     @classmethod
     def merge(cls, tables: Iterable["Contingency"]) -> "Contingency":
@@ -204,7 +209,7 @@ class Contingency:
         """Write the table as Parquet, with its label types, to be loaded or merged later."""
         from clustergauge.summaries.storage import save_table
 
-        save_table(self._as_selection(), path)
+        save_table(self._as_rows(), path)
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> "Contingency":
@@ -264,8 +269,8 @@ class Contingency:
             clusters=self._clusters,
             sizes=self._cluster_sizes,
             left_out=self.left_out,
-            noise_rows=self._noise_rows,
-            unmatched_rows=self._as_selection().count_unmatched(),
+            singletons=self._singletons,
+            withheld=self._withheld,
             classes=self.shape[0],
             identical=self._identical,
             notes=self._doubts,
@@ -279,7 +284,7 @@ class Contingency:
         )
 
     @classmethod
-    def _of(cls, chosen: Selection, threads: int | None) -> "Contingency":
+    def _of(cls, chosen: Rows, threads: int | None) -> "Contingency":
         table = cls.__new__(cls)
         table._count(chosen, threads)
         return table
@@ -302,12 +307,11 @@ class Contingency:
         table._classes = classes.astype(truth.dtype, copy=False)
         table._clusters = clusters.astype(pred.dtype, copy=False)
         table._cells, table._shared = Cells(down, across, counts, counts), {"total": len(truth)}
-        table._left_out, table._noise_rows, table._threads = {}, 0, threads
+        table._left_out, table._threads = {}, threads
         return table
 
-    def _count(self, chosen: Selection, threads: int | None) -> None:
-        truth, pred, weights = chosen.truth, chosen.labels, chosen.weights
-        assert truth is not None
+    def _count(self, chosen: Rows, threads: int | None) -> None:
+        truth, pred, weights = chosen.reference, chosen.labels, chosen.weights
         amounts = [None] if weights is None else [weights.values, weights.rows]
         shape = len(truth.names), len(pred.names)
         class_of, cluster_of, sums = count_cells(truth.codes, pred.codes, shape, amounts, threads)
@@ -316,24 +320,29 @@ class Contingency:
         clusters, self._cluster_sizes = close_gaps(cluster_of, sums[0], shape[1], compiled)
         self._classes, self._clusters = truth.names[classes], pred.names[clusters]
         self._cells = Cells(class_of, cluster_of, sums[0], sums[-1])
-        self._left_out = chosen.left_out
-        self._noise_rows = chosen.noise_rows
+        self._columns = truth.column, pred.column
+        self._left_out, self._withheld = chosen.left_out, chosen.withheld
+        if pred.singletons:
+            self._singletons = int(np.count_nonzero(clusters >= shape[1] - pred.singletons))
         self._threads = threads
         self._shared: dict[Any, Any] = {}  # what several measures need, computed once
 
-    def _as_selection(self) -> Selection:
+    def _as_rows(self, options: RowOptions = AS_GIVEN) -> Rows:
         """The cells as weighted rows, so that whatever works on rows works on tables."""
         cells = self._cells
-        return Selection(
-            Labeling(cells.cluster_of, self._clusters, True),
-            Labeling(cells.class_of, self._classes, True),
+        rows = Rows(
+            {"pred": Labeling(cells.cluster_of, self._clusters, True, column=self._columns[1])},
+            Labeling(cells.class_of, self._classes, True, column=self._columns[0]),
             Weights(cells.counts, cells.rows),
+            options=options,
             left_out=self._left_out,
         )
+        rows.table = self
+        return rows
 
     @classmethod
     def _sum(cls, tables: list["Contingency"]) -> "Contingency":
-        total = cls._of(concatenate([table._as_selection() for table in tables]), None)
+        total = cls._of(concatenate([table._as_rows() for table in tables]), None)
         if len({table._columns for table in tables}) == 1:
             total._columns = tables[0]._columns
         return total

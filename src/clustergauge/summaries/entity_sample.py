@@ -6,23 +6,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clustergauge.backends.primitives import no_rows
-from clustergauge.errors import InputError
-from clustergauge.inputs.backend import backend_of
-from clustergauge.inputs.job import Job, TruthSample
-from clustergauge.inputs.selection import noise_in_any
-from clustergauge.inputs.truth_sample import (
-    labelled_rows,
-    line_up_sample,
-    sample_note,
-    unlisted_rows,
-)
-from clustergauge.inputs.weights import count_rows
+from clustergauge.inputs.labels import Mark
+from clustergauge.inputs.options import TruthSample
+from clustergauge.inputs.rows import Rows
+from clustergauge.inputs.selection import labelled_part
+from clustergauge.inputs.task import Task, require_clustered
 from clustergauge.kernels import Array
-from clustergauge.messages import Option
+from clustergauge.messages import Note
 from clustergauge.summaries.contingency import Contingency
 from clustergauge.summaries.scored import ScoredRows
-from clustergauge.summaries.tabulation import check_noise_rule
+
+_DRAWN = {"uniform": "with equal chances", "by_size": "in proportion to their size"}
 
 
 class Terms(NamedTuple):
@@ -50,37 +44,21 @@ class EntitySample:
     scheme: TruthSample
     all_rows: int
     unlisted: int = 0  # an estimate of the singletons that neither side lists
+    singletons: int = 0  # the clusters that are withheld rows
 
     @classmethod
-    def of(cls, job: Job) -> "EntitySample":
-        _check(job)
-        rows, policy = line_up_sample({"pred": job.labels}, job), job.policy
-        assert rows.truth is not None
-        assert job.truth_sample is not None
-        labelled, pred = labelled_rows(rows.truth, policy), rows.predictions["pred"]
-        inside = rows.take(np.flatnonzero(labelled))
-        chosen, _ = inside.select(inside.predictions["pred"], policy)
-        if not len(chosen.labels):
-            raise no_rows(chosen.left_out) if labelled.any() else InputError("truth labels no row.")
-        table = Contingency._of(chosen, job.threads)
-
-        outside = ~labelled & (pred.codes >= 0)
-        if (lacking := pred.unmatched_rows()) is not None:
-            outside &= ~lacking
-        noise = outside & noise_in_any([pred], policy.noise) & (policy.noise_as != "cluster")
-        amounts = np.ones(len(pred)) if rows.weights is None else rows.weights.values
-        names, joined = chosen.labels.names, outside & ~noise
-        others = np.bincount(pred.codes[joined], amounts[joined], len(names))
-        seen = np.bincount(chosen.labels.codes, minlength=len(names)) > 0
-        unseen = ~seen & (others > 0)
-        alone = noise & policy.splits_noise & (amounts > 0)
+    def of(cls, task: Task) -> "EntitySample":
+        chosen = task.select()
+        inside, pred = require_clustered(labelled_part(chosen)), chosen.labels
+        table = Contingency._of(inside, task.threads)
+        sizes = np.bincount(pred.codes, chosen.amounts, len(pred.names))
+        seen = np.bincount(inside.labels.codes, minlength=len(sizes)) > 0
+        order = np.concatenate([np.flatnonzero(seen), np.flatnonzero(~seen & (sizes > 0))])
+        scheme = chosen.options["truth_sample"]
+        assert scheme is not None
+        unlisted = _unlisted_rows(chosen, scheme)
         return cls(
-            table,
-            np.concatenate([table.cluster_sizes + others[seen], others[unseen], amounts[alone]]),
-            np.concatenate([table.clusters, names[unseen], pred.names[pred.codes[alone]]]),
-            job.truth_sample,
-            table.n + count_rows(rows.weights, joined | alone),
-            job.unlisted or unlisted_rows({"pred": job.labels}, job, rows),
+            table, sizes[order], pred.names[order], scheme, chosen.n, unlisted, pred.singletons
         )
 
     @cached_property
@@ -108,29 +86,31 @@ class EntitySample:
     @property
     def _scored(self) -> ScoredRows:
         table = self.table
-        note = sample_note(table.shape[0], table.n, self.all_rows, self.scheme)
+        entities = table.shape[0]
+        note = Note(
+            "sampled_reference",
+            f"The scores are estimates for all {self.all_rows:,} rows, from {entities:,} "
+            f"{'entity' if entities == 1 else 'entities'} ({table.n:,} of those rows) sampled "
+            f"{_DRAWN[self.scheme]}.",
+        )
         return replace(
             table._scored,
             clusters=self.names,
             sizes=self.sizes,
+            singletons=self.singletons,
             identical=False,
             is_sample=True,
             notes=[note, *table._doubts],
         )
 
 
-def _check(job: Job) -> None:
-    check_noise_rule(job.policy)
-    if isinstance(job.truth, Contingency):
-        raise InputError(
-            "A table lacks the unlabelled rows, which ",
-            Option("truth_sample"),
-            " needs. Pass the two labelings.",
-        )
-    if job.labels is None:
-        raise InputError("pred is missing. Pass the cluster of every row, labelled or not.")
-    if backend_of(job.truth, job.labels, job.weights):
-        raise InputError(
-            Option("truth_sample"),
-            " needs the labels in memory, not in Dask or on a device. Fetch them first.",
-        )
+def _unlisted_rows(chosen: Rows, scheme: TruthSample) -> int:
+    """Links lack the rows that nothing matched. The sample shows how many those are."""
+    unlinked, labelled = chosen.labels.rows_marked(Mark.UNLINKED), chosen.reference.codes >= 0
+    if unlinked is None or (unlinked & ~labelled).any() or not (~unlinked & labelled).any():
+        return 0  # the reference lists the unlabelled rows too, or there is nothing to go by
+    amounts, alone = chosen.amounts, unlinked[labelled]
+    classes, drawn = chosen.reference.codes[labelled], amounts[labelled]
+    if scheme == "by_size":
+        drawn = drawn / np.bincount(classes, drawn).clip(1)[classes]
+    return round(float(drawn[alone].sum() / drawn[~alone].sum() * amounts[~labelled].sum()))

@@ -6,19 +6,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clustergauge.backends.primitives import no_rows
-from clustergauge.errors import InputError
-from clustergauge.inputs.backend import backend_of, in_memory
-from clustergauge.inputs.ids import ABSENT, Keyed, without_ids
-from clustergauge.inputs.job import Job
+from clustergauge.inputs.joining import require_points
 from clustergauge.inputs.label_doubts import label_doubts
 from clustergauge.inputs.labels import Labeling
-from clustergauge.inputs.selection import Selection
-from clustergauge.inputs.truth_sample import labelled_rows, line_up_sample
+from clustergauge.inputs.rows import Rows
+from clustergauge.inputs.task import Task, require_partition
 from clustergauge.kernels import Array
 from clustergauge.kernels.merging.dendrogram import NEVER, Dendrogram, sides, within_groups
-from clustergauge.kernels.pool import check_threads
-from clustergauge.messages import Option
 
 
 class Meetings(NamedTuple):
@@ -37,10 +31,9 @@ class Merges:
     back from one cluster, where it is known. They stand for no merge.
     """
 
-    def __init__(self, rows: Selection, dendrogram: Dendrogram) -> None:
-        assert rows.truth is not None
-        self.rows, self.truth, self.dendrogram = rows, rows.truth, dendrogram
-        (order, gaps), classes, weights = dendrogram, rows.truth.compact().codes, rows.weights
+    def __init__(self, rows: Rows, dendrogram: Dendrogram) -> None:
+        self.rows, self.truth, self.dendrogram = rows, rows.reference, dendrogram
+        (order, gaps), classes, weights = dendrogram, self.truth.compact().codes, rows.weights
         self.classes = classes[order].astype(np.int64, copy=False)  # all by row is in leaf order
         self.weights = np.ones(len(order), np.int64) if weights is None else weights.values[order]
         self.total = self.weights.sum().item()
@@ -115,54 +108,27 @@ class SampledMerges(Merges):
     others the inverse of their chance to be drawn.
     """
 
-    def __init__(self, job: Job) -> None:
-        _check(job)
-        plain = replace(without_ids(job.labels), origin=None)
-        pred = job.labels._replace(values=plain) if isinstance(job.labels, Keyed) else plain
-        aligned = line_up_sample({"pred": pred}, job)
-        assert aligned.truth is not None
-        if aligned.weights is not None:  # only labelled rows count as left out
-            idle = aligned.weights.values == 0
-            reasons = {"zero_weight": idle & labelled_rows(aligned.truth, job.policy)}
-            left_out = aligned.without(reasons).left_out
-            aligned = replace(aligned.take(np.flatnonzero(~idle)), left_out=left_out)
-        truth, labels = aligned.truth, aligned.predictions["pred"]
-        assert truth is not None
-        labelled, count = labelled_rows(truth, job.policy), len(truth.names)
-        if not labelled.any():
-            raise InputError("truth labels no row.")
+    def __init__(self, rows: Rows, dendrogram: Dendrogram) -> None:
+        truth = rows.reference
+        labelled, count = truth.codes >= 0, len(truth.names)
         classes = Labeling(np.where(labelled, truth.codes, count), np.arange(count + 1), True)
-        leaves = np.where(labels.codes < len(plain), labels.codes, ABSENT)
-        rows = Selection(labels, classes, aligned.weights, left_out=aligned.left_out)
-        super().__init__(rows, job.shapes[1]._dendrogram.among(leaves))
+        super().__init__(replace(rows, truth=classes), dendrogram)
         self.truth = truth
-        self.factors = self.class_sizes ** (-1.0 if job.truth_sample == "by_size" else 0.0)
+        is_by_size = rows.options["truth_sample"] == "by_size"
+        self.factors = self.class_sizes ** (-1.0 if is_by_size else 0.0)
         self.factors[-1] *= labelled.all()
 
 
-def scored_leaves(job: Job) -> tuple[Selection, Any, Dendrogram]:
-    """The rows to score, their points if any, and the merges among them.
+def scored_leaves(task: Task) -> tuple[Rows, Dendrogram]:
+    """The rows to score, and the merges among them.
 
     A row that is left out still takes part in the merges, so two others can meet through it.
     """
-    _check(job)
-    aligned = job.aligned
-    chosen, points = aligned.select(aligned.predictions[job.role], job.policy)
-    if not len(chosen.labels):
-        raise no_rows(chosen.left_out)
+    if task.against == "points":
+        require_points(task.rows.space)
+    elif task.rows.truth is not None:
+        require_partition(task.rows.truth, "truth")
+    chosen = task.select()
     assert chosen.labels.origin is not None
     shape, leaves = chosen.labels.origin
-    return chosen, points, shape._dendrogram.among(leaves)
-
-
-def _check(job: Job) -> None:
-    check_threads(job.threads)
-    if backend_of(job.truth, job.X, job.weights):
-        for role in ("truth", "X", "weights"):
-            in_memory(getattr(job, role), role)
-    if job.policy.noise is not None:
-        raise InputError("A tree has no label for noise. Leave out ", Option("noise"), ".")
-    if (reference := job.shapes[0]) is not None and reference._refusal:
-        raise InputError("This needs one label for each row of truth. ", reference._refusal)
-    if (job.truth if job.against == "reference" else job.X) is None:
-        raise InputError("A tree is scored against reference labels or points, not against None.")
+    return chosen, shape._dendrogram.among(leaves)

@@ -7,24 +7,23 @@ from typing import Any, TypeVar
 import numpy as np
 
 from clustergauge.backends.nearest import find_nearest
-from clustergauge.backends.primitives import no_rows
 from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.inputs.doubts import point_doubts
-from clustergauge.inputs.job import Job
 from clustergauge.inputs.label_doubts import label_doubts
 from clustergauge.inputs.labels import Labeling
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import Points
-from clustergauge.inputs.selection import Selection
+from clustergauge.inputs.rows import Rows
+from clustergauge.inputs.task import Task
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.distances import passes
 from clustergauge.kernels.distances.nearness import Nearness
 from clustergauge.kernels.distances.search import Nearest
 from clustergauge.kernels.distances.subset import SubsetTiles
-from clustergauge.kernels.pool import check_threads, in_order, spans
+from clustergauge.kernels.pool import in_order, spans
 from clustergauge.messages import Message, Option
 from clustergauge.summaries.clustering import Clustering
-from clustergauge.summaries.neighbors import Neighbors, refuse_elsewhere
+from clustergauge.summaries.neighbors import Neighbors
 from clustergauge.summaries.scored import ScoredRows
 
 Value = TypeVar("Value")
@@ -70,10 +69,15 @@ class Search:
             self.found = self.X._nearest
             if (held := self.found.indices.shape[1]) < count:
                 after = ", once rows are left out" if self.X._thinned else ""
+                keeping = Message(
+                    " Noise keeps its rows with ", Option("noise_as", "singletons"), "."
+                )
                 raise InputError(
                     f"{need.measure} needs {count:,} neighbours of each row besides itself, but "
                     f"some have only {held:,}{after}. Pass more neighbours, or the points.",
                     need.advice(held),
+                    keeping if self.X._thinned else "",
+                    code="too_few_neighbors",
                 )
         elif held < count:
             raise UndefinedMeasureError(
@@ -89,29 +93,27 @@ class Search:
 class Neighborhoods:
     """Values by row are kept once computed, so that they outlive the points and the neighbours."""
 
-    def __init__(self, job: Job, clustering: Callable[[], Clustering]) -> None:
-        check_threads(job.threads)
-        refuse_elsewhere(job.X, job.labels, job.batches, job.weights)
-        if job.X is None:
+    def __init__(self, task: Task, clustering: Callable[[], Clustering]) -> None:
+        space, metric = task.rows.space, task.metric
+        if space is None:
             raise InputError("X is None. It must hold the points, or their Neighbors.")
-        if isinstance(job.X, Neighbors) and job.metric.title not in (
-            "euclidean",
-            job.X._metric_title,
-        ):
+        if not isinstance(space, Points | Neighbors):
             raise InputError(
-                "These neighbours have been found already. Leave out ", Option("metric"), "."
+                "Neighbours need all rows in memory. Fetch them first: with .compute() from Dask, "
+                ".cpu() in PyTorch or .get() in CuPy.",
+                code="needs_memory",
             )
-        aligned = job.aligned
-        labels = aligned.predictions.get("labels")
-        if labels is None:  # the batches are scored by themselves
-            labels = Labeling(np.zeros(len(aligned), np.int64), np.zeros(1, np.int64), True)
-        chosen, X = aligned.select(labels, job.policy)
-        if not len(chosen.labels):
-            raise no_rows(chosen.left_out)
-        batches = None if chosen.batches is None else chosen.batches.compact()
-        self._chosen = replace(chosen, labels=chosen.labels.compact(), batches=batches)
-        self.labels, self.threads = self._chosen.labels, job.threads
-        self.search = Search(X, job.metric, job.threads)
+        if isinstance(space, Neighbors) and metric.title not in ("euclidean", space._metric_title):
+            raise InputError(
+                "These neighbours have been found already. Leave out ",
+                Option("metric"),
+                ".",
+                code="idle_option",
+            )
+        chosen = task.select()
+        X, self.chosen = chosen.space, replace(chosen.without_space(), truth=None).compact()
+        self.labels, self.threads, batches = self.chosen.labels, task.threads, self.chosen.batches
+        self.search = Search(X, metric, task.threads)
         self.clustering = clustering  # of the same rows, shared with the measures of points
         self.weighted = chosen.weights is not None
         self._whole = chosen.weights is None or chosen.weights.whole
@@ -120,18 +122,18 @@ class Neighborhoods:
         if batches is not None:
             self._doubts += label_doubts(batches.names, chosen.n, "batches")
         if isinstance(X, Points):
-            self._doubts += point_doubts(X, job.metric)
+            self._doubts += point_doubts(X, metric)
         elif X._uneven:
             self._doubts.append(_UNEVEN)
 
     @property
     def batches(self) -> Labeling:
-        assert self._chosen.batches is not None
-        return self._chosen.batches
+        assert self.chosen.batches is not None
+        return self.chosen.batches
 
     @property
     def _scored(self) -> ScoredRows:
-        return replace(ScoredRows.of(self._chosen), notes=self._doubts)
+        return replace(ScoredRows.of(self.chosen), notes=self._doubts)
 
     def each_row(self, formula: Callable[[slice, Nearest], Array], need: Need) -> Array:
         """`formula(rows, their nearest)`, for some rows at a time."""
@@ -149,23 +151,23 @@ class Neighborhoods:
         return np.split(order, np.cumsum(np.bincount(self.labels.codes))[:-1])
 
     def means_by_label(self, values: Array) -> Array:
-        codes, weights = self.labels.codes, self._chosen.weights
+        codes, weights = self.labels.codes, self.chosen.weights
         amounts = np.ones(len(codes)) if weights is None else weights.values
         return np.bincount(codes, values * amounts) / np.bincount(codes, amounts)
 
-    def mixed_labels(self) -> Iterator[tuple[Array, Selection, Array]]:
+    def mixed_labels(self) -> Iterator[tuple[Array, Rows, Array]]:
         """Each label's rows, clustered by batch, with the size of each batch.
 
         A label with one batch, or a batch for each row, is skipped.
         """
-        weights = self._chosen.weights
+        weights = self.chosen.weights
         for rows in self.members():
             batches, own = self.batches.take(rows).compact(), weights and weights.take(rows)
             counts = np.bincount(batches.codes, None if own is None else own.values)
             if 1 < len(counts) < counts.sum():
-                yield rows, Selection(batches, None, own), counts
+                yield rows, Rows.of(batches, None, own), counts
 
-    def nearness_within(self, rows: Array, chosen: Selection, metric: Metric) -> Nearness:
+    def nearness_within(self, rows: Array, chosen: Rows, metric: Metric) -> Nearness:
         """Of some rows among themselves, in the clusters of `chosen`."""
         if not metric.is_plain("seuclidean", "mahalanobis", "gower"):
             points = self.search.X.take(rows)

@@ -9,11 +9,14 @@ import numpy as np
 
 from clustergauge.backends.nearest import find_nearest
 from clustergauge.errors import InputError
-from clustergauge.inputs.alignment import is_shape, line_up
-from clustergauge.inputs.backend import backend_of
-from clustergauge.inputs.ids import ABSENT, Keyed
+from clustergauge.inputs.backend import require_memory
+from clustergauge.inputs.graph import Graph
+from clustergauge.inputs.ids import ABSENT
+from clustergauge.inputs.interfaces import Space
+from clustergauge.inputs.joining import line_up
+from clustergauge.inputs.labels import is_graph
 from clustergauge.inputs.metric import Metric, MetricName
-from clustergauge.inputs.neighbor_lists import first_of, from_arrays, from_sparse, ids_of
+from clustergauge.inputs.neighbor_lists import first_of, from_arrays, from_sparse, ids_of_neighbors
 from clustergauge.kernels import Array
 from clustergauge.kernels.distances.search import Nearest
 from clustergauge.kernels.matrices import frozen, is_sparse
@@ -21,7 +24,7 @@ from clustergauge.kernels.pool import check_threads
 from clustergauge.messages import Option
 
 
-class Neighbors:
+class Neighbors(Space):
     """Each row's nearest other rows, which the measures of neighbours take in place of points.
 
     Where a row is listed among its own neighbours, as scikit-learn and pynndescent list it, that
@@ -38,9 +41,9 @@ class Neighbors:
         [[1, 2], [0, 2], [1, 0], [2, 1]]
     """
 
+    _holds = "neighbors"
     _exponent = 0  # the distances are held in units of 2**exponent
     _metric_title = "as given"
-    _ids: Any = None
     _uneven = False  # whether some rows of a sparse matrix had more than others
     _thinned = False  # whether some were lost with rows that were left out
 
@@ -53,7 +56,7 @@ class Neighbors:
                 "distances. To search among points, call Neighbors.find."
             )
         else:
-            self._nearest, self._ids = from_arrays(indices, distances), ids_of(indices)
+            self._nearest, self._ids = from_arrays(indices, distances), ids_of_neighbors(indices)
 
     @classmethod
     def find(
@@ -75,14 +78,14 @@ class Neighbors:
             threads: The number of threads. It never changes a result.
         """
         check_threads(threads)
-        refuse_elsewhere(X)
-        if X is None or is_shape(X):
+        require_memory("The points, for a search among them,", X)
+        if X is None or is_graph(X) or isinstance(X, Graph | Neighbors):
             raise InputError(f"X must hold the points, a row for each, not {type(X).__name__}.")
         distance = Metric.parse(metric, metric_options)
         rows = line_up({}, X=X, metric=distance, threads=threads)
-        if rows.points.incomplete is not None:
+        if rows.space.incomplete is not None:
             raise InputError(
-                f"X has a missing value in row {rows.points.incomplete.argmax()}. Leave out such "
+                f"X has a missing value in row {rows.space.incomplete.argmax()}. Leave out such "
                 "rows first, or pass the points themselves to assess, with ",
                 Option("missing", "drop"),
                 ".",
@@ -95,9 +98,9 @@ class Neighbors:
             )
         found = cls.__new__(cls)
         found._nearest, found._exponent = find_nearest(
-            rows.points, distance, int(neighbors), threads
+            rows.space, distance, int(neighbors), threads
         )
-        found._metric_title, found._ids = distance.title, rows.ids
+        found._metric_title, found._ids = distance.title, rows.inputs.ids
         return found
 
     @property
@@ -125,18 +128,3 @@ class Neighbors:
         part._nearest = first_of(Nearest(indices, self._nearest.distances[rows]), indices != ABSENT)
         part._ids, part._thinned = None, self._thinned or part.indices.shape[1] < indices.shape[1]
         return part
-
-    def _as_rows(self) -> Any:
-        if self._ids is None:
-            return self
-        plain = copy(self)
-        plain._ids = None
-        return Keyed(self._ids, plain)
-
-
-def refuse_elsewhere(*inputs: Any) -> None:
-    if backend_of(*inputs):
-        raise InputError(
-            "Neighbours and batches need all rows in memory. Fetch them first, with .compute() in "
-            "Dask, .cpu() in PyTorch or .get() in CuPy."
-        )

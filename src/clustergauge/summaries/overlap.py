@@ -6,22 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clustergauge.backends.primitives import no_rows
 from clustergauge.errors import InputError, UndefinedMeasureError
-from clustergauge.inputs.backend import backend_of
-from clustergauge.inputs.covers import Cover, as_groups
+from clustergauge.inputs.covers import Cover
 from clustergauge.inputs.groups import Overlapping
-from clustergauge.inputs.job import Job
 from clustergauge.inputs.label_doubts import label_doubts
-from clustergauge.inputs.labels import position_of
-from clustergauge.inputs.selection import Selection
+from clustergauge.inputs.rows import Rows
+from clustergauge.inputs.task import Task
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.shared_groups import SharedGroups
-from clustergauge.kernels.pool import check_threads
 from clustergauge.messages import Option
-from clustergauge.summaries.contingency import Contingency
 from clustergauge.summaries.scored import RowIndex, ScoredRows, Units
-from clustergauge.summaries.tabulation import tabulate
 
 MOST_STEPS = 20_000_000_000
 MORE_STEPS_PER_ROW = 1000  # so that rows in few groups are never too many
@@ -40,28 +34,29 @@ class Intersections(NamedTuple):
 class Overlap:
     truth: Cover
     pred: Cover
-    chosen: Selection
+    chosen: Rows
     threads: int | None
     doubts: list[str]
     _shared: dict[Any, Any] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, job: Job) -> "Overlap":
-        chosen = _select(job)
-        assert chosen.truth is not None
-        truth, pred = (Cover.of(each, chosen.weights) for each in (chosen.truth, chosen.labels))
-        doubts = job.caveats
-        for cover, role, shape in zip((truth, pred), ("truth", "pred"), job.shapes, strict=True):
-            doubts += label_doubts(cover.names, chosen.n, role) if shape is None else []
-        if job.policy.noise_as != "cluster":
-            _check_noise(pred, job.policy.noise, "noise")
-        _check_noise(truth, job.policy.truth_noise, "truth_noise")
-        return cls(truth, pred, chosen, job.threads, doubts)
+    def of(cls, task: Task) -> "Overlap":
+        if task.is_sample:
+            raise InputError(
+                Option("truth_sample"),
+                " is for entities, which do not overlap. Leave it out.",
+                code="idle_option",
+            )
+        chosen, doubts = task.select(as_groups=True), task.caveats
+        sides = {"truth": chosen.reference, "pred": chosen.labels}
+        truth, pred = (Cover.of(each, chosen.weights) for each in sides.values())
+        for cover, (role, labels) in zip((truth, pred), sides.items(), strict=True):
+            doubts += [] if labels.origin else label_doubts(cover.names, chosen.n, role)
+        return cls(truth, pred, chosen, task.threads, doubts)
 
     @cached_property
     def weights(self) -> Array:
-        weights = self.chosen.weights
-        return np.ones(len(self.chosen.labels), np.int64) if weights is None else weights.values
+        return self.chosen.amounts
 
     @cached_property
     def total(self) -> float:
@@ -107,7 +102,8 @@ class Overlap:
             clusters=self.pred.names,
             sizes=self.pred.sizes,
             left_out=chosen.left_out,
-            noise_rows=chosen.noise_rows,
+            singletons=chosen.labels.singletons,
+            withheld=chosen.withheld,
             classes=len(self.truth.names),
             units=Units(chosen.labels.codes, self.weights, lambda: RowIndex.of(chosen)),
             notes=self.doubts,
@@ -128,36 +124,5 @@ class Overlap:
         return Intersections(table.row, table.col, table.data)
 
 
-def has_overlap(job: Job) -> bool:
-    return any(isinstance(shape, Overlapping) for shape in job.shapes)
-
-
-def _select(job: Job) -> Selection:
-    check_threads(job.threads)
-    if job.truth_sample is not None:
-        raise InputError(
-            Option("truth_sample"), " is for entities, which do not overlap. Leave it out."
-        )
-    refused = job.labels is None or job.policy.noise_as == "penalize"  # tabulate says why
-    inputs = job.truth, job.labels, job.weights
-    if isinstance(job.truth, Contingency) or refused or backend_of(*inputs):
-        table = tabulate(*inputs, job.policy, job.threads)
-        return replace(table._as_selection(), noise_rows=table._noise_rows)
-    if job.truth is None:
-        raise InputError("truth is None. It must hold the reference's labels or groups.")
-    aligned = as_groups(job.line_up(outer=True))
-    chosen, _ = aligned.select(aligned.predictions[job.role], job.policy)
-    if not len(chosen.labels):
-        raise no_rows(chosen.left_out)
-    return chosen
-
-
-def _check_noise(cover: Cover, noise: Any, option: str) -> None:
-    """A row cannot be noise and also a member of a group."""
-    if noise is None or (group := position_of(cover.names, noise)) is None:
-        return
-    if cover.members[cover.groups_per_row > 1][:, [group]].nnz:
-        raise InputError(
-            Option(option, noise),
-            " names a group that shares rows with others. Take those rows out of that group.",
-        )
+def has_overlap(task: Task) -> bool:
+    return any(isinstance(shape, Overlapping) for shape in task.shapes)

@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clustergauge.inputs.ids import ABSENT
-from clustergauge.inputs.selection import Policy, Selection
+from clustergauge.inputs.rows import NOTHING_WITHHELD, Rows, Withheld
 from clustergauge.kernels import Array
+
+PENALIZED = -2
 
 _MOST_TO_NAME = 50
 _LARGEST_MEAN_SIZE = 50
@@ -20,18 +22,20 @@ def are_entities(rows: int, classes: int, clusters: int) -> bool:
 
 
 class RowIndex(NamedTuple):
-    unit_of_row: Array  # for each input row; `ABSENT` if it was left out
+    unit_of_row: Array  # for each input row; `ABSENT` if it was left out, or `PENALIZED`
     ids: Any  # None if the rows have none
 
     @classmethod
-    def of(cls, chosen: Selection, units: Array | None = None) -> "RowIndex":
+    def of(cls, chosen: Rows, units: Array | None = None) -> "RowIndex":
         """From the unit of each entry, which by default is the entry itself."""
-        units = np.arange(len(chosen.labels)) if units is None else units
-        if chosen.positions is None:
-            return cls(units, chosen.inputs.ids)
-        unit_of_row = np.full(max(chosen.inputs.size, chosen.positions.max() + 1), ABSENT)
-        unit_of_row[chosen.positions] = units
-        _, ids, index = chosen.inputs
+        units = np.arange(len(chosen)) if units is None else units
+        positions, penalized = chosen.input_positions, chosen.withheld.penalized_at
+        last = max(positions.max(), -1 if penalized is None else penalized.max())
+        unit_of_row = np.full(max(chosen.inputs.size, last + 1), ABSENT)
+        unit_of_row[positions] = units
+        if penalized is not None:
+            unit_of_row[penalized] = PENALIZED
+        ids, index = chosen.inputs.ids, chosen.inputs.index
         ids = index if index is not None and len(index) == len(unit_of_row) else ids
         return cls(unit_of_row, None if ids is None else ids[: len(unit_of_row)])
 
@@ -46,13 +50,13 @@ class Units(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class ScoredRows:
-    n: int
+    n: int  # of the rows in the summary, which leaves out any that are penalized
     total: float  # their weight
     clusters: Array  # the names
     sizes: Array
+    singletons: int = 0  # so many of the last clusters are withheld rows
     left_out: Mapping[str, int]
-    noise_rows: int = 0
-    unmatched_rows: int = 0
+    withheld: Withheld = NOTHING_WITHHELD
     classes: int | None = None
     identical: bool = False  # whether two labelings are the same partition
     is_sample: bool = False  # of entities, whose rows are `n`; the clusters are those of all rows
@@ -62,13 +66,9 @@ class ScoredRows:
     # For each side that is read as groups, the rows in none and in several.
     overlap: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
 
-    def unclustered(self, policy: Policy) -> int:
-        """The rows that were scored as singletons, or in no group, for want of a cluster."""
-        lacking = self.unmatched_rows + self.overlap.get("pred", {}).get("in_no_group", 0)
-        return lacking + (self.noise_rows if policy.splits_noise else 0)
-
     @classmethod
-    def of(cls, chosen: Selection) -> "ScoredRows":
+    def of(cls, chosen: Rows) -> "ScoredRows":
+        chosen = chosen.without_space()
         labels, weights = chosen.labels.compact(), chosen.weights
         amounts = None if weights is None else weights.values
         sizes = np.bincount(labels.codes, amounts)
@@ -77,9 +77,14 @@ class ScoredRows:
             total=sizes.sum().item(),
             clusters=labels.names,
             sizes=sizes,
+            singletons=labels.singletons,
             left_out=chosen.left_out,
-            noise_rows=chosen.noise_rows,
-            unmatched_rows=chosen.count_unmatched(),
+            withheld=chosen.withheld,
             classes=None if chosen.truth is None else len(chosen.truth.compact().names),
             units=Units(labels.codes, amounts, lambda: RowIndex.of(chosen)),
         )
+
+    @property
+    def cluster_count(self) -> int:
+        """The clusters that the candidate made, without the rows that it withheld."""
+        return len(self.clusters) - self.singletons

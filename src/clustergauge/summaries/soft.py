@@ -8,10 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clustergauge.errors import InputError, UndefinedMeasureError
-from clustergauge.inputs.ids import ABSENT
 from clustergauge.inputs.labels import Labeling
 from clustergauge.inputs.memberships import Memberships
-from clustergauge.inputs.selection import Selection
+from clustergauge.inputs.rows import Rows
 from clustergauge.kernels import Array
 from clustergauge.kernels.distances.shares import mean_gaps, pair_distances, sum_distances
 from clustergauge.messages import Option
@@ -29,18 +28,12 @@ class Disagreement(NamedTuple):
 
 
 def shares_of(labeling: Labeling) -> Array | None:
-    """The memberships of these rows; None if they are plain labels."""
+    """The memberships of these rows; None if they are plain labels. A singleton's are all 0."""
     if labeling.origin is None or not isinstance(shape := labeling.origin.shape, Memberships):
         return None
     rows = labeling.origin.rows
-    if (rows == ABSENT).any() or labeling.codes.max(initial=0) >= len(shape._names):
-        raise UndefinedMeasureError(
-            "A row that is scored as a singleton has no memberships. Leave such rows out, with ",
-            Option("noise_as", "drop"),
-            " or ",
-            Option("unmatched", "drop"),
-            ".",
-        )
+    if labeling.singletons:
+        return np.where(_alone(labeling)[:, None], 0.0, shape._shares[rows])
     return (
         shape._shares
         if np.array_equal(rows, np.arange(len(shape._shares)))
@@ -48,12 +41,18 @@ def shares_of(labeling: Labeling) -> Array | None:
     )
 
 
+def _alone(labeling: Labeling) -> Array:
+    """A mask of the withheld rows, each of which is wholly in a cluster of its own."""
+    mask: Array = labeling.codes >= len(labeling.names) - labeling.singletons
+    return mask
+
+
 @dataclass(eq=False)
 class SoftPair:
     """Two clusterings of the same rows, of which either or both may be soft."""
 
     table: Contingency  # of the likeliest labels
-    chosen: Selection | None  # None if there are no memberships
+    chosen: Rows | None  # None if there are no memberships
     _shared: dict[Any, Any] = field(default_factory=dict)
 
     @property
@@ -75,17 +74,15 @@ class SoftPair:
         copies = None if self.chosen.weights is None else self.chosen.weights.values
         if soft[0] is not None and soft[1] is not None:
             _refuse_many(int(self.table.total))
-            spelled_out = (
-                each if copies is None else each.repeat(copies, axis=0)
-                for each in (soft[0], soft[1])
+            first, second = (
+                _pair_distances(shares, copies, threads) for shares in (soft[0], soft[1])
             )
-            first, second = (pair_distances(each, threads) for each in spelled_out)
             return Disagreement(*mean_gaps(first, second, threads))
         hard = 0 if soft[0] is None else 1
         shares, labels = soft[1 - hard], sides[hard]
         assert shares is not None and labels is not None  # noqa: PT018
         together = (pairs.same_class, pairs.same_cluster)[hard]
-        overall, within = sum_distances(shares, labels.codes, copies, threads)
+        overall, within = _sum_distances(shares, labels.codes, copies, threads)
         # A pair that the labels join disagrees by its distance, and any other by 1 less that.
         apart = pairs.total - together
         expected = (together * overall + apart * (pairs.total - overall)) / pairs.total**2
@@ -96,7 +93,7 @@ class SoftPair:
 class SoftClustering:
     """Memberships, and their likeliest labels with the points, if there are any."""
 
-    chosen: Selection
+    chosen: Rows
     clustering: Clustering | None
     _shared: dict[Any, Any] = field(default_factory=dict)
 
@@ -108,12 +105,16 @@ class SoftClustering:
     def shares(self) -> Array:
         """For plain labels, just one column: each row's share in its own cluster."""
         shares = shares_of(self.chosen.labels)
-        return np.ones((len(self.chosen.labels), 1)) if shares is None else shares
+        if shares is not None and self.chosen.labels.singletons:
+            raise UndefinedMeasureError(
+                'A row that is scored as a singleton has no memberships. Use "penalize" in place '
+                'of "singletons".'
+            )
+        return np.ones((len(self.chosen), 1)) if shares is None else shares
 
     @property
     def weights(self) -> Array:
-        weights = self.chosen.weights
-        return np.ones(len(self.chosen.labels)) if weights is None else weights.values
+        return self.chosen.amounts
 
     def mean(self, by_row: Array) -> float:
         return math.fsum(by_row * self.weights) / math.fsum(self.weights)
@@ -128,7 +129,30 @@ class SoftClustering:
 
 
 def _unless_crisp(shares: Array | None) -> Array | None:
-    return None if shares is None or np.count_nonzero(shares) == len(shares) else shares
+    return None if shares is None or np.count_nonzero(shares, axis=1).max() < 2 else shares
+
+
+# The shares of a withheld row are all 0, which puts it at ½ from a row with shares and at 0 from
+# another like it. Its true distance from every row is 1, so each such row adds ½ to its pairs.
+
+
+def _pair_distances(shares: Array, copies: Array | None, threads: int | None) -> Array:
+    shares = shares if copies is None else shares.repeat(copies, axis=0)
+    distances, alone, n = pair_distances(shares, threads), shares.sum(axis=1) == 0, len(shares)
+    for row in range(n - 1) if alone.any() else ():
+        first = row * (2 * n - row - 1) // 2
+        distances[first : first + n - row - 1][alone[row] | alone[row + 1 :]] = 1
+    return distances
+
+
+def _sum_distances(
+    shares: Array, codes: Array, copies: Array | None, threads: int | None
+) -> tuple[float, float]:
+    overall, within = sum_distances(shares, codes, copies, threads)
+    sizes, own = np.bincount(codes, copies), codes[~shares.any(axis=1)]
+    return overall + len(own) * float(sizes.sum() - 1) / 2, within + float(
+        (sizes[own] - 1).sum()
+    ) / 2
 
 
 def _refuse_many(rows: int) -> None:

@@ -2,6 +2,7 @@
 
 import glob
 import json
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.labels import Labeling, as_objects
-from clustergauge.inputs.selection import Selection
+from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.weights import Weights, check_weights
 from clustergauge.kernels import Array
 from clustergauge.summaries.drafts import replacing
@@ -21,13 +22,12 @@ VERSION = 2  # adds labels of unmatched rows; a table without any is still writt
 METADATA_KEY = "clustergauge_table"
 
 
-def save_table(cells: Selection, path: str | PathLike[str]) -> None:
+def save_table(cells: Rows, path: str | PathLike[str]) -> None:
     """Write one row for each cell. The file appears whole or not at all."""
-    assert cells.truth is not None
     assert cells.weights is not None
-    sides = {"class": cells.truth, "cluster": cells.labels}
+    sides = {"class": cells.reference, "cluster": cells.labels}
     header = {
-        "version": VERSION if any(s.unmatched_rows() is not None for s in sides.values()) else 1,
+        "version": VERSION if any(len(each.unmatched_codes()) for each in sides.values()) else 1,
         "dtypes": {side: _dtype_name(labeling.names) for side, labeling in sides.items()},
         "left_out": {reason: int(rows) for reason, rows in cells.left_out.items()},
     }
@@ -52,7 +52,7 @@ def save_table(cells: Selection, path: str | PathLike[str]) -> None:
         """)
 
 
-def load_table(path: str | PathLike[str]) -> Selection:
+def load_table(path: str | PathLike[str]) -> Rows:
     """Read the cells back, as weighted rows."""
     if not Path(path).is_file():
         raise InputError(f"There is no file at {path}.")
@@ -143,7 +143,7 @@ def _read_header(database: duckdb.DuckDBPyConnection, file: str, path: object) -
     return header
 
 
-def _checked_cells(columns: dict[str, Any], header: Any) -> Selection:
+def _checked_cells(columns: dict[str, Any], header: Any) -> Rows:
     if any(np.ma.is_masked(column) for column in columns.values()):
         raise ValueError("it has empty values")
     weights = check_weights(Weights(columns["count"], columns["rows"]))
@@ -154,7 +154,7 @@ def _checked_cells(columns: dict[str, Any], header: Any) -> Selection:
         _labeling(columns[side], columns[f"{side}_index"], header["dtypes"][side])
         for side in ("class", "cluster")
     )
-    return Selection(pred, truth, weights, left_out=left_out)
+    return replace(Rows.of(pred, truth, weights), left_out=left_out)
 
 
 def _labeling(labels: Array, indexes: Array, dtype: str) -> Labeling:

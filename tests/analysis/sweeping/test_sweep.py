@@ -21,6 +21,7 @@ from threadpoolctl import threadpool_limits
 import clustergauge as cg
 from clustergauge.analysis.sweeping.stability import stability
 from clustergauge.errors import InputError
+from clustergauge.inputs.options import checked_options
 
 CENTRES = [[0, 0], [10, 1], [2, 11], [13, 12], [24, 5]]
 X, TRUTH = make_blobs(120, centers=CENTRES[:3], random_state=0)
@@ -96,7 +97,7 @@ def test_stability_is_the_mean_ari_and_the_mean_best_jaccard():
         (np.array([0, 1, 2, 3, 4]), np.array([5, 5, 6, 6, 6])),
         (np.array([0, 1, 6, 7]), np.array([-1, -1, -1, -1])),
     ]
-    found = stability(labels, refits, -1, None)
+    found = stability(labels, refits, checked_options({}), None)
     first = metrics.adjusted_rand_score([0, 0, 0, 1, 1], [5, 5, 6, 6, 6])
     assert found.overall == pytest.approx((first + 0) / 2)
     assert found.jaccard == pytest.approx({0: (2 / 3 + 1 / 2) / 2, 1: 2 / 3})

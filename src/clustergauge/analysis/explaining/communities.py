@@ -10,45 +10,45 @@ from clustergauge.analysis.explaining.row_names import row_names
 from clustergauge.analysis.notes import input_notes
 from clustergauge.inputs.graph import Graph
 from clustergauge.inputs.ids import ABSENT
-from clustergauge.inputs.job import Job
 from clustergauge.inputs.labels import as_objects
+from clustergauge.inputs.task import Task
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import count_cells, run_starts
 from clustergauge.measures.graph import cluster_conductances, cluster_modularities
 from clustergauge.measures.graph_kind import GRAPH
 from clustergauge.measures.registry import form_for
+from clustergauge.messages import Note
 from clustergauge.results.graph_explanation import Community, GraphExplanation, MisplacedNode
 from clustergauge.results.records import Records
+from clustergauge.results.result import row_fields
 from clustergauge.summaries.cuts import Cuts
 
 _ROUNDING = 1e-9  # sums of the same weights in another order are a tie
 
 
-def explain_graph(job: Job, ids: Any, given: Any, top: int) -> GraphExplanation:
-    """`given` holds the inputs as the user passed them."""
-    form_for("modularity", [job])  # refuses labels that are no partition
-    cuts = Cuts.of(job)
-    rows = GRAPH.describe(job, cuts)
-    notes = input_notes(rows, job.policy)
+def explain_graph(task: Task, ids: Any, top: int) -> GraphExplanation:
+    form_for("modularity", [task])  # refuses labels that are no partition
+    cuts = Cuts.of(task)
+    rows = GRAPH.describe(task, cuts)
+    notes = input_notes(task.rows, rows)
     modularity = float(cluster_modularities(cuts).sum()) if cuts.volume.any() else math.nan
     if cuts.graph._directed:
         cuts = replace(cuts, graph=Graph._of(cuts.graph._edges, directed=False))
-        notes.append("Only the modularity heeds direction. The lists count edges either way.")
+        text = "Only the modularity heeds direction. The lists count edges either way."
+        notes.append(Note("direction_ignored", text))
     nodes, clusters, weights = _links(cuts)
     is_own = cuts.codes[nodes] == clusters
     own = np.bincount(nodes[is_own], weights[is_own], len(cuts.graph))
     outward = nodes[~is_own], clusters[~is_own], weights[~is_own]
-    positions = np.arange(len(own)) if cuts.chosen.positions is None else cuts.chosen.positions
-    names = row_names(ids, job.aligned, given)
+    positions = cuts.chosen.input_positions
+    names = row_names(ids, task.rows, positions)
     return GraphExplanation(
         clusters=_communities(cuts, rows.sizes, *outward),
         misplaced=_misplaced(cuts, positions if names is None else names[positions], own, *outward),
         modularity=modularity,
-        n=rows.n,
-        left_out=rows.left_out,
         notes=notes,
         _top=top,
-        _unclustered=rows.unclustered(job.policy),
+        **row_fields(rows),
     )
 
 

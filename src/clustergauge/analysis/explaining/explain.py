@@ -1,23 +1,28 @@
 """Finds what went wrong in a clustering, what its clusters are, or what changed."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from numbers import Integral
-from typing import Any, Literal, overload
+from typing import Any, Literal, Unpack, overload
 
 from clustergauge.analysis.explaining.changes import explain_changes
 from clustergauge.analysis.explaining.communities import explain_graph
 from clustergauge.analysis.explaining.groups import explain_groups
 from clustergauge.analysis.explaining.labelings import explain_labelings
 from clustergauge.analysis.explaining.points import explain_points
+from clustergauge.analysis.plan import Plan
 from clustergauge.errors import InputError
+from clustergauge.inputs.backend import require_memory
 from clustergauge.inputs.graph import Graph, as_graph
 from clustergauge.inputs.groups import Groups
-from clustergauge.inputs.job import Job
-from clustergauge.inputs.joining import Unmatched
+from clustergauge.inputs.joining import require_points
 from clustergauge.inputs.labels import Labels, is_graph
 from clustergauge.inputs.metric import Metric, MetricName
-from clustergauge.inputs.selection import Missing, NoiseAs, Policy
-from clustergauge.kernels.pool import check_threads
+from clustergauge.inputs.options import (
+    RowOptions,
+    refuse_options_of_reference,
+    row_options,
+)
+from clustergauge.inputs.task import Task
 from clustergauge.messages import Option
 from clustergauge.results.changes import ChangeExplanation
 from clustergauge.results.explanation import Explanation
@@ -36,13 +41,9 @@ def explain(
     changes: Literal[True],
     ids: Any = None,
     top: int = 10,
-    noise: Hashable = None,
-    noise_as: NoiseAs = "drop",
-    truth_noise: Hashable = None,
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     weights: Any = None,
     threads: int | None = None,
+    **rules: Unpack[RowOptions],
 ) -> ChangeExplanation: ...
 @overload
 def explain(
@@ -52,13 +53,9 @@ def explain(
     changes: Literal[False] = False,
     ids: Any = None,
     top: int = 10,
-    noise: Hashable = None,
-    noise_as: NoiseAs = "drop",
-    truth_noise: Hashable = None,
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     weights: Any = None,
     threads: int | None = None,
+    **rules: Unpack[RowOptions],
 ) -> Explanation | GroupsExplanation: ...
 @overload
 def explain(
@@ -68,13 +65,9 @@ def explain(
     changes: Literal[False] = False,
     ids: Any = None,
     top: int = 10,
-    noise: Hashable = None,
-    noise_as: NoiseAs = "drop",
-    truth_noise: Hashable = None,
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     weights: Any = None,
     threads: int | None = None,
+    **rules: Unpack[RowOptions],
 ) -> Explanation | GroupsExplanation: ...
 @overload
 def explain(
@@ -84,13 +77,9 @@ def explain(
     changes: bool = False,
     ids: Any = None,
     top: int = 10,
-    noise: Hashable = None,
-    noise_as: NoiseAs = "drop",
-    truth_noise: Hashable = None,
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     weights: Any = None,
     threads: int | None = None,
+    **rules: Unpack[RowOptions],
 ) -> Explanation: ...
 @overload
 def explain(
@@ -99,11 +88,8 @@ def explain(
     labels: Labels,
     ids: Any = None,
     top: int = 10,
-    noise: Hashable = None,
-    noise_as: NoiseAs = "drop",
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     threads: int | None = None,
+    **rules: Unpack[RowOptions],
 ) -> GraphExplanation: ...
 @overload
 def explain(
@@ -115,13 +101,11 @@ def explain(
     top: int = 10,
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
-    noise: Hashable = None,
-    noise_as: NoiseAs = "drop",
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     weights: Any = None,
     threads: int | None = None,
+    **rules: Unpack[RowOptions],
 ) -> PointsExplanation: ...
+@row_options(without=("truth_sample",))
 def explain(
     truth: Labels | Contingency = None,
     pred: Labels = None,
@@ -134,13 +118,9 @@ def explain(
     top: int = 10,
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
-    noise: Hashable = None,
-    noise_as: NoiseAs = "drop",
-    truth_noise: Hashable = None,
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     weights: Any = None,
     threads: int | None = None,
+    **rules: Unpack[RowOptions],
 ) -> Explanation | GroupsExplanation | PointsExplanation | GraphExplanation:
     """Find what went wrong: `explain(truth, pred)`, or from points `explain(X=X, labels=labels)`.
 
@@ -160,8 +140,7 @@ def explain(
             default a data frame's own, or else the positions from 0.
         top: How many entries of each list are printed.
     """
-    policy = Policy(noise, noise_as, truth_noise, missing, unmatched)
-    check_threads(threads)
+    plan = Plan(rules=rules, metric=Metric.parse(metric, metric_options), threads=threads)
     if not (isinstance(top, Integral) and top >= 1):
         raise InputError(Option("top"), f" must be a whole number, 1 or more, not {top!r}.")
     if isinstance(truth, Graph) or is_graph(truth):
@@ -175,17 +154,21 @@ def explain(
             Option("feature_names"), " needs points, as in explain(X=X, labels=labels)."
         )
     if truth is not None and X is None and labels is None:
-        job = Job("reference", pred, truth, weights=weights, policy=policy, threads=threads)
-        if changes:
-            return explain_changes(job, ids, top)
-        return explain_groups(job, top) if has_overlap(job) else explain_labelings(job, ids, top)
-    if X is not None and labels is not None and truth is pred is truth_noise is None:
-        distance = Metric.parse(metric, metric_options)
-        job = Job("points", labels, None, X, weights, policy, distance, threads)
-        if isinstance(job.X, Graph):
-            return explain_graph(job, ids, [labels], top)
-        return explain_points(job, ids, (X, labels, weights), top, feature_names)
+        task = plan.read("reference", truth, pred, weights)
+        return explain_changes(task, ids, top) if changes else explain_pair(task, ids, top)
+    if X is not None and labels is not None and truth is pred is None:
+        refuse_options_of_reference(rules)
+        require_memory("For explain, X and its labels", X, labels, weights)
+        task = plan.read("points", X, labels, weights)
+        if task.holds == "edges":
+            return explain_graph(task, ids, top)
+        require_points(task.rows.space)
+        return explain_points(task, ids, top, X, feature_names)
     raise InputError(
         "explain takes either two labelings, as in explain(truth, pred), or points and their "
         "labels, as in explain(X=X, labels=labels)."
     )
+
+
+def explain_pair(task: Task, ids: Any, top: int) -> Explanation | GroupsExplanation:
+    return explain_groups(task, top) if has_overlap(task) else explain_labelings(task, ids, top)

@@ -4,26 +4,25 @@ import numpy as np
 
 from clustergauge.analysis.notes import input_notes
 from clustergauge.inputs.covers import Cover
-from clustergauge.inputs.job import Job
 from clustergauge.inputs.labels import as_objects
+from clustergauge.inputs.task import Task
 from clustergauge.measures.overlap import BestMatches, best_matches
 from clustergauge.results.groups_explanation import GroupMatch, GroupsExplanation
 from clustergauge.results.records import Records
+from clustergauge.results.result import row_fields
 from clustergauge.summaries.overlap import Overlap
 
 
-def explain_groups(job: Job, top: int) -> GroupsExplanation:
-    overlap = Overlap.of(job)
+def explain_groups(task: Task, top: int) -> GroupsExplanation:
+    overlap = Overlap.of(task)
     rows, (of_truth, of_pred) = overlap._scored, best_matches(overlap)
     return GroupsExplanation(
         classes=_worst_first(overlap.truth, overlap.pred, of_truth, is_reference=True),
         clusters=_worst_first(overlap.pred, overlap.truth, of_pred, is_reference=False),
         overlap=rows.overlap,
-        n=rows.n,
-        left_out=rows.left_out,
-        notes=input_notes(rows, job.policy),
+        notes=input_notes(task.rows, rows),
         _top=top,
-        _unclustered=rows.unclustered(job.policy),
+        **row_fields(rows),
     )
 
 

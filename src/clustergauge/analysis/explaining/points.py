@@ -10,16 +10,13 @@ from clustergauge.analysis.explaining.profiles import (
     first_of_each,
     no_features,
 )
-from clustergauge.analysis.explaining.row_names import ids_of, row_names
+from clustergauge.analysis.explaining.row_names import ids_at, row_names
 from clustergauge.analysis.silhouettes import silhouettes_of
-from clustergauge.inputs.alignment import line_up
-from clustergauge.inputs.backend import in_memory
-from clustergauge.inputs.job import Job
-from clustergauge.inputs.labels import Labeling, position_of
-from clustergauge.inputs.selection import Policy
+from clustergauge.inputs.task import Task
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import count_cells, run_starts
 from clustergauge.measures.silhouette import cluster_silhouettes, row_silhouettes
+from clustergauge.messages import Note
 from clustergauge.results.points_explanation import (
     ClusterFit,
     MisplacedRow,
@@ -28,64 +25,55 @@ from clustergauge.results.points_explanation import (
 )
 from clustergauge.results.records import Records
 from clustergauge.results.silhouettes import Silhouettes
-from clustergauge.summaries.clustering import Clustering
+from clustergauge.summaries.clustering import Clustering, summarise
 
 _KEPT = 10  # features and typical rows for each cluster, unless `top` is more
 
 
 def explain_points(
-    job: Job, ids: Any, given: Any, top: int, feature_names: Any = None, unscaled: Any = None
+    task: Task, ids: Any, top: int, X: Any, feature_names: Any = None, unscaled: Any = None
 ) -> PointsExplanation:
-    """`given` holds the inputs as passed, and `unscaled` the rows of X in their first units."""
-    X, policy = in_memory(job.X, "X"), job.policy
-    aligned = line_up(
-        {"labels": job.labels},
-        X=X,
-        weights=job.weights,
-        unmatched=policy.unmatched,
-        metric=job.metric,
-        threads=job.threads,
-    )
-    ids, names = row_names(ids, aligned, given), names_of_features(feature_names, aligned.points)
-    chosen, points = aligned.select(aligned.predictions["labels"], policy)
-    clustering = Clustering.of(points, chosen, job.metric, job.threads)
-    found, rows = silhouettes_of(clustering, policy), clustering.in_memory("explain")
-    ranks, most = _largest_first(clustering, policy), max(top, _KEPT)
+    """`X` is as the user gave it, and `unscaled` is the task's space in its first units."""
+    clustering = summarise(task)
+    found, rows = silhouettes_of(clustering, task), clustering.in_memory("explain")
+    points, positions = rows.points, clustering.chosen.input_positions
+    ids, names = row_names(ids, task.rows, positions), names_of_features(feature_names, points)
+    ranks, most = _largest_first(clustering), max(top, _KEPT)
+
     profiles, notes = no_features(), list(found.notes)
     if not points.precomputed:
         table = FeatureTable.of(X, rows, names)
         if unscaled is not None:
-            table = FeatureTable(unscaled.take(chosen.positions), names, are_terms=False)
+            own_rows = task.rows.take(positions).space_rows
+            table = FeatureTable(unscaled.take(own_rows), names, are_terms=False)
         profiles = distinguishing_features(
             table, rows.codes, rows.weights, clustering.names, ranks, most
         )
         if table.nameless:
             coded = ", ".join(str(names[column]) for column in table.nameless)
-            notes.append(f"Left out of the profiles, as only their codes are known: {coded}.")
+            text = f"Left out of the profiles, as only their codes are known: {coded}."
+            notes.append(Note("nameless_categories", text))
     negative = np.flatnonzero(found.values < 0)
     worst = negative[np.argsort(found.values[negative], kind="stable")]
     columns = found.labels[worst], found.values[worst], found.neighbours[worst]
     return PointsExplanation(
         clusters=_cluster_fits(clustering),
-        misplaced=Records(MisplacedRow, ids_of(worst, found.rows, ids), *columns),
+        misplaced=Records(MisplacedRow, ids_at(worst, found.rows, ids), *columns),
         profiles=profiles,
         typical=_typical_rows(clustering, found, ids, ranks, most),
         silhouettes=found,
-        metric=job.metric.title,
+        metric=task.metric.title,
+        features=task.rows.features,
         notes=notes,
         _top=top,
-        **found._fields("n", "left_out", "_unclustered"),
+        **found._fields("n", "left_out", "_withheld"),
     )
 
 
-def _largest_first(clustering: Clustering, policy: Policy) -> Array:
-    """Each cluster's rank; -1 for a row that stands alone as noise, or for want of a label."""
-    names = clustering.names
+def _largest_first(clustering: Clustering) -> Array:
+    """Each cluster's rank; -1 for a withheld row that stands alone."""
     ranks = np.argsort(np.argsort(-clustering.sizes, kind="stable"))
-    if (unmatched := Labeling(np.arange(len(names)), names).unmatched_rows()) is not None:
-        ranks[unmatched] = -1
-    if policy.splits_noise and (noise := position_of(names, policy.noise)) is not None:
-        ranks[names == names[noise : noise + 1]] = -1
+    ranks[clustering.k - clustering.chosen.labels.singletons :] = -1
     return ranks
 
 
@@ -95,7 +83,7 @@ def _typical_rows(
     """The medoid first: the row with the least sum of distances to its cluster."""
     codes, sums = clustering.codes, clustering.nearness()[0].own
     best = first_of_each(np.lexsort((sums, ranks[codes])), codes, ranks, most)
-    return Records(TypicalRow, ids_of(best, found.rows, ids), found.labels[best], found.a[best])
+    return Records(TypicalRow, ids_at(best, found.rows, ids), found.labels[best], found.a[best])
 
 
 def _cluster_fits(clustering: Clustering) -> Records[ClusterFit]:

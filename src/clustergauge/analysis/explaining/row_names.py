@@ -1,43 +1,50 @@
 """What to call each row in a list of findings."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.alignment import Aligned, index_of
 from clustergauge.inputs.backend import in_memory
-from clustergauge.inputs.ids import ABSENT, as_ids, example, positions_in, repeated
+from clustergauge.inputs.ids import ABSENT, as_ids, example, index_of, positions_in, repeated
+from clustergauge.inputs.rows import Rows
 from clustergauge.kernels import Array
 from clustergauge.messages import Option
 
 _IDS = Option("ids")
 
 
-def row_names(ids: Any, aligned: Aligned, inputs: Iterable[Any]) -> Array | None:
-    """A name for each input row: from `ids`, or else the inputs' own. None for row numbers."""
+def row_names(ids: Any, rows: Rows, needed: Array | None) -> Array | None:
+    """A name for each input row: from `ids`, or else the inputs' own. None for row numbers.
+
+    Only the rows at the `needed` positions must have one; None stands for all.
+    """
+    own_ids = rows.inputs.ids
     if ids is None:
-        return None if aligned.ids is None else np.asarray(aligned.ids)
-    names, joined = _as_array(ids), aligned.positions is not None
-    rows = len(next(iter(aligned.predictions.values())))
+        return None if own_ids is None else np.asarray(own_ids)
+    if rows.is_grouped:
+        raise InputError(
+            _IDS, " need both labelings in memory, with one label for each row.", code="needs_rows"
+        )
+    names, joined, count = _as_array(ids), rows.is_by_id, len(rows)
     keys: Any = list(ids) if isinstance(ids, Mapping) else index_of(ids)
-    if isinstance(ids, Mapping) or (keys is not None and aligned.ids is not None):
-        if joined or isinstance(ids, Mapping) or not keys.equals(aligned.ids):
-            own = np.arange(rows) if aligned.ids is None else as_ids(aligned.ids)
-            return _looked_up(names, as_ids(keys), own, aligned.positions)
+    if isinstance(ids, Mapping) or (keys is not None and own_ids is not None):
+        if joined or isinstance(ids, Mapping) or not keys.equals(own_ids):
+            own = np.arange(count) if own_ids is None else as_ids(own_ids)
+            return _looked_up(names, as_ids(keys), own, needed)
     elif joined:
-        if any(index_of(each) is not None for each in inputs) or aligned.ids.dtype.kind != "i":
+        if rows.inputs.has_index or own_ids.dtype.kind != "i":
             raise InputError(
                 "The inputs were joined by their own ids, and ",
                 _IDS,
                 " has none to say which order it follows. Leave it out, or make it a dict or a "
                 "pandas Series with the same ids.",
             )
-        return _looked_up(names, np.arange(len(names)), aligned.ids, aligned.positions)
-    if len(names) != rows:
+        return _looked_up(names, np.arange(len(names)), own_ids, needed)
+    if len(names) != count:
         raise InputError(
-            f"The labels have {rows:,} rows but ",
+            f"The labels have {count:,} rows but ",
             _IDS,
             f" has {len(names):,}. It must name each row.",
         )
@@ -69,6 +76,6 @@ def _looked_up(names: Array, keys: Array, wanted: Array, scored: Array | None) -
     return found
 
 
-def ids_of(entries: Array, positions: Array | None, ids: Array | None) -> Array:
+def ids_at(entries: Array, positions: Array | None, ids: Array | None) -> Array:
     rows = entries if positions is None else positions[entries]
     return rows if ids is None else ids[rows]

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from clustergauge.measures.registry import Measure, find_measure
+from clustergauge.messages import Note
 from clustergauge.results.candidate import Candidate
 from clustergauge.results.ranking import Ranking
 from clustergauge.results.settings import Setting, settings_of
@@ -15,9 +16,10 @@ def cautions(ranking: Ranking, measures: Sequence[Measure]) -> Iterator[str]:
     leader = next((measure for measure in measures if measure.name == ranking.by), None)
     if leader and leader._traits.favours and len({each.clusters for each in scored}) > 1:
         fair = next(n for n in leader._input.defaults if not find_measure(n)._traits.favours)
-        yield (
+        yield Note(
+            "biased_measure",
             f"{leader.name} always favours {leader._traits.favours} clusters, so it cannot choose "
-            f"their number. Rank by {fair}."
+            f"their number. Rank by {fair}.",
         )
         return
     is_perfect = leader and best.scores[leader.name] == leader.bounds[leader.better == "higher"]
@@ -45,4 +47,5 @@ def _at_the_edge(setting: Setting, best: Candidate, ranking: Ranking) -> Iterato
             return
         advice = "Check that there are clusters at all, as the gap statistic does."
     which = setting.name if best.params else "value"
-    yield f"The best lies at the edge of the grid: {value:g} is the {end} {which} tried. {advice}"
+    edge = f"The best lies at the edge of the grid: {value:g} is the {end} {which} tried."
+    yield Note("edge_of_grid", f"{edge} {advice}")

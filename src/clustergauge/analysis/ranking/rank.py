@@ -1,36 +1,30 @@
 """Ranks many clusterings of the same rows."""
 
 import math
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
-from clustergauge.analysis.notes import NOISE_AS_CLUSTER
-from clustergauge.analysis.ranking.candidates import AlignedCandidates
+from clustergauge.analysis.plan import Plan
 from clustergauge.analysis.ranking.cautions import cautions
-from clustergauge.analysis.ranking.criteria import (
-    CriterionScores,
-    Settings,
-    against_each_other,
-    against_points,
-    against_reference,
-    keeping_noise,
-)
-from clustergauge.analysis.ranking.entry import align_candidates, by_name, role_of
-from clustergauge.analysis.ranking.on_graph import against_graph
+from clustergauge.analysis.ranking.criteria import Criterion, score_candidates
 from clustergauge.analysis.ranking.order import put_in_order
-from clustergauge.analysis.ranking.penalty import with_penalty
-from clustergauge.analysis.scoring import Request
 from clustergauge.errors import InputError
-from clustergauge.inputs.graph import as_graph
-from clustergauge.inputs.job import Job, TruthSample
-from clustergauge.inputs.joining import Unmatched
-from clustergauge.inputs.labels import Labels
+from clustergauge.inputs.gaps import is_sample
+from clustergauge.inputs.labels import Labels, library_of
 from clustergauge.inputs.metric import Metric, MetricName
-from clustergauge.inputs.selection import Missing, NoiseAs, Policy, noise_in_any
-from clustergauge.inputs.shapes import read_shapes
-from clustergauge.measures.options import Average, gather_options
+from clustergauge.inputs.options import (
+    RowOptions,
+    refuse_options_of_reference,
+    row_options,
+)
+from clustergauge.inputs.rows import Rows
+from clustergauge.inputs.selection import Against, uneven_outcomes
+from clustergauge.inputs.task import Task
+from clustergauge.measures.options import Average
 from clustergauge.measures.registry import (
+    DEFAULTS,
+    Better,
     Measure,
     Options,
     choose_measures,
@@ -38,14 +32,15 @@ from clustergauge.measures.registry import (
     form_for,
     leading_kinds,
     names_asked,
+    require_side,
 )
-from clustergauge.messages import Option
-from clustergauge.results.context import with_context
+from clustergauge.messages import Note, Option
 from clustergauge.results.ranking import Ranking
+from clustergauge.results.result import with_notes
+from clustergauge.results.wording import listing
 
-Criterion = Callable[[AlignedCandidates, Sequence[Measure], Settings], CriterionScores]
 
-
+@row_options()
 def rank(
     candidates: Mapping[Any, Labels] | Any,
     *,
@@ -59,22 +54,17 @@ def rank(
     base: float = math.e,
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
-    noise: Hashable = None,
-    noise_as: NoiseAs | None = None,
-    truth_noise: Hashable = None,
-    truth_sample: TruthSample | None = None,
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     weights: Any = None,
     confidence: float | None = None,
     baseline: bool = False,
     seed: int | None = 0,
     threads: int | None = None,
+    **rules: Unpack[RowOptions],
 ) -> Ranking:
-    """Rank clusterings against a reference, the points or both, all on the same rows.
+    """Rank clusterings against a reference, the points or both.
 
-    Given neither, it ranks them by how much each agrees with the others. Options that are not
-    listed here are those of `compare` and `assess`.
+    Each gets the scores that `compare` and `assess` would give it. Given neither a reference nor
+    points, it ranks them by how much each agrees with the others.
 
     Args:
         candidates: A mapping from names to labelings, or a data frame with a column for each.
@@ -83,11 +73,6 @@ def rank(
         by: The measure that orders them. By default the first of `measures`: `ari`, or with
             only the points `silhouette`, or with only a graph `modularity`.
         measures: The measures to show, or "all". By default, a short list.
-        noise: The candidates' label for rows that are in no cluster, such as -1.
-        noise_as: By default "singletons", but "drop" against points that are not a graph. Here
-            "drop" sets aside the candidates that are mostly noise, and keeps the rows that all
-            others cluster. "penalize" scores each against the points on its own clustered rows,
-            with its noise at silhouette 0, and otherwise means "singletons".
         confidence: The level of the paired tests, 0.95 by default. Giving it adds intervals.
 
     Examples:
@@ -96,18 +81,36 @@ def rank(
         >>> cg.rank(runs, truth=["a", "a", "b", "b"]).best.name
         'two'
     """
-    named, X = by_name(candidates), as_graph(X)
-    policy = Policy(
-        noise, "drop" if noise_as is None else noise_as, truth_noise, missing, unmatched
+    plan = Plan(
+        measures=names_asked(measures),
+        by=by,
+        options=options,
+        variants={"average": average, "beta": beta, "base": base},
+        rules=rules,
+        metric=Metric.parse(metric, metric_options),
+        confidence=confidence,
+        baseline=baseline,
+        seed=seed,
+        threads=threads,
     )
-    if X is None and noise_as == "penalize":
-        raise InputError(
-            Option("noise_as", "penalize"),
-            " is for scores against the points. Without them, pass ",
-            Option("noise_as", "singletons"),
-            ".",
-        )
-    if truth is None and X is None and len(named) < 2:
+    check_ranking(plan, truth is not None, X is not None)
+    return rank_rows(plan.line_up(by_name(candidates), truth=truth, X=X, weights=weights), plan)
+
+
+def check_ranking(plan: Plan, has_truth: bool, has_space: bool) -> None:
+    """Refuse what would fail on any kind of input, before that is read."""
+    if not has_truth:
+        refuse_options_of_reference(plan.rules)
+    for name in (*(plan.measures or ()), plan.by):
+        if name is None or name in ("all", DEFAULTS):
+            continue
+        require_side(name, _sides(has_truth, has_space))
+    if plan.by is not None and find_measure(plan.by).better is None:
+        raise _ranks_nothing(plan.by)
+
+
+def rank_rows(rows: Rows, plan: Plan) -> Ranking:
+    if rows.truth is None and rows.space is None and len(rows.candidates) < 2:
         raise InputError(
             "One candidate has nothing to be ranked against. Pass ",
             Option("truth"),
@@ -115,103 +118,108 @@ def rank(
             Option("X"),
             ".",
         )
-    asked, distance = names_asked(measures), Metric.parse(metric, metric_options)
-    request = Request(confidence=confidence, baseline=baseline, seed=seed, breakdown=False)
-    truth, *labelings = read_shapes(
-        {"truth": truth, **{role_of(k): v for k, v in named.items()}}, X
-    ).values()
-    if truth is None and truth_sample is not None:
-        raise InputError(
-            Option("truth_sample"), " needs reference labels. Pass ", Option("truth"), "."
-        )
-    template = Job(
-        "reference", None, truth, X, weights, policy, distance, threads, None, truth_sample
-    )
-    sides = plain_jobs(truth is not None, X is not None, distance)
-    truths = {"reference": truth, "points": None}
-    jobs = [
-        replace(template, against=side.against, labels=each, truth=truths[side.against])
-        for side in sides
-        for each in labelings
-    ]
-    chosen, by = plan_measures(asked, by, jobs)
-    options = gather_options(chosen, options, average=average, beta=beta, base=base)
-    settings = Settings(by, noise_as, replace(request, options=options))
-    criteria, named = [], dict(zip(named, labelings, strict=True))
-    # The ranking measure's rows come last, and are the ones that the result describes.
-    leader = next(measure for measure in chosen if measure.name == by)
-    for outer in (not leader._input.outer, leader._input.outer):
-        if own := [measure for measure in chosen if measure._input.outer == outer]:
-            aligned = align_candidates(named, template, outer)
-            criteria += score_candidates(aligned, own, settings)
+    chosen, plan = choose_for_ranking(rows, plan)
     directions = {measure.name: measure.better for measure in chosen}
-    caveats = dict.fromkeys(note for m in chosen for job in jobs for note in m._input.caveats(job))
-    ranking = put_in_order(aligned, criteria, directions, settings)
-    return with_context(
-        ranking, notes=[*cautions(ranking, chosen), *caveats, *_noise_notes(aligned)]
+    ranking = order_candidates(rows, chosen, plan, directions)
+    return with_notes(ranking, *cautions(ranking, chosen))
+
+
+def order_candidates(
+    rows: Rows,
+    measures: Sequence[Measure],
+    plan: Plan,
+    directions: Mapping[str, Better],
+    others: Sequence[Criterion] = (),
+) -> Ranking:
+    """`others` are criteria that have been scored already."""
+    unranked = [measure.name for measure in measures if measure._rewards_singletons]
+    if not (unranked and "singletons" in uneven_outcomes(rows, "reference")):
+        unranked = []
+    cause = (
+        "The candidates withhold different rows, and each such row is a cluster of its own, "
+        "which inflates"
+    )
+    if plan.by in unranked:
+        raise InputError(
+            f"{cause} {plan.by}. Rank by a measure that singletons do not raise, such as ",
+            Option("by", "pair_f1" if is_sample(rows) else "ari"),
+            ".",
+            code="inflated_by_singletons",
+        )
+    ranking = put_in_order(
+        [*others, *score_candidates(rows, measures, plan)], directions, plan, unranked
+    )
+    note = Note("unranked", f"{cause} {listing(unranked)}. No winner is named by that.")
+    return replace(ranking, notes=[*ranking.notes, note]) if unranked else ranking
+
+
+def choose_for_ranking(rows: Rows, plan: Plan, ranks: bool = True) -> tuple[list[Measure], Plan]:
+    """The measures to score, and the plan with their options and, if one `ranks`, its name."""
+    sides = _sides(rows.truth is not None, rows.space is not None)
+    tasks = [plan.task(rows, side, name) for side in sides for name in rows.candidates]
+    is_named = plan.measures is not None and plan.measures[0] not in ("all", DEFAULTS)
+    defaults = [] if is_named else _default_measures(tasks)
+    chosen, by = choose_measures(plan.names(defaults), tasks), plan.by
+    if ranks and by is None:
+        preferred = chosen if is_named else choose_measures(defaults, tasks)
+        by = next((measure for measure in preferred if measure.better), chosen[0]).name
+    if by is not None and all(each.name != by for each in chosen):
+        chosen = [form_for(by, tasks), *chosen]
+    if by is not None and find_measure(by).better is None:
+        raise _ranks_nothing(by)
+    return chosen, replace(plan, by=by, options=plan.options_of(chosen), breakdown=False)
+
+
+def _sides(has_truth: bool, has_space: bool) -> list[Against]:
+    """With neither, each candidate is the reference of the others."""
+    sides: list[Against] = ["reference"] if has_truth or not has_space else []
+    return [*sides, "points"] if has_space else sides
+
+
+def _ranks_nothing(by: str) -> InputError:
+    return InputError(
+        f"{by} describes the data and ranks nothing. Name another with ",
+        Option("by"),
+        ".",
+        code="bad_option",
     )
 
 
-def plain_jobs(has_truth: bool, has_points: bool, metric: Metric) -> list[Job]:
-    """Stand-ins for labelings yet to come, for which measures can be planned."""
-    jobs = [Job("reference", None, [] if has_truth else None, metric=metric)] * (
-        has_truth or not has_points
-    )
-    return jobs + [Job("points", None, metric=metric)] * has_points
-
-
-def default_measures(jobs: Sequence[Job]) -> list[str]:
+def _default_measures(tasks: Sequence[Task]) -> list[str]:
     """For plain labels, fewer than `compare` and `assess` show, since each is a column."""
     names: list[str] = []
-    for kind in leading_kinds(jobs):
+    for kind in leading_kinds(tasks):
         if kind.claims is not None:
             names += kind.defaults
         elif kind.against == "reference":
-            names += ["ari", "ami"] if jobs[0].truth is None else ["ari", "ami", "nmi"]
+            names += ["ari", "ami"] if tasks[0].rows.truth is None else ["ari", "ami", "nmi"]
         else:
-            lacks_centroids = jobs[0].metric.name in ("precomputed", "gower")
-            names += kind.defaults[: 1 if lacks_centroids else None]
+            names += kind.defaults[
+                : 1 if tasks[0].metric.name in ("precomputed", "gower") else None
+            ]
     return names
 
 
-def plan_measures(
-    asked: Sequence[str] | None, by: str | None, jobs: Sequence[Job]
-) -> tuple[list[Measure], str]:
-    """The measures to score, and the name of the one among them that ranks."""
-    chosen = choose_measures(asked or default_measures(jobs), jobs)
-    if by is None:
-        preferred = choose_measures(default_measures(jobs), jobs) if asked == ["all"] else chosen
-        by = next((measure for measure in preferred if measure.better), chosen[0]).name
-    leader = form_for(find_measure(by).name, jobs)
-    if leader.better is None:
+def by_name(candidates: Any) -> dict[Hashable, Labels]:
+    library, is_table = library_of(candidates), len(getattr(candidates, "shape", ())) == 2
+    if isinstance(candidates, Mapping) or (is_table and library == "pandas"):
+        columns = list(candidates.items())
+    elif is_table and library in ("polars", "pyarrow"):
+        import narwhals as nw
+
+        frame = nw.from_native(candidates, eager_only=True)
+        columns = [(column.name, column.to_native()) for column in frame.iter_columns()]
+    else:
         raise InputError(
-            f"{by} describes the data and ranks nothing. Name another with ", Option("by"), "."
+            'candidates must map names to labelings, as in {"k=3": a, "k=4": b}, or be a data '
+            f"frame with a column for each. It is a {type(candidates).__name__}."
         )
-    return chosen if any(each.name == by for each in chosen) else [leader, *chosen], by
-
-
-def score_candidates(
-    candidates: AlignedCandidates, measures: Sequence[Measure], settings: Settings
-) -> list[CriterionScores]:
-    shares: dict[Criterion, list[Measure]] = {}
-    for measure in measures:
-        shares.setdefault(_criterion(measure, candidates, settings), []).append(measure)
-    return [criterion(candidates, own, settings) for criterion, own in shares.items()]
-
-
-def _criterion(measure: Measure, candidates: AlignedCandidates, settings: Settings) -> Criterion:
-    if measure._input.against == "reference":
-        return against_each_other if candidates.rows.truth is None else against_reference
-    if measure.kind == "graph":
-        return against_graph
-    if measure._traits.noise == "zero":
-        return keeping_noise
-    return with_penalty if settings.noise_as == "penalize" else against_points
-
-
-def _noise_notes(candidates: AlignedCandidates) -> list[str]:
-    if candidates.noise is not None:
-        found = noise_in_any(candidates.labelings, candidates.noise).any()
-        return [] if found else [f"No row has the noise label {candidates.noise!r}."]
-    is_likely = any(noise_in_any(candidates.labelings, label).any() for label in (-1, "-1"))
-    return [NOISE_AS_CLUSTER] if is_likely else []
+    if not columns:
+        raise InputError("candidates is empty. Pass at least one labeling.")
+    named = dict(columns)
+    if len(named) < len(columns):
+        raise InputError("Two columns of candidates have the same name. Give each its own.")
+    for name, labels in named.items():
+        if labels is None:
+            raise InputError(f"The candidate {name!r} is None. It must hold a label for each row.")
+    return named

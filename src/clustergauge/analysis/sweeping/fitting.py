@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.joining import index_of
+from clustergauge.inputs.ids import index_of
 from clustergauge.inputs.labels import library_of
 from clustergauge.kernels import Array
 from clustergauge.kernels.matrices import is_sparse

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from clustergauge.inputs.alignment import index_of
+from clustergauge.inputs.ids import index_of
 from clustergauge.inputs.points import Points
 from clustergauge.kernels import Array
 from clustergauge.kernels.matrices import is_sparse

@@ -1,16 +1,18 @@
 """How much of a clustering survives when it is fitted again on part of the rows."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from clustergauge.errors import UndefinedMeasureError
-from clustergauge.inputs.labels import Labeling, as_objects, encode, position_of
-from clustergauge.inputs.selection import Policy, Selection, select
+from clustergauge.inputs.labels import Labeling, as_objects, encode
+from clustergauge.inputs.options import RowOptions
+from clustergauge.inputs.rows import Rows
+from clustergauge.inputs.selection import with_withheld_alone
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import group_maxima
-from clustergauge.measures.pairs import ari
+from clustergauge.measures.registry import evaluate, find_measure
 from clustergauge.measures.tables.influence import margins_of_cells
 from clustergauge.summaries.contingency import Contingency
 
@@ -23,7 +25,7 @@ class Stability(NamedTuple):
 
 
 def stability(
-    labels: Array, refits: Iterable[tuple[Array, Array]], noise: Hashable, threads: int | None
+    labels: Array, refits: Iterable[tuple[Array, Array]], rules: RowOptions, threads: int | None
 ) -> Stability:
     """Compare the labels with each refit, which gives the rows drawn and their new labels.
 
@@ -31,30 +33,26 @@ def stability(
     any new cluster, over the subsamples that hold some of it, as in Hennig (2007).
     Noise counts as singletons, so a setting gains nothing by always leaving the same rows out.
     """
-    original = encode(labels).compact()
-    count = len(original.names)
-    clusters = np.arange(count)
-    if noise is not None and (code := position_of(original.names, noise)) is not None:
-        clusters = np.delete(clusters, code)
+    original = with_withheld_alone(encode(labels), rules).compact()
+    clusters = np.arange(len(original.names) - original.singletons)
     if len(clusters) < 2 or np.bincount(original.codes)[clusters].max() == 1:
         raise UndefinedMeasureError(TRIVIAL)
 
-    codes = _with_singletons(original, noise).codes
+    codes = original.codes
     numbers = np.arange(codes.max() + 1)
     scores, overlap, seen = [], np.zeros(len(numbers)), np.zeros(len(numbers))
     for rows, new_labels in refits:
-        before, after = Labeling(codes[rows], numbers), _with_singletons(encode(new_labels), noise)
-        table = Contingency._of(Selection(after, before, None), threads)
-        scores.append(ari(table, threads=threads))
+        before, after = (
+            Labeling(codes[rows], numbers),
+            with_withheld_alone(encode(new_labels), rules),
+        )
+        table = Contingency._of(Rows.of(after, before), threads)
+        scores.append(evaluate(find_measure("ari"), table, {}))
         overlap[table.classes] += _best_jaccard(table)
         seen[table.classes] += 1
     drawn = clusters[seen[clusters] > 0]
     names, means = as_objects(original.names[drawn]), overlap[drawn] / seen[drawn]
     return Stability(float(np.mean(scores)), dict(zip(names, means.tolist(), strict=True)))
-
-
-def _with_singletons(labels: Labeling, noise: Hashable) -> Labeling:
-    return select(labels, None, None, Policy(noise, "singletons")).labels
 
 
 def _best_jaccard(table: Contingency) -> Array:

@@ -1,52 +1,46 @@
 """Fits an estimator with each setting of a grid, and ranks what it finds."""
 
 import math
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
+from clustergauge.analysis.plan import Plan
 from clustergauge.analysis.ranking.cautions import cautions
-from clustergauge.analysis.ranking.criteria import CriterionScores, Settings
-from clustergauge.analysis.ranking.entry import align_candidates
-from clustergauge.analysis.ranking.order import put_in_order
-from clustergauge.analysis.ranking.rank import (
-    default_measures,
-    plain_jobs,
-    plan_measures,
-    score_candidates,
-)
-from clustergauge.analysis.scoring import Request
+from clustergauge.analysis.ranking.rank import check_ranking, choose_for_ranking, order_candidates
+from clustergauge.analysis.scoring import unscored
 from clustergauge.analysis.sweeping.fitting import Grid, recipes_of
 from clustergauge.analysis.sweeping.rows import fit_input, with_ids_of
 from clustergauge.analysis.sweeping.stability import TRIVIAL, Stability
-from clustergauge.analysis.sweeping.trials import Trials, gap_scores, stability_scores
+from clustergauge.analysis.sweeping.trials import Refitted, Trials, gap_scores, stability_scores
 from clustergauge.errors import InputError, check_choice
-from clustergauge.inputs.alignment import line_up, require_points
-from clustergauge.inputs.job import Job
-from clustergauge.inputs.joining import Unmatched
-from clustergauge.inputs.labels import Labels
+from clustergauge.inputs.ids import without_ids
+from clustergauge.inputs.joining import read_space, require_points
+from clustergauge.inputs.labels import Labels, encode
 from clustergauge.inputs.metric import Metric, MetricName
+from clustergauge.inputs.options import RowOptions, row_options
 from clustergauge.inputs.points import Points
-from clustergauge.inputs.selection import Missing, NoiseAs, Policy
-from clustergauge.measures.options import Average, gather_options
+from clustergauge.inputs.selection import Against, rows_of_test
+from clustergauge.measures.options import Average
 from clustergauge.measures.registry import (
     Better,
     Measure,
     Options,
-    choose_measures,
+    find_measure,
     list_measures,
     names_asked,
 )
-from clustergauge.messages import Option
+from clustergauge.messages import Note, Option
 from clustergauge.results.ranking import Ranking
 
 _BY_REFITTING = ("stability", "gap")
 _ONE_CLUSTER = "one cluster"
 
 
+@row_options(without=("truth_sample",))
 def sweep(
     estimator: Any,
     X: Any,
@@ -63,15 +57,11 @@ def sweep(
     base: float = math.e,
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
-    noise: Hashable = -1,
-    noise_as: NoiseAs | None = None,
-    truth_noise: Hashable = None,
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     confidence: float | None = None,
     baseline: bool = False,
     seed: int | None = 0,
     threads: int | None = None,
+    **rules: Unpack[RowOptions],
 ) -> Ranking:
     """Fit a copy of the estimator with each setting of the grid, and rank the clusterings.
 
@@ -89,63 +79,76 @@ def sweep(
         measures: The measures to show. These may include "stability" and "gap".
         resamples: How often each setting is fitted again for stability, and again for the gap.
         subsample: The share of the rows in each subsample, for stability.
-        noise: The label of rows in no cluster. The default, -1, is scikit-learn's.
         seed: Also sets each `random_state` of the estimator that is None.
     """
     recipes = recipes_of(estimator, grid)
     _check_resampling(resamples, subsample)
-    policy = Policy(
-        noise, "drop" if noise_as is None else noise_as, truth_noise, missing, unmatched
+    names, refitted, by = _split_measures(measures, by)
+    plan = Plan(
+        measures=names,
+        by=None if by in refitted else by,
+        options=options,
+        variants={"average": average, "beta": beta, "base": base},
+        rules=rules,
+        metric=Metric.parse(metric, metric_options),
+        confidence=confidence,
+        baseline=baseline,
+        seed=seed,
+        threads=threads,
     )
-    distance = Metric.parse(metric, metric_options)
-    precomputed = distance.name == "precomputed"
-    jobs = plain_jobs(truth is not None, True, distance)
-    chosen, refitted, by = _plan(measures, by, jobs)
-    options = gather_options(chosen, options, average=average, beta=beta, base=base)
-    request = Request(
-        options=options, confidence=confidence, baseline=baseline, seed=seed, breakdown=False
-    )
-    settings = Settings(by, noise_as, request)
-    needs_points = "gap" in refitted or any(m._input.against == "points" for m in chosen)
-    points = None
+    check_ranking(plan, truth is not None, True)
+    named = (name for name in (*(names or ()), plan.by) if name)
+    sides = {"points" if name == "all" else find_measure(name)._input.against for name in named}
+    needs_points = names is None or "gap" in refitted or "points" in sides
     if needs_points:
         require_points(X)
-        points = line_up({}, X=X, metric=distance, threads=threads).points
-    rows = fit_input(X, points)
-    truth = list(truth) if isinstance(truth, Iterator) else truth
-    if truth is not None:  # refuses a reference that does not fit before the first fit, not after
-        blank = np.zeros(rows.shape[0] if hasattr(rows, "shape") else len(rows), int)
-        line_up({"X's clustering": with_ids_of(X, blank)}, truth=truth, unmatched=unmatched)
+    space = read_space(X, plan.metric, threads) if needs_points else None
+    points = without_ids(space)
+    given = fit_input(X, points)
+
+    # Each row's number stands in for its label, so that bad input is refused before the first fit.
+    numbers = np.arange(given.shape[0] if hasattr(given, "shape") else len(given))
+    rows = plan.line_up({"labels": with_ids_of(X, numbers)}, truth=truth, X=space)
+    rows_of_test(rows)
+    chosen, plan = ([], plan) if names == [] else choose_for_ranking(rows, plan, by not in refitted)
+    plan = replace(plan, by=by or plan.by)
 
     random_state = int(np.random.default_rng(seed).integers(2**31))
     trials = Trials(
-        X=rows,
+        X=given,
         recipes=recipes,
-        labelings=[recipe.labels(rows, random_state) for recipe in recipes],
+        labelings=[recipe.labels(given, random_state) for recipe in recipes],
         resamples=resamples,
         subsample=subsample,
-        precomputed=precomputed,
+        precomputed=plan.metric.name == "precomputed",
         seed=random_state,
-        noise=noise,
+        rules=rules,
         threads=threads,
     )
-    criteria, details = _refit(trials, refitted, points)
-    named = {name: with_ids_of(X, own["labels"]) for name, own in details.items()}
-    given = truth, X if needs_points else None, None
-    aligned = align_candidates(named, Job("reference", None, *given, policy, distance, threads))
-    criteria += score_candidates(aligned, chosen, settings)
-    ranking = put_in_order(aligned, criteria, _directions(chosen, refitted, by), settings)
+    findings, details = _refit(trials, refitted, points)
+    own_rows = rows.labels.codes
+    rows = replace(
+        rows,
+        candidates={
+            name: encode(own["labels"], name).look_up(own_rows) for name, own in details.items()
+        },
+    )
+    side: Against = "reference" if points is None else "points"
+    outlines = {name: unscored(plan.task(rows, side, name), {}) for name in details if findings}
+    others = [finding.as_criterion(outlines) for finding in findings]
+    ranking = order_candidates(rows, chosen, plan, _directions(chosen, refitted, plan.by), others)
     candidates = tuple(replace(each, **details[each.name]) for each in ranking.candidates)
     ranking = replace(ranking, candidates=candidates)
     notes = [*ranking.notes, *cautions(ranking, chosen)]
     if needs_points and len(getattr(estimator, "steps", ())) > 1:
-        notes.append("Distances are those of X as given, not as the pipeline transforms it.")
+        text = "Distances are those of X as given, not as the pipeline transforms it."
+        notes.append(Note("pipeline", text))
     return replace(ranking, notes=notes)
 
 
 def _refit(
     trials: Trials, asked: Sequence[str], points: Points | None
-) -> tuple[list[CriterionScores], dict[Hashable, dict[str, Any]]]:
+) -> tuple[list[Refitted], dict[Any, dict[str, Any]]]:
     """The criteria asked for, and by name the fields that a sweep adds to each candidate."""
     details: dict[Hashable, dict[str, Any]] = {
         recipe.name: {"params": dict(recipe.params), "labels": labels}
@@ -154,12 +157,12 @@ def _refit(
     criteria = []
     if points is not None and "gap" in asked:
         gaps = trials.gaps(points)
-        criteria.append(gap_scores(gaps, trials.n))
+        criteria.append(gap_scores(gaps))
         if len(gaps) > len(details):
             details[_ONE_CLUSTER] = {"labels": np.zeros(trials.n, int)}
     if "stability" in asked:
         found = trials.stabilities() + [TRIVIAL] * (_ONE_CLUSTER in details)
-        criteria.append(stability_scores(found, trials.n))
+        criteria.append(stability_scores(found))
         for own, each in zip(details.values(), found, strict=True):
             own["jaccard"] = each.jaccard if isinstance(each, Stability) else {}
     return criteria, details
@@ -176,12 +179,11 @@ def _check_resampling(resamples: int, subsample: float) -> None:
         )
 
 
-def _plan(
-    names: str | Iterable[str] | None, by: str | None, jobs: Sequence[Job]
-) -> tuple[list[Measure], list[str], str]:
-    """The registry's measures to score, those that need refitting, and the one that ranks."""
-    default = default_measures(jobs)
-    asked = default if names is None else [names] if isinstance(names, str) else list(names)
+def _split_measures(
+    names: str | Iterable[str] | None, by: str | None
+) -> tuple[list[str] | None, list[str], str | None]:
+    """The registry's measures, or None for the usual ones; those that need refitting; and `by`."""
+    asked = [] if names is None else [names] if isinstance(names, str) else list(names)
     known = (*_BY_REFITTING, *(measure.name for measure in list_measures()))
     for name in (*asked, by) if by else asked:
         check_choice("A measure", name, (*known, "all"))
@@ -189,13 +191,14 @@ def _plan(
         by = asked[0]
     refitted = [name for name in _BY_REFITTING if name in (by, *asked)]
     asked = [name for name in asked if name not in refitted]
-    if by in refitted:
-        return choose_measures(asked, jobs) if asked else [], refitted, by
-    chosen, by = plan_measures(names_asked(asked or ([by] if by and refitted else [])), by, jobs)
-    return chosen, refitted, by
+    if names is None or (by in refitted and not asked):
+        return None if names is None else [], refitted, by
+    return names_asked(asked or ([by] if by and refitted else [])), refitted, by
 
 
-def _directions(chosen: Sequence[Measure], refitted: Sequence[str], by: str) -> dict[str, Better]:
+def _directions(
+    chosen: Sequence[Measure], refitted: Sequence[str], by: str | None
+) -> dict[str, Better]:
     own: dict[str, Better] = dict.fromkeys(refitted, "higher")
     if "gap" in own:
         own["gap_error"] = None

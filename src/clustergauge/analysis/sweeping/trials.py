@@ -2,18 +2,22 @@
 
 import math
 from collections.abc import Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from clustergauge.analysis.ranking.criteria import CriterionScores
+from clustergauge.analysis.ranking.criteria import Criterion
 from clustergauge.analysis.sweeping.fitting import Recipe, take_rows
 from clustergauge.analysis.sweeping.gap import MARGIN, Box, Gap, gap, simplest_that_fits
 from clustergauge.analysis.sweeping.stability import Stability, stability
 from clustergauge.errors import UndefinedMeasureError
+from clustergauge.inputs.labels import encode
+from clustergauge.inputs.options import RowOptions
 from clustergauge.inputs.points import Points
+from clustergauge.inputs.selection import with_withheld_alone
 from clustergauge.kernels import Array
+from clustergauge.messages import Note
 from clustergauge.results.scores import Scores
 
 
@@ -28,7 +32,7 @@ class Trials:
     subsample: float
     precomputed: bool
     seed: int
-    noise: Hashable
+    rules: RowOptions
     threads: int | None
 
     @property
@@ -47,7 +51,7 @@ class Trials:
         found: list[Stability | str] = []
         for recipe, labels in zip(self.recipes, self.labelings, strict=True):
             try:
-                found.append(stability(labels, refits(recipe), self.noise, self.threads))
+                found.append(stability(labels, refits(recipe), self.rules, self.threads))
             except UndefinedMeasureError as error:
                 found.append(str(error))
         return found
@@ -65,7 +69,7 @@ class Trials:
                     yield uniform, recipe.labels(_like(self.X, uniform), random_state)
 
         def attempt(recipe: Recipe | None, labels: Array) -> Gap | str:
-            if self.noise is not None and self.noise in np.unique(labels).tolist():
+            if with_withheld_alone(encode(labels), self.rules).singletons:
                 return "gap needs every row in a cluster, with no noise."
             try:
                 return gap(points, labels, references(recipe), self.threads)
@@ -84,39 +88,42 @@ class Trials:
             yield rng, int(rng.integers(2**31))
 
 
-def stability_scores(found: Sequence[Stability | str], n: int) -> CriterionScores:
+class Refitted(NamedTuple):
+    """What fitting again has found, in the order of the settings."""
+
+    measures: Sequence[str]
+    values: Sequence[Sequence[float] | str]  # the scores, or the reason that there are none
+    picks: Mapping[str, int]
+    notes: Sequence[str]
+
+    def as_criterion(self, outlines: Mapping[Hashable, Scores]) -> Criterion:
+        """`outlines` describe the rows of each setting."""
+        scores, names = {}, list(outlines)
+        for (name, outline), own in zip(outlines.items(), self.values, strict=True):
+            undefined = dict.fromkeys(self.measures, own) if isinstance(own, str) else {}
+            numbers = [math.nan] * len(self.measures) if isinstance(own, str) else own
+            values = dict(zip(self.measures, numbers, strict=True))
+            scores[name] = replace(outline, _values=values, undefined=undefined)
+        picks = {measure: names[index] for measure, index in self.picks.items()}
+        return Criterion("points", self.measures, scores, self.notes, picks=picks)
+
+
+def stability_scores(found: Sequence[Stability | str]) -> Refitted:
     known = {index: each for index, each in enumerate(found) if isinstance(each, Stability)}
     values = [each if isinstance(each, str) else (each.overall,) for each in found]
     picks = {}
     if known:
         # Merging real clusters can be as stable as finding them, so the finer setting wins a tie.
         picks["stability"] = max(known, key=lambda at: (known[at].overall, len(known[at].jaccard)))
-    return _criterion(["stability"], values, n, picks, [])
+    return Refitted(["stability"], values, picks, [])
 
 
-def gap_scores(found: Sequence[Gap | str], n: int) -> CriterionScores:
+def gap_scores(found: Sequence[Gap | str]) -> Refitted:
     known = {index: each for index, each in enumerate(found) if isinstance(each, Gap)}
     values = [each if isinstance(each, str) else (each.value, each.error) for each in found]
     picks = {"gap": simplest_that_fits(known)} if known else {}
     rule = f"gap picks the fewest clusters that come within {MARGIN} errors of the greatest gap."
-    return _criterion(["gap", "gap_error"], values, n, picks, [rule] if known else [])
-
-
-def _criterion(
-    names: Sequence[str],
-    values: Sequence[Sequence[float] | str],
-    n: int,
-    picks: Mapping[str, int],
-    notes: Sequence[str],
-) -> CriterionScores:
-    def scores(own: Sequence[float] | str) -> Scores:
-        if isinstance(own, str):
-            blank = dict.fromkeys(names, math.nan)
-            return Scores(_values=blank, n=n, clusters=0, undefined=dict.fromkeys(names, own))
-        return Scores(_values=dict(zip(names, own, strict=True)), n=n, clusters=0)
-
-    by_index = dict(enumerate(map(scores, values)))
-    return CriterionScores("points", names, by_index, n, {}, notes, picks=picks)
+    return Refitted(["gap", "gap_error"], values, picks, [Note("gap_rule", rule)] if known else [])
 
 
 def _like(X: Any, values: Array) -> Any:

@@ -1,9 +1,10 @@
 """Points in Dask. A first pass finds the clusters; later ones read the blocks again as chunks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -12,14 +13,16 @@ from clustergauge.backends.chunks import ChunkedPoints
 from clustergauge.backends.dask.pairs import PairPass
 from clustergauge.backends.dask.partitions import changed_between_passes
 from clustergauge.backends.dask.task_graph import Key, TaskGraph, map_reduce, reduce_blocks
-from clustergauge.backends.primitives import no_rows
 from clustergauge.errors import InputError
-from clustergauge.inputs.alignment import line_up
-from clustergauge.inputs.concatenation import concatenate
 from clustergauge.inputs.dask_blocks import Block, cut_into_blocks
+from clustergauge.inputs.gaps import refuse_gaps_in_block
+from clustergauge.inputs.interfaces import Space
+from clustergauge.inputs.joining import line_up
 from clustergauge.inputs.labels import Labeling, as_objects
-from clustergauge.inputs.metric import Metric
-from clustergauge.inputs.selection import Policy, Selection, select
+from clustergauge.inputs.metric import SCALE_OPTIONS, Metric
+from clustergauge.inputs.options import AS_GIVEN, RowOptions
+from clustergauge.inputs.rows import Rows, concatenate, group_equal_rows
+from clustergauge.inputs.selection import rows_to_keep_apart
 from clustergauge.inputs.units import Units, huge_integers
 from clustergauge.inputs.weights import Weights
 from clustergauge.kernels import Array
@@ -27,88 +30,122 @@ from clustergauge.kernels.counting.cells import group_sums
 from clustergauge.kernels.matrices import is_sparse
 from clustergauge.messages import Option
 
-_SCALE_OPTIONS = {"seuclidean": "V", "mahalanobis": "VI"}
+_ALONE, _LEFT_OUT, _UNKNOWN = -1, -2, -3
 
 
-def read_in_dask(
-    X: Any, labels: Any, weights: Any, metric: Metric, policy: Policy, threads: int | None
-) -> tuple[Selection, ChunkedPoints]:
-    """An entry for each cluster, and the backend that reaches their points."""
+@dataclass(frozen=True, eq=False)
+class DaskPoints(Space):
+    """Stands for the points beside an entry for each label, among which `select` can choose."""
+
+    blocks: list[Block]
+    first_pass: "_FirstPass"
+    weighted: bool
+    entries: Array  # of the first pass's cells
+
+    def __len__(self) -> int:
+        return len(self.entries)
+
+    @property
+    def _incomplete(self) -> Array | None:
+        return self.first_pass.cells.reference.take(self.entries).rows_named(True)
+
+    def _take(self, rows: Array) -> Self:
+        return replace(self, entries=self.entries[rows])
+
+
+def read_in_dask(X: Any, labels: Any, weights: Any, metric: Metric, options: RowOptions) -> Rows:
     if metric.name == "precomputed":
         raise InputError("Precomputed distances must be in memory. Pass the points, or .compute().")
     if metric.name == "gower":
         raise InputError("The metric gower needs X and the labels in memory. Call .compute().")
-    if metric.name in _SCALE_OPTIONS and not metric.options:
+    if metric.name in SCALE_OPTIONS and not metric.options:
         raise InputError(
             f"With Dask, the metric {metric.name} needs the scales of all the rows. Pass them as ",
             Option("metric_options"),
-            f'={{"{_SCALE_OPTIONS[metric.name]}": ...}}.',
+            f'={{"{SCALE_OPTIONS[metric.name]}": ...}}.',
         )
     blocks = cut_into_blocks({"X": X, "labels": labels, "weights": weights})
-    found: _FirstPass = reduce_blocks(blocks, partial(_first_pass, policy), _FirstPass.merged)
-    entries = _with_singletons(found, policy)
-    amounts, names = entries.weights, entries.labels.names
-    if not amounts:
-        raise no_rows(entries.left_out)
-    singletons = [int(each.sum()) if amounts.whole else len(each) for each in found.noise]
-    named = len(names) - sum(singletons)
-    firsts = zip(blocks, accumulate(singletons, initial=named), found.rows, strict=False)
-    reader = _Reader(names[:named], policy, amounts.whole, threads or 1)
-    start = partial(_start, reader, [(block, first) for block, first, rows in firsts if rows])
-    sizes, units = amounts.values, Units.spanning(found.extremes)
-    pairs = PairPass(start, sizes, np.maximum(_rows(amounts), 1), units, metric)
-    return entries, ChunkedPoints(sizes, units, metric, partial(map_reduce, start), pairs.run)
+    found: _FirstPass = reduce_blocks(blocks, partial(_FirstPass.of, options), _FirstPass.merged)
+    cells = found.cells
+    space = DaskPoints(blocks, found, weights is not None, np.arange(len(cells)))
+    return Rows({"labels": cells.labels}, None, cells.weights, space=space, options=options)
 
 
-def _choose(
-    policy: Policy, X: Any, labels: Any, weights: Any
-) -> tuple[ArrayChunk, Selection, Array]:
-    """A block's scored rows, and a mask of those that are to become singletons."""
+def dask_backend(
+    points: DaskPoints, chosen: Rows, metric: Metric, threads: int | None
+) -> tuple[Rows, ChunkedPoints]:
+    """An entry for each cluster, and the backend that reaches their points."""
+    labels, given, survey = chosen.labels, points.first_pass.cells.labels, points.first_pass.survey
+    assert chosen.weights is not None
+    count, named = len(labels.names), len(labels.names) - labels.singletons
+    fates = np.full(len(given.names) + 1, _LEFT_OUT)  # the last is that of a missing label
+    fates[given.codes[points.entries]] = np.where(labels.codes < named, labels.codes, _ALONE)
+    reader = _Reader(given.names, fates, chosen.weights.whole, threads or 1)
+    if chosen.positions is not None or labels.singletons:
+        survey = reduce_blocks(points.blocks, reader.survey, _Survey.merged)
+    sizes = group_sums(labels.codes, chosen.weights.values, count)
+    rows = group_sums(labels.codes, _rows(chosen.weights), count)
+    if not reader.whole:  # singletons come last, in the order of the blocks
+        sizes[named:] = np.concatenate(survey.alone)
+    singletons = [int(each.sum()) if reader.whole else len(each) for each in survey.alone]
+    firsts = zip(points.blocks, accumulate(singletons, initial=named), survey.rows, strict=False)
+    start = partial(_start, reader, [(block, first) for block, first, size in firsts if size])
+    units = Units.spanning(survey.extremes)
+    pairs = PairPass(start, sizes, np.maximum(rows, 1), units, metric)
+    clusters = chosen.with_labels(replace(labels, codes=np.arange(count), marks=None))
+    clusters = replace(clusters, weights=Weights(sizes, rows), positions=None)
+    return clusters, ChunkedPoints(sizes, units, metric, partial(map_reduce, start), pairs.run)
+
+
+def _read_block(X: Any, labels: Any, weights: Any, options: RowOptions = AS_GIVEN) -> Rows:
     if is_sparse(X):
         raise InputError("X has sparse chunks. Pass X.map_blocks(lambda chunk: chunk.toarray()).")
-    aligned = line_up({"labels": labels}, X=X, weights=weights, threads=1)
-    if aligned.points.origin is not None:
+    rows = line_up({"labels": labels}, X=X, weights=weights, options=options, threads=1)
+    if rows.space.origin is not None:
         raise huge_integers()
-    unsplit = replace(policy, noise_as="cluster") if policy.splits_noise else policy
-    chosen, points = aligned.select(aligned.predictions["labels"], unsplit)
-    chosen.labels, n = chosen.labels.compact(), len(points)
-    amounts = np.ones(n, np.int64) if chosen.weights is None else chosen.weights.values
-    noise = chosen.labels.rows_named(policy.noise) if policy.splits_noise else None
-    chunk = ArrayChunk(points.values, chosen.labels.codes, amounts, 1)
-    return chunk, chosen, np.zeros(n, bool) if noise is None else noise
+    return rows
+
+
+def _incomplete(rows: Rows) -> Array:
+    mask = rows.space.incomplete
+    mask = np.zeros(len(rows.space), bool) if mask is None else mask
+    return mask if rows.space_rows is None else mask[rows.space_rows]
+
+
+class _Survey(NamedTuple):
+    """What must be known of the scored rows before any distance is taken."""
+
+    extremes: Array  # each column's least and greatest value
+    rows: list[int]  # in each block
+    alone: list[Array]  # the weights of each block's singletons, sorted
+
+    @staticmethod
+    def merged(parts: Sequence["_Survey"]) -> "_Survey":
+        extremes, rows, alone = zip(*parts, strict=True)
+        lists = ([each for some in by_part for each in some] for by_part in (rows, alone))
+        return _Survey(_extremes(np.concatenate(extremes)), *lists)
 
 
 class _FirstPass(NamedTuple):
-    clusters: Selection  # an entry for each
-    extremes: Array  # each column's least and greatest value
-    rows: list[int]  # scored, in each block
-    noise: list[Array]  # the weights of each block's singletons, sorted
+    cells: Rows  # in place of a reference, they have whether the points are incomplete
+    survey: _Survey  # of all rows, so it holds only if all are scored
+
+    @staticmethod
+    def of(options: RowOptions, X: Any, labels: Any, weights: Any) -> "_FirstPass":
+        rows = _read_block(X, labels, weights, options)
+        refuse_gaps_in_block(rows)
+        gaps = Labeling(_incomplete(rows).astype(np.int8), np.array([False, True]), True)
+        survey = _Survey(_extremes(rows.space.values), [len(rows)], [np.zeros(0)])
+        return _FirstPass(_grouped(replace(rows.without_space(), truth=gaps)), survey)
 
     @staticmethod
     def merged(parts: list["_FirstPass"]) -> "_FirstPass":
-        selections, extremes, rows, noise = zip(*parts, strict=True)
-        clusters = _by_cluster(concatenate(selections))
-        clusters.noise_rows = sum(each.noise_rows for each in selections)
-        clusters.penalized = sum(each.penalized for each in selections)
-        rows_and_noise = ([each for some in lists for each in some] for lists in (rows, noise))
-        return _FirstPass(clusters, _extremes(np.concatenate(extremes)), *rows_and_noise)
+        cells, surveys = zip(*parts, strict=True)
+        return _FirstPass(_grouped(concatenate(cells)), _Survey.merged(surveys))
 
 
-def _first_pass(policy: Policy, *block: Any) -> _FirstPass:
-    chunk, chosen, noise = _choose(policy, *block)
-    clusters, apart = _by_cluster(chosen), np.sort(chunk.weights[noise])
-    return _FirstPass(clusters, _extremes(chunk.values), [len(chunk)], [apart])
-
-
-def _by_cluster(chosen: Selection) -> Selection:
-    labels = chosen.labels.compact()
-    codes, names = labels.codes, labels.names
-    weights = chosen.weights or Weights(np.ones(len(codes), np.int64))
-    sums = Weights(*(group_sums(codes, x, len(names)) for x in (weights.values, _rows(weights))))
-    labels = Labeling(np.arange(len(names)), names, True)
-    return Selection(
-        labels, labels, sums, None, chosen.left_out, chosen.noise_rows, chosen.penalized
-    )
+def _grouped(rows: Rows) -> Rows:
+    return group_equal_rows(rows, rows_to_keep_apart(rows, "points"), 1)
 
 
 def _rows(weights: Weights) -> Array:
@@ -119,48 +156,48 @@ def _extremes(values: Array) -> Array:
     return np.stack([values.min(axis=0), values.max(axis=0)]) if len(values) else values
 
 
-def _with_singletons(found: _FirstPass, policy: Policy) -> Selection:
-    """An entry for each cluster. Singletons of noise come last, in the order of the blocks."""
-    clusters = replace(found.clusters, truth=None)
-    noise = clusters.labels.rows_named(policy.noise) if policy.splits_noise else None
-    if noise is None or (weights := clusters.weights) is None:
-        return clusters
-    apart = np.concatenate(found.noise)
-    entries = np.concatenate([np.flatnonzero(~noise), np.full(len(apart), noise.argmax())])
-    weights = Weights(
-        np.concatenate([weights.values[~noise], apart]),
-        np.concatenate([_rows(weights)[~noise], np.ones(len(apart), np.int64)]),
-    )
-    split = select(clusters.labels.take(entries), None, weights, policy)
-    return replace(clusters, labels=split.labels.compact(), weights=split.weights)
-
-
 @dataclass(frozen=True, eq=False)
 class _Reader:
     """Turns a block into a chunk, with the codes that all blocks share."""
 
-    names: Array
-    policy: Policy
+    names: Array  # all labels of the first pass
+    fates: Array  # for each, its cluster's code, `_ALONE` or `_LEFT_OUT`, as `select` decided
     whole: bool  # whether the weights of all blocks are
     threads: int
 
-    def chunk(self, *block: Any, first_singleton: int) -> ArrayChunk:
-        chunk, chosen, noise = _choose(self.policy, *block)
+    def scored_rows(self, *block: Any) -> ArrayChunk:
+        rows = _read_block(*block)
         known = {name: code for code, name in enumerate(as_objects(self.names).tolist())}
-        codes = np.array([known.get(x, -1) for x in as_objects(chosen.labels.names).tolist()], int)
-        chunk = replace(chunk, codes=codes[chunk.codes], threads=self.threads)
-        if not len(chunk) or (chunk.codes[~noise] < 0).any():
+        own = (known.get(name) for name in as_objects(rows.labels.names).tolist())
+        fates = [*(_UNKNOWN if code is None else self.fates[code] for code in own), self.fates[-1]]
+        codes = np.array(fates, int)[rows.labels.codes]
+        if (codes == _UNKNOWN).any():
             raise changed_between_passes()
-        if not noise.any():
+        values = (
+            rows.space.values if rows.space_rows is None else rows.space.values[rows.space_rows]
+        )
+        chunk = ArrayChunk(values, codes, rows.amounts, self.threads)
+        kept = (codes != _LEFT_OUT) & (chunk.weights > 0) & ~_incomplete(rows)
+        return chunk if kept.all() else chunk.take(kept)
+
+    def survey(self, *block: Any) -> _Survey:
+        chunk = self.scored_rows(*block)
+        alone = np.sort(chunk.weights[chunk.codes == _ALONE])
+        return _Survey(_extremes(chunk.values), [len(chunk)], [alone])
+
+    def chunk(self, *block: Any, first_singleton: int) -> ArrayChunk:
+        if not len(chunk := self.scored_rows(*block)):
+            raise changed_between_passes()
+        if not (alone := chunk.codes == _ALONE).any():
             return chunk
-        apart = chunk.take(noise)
+        apart = chunk.take(alone)
         # After a join, each pass may find a block's rows in another order.
         apart = apart.take(np.lexsort([*apart.values.T, apart.weights]))
         if self.whole:
             apart = apart.take(np.repeat(np.arange(len(apart)), apart.weights))
             apart = replace(apart, weights=np.ones(len(apart), np.int64))
         apart = replace(apart, codes=first_singleton + np.arange(len(apart)))
-        return ArrayChunk.joined([chunk.take(~noise), apart])
+        return ArrayChunk.joined([chunk.take(~alone), apart])
 
 
 def _start(reader: _Reader, blocks: list[tuple[Block, int]], graph: TaskGraph) -> list[Key]:

@@ -1,14 +1,18 @@
 """Counts a block of labels on its device. Only the cells that occur are fetched."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from clustergauge.inputs.backend import in_block, is_on_device
 from clustergauge.inputs.device_arrays import cut_into_blocks, encode_on, weights_on
-from clustergauge.inputs.labels import Labeling, position_of
-from clustergauge.inputs.selection import Policy, Selection, select
+from clustergauge.inputs.gaps import refuse_gaps_in_block
+from clustergauge.inputs.labels import Labeling
+from clustergauge.inputs.options import RowOptions
+from clustergauge.inputs.rows import Rows
+from clustergauge.inputs.selection import rows_to_keep_apart
 from clustergauge.inputs.weights import Weights
 from clustergauge.kernels import Array
 from clustergauge.kernels.device import Device, DeviceArray
@@ -24,19 +28,34 @@ def reduce_on_device(
     return combine(run(*block) for block in cut_into_blocks(inputs))
 
 
-def select_cells(truth: Any, pred: Any, weights: Any, policy: Policy, apart: Hashable) -> Selection:
-    """As `select_pair`, with one entry for each cell, and for each row in the cluster `apart`."""
+def count_block_on_device(truth: Any, pred: Any, weights: Any, options: RowOptions) -> Rows:
+    """As `group_equal_rows`, for a block of which some input is on a device."""
     device = Device(*filter(is_on_device, (truth, pred, weights)))
     with device.active():
-        truth, classes = encode_on(device, truth, "truth", policy)
-        pred, clusters = encode_on(device, pred, "pred", policy)
-        columns, shape = [truth, pred], [len(classes), len(clusters)]
-        if apart is not None and (code := position_of(clusters, apart)) is not None:
-            columns.append(device.xp.where(pred == code, device.arange(pred.shape[0]), 0))
-            shape.append(pred.shape[0])
+        (truth, classes), (pred, clusters) = (
+            encode_on(device, truth, "truth"),
+            encode_on(device, pred, "pred"),
+        )
+        columns, shape, xp = [truth, pred], [len(classes), len(clusters)], device.xp
         weights = None if weights is None else weights_on(device, weights)
-        codes, amounts = count_on(device, columns, shape, weights)
-    return select(Labeling(codes[1], clusters), Labeling(codes[0], classes), amounts, policy)
+
+        def counted(columns: list[DeviceArray], shape: list[int]) -> Rows:
+            codes, amounts = count_on(device, columns, shape, weights)
+            sides = Labeling(codes[1], clusters), Labeling(codes[0], classes)
+            return replace(Rows.of(*sides, amounts), options=options)
+
+        cells = counted(columns, shape)
+        if cells.labels.missing_rows() is not None or cells.reference.missing_rows() is not None:
+            sides = Labeling(device.fetch(pred), clusters), Labeling(device.fetch(truth), classes)
+            refuse_gaps_in_block(replace(Rows.of(*sides), options=options))
+        if weights is None or (apart := rows_to_keep_apart(cells, "reference")) is None:
+            return cells
+        # Counted again with their numbers as a third code, the rows of those cells stay single.
+        keys = (cells.reference.codes[apart] + 1) * (len(clusters) + 1) + cells.labels.codes[apart]
+        wanted, own = device.send(np.unique(keys)), (truth + 1) * (len(clusters) + 1) + pred
+        places = xp.clip(xp.searchsorted(wanted, own), max=wanted.shape[0] - 1)
+        numbers = xp.where(xp.take(wanted, places) == own, device.arange(pred.shape[0]), 0)
+        return counted([*columns, numbers], [*shape, pred.shape[0]])
 
 
 def count_on(

@@ -13,7 +13,7 @@ from clustergauge.backends.primitives import MeasuredRows
 from clustergauge.errors import InputError
 from clustergauge.inputs.device_arrays import DevicePoints, read_points_on
 from clustergauge.inputs.metric import Metric
-from clustergauge.inputs.selection import Selection
+from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.units import Units
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.counting.cells import group_sums
@@ -41,7 +41,7 @@ def read_on_device(X: DeviceArray, metric: Metric) -> DevicePoints:
         return read_points_on(device, X)
 
 
-def device_backend(points: DevicePoints, chosen: Selection, metric: Metric) -> ChunkedPoints:
+def device_backend(points: DevicePoints, chosen: Rows, metric: Metric) -> ChunkedPoints:
     device, X, codes = points.device, points.X, chosen.labels.codes.astype(np.int64)
     weights = np.ones(len(codes), np.int64) if chosen.weights is None else chosen.weights.values
     cluster_sizes = group_sums(codes, weights, len(chosen.labels.names))

@@ -1,28 +1,32 @@
 """The records for labelled neighbours and for batches, and the arguments of their measures."""
 
 import weakref
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial, wraps
-from typing import Any, Concatenate, ParamSpec
+from typing import Any, Concatenate, ParamSpec, Unpack
 
+import numpy as np
+
+from clustergauge.backends.reading import read_task
 from clustergauge.errors import InputError
-from clustergauge.inputs.alignment import is_shape
-from clustergauge.inputs.job import Job
-from clustergauge.inputs.joining import Unmatched
-from clustergauge.inputs.labels import Labels
+from clustergauge.inputs.backend import require_memory
+from clustergauge.inputs.joining import line_up
+from clustergauge.inputs.labels import Labeling, Labels
 from clustergauge.inputs.metric import Metric, MetricName
-from clustergauge.inputs.selection import Missing, NoiseAs, Policy
+from clustergauge.inputs.options import OF_REFERENCE, RowOptions, row_options
+from clustergauge.inputs.task import Task
 from clustergauge.kernels import Array
+from clustergauge.kernels.pool import check_threads
 from clustergauge.measures.points.kind import POINTS, labelled_points
 from clustergauge.measures.registry import InputKind
 from clustergauge.messages import Option
 from clustergauge.summaries.neighborhoods import Neighborhoods, share_search
-from clustergauge.summaries.neighbors import Neighbors
 
 Own = ParamSpec("Own")
 
 
+@row_options(without=OF_REFERENCE, infer_noise=False)
 def batched_points(
     X: Any,
     labels: Labels,
@@ -30,13 +34,10 @@ def batched_points(
     batches: Labels,
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
-    noise: Hashable = None,
-    noise_as: NoiseAs = "drop",
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     weights: Any = None,
     threads: int | None = None,
-) -> Job:
+    **rules: Unpack[RowOptions],
+) -> Task:
     """The arguments of a measure of batches within labels.
 
     Args:
@@ -46,65 +47,48 @@ def batched_points(
         batches: Each row's batch, such as its donor.
         metric: A metric's name, a function of two rows, or "precomputed" if `X` holds distances.
         metric_options: Keyword arguments for the metric, such as `{"p": 3}` for "minkowski".
-        noise: The label of rows that are in no cluster, such as -1.
-        noise_as: "drop" leaves those rows out, "singletons" gives each a cluster of its own,
-            and "cluster" keeps them together.
-        missing: "drop" leaves out rows that lack a label, a batch or a feature; by default they
-            are an error.
-        unmatched: For an id that some input lacks. "drop" leaves the row out.
         weights: A whole weight for each row, which equals that many copies of it.
         threads: The number of threads. It never changes a result.
     """
-    policy = Policy(noise, noise_as, None, missing, unmatched)
-    parsed = Metric.parse(metric, metric_options)
-    return Job("points", labels, None, X, weights, policy, parsed, threads, _given(batches))
+    inputs = {"batches": _given(batches), "weights": weights}
+    distance = Metric.parse(metric, metric_options)
+    return read_task("points", X, labels, rules, **inputs, metric=distance, threads=threads)
 
 
+@row_options(without=OF_REFERENCE, infer_noise=False)
 def batched_directions(
     X: Any,
     labels: Labels,
     *,
     batches: Labels,
-    noise: Hashable = None,
-    noise_as: NoiseAs = "drop",
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     weights: Any = None,
     threads: int | None = None,
-) -> Job:
+    **rules: Unpack[RowOptions],
+) -> Task:
     """The arguments of such a measure whose metric is fixed.
 
     Args:
         X: The points, as a dense or sparse matrix or a data frame of numbers.
-        labels: Each row's label, such as its cell type.
+        labels: Each row's label, such as its cell type. pandas objects, dicts and groups are
+            matched by id, and all else by position.
         batches: Each row's batch, such as its donor.
-        noise: As for `batch_silhouette`, like the options below.
-        noise_as: What becomes of the rows with that label.
-        missing: What becomes of rows that lack a label, a batch or a feature.
-        unmatched: What becomes of an id that some input lacks.
         weights: A whole weight for each row, which equals that many copies of it.
         threads: The number of threads. It never changes a result.
     """
-    policy = Policy(noise, noise_as, None, missing, unmatched)
-    return Job("points", labels, None, X, weights, policy, Metric(), threads, _given(batches))
+    inputs = {"batches": _given(batches), "weights": weights}
+    return read_task("points", X, labels, rules, **inputs, threads=threads)
 
 
-class _BatchesAlone(Job):
-    @property
-    def role(self) -> str:
-        return "batches"
-
-
+@row_options(without=("noise", "noise_as", *OF_REFERENCE), infer_noise=False)
 def batches_alone(
     X: Any,
     batches: Labels,
     *,
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     threads: int | None = None,
-) -> Job:
+    **rules: Unpack[RowOptions],
+) -> Task:
     """The arguments of a measure of batches that needs no labels.
 
     Args:
@@ -113,17 +97,18 @@ def batches_alone(
             by id, and all else by position.
         metric: A metric's name, a function of two rows, or "precomputed" if `X` holds distances.
         metric_options: Keyword arguments for the metric, such as `{"p": 3}` for "minkowski".
-        missing: "drop" leaves out rows that lack a batch or a feature; by default they are an
-            error.
-        unmatched: For an id that one side lacks. "drop" leaves the row out.
         threads: The number of threads. It never changes a result.
     """
-    # As in `assess`, a row without a batch never becomes a batch of its own.
-    policy = Policy(missing=missing, unmatched="drop" if unmatched == "singletons" else unmatched)
-    parsed = Metric.parse(metric, metric_options)
-    job = _BatchesAlone("points", _given(batches), None, X, None, policy, parsed, threads)
-    job.batches = job.labels
-    return job
+    check_threads(threads)
+    require_memory("Batches, and the rows that they describe,", X, batches)
+    distance = Metric.parse(metric, metric_options)
+    rows = line_up(
+        {}, X=X, batches=_given(batches), options=rules, metric=distance, threads=threads
+    )
+    one_label = Labeling(np.zeros(len(rows), np.int64), np.zeros(1, np.int64), True)
+    return Task(
+        replace(rows, candidates={"labels": one_label}), "points", "labels", distance, threads
+    )
 
 
 def _given(batches: Labels) -> Labels:
@@ -132,20 +117,20 @@ def _given(batches: Labels) -> Labels:
     return batches
 
 
-def _summary(job: Job) -> Neighborhoods:
+def _summary(task: Task) -> Neighborhoods:
     """All the kinds below have the same one, and so share its search."""
-    if Neighborhoods not in job.summaries:
-        # Weakly, or the job and its summary would keep each other's arrays alive.
-        clustering = partial(POINTS.summary_of, weakref.proxy(job))
-        job.summaries[Neighborhoods] = Neighborhoods(job, clustering)
-    return job.summaries[Neighborhoods]  # type: ignore[no-any-return]
+    if Neighborhoods not in task.summaries:
+        # Weakly, or the task and its summary would keep each other's arrays alive.
+        clustering = partial(POINTS.summary_of, weakref.proxy(task))
+        task.summaries[Neighborhoods] = Neighborhoods(task, clustering)
+    return task.summaries[Neighborhoods]  # type: ignore[no-any-return]
 
 
-def _has_neighbors(job: Job) -> bool:
-    return job.has_partitions and (isinstance(job.X, Neighbors) or not is_shape(job.X))
+def _has_neighbors(task: Task) -> bool:
+    return task.has_partitions and task.holds != "edges"
 
 
-# Of the kinds that claim a job, the last to register a measure gives the defaults.
+# Of the kinds that claim a task, the last to register a measure gives the defaults.
 NEIGHBORS = InputKind(
     name="internal",
     against="points",
@@ -153,16 +138,17 @@ NEIGHBORS = InputKind(
     defaults=("neighbor_purity", "graph_connectivity"),
     read=labelled_points,
     accepts=_has_neighbors,
-    claims=lambda job: False,
+    claims=lambda task: False,
     build=_summary,
-    describe=lambda job, summary: summary._scored,
+    describe=lambda task, summary: summary._scored,
+    penalty=lambda summary: summary.chosen.withheld.penalty,
     doubts=lambda summary: summary._doubts,
     prepare=lambda summaries, needs: share_search(summaries),
     release=Neighborhoods.release,
 )
 # The same where a search is made or paid for anyway, so that "all" can include its measures.
 NEIGHBORS_AT_HAND = replace(
-    NEIGHBORS, claims=lambda job: isinstance(job.X, Neighbors) or job.batches is not None
+    NEIGHBORS, claims=lambda task: task.holds == "neighbors" or task.rows.batches is not None
 )
 BATCHED_NEIGHBORS = replace(
     NEIGHBORS,
@@ -170,15 +156,15 @@ BATCHED_NEIGHBORS = replace(
     needs="batches, and the points or their Neighbors",
     defaults=("ilisi", "kbet"),
     read=batches_alone,
-    accepts=lambda job: job.batches is not None and _has_neighbors(job),
-    claims=lambda job: True,
+    accepts=lambda task: task.rows.batches is not None and _has_neighbors(task),
+    claims=lambda task: True,
 )
 BATCHED_POINTS = replace(
     BATCHED_NEIGHBORS,
     needs="batches and the points",
     defaults=("ilisi", "kbet", "batch_silhouette", "bras", "isolated_labels"),
     read=batched_points,
-    accepts=lambda job: job.batches is not None and POINTS.accepts(job),
+    accepts=lambda task: task.rows.batches is not None and POINTS.accepts(task),
 )
 
 

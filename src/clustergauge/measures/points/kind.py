@@ -1,40 +1,37 @@
 """The record for labelled points, and the decorator that registers a measure of them."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from typing import Any, Concatenate, ParamSpec, Protocol, cast
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, Unpack
 
 import numpy as np
 
+from clustergauge.backends.reading import read_task
 from clustergauge.errors import UndefinedMeasureError
-from clustergauge.inputs.alignment import is_shape
-from clustergauge.inputs.backend import backend_of
-from clustergauge.inputs.job import Job
-from clustergauge.inputs.joining import Unmatched
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric, MetricName
-from clustergauge.inputs.selection import Missing, NoiseAs, Policy
+from clustergauge.inputs.options import OF_REFERENCE, RowOptions, row_options
+from clustergauge.inputs.selection import rows_of_test
+from clustergauge.inputs.task import Task
+from clustergauge.kernels.counting.cells import group_sums
 from clustergauge.measures.decorators import measure
 from clustergauge.measures.points.shuffles import shuffled_clusterings
 from clustergauge.measures.registry import InputKind, Measure, Options, evaluate
 from clustergauge.measures.uncertainty import Influence, PairedInfluence
 from clustergauge.summaries.clustering import Clustering, share_distances, summarise
 
-Own = ParamSpec("Own")
 
-
+@row_options(without=OF_REFERENCE, infer_noise=False)
 def labelled_points(
     X: Any,
     labels: Labels,
     *,
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
-    noise: Hashable = None,
-    noise_as: NoiseAs = "drop",
-    missing: Missing = "raise",
-    unmatched: Unmatched = "raise",
     weights: Any = None,
     threads: int | None = None,
-) -> Job:
+    **rules: Unpack[RowOptions],
+) -> Task:
     """The arguments of an internal measure.
 
     Args:
@@ -45,30 +42,11 @@ def labelled_points(
         metric: A metric's name, a function of two rows, or "precomputed" if `X` holds
             distances. Measures of centroids are always Euclidean.
         metric_options: Keyword arguments for the metric, such as `{"p": 3}` for "minkowski".
-        noise: The label of rows that are in no cluster, such as -1.
-        noise_as: "drop" leaves those rows out, "singletons" gives each a cluster of its own,
-            and "cluster" keeps them together. "penalize" leaves them out of all distances, but
-            counts each as 0 in the silhouette's mean.
-        missing: "drop" leaves out rows that lack a label or a feature; by default they are an
-            error.
-        unmatched: For an id that one side lacks. "drop" leaves the row out. "singletons" gives a
-            point without a label a cluster of its own, and leaves out a label without a point.
         weights: A weight for each row. A whole weight equals that many copies of the row.
         threads: The number of threads. It never changes a result.
     """
-    policy = Policy(noise, noise_as, None, missing, unmatched)
-    parsed = Metric.parse(metric, metric_options)
-    return Job(
-        "points", labels, X=X, weights=weights, policy=policy, metric=parsed, threads=threads
-    )
-
-
-def _clustering_of(job: Job) -> Clustering:
-    if job.batches is None or job.X is None or backend_of(job.X, job.labels, job.weights):
-        return summarise(job.X, job.labels, job.weights, job.metric, job.policy, job.threads)
-    # A row that lacks a batch is left out for every measure alike.
-    chosen, points = job.aligned.select(job.aligned.predictions["labels"], job.policy)
-    return Clustering.of(points, chosen, job.metric, job.threads)
+    distance = Metric.parse(metric, metric_options)
+    return read_task("points", X, labels, rules, weights=weights, metric=distance, threads=threads)
 
 
 def _share_passes(clusterings: Sequence[Clustering], needs: set[str]) -> None:
@@ -93,20 +71,18 @@ def _influence(
 
 
 def _paired_influence(
-    measure: Measure, first: Job, second: Job, options: Options, seed: int | None
+    measure: Measure, first: Task, second: Task, options: Options, seed: int | None
 ) -> Iterator[PairedInfluence]:
-    """Rows that one side leaves out as noise have no influence on it."""
-    pair = [POINTS.summary_of(job) for job in (first, second)]
+    """Rows that one side withholds have no influence on it."""
+    pair = [POINTS.summary_of(task) for task in (first, second)]
     difference = evaluate(measure, pair[0], options) - evaluate(measure, pair[1], options)
-    copies = np.ones(len(first.labels), np.int64) if first.weights is None else first.weights.values
-    clusters = max(each.k for each in pair)
+    test, clusters = rows_of_test(first.rows), max(each.k for each in pair)
+    copies = group_sums(test.input_positions, test.amounts, len(first.rows))
     for rough in (True, False):
         values = np.zeros(len(copies))
         for sign, each in zip((1, -1), pair, strict=True):
             own = _influence(measure, each, options, seed, clusters=clusters, rough=rough)
-            rows = each.in_memory("A paired test")
-            entries = slice(None) if rows.positions is None else rows.positions
-            values[entries] += sign * own.values[: len(rows.codes)]
+            values[each.chosen.input_positions] += sign * own.values[: len(each.chosen)]
         yield PairedInfluence(difference, values, copies)
 
 
@@ -116,9 +92,10 @@ POINTS = InputKind(
     needs="the points",
     defaults=("silhouette", "calinski_harabasz", "davies_bouldin"),
     read=labelled_points,
-    accepts=lambda job: job.has_partitions and not is_shape(job.X),
-    build=_clustering_of,
-    describe=lambda job, clustering: clustering._scored,
+    accepts=lambda task: task.has_partitions and task.holds == "points",
+    build=summarise,
+    describe=lambda task, clustering: clustering._scored,
+    penalty=lambda clustering: clustering.withheld.penalty,
     doubts=lambda clustering: clustering._doubts,
     prepare=_share_passes,
     release=Clustering.release,
@@ -128,26 +105,5 @@ POINTS = InputKind(
 )
 
 
-class InternalFunction(Protocol[Own]):
-    def __call__(
-        self,
-        X: Any,
-        labels: Labels,
-        metric: MetricName = "euclidean",
-        metric_options: Mapping[str, Any] | None = None,
-        noise: Hashable = None,
-        noise_as: NoiseAs = "drop",
-        missing: Missing = "raise",
-        unmatched: Unmatched = "raise",
-        weights: Any = None,
-        threads: int | None = None,
-        *args: Own.args,
-        **options: Own.kwargs,
-    ) -> float: ...
-
-
-def internal(
-    **facts: Any,
-) -> Callable[[Callable[Concatenate[Clustering, Own], float]], InternalFunction[Own]]:
-    """Register a function of a clustering, with the facts that `measure` takes."""
-    return cast(Any, measure(POINTS, **facts))  # type: ignore[no-any-return]
+internal = partial(measure, POINTS)
+"""Register a function of a clustering, with the facts that `measure` takes."""

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from clustergauge.backends.memory import MemoryRows
 from clustergauge.inputs.labels import Labeling
-from clustergauge.inputs.selection import Selection
+from clustergauge.inputs.rows import Rows
 from clustergauge.kernels.matrices import row_width
 from clustergauge.measures.registry import Measure, Options
 from clustergauge.measures.uncertainty import Shuffles, ShuffleTest
@@ -55,8 +56,7 @@ def _draws(clustering: Clustering, seed: int | None) -> Iterator[Clustering]:
     if rows.weights is not None and rows.weights.max() > 1:  # each copy is dealt its own label
         copies = np.repeat(np.arange(len(codes)), rows.weights)
         points, codes = points.take(copies), codes[copies]
-    # Noise that was left out stays out, and still counts where it did.
-    selection = partial(Selection, left_out=clustering.left_out, penalized=clustering.penalized)
     while True:
         labels = Labeling(rng.permutation(codes), np.arange(len(rows.sizes)), True)
-        yield Clustering.of(points, selection(labels, None, None), rows.metric, rows.threads)
+        dealt = replace(Rows.of(labels), left_out=clustering.chosen.left_out)  # dbcv counts noise
+        yield Clustering.of(points, dealt, rows.metric, rows.threads)

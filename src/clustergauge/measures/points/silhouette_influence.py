@@ -34,7 +34,7 @@ def silhouette_influence(
     clusters: int | None = None,
     rough: bool = False,
 ) -> Influence:
-    """A value for each entry, and a last one, 0, for any penalized noise.
+    """A value for each entry, and a last one, 0, for any penalized rows.
 
     Labelings of the same rows get the same evaluation sample, if given the same `clusters` and
     seed. Where it is not all rows, `rough` takes an eighth of it. Its noise adds to the variance.
@@ -53,8 +53,11 @@ def silhouette_influence(
     if (key := ("silhouette influence", count, seed)) not in clustering._shared:
         clustering._shared[key] = _jackknife(formula, clustering, copies, count, seed)
     values, of_pairs = clustering._shared[key]
-    if clustering.penalized:
-        values, copies = np.append(values, 0.0), np.append(copies, clustering.penalized)
+    if clustering.withheld.penalized_weight:
+        values, copies = (
+            np.append(values, 0.0),
+            np.append(copies, clustering.withheld.penalized_weight),
+        )
     return Influence(values, copies, of_pairs, loss=_loss(formula, clustering))
 
 
@@ -68,7 +71,7 @@ def _loss(formula: RowFormula, clustering: Clustering) -> float:
     alone = np.count_nonzero(sizes == 1) / n
     losses = np.append(sums, 3 * sums.sum() / n).clip(0) / n
     weights = losses * np.append(alone * sizes / n, 1 - alone)
-    return clustering.unpenalized_share * float((weights * losses).sum() / (weights.sum() or 1.0))
+    return clustering.withheld.penalty * float((weights * losses).sum() / (weights.sum() or 1.0))
 
 
 def _jackknife(
@@ -108,7 +111,7 @@ def _jackknife(
 
     at_once = min(max(_SUMS_AT_ONCE // len(rows.sizes), 32), SMALLEST_SAMPLE)
     squares = sum(in_order(evaluate, spans(count, at_once), 1, "Sampling error"))
-    remaining = total + clustering.penalized - 1
+    remaining = total + clustering.withheld.penalized_weight - 1
     values = (formula(nearness, own_sizes) + scale * on_sample) / remaining
     return values, max(squares, 0.0) * (scale / remaining) ** 2 / 2
 

@@ -50,7 +50,7 @@ def estimate_silhouette(
         pairs = _of_sample(formula, rows, _draw(rows, math.ceil(draws / 2), generator))
         reach = math.hypot(z * math.sqrt(_variance(pairs) / pairs.size), _UNSEEN / pairs.size)
         if reach <= tolerance:
-            mean, share = float(pairs.mean()), clustering.unpenalized_share
+            mean, share = float(pairs.mean()), clustering.withheld.penalty
             low, high = max(mean - reach, -1), min(mean + reach, 1)
             return share * mean, share * low, share * high, pairs.size
     return None
@@ -71,7 +71,7 @@ def _of_shuffle(
     rows, count = shuffled.in_memory("Shuffling"), shuffles.SILHOUETTE_ROWS
     if not by_cluster:
         sample = rng.choice(shuffled.n, count, replace=False)
-        return shuffled.unpenalized_share * float(_of_sample(formula, rows, sample).mean())
+        return float(_of_sample(formula, rows, sample).mean())
     clusters = rng.integers(shuffled.k, size=count)
     sample = rows.layout.order[rows.layout.starts[clusters] + rng.integers(rows.sizes[clusters])]
     return float(_of_sample(formula, rows, sample).mean())

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from clustergauge.errors import UndefinedMeasureError
-from clustergauge.inputs.job import Job
+from clustergauge.inputs.task import Task
 from clustergauge.kernels import Array
 from clustergauge.measures.registry import Measure, Options, evaluate
 from clustergauge.measures.uncertainty import PairedInfluence
@@ -36,10 +36,10 @@ def sample_interval(
 
 
 def paired_influence(
-    measure: Measure, first: Job, second: Job, options: Options, seed: int | None
+    measure: Measure, first: Task, second: Task, options: Options, seed: int | None
 ) -> Iterator[PairedInfluence]:
     """The jackknife over entities, for the least lead that the unlabelled rows could leave."""
-    samples = [EntitySample.of(job) for job in (first, second)]
+    samples = [EntitySample.of(task) for task in (first, second)]
     scores, influences = [], []
     for sample in samples:
         outcomes = [np.array(sample.sums), *Strata(sample).outcomes]

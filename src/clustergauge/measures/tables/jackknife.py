@@ -6,9 +6,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from clustergauge.errors import UndefinedMeasureError
-from clustergauge.inputs.job import Job
 from clustergauge.inputs.labels import Labeling
-from clustergauge.inputs.selection import Selection, split_noise_alike
+from clustergauge.inputs.rows import Rows
+from clustergauge.inputs.selection import select
+from clustergauge.inputs.task import Task
 from clustergauge.inputs.weights import Weights
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import count_cells
@@ -50,31 +51,28 @@ def table_influence(
 
 
 def paired_influence(
-    measure: Measure, first: Job, second: Job, options: Options, seed: int | None = None
+    measure: Measure, first: Task, second: Task, options: Options, seed: int | None = None
 ) -> Iterator[PairedInfluence]:
-    """For two jobs whose inputs are aligned, and differ only in their labels."""
-    (truth, *pair), weights = _grouped(first, second)
-    if first.policy.splits_noise:
-        pair, source, weights = split_noise_alike(pair, weights, first.policy.noise)
-        truth = truth.take(source)
+    """For two candidates of the same rows."""
+    both = select(first.rows, "reference", first.name, second.name)
+    (truth, *pair), weights = _grouped(both, first.threads)
     truth = truth.compact()
     one, other = (_by_entry(measure, truth, each.compact(), weights, options) for each in pair)
     copies = np.ones(len(truth), np.int64) if weights is None else weights.values
     yield PairedInfluence(one[0] - other[0], one[1] - other[1], copies)
 
 
-def _grouped(first: Job, second: Job) -> tuple[list[Labeling], Weights | None]:
+def _grouped(both: Rows, threads: int | None) -> tuple[list[Labeling], Weights | None]:
     """Rows that agree in the reference and in both labelings, as one weighted entry."""
-    labelings, weights = [first.truth, first.labels, second.labels], first.weights
+    labelings, weights = [both.reference, *both.candidates.values()], both.weights
+    truth, first, second = labelings
     classes, width, depth = shape = [len(each.names) for each in labelings]
-    if math.prod(shape) > len(first.truth) or (weights is not None and not weights.whole):
+    if math.prod(shape) > len(truth) or (weights is not None and not weights.whole):
         return labelings, weights
-    both = np.multiply(first.truth.codes, width, dtype=np.int64) + first.labels.codes
+    cells = np.multiply(truth.codes, width, dtype=np.int64) + first.codes
     amounts = [None] if weights is None else [weights.values, weights.rows]
-    both, last, sums = count_cells(
-        both, second.labels.codes, (classes * width, depth), amounts, first.threads
-    )
-    codes = zip((*np.divmod(both, width), last), labelings, strict=True)
+    cells, last, sums = count_cells(cells, second.codes, (classes * width, depth), amounts, threads)
+    codes = zip((*np.divmod(cells, width), last), labelings, strict=True)
     return [Labeling(own, each.names, True) for own, each in codes], Weights(sums[0], sums[-1])
 
 
@@ -82,7 +80,7 @@ def _by_entry(
     measure: Measure, truth: Labeling, pred: Labeling, weights: Weights | None, options: Options
 ) -> tuple[float, Array]:
     """The score, and each entry's influence on it."""
-    table = Contingency._of(Selection(pred, truth, weights), None)
+    table = Contingency._of(Rows.of(pred, truth, weights), None)
     score, rates = evaluate(measure, table, options), slopes(measure, table, options)
     require_rows(table._cells.counts)
     values = sum(rate * each.influence(table).row for each, rate in rates.items())

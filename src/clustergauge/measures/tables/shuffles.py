@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from clustergauge.inputs.labels import Labeling
-from clustergauge.inputs.selection import Selection
+from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.weights import Weights
 from clustergauge.kernels import Array
 from clustergauge.measures.registry import Measure, Options, evaluate, within_bounds
@@ -145,4 +145,4 @@ def _table_like(
     table: Contingency, classes: Array, clusters: Array, weights: Weights | None
 ) -> Contingency:
     truth, pred = (Labeling(c, np.arange(c.max() + 1), True) for c in (classes, clusters))
-    return Contingency._of(Selection(pred, truth, weights), table._threads)
+    return Contingency._of(Rows.of(pred, truth, weights), table._threads)

@@ -1,0 +1,88 @@
+"""What a verb is asked to do, checked before any input is read."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral, Real
+from typing import Any
+
+from clustergauge.backends.reading import read_task
+from clustergauge.errors import InputError
+from clustergauge.inputs.joining import line_up
+from clustergauge.inputs.labels import Labels
+from clustergauge.inputs.metric import Metric
+from clustergauge.inputs.options import RowOptions, checked_options
+from clustergauge.inputs.rows import Rows
+from clustergauge.inputs.selection import Against
+from clustergauge.inputs.task import Task
+from clustergauge.kernels.pool import check_threads
+from clustergauge.measures.options import gather_options
+from clustergauge.measures.registry import DEFAULTS, Measure, Options
+from clustergauge.messages import Option
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    measures: Sequence[str] | None = None  # from `names_asked`
+    by: str | None = None  # the measure that ranks
+    options: Options | None = None
+    variants: Options = field(default_factory=dict)  # options that a verb has keywords for
+    rules: RowOptions = field(default_factory=lambda: checked_options({}))
+    metric: Metric = field(default_factory=Metric)
+    confidence: float | None = None
+    baseline: bool = False
+    tolerance: float | None = None
+    seed: int | None = 0
+    threads: int | None = None
+    breakdown: bool = True  # values by row and by cluster, which keep their summary alive
+
+    def __post_init__(self) -> None:
+        for name, example in ("confidence", 0.95), ("tolerance", 0.005):
+            value = getattr(self, name)
+            if value is not None and not (isinstance(value, Real) and 0 < float(value) < 1):
+                raise InputError(
+                    Option(name),
+                    f" must lie between 0 and 1, such as {example}, not {value!r}.",
+                    code="bad_option",
+                )
+        check_seed(self.seed)
+        check_threads(self.threads)
+
+    def names(self, defaults: Sequence[str]) -> list[str]:
+        """The measures asked for, with these where a verb's defaults are meant."""
+        asked = self.measures or [DEFAULTS]
+        return [*dict.fromkeys([*defaults, *asked[1:]] if asked[0] is DEFAULTS else asked)]
+
+    def options_of(self, measures: Sequence[Measure]) -> Options:
+        return gather_options(measures, self.options, **self.variants)
+
+    def read(
+        self,
+        against: Against,
+        judge: Any,
+        labels: Labels,
+        weights: Any = None,
+        batches: Labels = None,
+    ) -> Task:
+        """One clustering, and the reference or the space that is its `judge`."""
+        inputs = {"weights": weights, "batches": batches}
+        return read_task(
+            against, judge, labels, self.rules, **inputs, metric=self.metric, threads=self.threads
+        )
+
+    def line_up(self, candidates: Mapping[Any, Labels], **inputs: Any) -> Rows:
+        """Several clusterings in memory, with any `truth`, `X`, `batches` and `weights`."""
+        return line_up(
+            candidates, **inputs, options=self.rules, metric=self.metric, threads=self.threads
+        )
+
+    def task(self, rows: Rows, against: Against, *names: Hashable) -> Task:
+        """For the candidate named, or else the only one. A second name is its reference's."""
+        name, *peer = names or rows.candidates
+        return Task(rows, against, name, self.metric, self.threads, tuple(peer))
+
+
+def check_seed(seed: int | None) -> None:
+    if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
+        raise InputError(
+            Option("seed"), f" must be a whole number, 0 or more, not {seed!r}.", code="bad_option"
+        )

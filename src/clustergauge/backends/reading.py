@@ -1,0 +1,138 @@
+"""Turns users' inputs into `Rows`, whether they are in memory, in Dask or on a device."""
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+from typing import Any
+
+from clustergauge.backends.device.cells import count_block_on_device, reduce_on_device
+from clustergauge.backends.device.points import read_on_device
+from clustergauge.errors import InputError
+from clustergauge.inputs.backend import backend_of, require_memory
+from clustergauge.inputs.device_arrays import fetched
+from clustergauge.inputs.gaps import is_sample, refuse_gaps_in_block
+from clustergauge.inputs.graph import as_graph
+from clustergauge.inputs.interfaces import Joined, Shape, Space
+from clustergauge.inputs.joining import align, line_up, require_points
+from clustergauge.inputs.labels import Labels, column_name, encode
+from clustergauge.inputs.memberships import Memberships
+from clustergauge.inputs.metric import Metric
+from clustergauge.inputs.options import RowOptions
+from clustergauge.inputs.rows import Rows, concatenate, group_equal_rows
+from clustergauge.inputs.selection import Against, rows_to_keep_apart
+from clustergauge.inputs.task import Task
+from clustergauge.kernels.pool import check_threads
+from clustergauge.messages import Option
+
+
+def read_task(
+    against: Against,
+    judge: Any,
+    labels: Labels,
+    options: RowOptions,
+    *,
+    batches: Labels = None,
+    weights: Any = None,
+    metric: Metric | None = None,
+    threads: int | None = None,
+) -> Task:
+    """One clustering, and the reference or the space that is its `judge`."""
+    check_threads(threads)
+    metric = metric or Metric()
+    if isinstance(judge, Joined) and (against == "reference" or isinstance(judge, Rows)):
+        if labels is not None or weights is not None:
+            raise InputError(
+                "A table already holds both labelings and their weights: pass it alone."
+            )
+        rows = judge._as_rows(options)
+    elif against == "reference":
+        rows = _read_pair(judge, labels, weights, options, threads)
+    else:
+        rows = _read_points(judge, labels, batches, weights, options, metric, threads)
+    if against == "reference" and is_sample(rows) and rows.table is not None:
+        raise InputError(
+            "A table lacks the unlabelled rows, which ",
+            Option("truth_sample"),
+            " needs. Pass the two labelings.",
+            code="needs_rows",
+        )
+    return Task(rows, against, next(iter(rows.candidates)), metric, threads)
+
+
+def _read_pair(
+    truth: Labels, pred: Labels, weights: Any, options: RowOptions, threads: int | None
+) -> Rows:
+    """Rows that are not in memory are counted where they lie, and only their cells are fetched."""
+    if pred is None:
+        raise InputError("pred is missing. Pass two labelings, or one Contingency table.")
+    if truth is None:
+        raise InputError("truth is None. It must hold the reference label of each row.")
+    if not (backend := backend_of(truth, pred, weights)):
+        return line_up(
+            {"pred": pred}, truth=truth, weights=weights, options=options, threads=threads
+        )
+    _refuse_ids(truth, pred, weights)
+    named = {"truth": truth, "pred": pred, "weights": weights}
+    count = partial(_count_block, options, threads or 1)
+    if backend == "device":
+        cells = reduce_on_device(named, count, _add_up)
+    else:
+        from clustergauge.backends.dask.task_graph import reduce_blocks
+        from clustergauge.inputs.dask_blocks import cut_into_blocks
+
+        cells = reduce_blocks(cut_into_blocks(named), count, _add_up)
+    columns = column_name(truth), column_name(pred)
+    cells.reference.column, cells.labels.column = columns
+    return cells  # type: ignore[no-any-return]
+
+
+def _count_block(options: RowOptions, threads: int, truth: Any, pred: Any, weights: Any) -> Rows:
+    if backend_of(truth, pred, weights) == "device":
+        return count_block_on_device(truth, pred, weights, options)
+    rows = line_up({"pred": pred}, truth=truth, weights=weights, options=options, threads=threads)
+    refuse_gaps_in_block(rows)
+    return group_equal_rows(rows, rows_to_keep_apart(rows, "reference"), threads)
+
+
+def _add_up(blocks: Iterable[Rows]) -> Rows:
+    cells = concatenate(blocks)
+    return group_equal_rows(cells, rows_to_keep_apart(cells, "reference"), 1)
+
+
+def _read_points(
+    X: Any,
+    labels: Labels,
+    batches: Labels,
+    weights: Any,
+    options: RowOptions,
+    metric: Metric,
+    threads: int | None,
+) -> Rows:
+    X = as_graph(X)
+    if X is None and not isinstance(labels, Memberships):  # some measures of these need no points
+        require_points(X)
+    if isinstance(X, Space) and X._holds != "points":
+        require_memory("A graph or neighbours, and their labels,", labels, batches, weights)
+    if batches is not None:
+        require_memory("Batches, and the rows that they describe,", X, labels, batches, weights)
+    if backend_of(X) or backend_of(labels, weights) == "dask":
+        _refuse_ids(X, labels, weights)
+    if backend_of(X, labels, weights) == "dask":
+        from clustergauge.backends.dask.points import read_in_dask
+
+        return read_in_dask(X, labels, weights, metric, options)
+    labels, weights = fetched(labels), fetched(weights)
+    if backend_of(X):  # its rows go by position, so the labels must be a plain column
+        X = read_on_device(X, metric)
+        labels, weights = align({"labels": labels, "weights": weights})
+        labels = encode(labels, "labels", threads)
+    inputs: Any = {"X": X, "batches": batches, "weights": weights}
+    return line_up({"labels": labels}, **inputs, options=options, metric=metric, threads=threads)
+
+
+def _refuse_ids(*inputs: Any) -> None:
+    if any(isinstance(each, Mapping | Shape) for each in inputs):
+        raise InputError(
+            "Rows in Dask or on a device go by position, so they cannot meet a dict, groups, "
+            "memberships or a tree. Join the inputs first, or fetch them into memory.",
+            code="needs_memory",
+        )

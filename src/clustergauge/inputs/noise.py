@@ -1,0 +1,138 @@
+"""Which labels are noise: those that an option names, or else the usual negative numbers."""
+
+import math
+from collections.abc import Hashable, Iterator, Sequence
+from decimal import Decimal
+from numbers import Real
+
+import numpy as np
+
+from clustergauge.errors import InputError
+from clustergauge.inputs.groups import Overlapping, RowIn
+from clustergauge.inputs.labels import Labeling, as_objects, position_of, positions_of, union
+from clustergauge.inputs.options import RowOptions
+from clustergauge.inputs.rows import Rows
+from clustergauge.inputs.scalars import spelled_number
+from clustergauge.kernels import Array
+from clustergauge.messages import Note, Option
+
+OUTLIER_LABELS = (-1, -2, -3)  # scikit-learn's noise, and HDBSCAN's for infinite and missing values
+
+
+def noise_codes(labels: Labeling, rows: Rows) -> Array:
+    """From all of a candidate's labels, before any row is left out."""
+    options, shape = rows.options, labels.shape_given
+    has_none = rows.space_is_candidate or (shape is not None and not shape._may_have_noise)
+    if has_none or options["noise_as"] == "cluster":
+        return np.zeros(0, int)
+    if options["noise"] is None:
+        return _outlier_codes(labels) if shape is None else np.zeros(0, int)
+    _refuse_shared_noise(labels, options["noise"], "noise")
+    return positions_of(labels.names, options["noise"])
+
+
+def noise_codes_of_reference(rows: Rows) -> Array:
+    """A -1 in the reference is noise too if `noise` names it. If nothing does, it is a doubt."""
+    truth, options = rows.truth, rows.options
+    if truth is not None and options["truth_noise"] is not None:
+        _refuse_shared_noise(truth, options["truth_noise"], "truth_noise")
+    is_settled = options["truth_noise"] is not None or options["noise_as"] == "cluster"
+    if truth is None or truth.origin is not None or is_settled:
+        return np.zeros(0, int)
+    if not len(codes := _outlier_codes(truth)):
+        return codes
+    numbers = _as_numbers(truth.names[codes])
+    if options["noise"] is not None:
+        named: Array = codes[numbers == _as_number(options["noise"])]
+        return named
+    label = as_objects(truth.names[codes])[numbers.argmax()]
+    raise InputError(
+        f"The reference has the label {label}, which could mean three things. If those rows are "
+        "unlabelled, pass ",
+        Option("truth_noise", label),
+        ". If they are noise, as in the clustering, pass ",
+        Option("noise", label),
+        ". If they are a class like any other, pass ",
+        Option("noise_as", "cluster"),
+        ".",
+        code="reference_noise",
+    )
+
+
+def _outlier_codes(labels: Labeling) -> Array:
+    """Those of -1, -2 and -3, if all other labels are whole numbers from 0, and not just 1."""
+    names, nothing = labels.names, np.zeros(0, int)
+    if names.dtype.kind == "i" and names.min(initial=0) >= 0:
+        return nothing
+    numbers = _as_numbers(names)
+    if not (is_outlier := np.isin(numbers, OUTLIER_LABELS)).any():
+        return nothing
+    used = np.zeros(len(names) + 1, bool)
+    used[labels.codes] = True
+    used[labels.unmatched_codes()] = used[positions_of(names, RowIn.NO_GROUP)] = False
+    others, outliers = numbers[used[:-1] & ~is_outlier], np.flatnonzero(used[:-1] & is_outlier)
+    are_whole = (np.isfinite(others) & (others >= 0) & (others == np.floor(others))).all()
+    are_signs = len(others) and (others == 1).all() and (numbers[outliers] == -1).all()
+    return outliers if are_whole and not are_signs else nothing
+
+
+def _as_numbers(names: Array) -> Array:
+    """Text counts, since files and categories hold numbers so. What is no number is NaN."""
+    if names.dtype.kind in "if":
+        return names.astype(np.float64)
+    if names.dtype.kind not in "OU":
+        return np.full(len(names), np.nan)
+    # Reading every name is slow, and of no use unless one is negative.
+    signed = [name for name in names.tolist() if _may_be_negative(name)]
+    if not any(_as_number(name) in OUTLIER_LABELS for name in signed):
+        return np.full(len(names), np.nan)
+    return np.fromiter(map(_as_number, names.tolist()), np.float64, len(names))
+
+
+def _may_be_negative(name: Hashable) -> bool:
+    return name.startswith(("-", "−")) if isinstance(name, str) else name in OUTLIER_LABELS
+
+
+def _as_number(name: Hashable) -> float:
+    number = spelled_number(name) if isinstance(name, str) else name
+    is_number = isinstance(number, Real | Decimal) and abs(number) < 1e300
+    return float(number) if is_number else math.nan  # type: ignore[arg-type]
+
+
+def _refuse_shared_noise(labels: Labeling, noise: Hashable, option: str) -> None:
+    """A row cannot be noise and also a member of a group."""
+    shape, group = labels.shape_given, position_of(labels.names, noise)
+    if isinstance(shape, Overlapping) and group is not None and shape.members[:, [group]].nnz:
+        raise InputError(
+            Option(option, noise),
+            " names a group that shares rows with others. Take those rows out of that group.",
+            code="noise_in_groups",
+        )
+
+
+def possible_noise_labels(options: RowOptions) -> Sequence[Hashable]:
+    """The labels whose rows may become singletons, for a reader that has not seen them all yet."""
+    if options["noise_as"] in ("drop", "cluster"):
+        return ()
+    return OUTLIER_LABELS if options["noise"] is None else (options["noise"],)
+
+
+def possible_noise_rows(labels: Labeling, options: RowOptions) -> Array | None:
+    """A mask of the rows that have such a label, however its number is written."""
+    possible = possible_noise_labels(options)
+    alike = np.flatnonzero(np.isin(_as_numbers(labels.names), [*map(_as_number, possible)]))
+    return union(labels.rows_coded(alike), *map(labels.rows_named, possible))
+
+
+def unused_label_notes(rows: Rows) -> Iterator[Note]:
+    """On a label that an option names, and no row has."""
+    noise, ignored = rows.options["noise"], rows.options["truth_noise"]
+    sides = [each for each in (*rows.candidates.values(), rows.truth) if each is not None]
+    if (
+        noise is not None
+        and all(each.rows_named(noise) is None for each in sides)
+        and not len(noise_codes_of_reference(rows))
+    ):
+        yield Note("unused_noise_label", f"No row has the noise label {noise!r}.")
+    if ignored is not None and rows.truth is not None and rows.truth.rows_named(ignored) is None:
+        yield Note("unused_noise_label", f"No row has the reference's noise label {ignored!r}.")
