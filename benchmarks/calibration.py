@@ -17,8 +17,8 @@ import numpy as np
 
 from clustergauge import UndefinedMeasureError
 from clustergauge.analysis.plan import Plan
-from clustergauge.inference import interval, paired_p_value
 from clustergauge.inputs.labels import encode
+from clustergauge.measures.inference import interval, paired_p_value
 from clustergauge.measures.registry import evaluate, find_measure
 
 ROWS = (100, 1000, 10_000)

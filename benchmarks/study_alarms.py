@@ -12,7 +12,7 @@ import numpy as np
 from scipy.stats import rankdata
 from timing import print_header, print_row
 
-from clustergauge.inference.runs import friedman, holm, welch, wilcoxon
+from clustergauge.analysis.study_statistics import friedman, holm, welch, wilcoxon
 
 # Each has a mean of 0. k-means often ends in one of two optima.
 SCORES = {

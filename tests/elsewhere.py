@@ -8,7 +8,7 @@ import dask.array as da
 import numpy as np
 from hypothesis import strategies as st
 
-from clustergauge.inputs.backend import is_on_device
+from clustergauge.inputs.arrays import is_on_device
 
 
 def on_device(values):

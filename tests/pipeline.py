@@ -1,10 +1,10 @@
 """Shortcuts into the pipeline, for tests of what lies behind the public functions."""
 
 from clustergauge.analysis.plan import Plan
-from clustergauge.inference import paired_p_value
 from clustergauge.inputs.metric import Metric
+from clustergauge.measures.inference import paired_p_value
+from clustergauge.measures.points.clustering import summarise
 from clustergauge.measures.registry import find_measure
-from clustergauge.summaries.clustering import summarise
 
 
 def clustering_of(X, labels, weights=None, metric="euclidean", threads=None):

@@ -1,15 +1,13 @@
 """How good is this clustering? Exact, fast scores, against reference labels or from the points."""
 
-from clustergauge.analysis.assess import assess
-from clustergauge.analysis.compare import compare
 from clustergauge.analysis.curve import curve
 from clustergauge.analysis.embeddings import rank_embeddings
 from clustergauge.analysis.explaining import explain
 from clustergauge.analysis.matching import match
-from clustergauge.analysis.ranking import rank
-from clustergauge.analysis.silhouettes import silhouettes
+from clustergauge.analysis.rank import rank
 from clustergauge.analysis.study import study
-from clustergauge.analysis.sweeping import sweep
+from clustergauge.analysis.sweep import sweep
+from clustergauge.analysis.verbs import assess, compare, silhouettes
 from clustergauge.errors import (
     ClustergaugeError,
     InputError,
@@ -17,36 +15,23 @@ from clustergauge.errors import (
     MissingExtraError,
     UndefinedMeasureError,
 )
-from clustergauge.inference import Interval
 from clustergauge.inputs.graph import Graph
 from clustergauge.inputs.groups import Groups
 from clustergauge.inputs.links import Links
 from clustergauge.inputs.memberships import Memberships
 from clustergauge.inputs.tree import Tree
-from clustergauge.measures.batches import batch_silhouette, bras, ilisi, isolated_labels, kbet
-from clustergauge.measures.centroid import (
-    between_ss,
-    calinski_harabasz,
-    davies_bouldin,
-    pbm,
-    simplified_silhouette,
-    total_ss,
-    within_ss,
-    xie_beni,
-)
-from clustergauge.measures.concordance import c_index
 from clustergauge.measures.continuous import continuous_mi
-from clustergauge.measures.density import dbcv
-from clustergauge.measures.distance import dunn, point_biserial
-from clustergauge.measures.entities import cluster_f1, cluster_precision, cluster_recall
-from clustergauge.measures.graph import (
+from clustergauge.measures.graphs.graph import (
     conductance,
     edge_coverage,
     map_equation,
     modularity,
     normalized_cut,
 )
-from clustergauge.measures.information import (
+from clustergauge.measures.groups.overlap import best_match_f1, omega, overlapping_nmi
+from clustergauge.measures.inference import Interval
+from clustergauge.measures.labels.contingency import Contingency, PairCounts
+from clustergauge.measures.labels.information import (
     ami,
     completeness,
     conditional_entropy,
@@ -56,10 +41,11 @@ from clustergauge.measures.information import (
     mi,
     nmi,
     normalized_vi,
+    reduced_mi,
     v_measure,
     vi,
 )
-from clustergauge.measures.matching import (
+from clustergauge.measures.labels.matching import (
     accuracy,
     f_measure,
     inverse_purity,
@@ -68,9 +54,7 @@ from clustergauge.measures.matching import (
     purity,
     split_join,
 )
-from clustergauge.measures.neighbors import clisi, graph_connectivity, neighbor_purity
-from clustergauge.measures.overlap import best_match_f1, omega, overlapping_nmi
-from clustergauge.measures.pairs import (
+from clustergauge.measures.labels.pairs import (
     adjusted_fmi,
     adjusted_wallace,
     ari,
@@ -82,37 +66,57 @@ from clustergauge.measures.pairs import (
     pair_recall,
     rand,
 )
-from clustergauge.measures.per_row import (
+from clustergauge.measures.labels.per_row import (
     bcubed_f1,
     bcubed_precision,
     bcubed_recall,
+    cluster_f1,
+    cluster_precision,
+    cluster_recall,
     element_centric,
 )
-from clustergauge.measures.reduced import reduced_mi
+from clustergauge.measures.neighbors.batches import (
+    batch_silhouette,
+    bras,
+    ilisi,
+    isolated_labels,
+    kbet,
+)
+from clustergauge.measures.neighbors.neighbors import clisi, graph_connectivity, neighbor_purity
+from clustergauge.measures.neighbors.search import Neighbors
+from clustergauge.measures.points.centroid import (
+    between_ss,
+    calinski_harabasz,
+    davies_bouldin,
+    pbm,
+    simplified_silhouette,
+    total_ss,
+    within_ss,
+    xie_beni,
+)
+from clustergauge.measures.points.density import dbcv
+from clustergauge.measures.points.distance import c_index, dunn, point_biserial
+from clustergauge.measures.points.silhouette import macro_silhouette, silhouette
 from clustergauge.measures.registry import Measure, list_measures
-from clustergauge.measures.silhouette import macro_silhouette, silhouette
-from clustergauge.measures.soft import (
+from clustergauge.measures.soft.soft import (
     fuzzy_ari,
     fuzzy_rand,
     fuzzy_silhouette,
     partition_coefficient,
     partition_entropy,
 )
-from clustergauge.measures.tree import cophenetic_correlation, dendrogram_purity
-from clustergauge.results.candidate import Candidate
-from clustergauge.results.changes import ChangeExplanation
+from clustergauge.measures.trees.tree import cophenetic_correlation, dendrogram_purity
+from clustergauge.results.cluster_explanation import (
+    GraphExplanation,
+    GroupsExplanation,
+    PointsExplanation,
+)
 from clustergauge.results.curve import Curve
-from clustergauge.results.explanation import Explanation
-from clustergauge.results.graph_explanation import GraphExplanation
-from clustergauge.results.groups_explanation import GroupsExplanation
+from clustergauge.results.explanation import ChangeExplanation, Explanation
 from clustergauge.results.matching import Matching
-from clustergauge.results.points_explanation import PointsExplanation
-from clustergauge.results.ranking import Ranking
-from clustergauge.results.scores import Scores
-from clustergauge.results.silhouettes import Silhouettes
+from clustergauge.results.ranking import Candidate, Ranking
+from clustergauge.results.scores import Scores, Silhouettes
 from clustergauge.results.study import Study
-from clustergauge.summaries.contingency import Contingency, PairCounts
-from clustergauge.summaries.neighbors import Neighbors
 
 __version__ = "0.1.0"
 

@@ -16,12 +16,13 @@ from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import MetricName
 from clustergauge.inputs.rows import Rows
 from clustergauge.kernels import Array
-from clustergauge.measures import centroid, information
+from clustergauge.measures.labels import information
+from clustergauge.measures.labels.contingency import Contingency
 from clustergauge.measures.options import Average, NotNegative, check_option
+from clustergauge.measures.points import centroid
+from clustergauge.measures.points.clustering import Clustering
+from clustergauge.measures.points.silhouette import row_silhouettes
 from clustergauge.measures.registry import evaluate, find_measure
-from clustergauge.measures.silhouette import row_silhouettes
-from clustergauge.summaries.clustering import Clustering
-from clustergauge.summaries.contingency import Contingency
 
 __all__ = [
     "adjusted_mutual_info_score",

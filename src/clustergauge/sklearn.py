@@ -6,9 +6,8 @@ from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 
-from clustergauge.analysis.assess import assess
-from clustergauge.analysis.compare import compare
-from clustergauge.analysis.sweeping.fitting import fit_labels, fresh_copy
+from clustergauge.analysis.fitting import fit_labels, fresh_copy
+from clustergauge.analysis.verbs import assess, compare
 from clustergauge.errors import InputError, did_you_mean
 from clustergauge.inputs.ids import index_of
 from clustergauge.inputs.metric import Metric

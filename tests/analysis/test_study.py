@@ -16,7 +16,7 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 import clustergauge as cg
 from clustergauge import report
-from clustergauge.inference import runs as tests
+from clustergauge.analysis import study_statistics as tests
 
 RNG = np.random.default_rng(0)
 TRUTH = {name: RNG.integers(3, size=90) for name in ("a", "b_1", "c & d", "e")}

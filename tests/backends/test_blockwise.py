@@ -16,8 +16,7 @@ from clustergauge.inputs.labels import encode
 from clustergauge.inputs.options import AS_GIVEN, checked_options
 from clustergauge.kernels import sizes
 from clustergauge.kernels.device import Device
-from clustergauge.summaries.contingency import Contingency
-from clustergauge.summaries.tabulation import table_of
+from clustergauge.measures.labels.contingency import Contingency, table_of
 
 anywhere = pytest.mark.parametrize("put", [in_dask, on_device])
 count = Contingency.from_labels

@@ -15,7 +15,7 @@ from scipy import sparse
 from scipy.spatial.distance import cdist
 
 import clustergauge as cg
-from clustergauge.backends.dask import accumulators
+from clustergauge.backends.dask import pairs
 from clustergauge.backends.dask.task_graph import TaskGraph
 from clustergauge.kernels import sizes
 from clustergauge.kernels.device import Device
@@ -103,7 +103,7 @@ def test_other_metrics_give_the_measures_of_scipys_distances(put, metric, option
 
 @pytest.mark.parametrize("most_candidates", [0, 16])
 def test_compiled_tiles_and_bounds_give_the_definitions_in_dask(path, most_candidates, monkeypatch):
-    monkeypatch.setattr(accumulators, "_MOST_CANDIDATES", most_candidates)
+    monkeypatch.setattr(pairs, "_MOST_CANDIDATES", most_candidates)
     monkeypatch.setattr(sizes, "PARTITION_COORDINATES", 200)
     rng = np.random.default_rng(0)
     labels = rng.choice(6, 150, p=[0.6, 0.1, 0.1, 0.1, 0.05, 0.05])

@@ -5,9 +5,9 @@ import weakref
 
 import dask
 import numpy as np
+import pipeline
 import pytest
 from elsewhere import in_dask, on_device
-import pipeline
 from scipy.spatial.distance import cdist
 
 import clustergauge as cg

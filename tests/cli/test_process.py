@@ -8,9 +8,9 @@ import sys
 import pytest
 from platforms import posix
 
-from clustergauge.cli import progress
-from clustergauge.cli.signals import stopping_cleanly
-from clustergauge.kernels.progress import Progress, report
+from clustergauge.cli import outputs
+from clustergauge.cli.process import stopping_cleanly
+from clustergauge.kernels.pool import Progress, report
 
 PAIR = ["compare", "p.csv:species", "p.csv:kmeans_3"]
 
@@ -22,7 +22,7 @@ def endless(database, *rest):
     print("started", flush=True)
     database.run("SELECT sum(hash(range)) FROM range(10000000000000)")
 
-loading.open_job = endless
+loading.open_inputs = endless
 main()
 """
 
@@ -108,7 +108,7 @@ def test_a_reader_that_leaves_early_is_no_error():
 
 @pytest.mark.parametrize(("seconds", "warned"), [(5, False), (600, True)])
 def test_minutes_of_exact_work_are_announced_with_the_quicker_way(capsys, seconds, warned):
-    with progress.showing_progress(advise_tolerance=True):
+    with outputs.showing_progress(advise_tolerance=True):
         report(Progress("Silhouette", 0, 10, seconds))
         report(Progress("Silhouette", 1, 10, seconds))
     told = capsys.readouterr().err

@@ -7,9 +7,9 @@ import pytest
 from clustergauge.errors import InputError
 from clustergauge.files import join, read
 from clustergauge.files.database import Database, open_database
-from clustergauge.files.job import open_job
-from clustergauge.files.reading import Reading
+from clustergauge.files.opening import open_inputs
 from clustergauge.files.rows import fetch_rows
+from clustergauge.files.source import Reading
 
 
 def pairs(data):
@@ -18,7 +18,7 @@ def pairs(data):
 
 def counted(*named, **options):
     with open_database() as database:
-        return fetch_rows(open_job(database, named, Reading(**options)), counted=True)
+        return fetch_rows(open_inputs(database, named, Reading(**options)), counted=True)
 
 
 @pytest.mark.parametrize("suffixes", [("csv", "csv"), ("parquet", "parquet"), ("csv", "parquet")])
@@ -174,7 +174,7 @@ def test_points_in_several_parts_keep_their_labels_on_many_threads(
     save("k.csv", "id,k\n" + "".join(f"r{n},{n}\n" for n in order))
     named = ("labels", "k.csv:k"), ("points", "x?.csv:x")
     with open_database(threads=8) as database:
-        job = open_job(database, named, Reading(id=[id] if id else []))
+        job = open_inputs(database, named, Reading(id=[id] if id else []))
         rows = fetch_rows(job, counted=False)
     labels = rows.labelings["k"]
     np.testing.assert_array_equal(
@@ -193,7 +193,9 @@ def test_many_files_take_little_memory_and_a_fixed_number_of_queries_each(save, 
             rows = [f"r{row},{row % (number + 1)}\n" for row in range(40)]
             save(f"run{number}.csv", "id,c\n" + "".join(rows[::-1] if id and number else rows))
         with open_database("200MB") as database:
-            job = open_job(database, [("candidates", "run*.csv:c")], Reading(id=[id] if id else []))
+            job = open_inputs(
+                database, [("candidates", "run*.csv:c")], Reading(id=[id] if id else [])
+            )
             found = fetch_rows(job, counted=True).labelings
         for number, labeling in enumerate(found.values()):
             assert labeling.codes.tolist() == [row % (number + 1) for row in range(40)]

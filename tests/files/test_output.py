@@ -3,9 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from clustergauge.drafts import check_outputs, replacing
 from clustergauge.errors import InputError
-from clustergauge.files.output import check_outputs
-from clustergauge.summaries.drafts import replacing
 
 
 @pytest.mark.parametrize("link", [Path.symlink_to, Path.hardlink_to])

@@ -6,8 +6,8 @@ import pytest
 from scipy import stats
 
 import clustergauge as cg
-from clustergauge.inference import permutations
-from clustergauge.measures.points import shuffles
+from clustergauge.measures import inference
+from clustergauge.measures.points import kind
 from clustergauge.measures.registry import find_measure
 
 TRUTH, PRED = [0, 0, 0, 1, 1, 2], [0, 0, 1, 1, 1, 2]
@@ -17,7 +17,7 @@ EVERY_SHUFFLE = sorted(set(itertools.permutations(PRED)))
 
 @pytest.fixture
 def few_shuffles(monkeypatch):
-    monkeypatch.setattr(permutations, "MOST_SHUFFLES", 199)
+    monkeypatch.setattr(inference, "MOST_SHUFFLES", 199)
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_a_chance_level_that_would_take_too_long_is_missing_and_says_so():
 
 
 def test_a_p_value_from_few_shuffles_says_that_it_is_coarse(monkeypatch):
-    monkeypatch.setattr(permutations, "USUAL_WORK", 1)
+    monkeypatch.setattr(inference, "USUAL_WORK", 1)
     labels = np.arange(40) % 4
     found = cg.compare(labels, labels, measures="f_measure", baseline=True)
     assert found.p_values["f_measure"] == 1 / 20
@@ -123,7 +123,7 @@ def test_silhouettes_of_sampled_rows_give_the_same_chance_level(few_shuffles, mo
     X = np.random.default_rng(0).normal(size=(120, 2))
     labels, names = np.digitize(X[:, 0], [-1.5, 1]), ["silhouette", "macro_silhouette"]
     exact = cg.assess(X, labels, measures=names, baseline=True)
-    monkeypatch.setattr(shuffles, "SILHOUETTE_ROWS", 50)
+    monkeypatch.setattr(kind, "SILHOUETTE_ROWS", 50)
     sampled = cg.assess(X, labels, measures=names, baseline=True)
     assert sampled.baselines == pytest.approx(exact.baselines, abs=0.005)
     assert sampled.p_values == exact.p_values

@@ -5,8 +5,8 @@ import pytest
 from scipy import stats
 
 import clustergauge as cg
+from clustergauge.measures.labels.uncertainty import table_influence
 from clustergauge.measures.registry import find_measure
-from clustergauge.measures.tables.jackknife import table_influence
 
 OF_CELLS = (
     "normalized_accuracy",

@@ -4,10 +4,7 @@ from pipeline import paired_test
 from scipy import stats
 
 from clustergauge import UndefinedMeasureError, list_measures
-from clustergauge.inference import paired, paired_p_value
-from clustergauge.inputs.labels import encode
-from clustergauge.inputs.weights import check_weights
-from clustergauge.measures.registry import find_measure
+from clustergauge.measures import inference
 
 OF_CELLS = (
     "normalized_accuracy",
@@ -96,7 +93,7 @@ def test_a_small_evaluation_sample_settles_only_a_difference_that_is_beyond_doub
     X, first = rng.normal(4 * np.eye(3)[truth]), noisy(rng, truth, 0.85)
     others = noisy(rng, truth, 0.83), noisy(rng, truth, 0.5)
     close, far = (p_value_of_points(X, first, other) for other in others)
-    monkeypatch.setattr(paired, "_BEYOND_DOUBT", 0)
+    monkeypatch.setattr(inference, "_BEYOND_DOUBT", 0)
     assert close == p_value_of_points(X, first, others[0])
     assert max(far, p_value_of_points(X, first, others[1])) < 1e-23
 

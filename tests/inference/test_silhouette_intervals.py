@@ -5,8 +5,8 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import silhouette_score
 
 import clustergauge as cg
-from clustergauge.measures.points import silhouette_influence as jackknife
-from clustergauge.measures.silhouette import silhouette_values
+from clustergauge.measures.points import silhouette_uncertainty as jackknife
+from clustergauge.measures.points.silhouette import silhouette_values
 
 
 def blobs(rng, rows, clusters=3):

@@ -14,7 +14,7 @@ from numba.core import caching, event
 from scipy import sparse
 from sklearn import metrics
 
-from clustergauge.kernels.compiled.jit import kernel
+from clustergauge.kernels.jit import kernel
 from clustergauge.kernels.pool import in_order
 
 MARK = 0x1234567812345678

@@ -14,7 +14,7 @@ from numba.core import event
 from sklearn.metrics import silhouette_score
 
 import clustergauge as cg
-from clustergauge.kernels.compiled.jit import kernel
+from clustergauge.kernels.jit import kernel
 
 pytestmark = [
     pytest.mark.skipif(not hasattr(os, "fork"), reason="Windows cannot fork"),

@@ -12,10 +12,9 @@ from clustergauge.inputs.labels import encode
 from clustergauge.inputs.points import read_points
 from clustergauge.kernels import sizes
 from clustergauge.kernels.distances import passes, tiles, vector_tiles
-from clustergauge.kernels.distances.bounds import Bounds
-from clustergauge.kernels.distances.shapes import Shapes, describe_clusters
-from clustergauge.measures.silhouette import row_silhouettes
-from clustergauge.summaries.clustering import share_distances
+from clustergauge.kernels.distances.bounds import Bounds, Shapes, describe_clusters
+from clustergauge.measures.points.clustering import share_distances
+from clustergauge.measures.points.silhouette import row_silhouettes
 
 
 def awkward(shape, n=600):

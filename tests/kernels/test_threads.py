@@ -7,8 +7,7 @@ import pytest
 from scipy import sparse
 
 import clustergauge as cg
-from clustergauge.kernels.pool import in_order, thread_count
-from clustergauge.kernels.progress import watching
+from clustergauge.kernels.pool import in_order, thread_count, watching
 
 GENERATOR = np.random.default_rng(0)
 LABELS = GENERATOR.integers(12, size=3200)

@@ -13,8 +13,7 @@ from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import read_points
 from clustergauge.kernels import sizes
 from clustergauge.kernels.distances import vector_tiles
-from clustergauge.kernels.distances.bounds import Bounds
-from clustergauge.kernels.distances.shapes import Shapes, describe_clusters
+from clustergauge.kernels.distances.bounds import Bounds, Shapes, describe_clusters
 
 TOLERANCE = {np.float32: 1e-6, np.float64: 1e-10}
 KINDS = [

@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist, pdist, squareform
 
 import clustergauge as cg
 from clustergauge.backends.memory import MemoryRows
-from clustergauge.summaries import neighborhoods
+from clustergauge.measures.neighbors import summary
 
 BY_SEARCH = ["neighbor_purity", "graph_connectivity", "kbet", "clisi", "ilisi"]
 BY_SUMS = ["batch_silhouette", "bras", "isolated_labels"]
@@ -39,8 +39,8 @@ def assert_same(first, second):
 
 @pytest.fixture
 def searches(monkeypatch):
-    counts, find = [], neighborhoods.find_nearest
-    monkeypatch.setattr(neighborhoods, "find_nearest", lambda *a: counts.append(a[2]) or find(*a))
+    counts, find = [], summary.find_nearest
+    monkeypatch.setattr(summary, "find_nearest", lambda *a: counts.append(a[2]) or find(*a))
     return counts
 
 

@@ -14,7 +14,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import clustergauge as cg
 from clustergauge.kernels.counting import shared_groups
-from clustergauge.summaries import overlap
+from clustergauge.measures.groups import summary
 
 BCUBED = ["bcubed_precision", "bcubed_recall", "bcubed_f1"]
 NAMES = ["omega", "overlapping_nmi", "best_match_f1", *BCUBED]
@@ -122,8 +122,8 @@ def test_the_number_of_threads_changes_no_bit(method):
 
 
 def test_past_the_limit_the_measures_that_count_no_pairs_remain(monkeypatch):
-    monkeypatch.setattr(overlap, "MOST_STEPS", 100)
-    monkeypatch.setattr(overlap, "MORE_STEPS_PER_ROW", 0)
+    monkeypatch.setattr(summary, "MOST_STEPS", 100)
+    monkeypatch.setattr(summary, "MORE_STEPS_PER_ROW", 0)
     found = cg.compare(TRUTH, PRED)
     assert set(found.undefined) == {"omega", "bcubed_f1"}
     assert "Use overlapping_nmi or best_match_f1" in found.undefined["omega"]

@@ -15,11 +15,11 @@ from clustergauge import report
 from clustergauge.kernels.distances import passes
 from clustergauge.measures import registry
 from clustergauge.measures.decorators import measure
+from clustergauge.measures.labels.kind import external
 from clustergauge.measures.options import NotNegative
 from clustergauge.measures.points.kind import internal
-from clustergauge.measures.tables.kind import external
+from clustergauge.measures.summary import ScoredRows
 from clustergauge.sklearn import scorer
-from clustergauge.summaries.scored import ScoredRows
 
 RNG = np.random.default_rng(0)
 TRUTH = RNG.integers(4, size=300)

@@ -13,7 +13,7 @@ from sklearn.metrics import adjusted_rand_score, rand_score
 
 import clustergauge as cg
 from clustergauge import report
-from clustergauge.summaries import soft
+from clustergauge.measures.soft import summary
 
 RNG = np.random.default_rng(0)
 TRUTH = RNG.integers(3, size=30)
@@ -123,7 +123,7 @@ def test_a_bare_matrix_or_vector_is_sent_to_memberships():
 
 
 def test_soft_against_soft_is_refused_past_its_limit(monkeypatch):
-    monkeypatch.setattr(soft, "MOST_SOFT_ROWS", 29)
+    monkeypatch.setattr(summary, "MOST_SOFT_ROWS", 29)
     with pytest.raises(cg.InputError, match="limit is 29 rows"):
         cg.fuzzy_rand(cg.Memberships(U), cg.Memberships(V))
     assert cg.fuzzy_rand(cg.Memberships(U), cg.Memberships(HARD)) == pytest.approx(

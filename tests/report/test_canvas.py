@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 import clustergauge as cg
 from clustergauge import report
-from clustergauge.report import lettering
+from clustergauge.report import style
 
 
 def points(labels):
@@ -53,7 +53,7 @@ def test_a_plot_is_saved_as_png_svg_or_pdf_and_changes_no_setting(plot):
 
 
 def test_characters_without_a_font_give_one_note_and_no_warning(plot, monkeypatch, words):
-    monkeypatch.setattr(lettering, "CJK_FONTS", ())
+    monkeypatch.setattr(style, "CJK_FONTS", ())
     with warnings.catch_warnings(action="error"):
         shown = words(plot(["企鹅", "海豹a"]))
     assert any(text.startswith("□□a") for text in shown)
@@ -63,7 +63,7 @@ def test_characters_without_a_font_give_one_note_and_no_warning(plot, monkeypatc
 def test_chinese_is_drawn_where_a_font_has_it(words):
     from matplotlib.font_manager import get_font_names
 
-    if not set(lettering.CJK_FONTS) & set(get_font_names()):
+    if not set(style.CJK_FONTS) & set(get_font_names()):
         pytest.skip("no Chinese font is installed")
     with warnings.catch_warnings(action="error"):
         assert "企鹅" in words(PLOTS["contingency"](["企鹅", "海豹"]))

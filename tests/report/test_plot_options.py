@@ -12,8 +12,7 @@ from matplotlib.text import Text
 
 import clustergauge as cg
 from clustergauge import report
-from clustergauge.report.colours import PALETTE
-from clustergauge.report.lettering import short_names
+from clustergauge.report.style import PALETTE, short_names
 
 LONG = "CD4-positive alpha-beta memory T cell, subtype {} of the peripheral blood of healthy donors"
 

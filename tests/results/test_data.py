@@ -2,7 +2,7 @@ import pytest
 
 import clustergauge as cg
 from clustergauge.messages import Message, Option
-from clustergauge.results.ranking_wording import undefined_notes
+from clustergauge.results.ranking import undefined_notes
 
 POINTS = [[0.0], [1.0], [5.0], [6.0]]
 

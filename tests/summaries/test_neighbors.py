@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors, kneighbors_graph
 
 import clustergauge as cg
-from clustergauge.kernels.progress import watching
+from clustergauge.kernels.pool import watching
 
 RANDOM = np.random.default_rng(0)
 NORMAL = RANDOM.normal(size=(160, 5))

@@ -19,7 +19,7 @@ from platforms import posix_name
 
 from clustergauge import compare
 from clustergauge.errors import InputError
-from clustergauge.summaries.contingency import Contingency
+from clustergauge.measures.labels.contingency import Contingency
 
 VERSION_1 = Path(__file__).parent / "data" / "table_version_1.parquet"
 
@@ -175,7 +175,7 @@ def test_saving_needs_neither_pandas_nor_arrow(file):
                 if name in ("pandas", "pyarrow"):
                     raise ModuleNotFoundError(name)
         sys.meta_path.insert(0, Absent)
-        from clustergauge.summaries.contingency import Contingency
+        from clustergauge.measures.labels.contingency import Contingency
         Contingency([[1, 2]], classes=["a"]).save(sys.argv[1])
         print(Contingency.load(sys.argv[1]).classes)
     """

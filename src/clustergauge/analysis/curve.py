@@ -2,31 +2,132 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Unpack
 
 import numpy as np
 
-from clustergauge.analysis.cut_sequence import CutSequence
-from clustergauge.analysis.notes import grouped, has_code
 from clustergauge.analysis.plan import Plan
-from clustergauge.analysis.scoring import variants_of
+from clustergauge.analysis.scoring import grouped, has_code, input_notes, score, variants_of
 from clustergauge.errors import InputError
-from clustergauge.inputs.labels import Labels
+from clustergauge.inputs.labels import Labeling, Labels
 from clustergauge.inputs.links import Links
-from clustergauge.inputs.options import RowOptions, row_options
+from clustergauge.inputs.options import RowOptions, once_selected, row_options
 from clustergauge.inputs.task import Task
 from clustergauge.inputs.tree import Tree
 from clustergauge.kernels import Array
-from clustergauge.measures.cuts.scoring import score_cuts
+from clustergauge.measures.labels.contingency import Contingency
+from clustergauge.measures.labels.sums import NotASum
 from clustergauge.measures.options import Average, Count, check_option
 from clustergauge.measures.registry import Measure, Options, choose_measures, names_asked
-from clustergauge.measures.samples.kind import SAMPLED
-from clustergauge.measures.tables.sums import NotASum
+from clustergauge.measures.sampled.estimates import SAMPLED
+from clustergauge.measures.sampled.summary import EntitySample
+from clustergauge.measures.summary import ScoredRows
+from clustergauge.measures.trees.cuts import score_cuts
+from clustergauge.measures.trees.summary import Merges, SampledMerges, scored_leaves
 from clustergauge.messages import Note, Option
 from clustergauge.results.curve import Curve, best_point
 from clustergauge.results.result import row_fields
-from clustergauge.summaries.contingency import Contingency
+from clustergauge.results.scores import Scores
+
+
+@dataclass(frozen=True)
+class CutSequence:
+    task: Task
+    shape: Links | Tree
+    merges: Merges
+    levels: Array  # the score or the height of each merge among all leaves
+    steps: Array  # that lead to each point
+
+    @classmethod
+    def of(cls, task: Task) -> "CutSequence":
+        merges = (SampledMerges if task.is_sample else Merges)(*scored_leaves(task))
+        shape = task.labels.shape_given
+        levels = shape._scores if isinstance(shape, Links) else shape._heights
+        levels = np.full(len(shape._dendrogram.gaps), np.nan) if levels is None else levels
+        ties = np.cumsum(np.append(False, levels[1:] != levels[:-1]))[merges.numbers]
+        steps = np.flatnonzero(np.diff(ties, append=len(levels))) + 1
+        return cls(task, shape, merges, levels.astype(np.float64, copy=False), steps)
+
+    def task_at(self, steps: int) -> Task:
+        """For the cut after so many steps, on the rows that have been chosen."""
+        merged = self.merges.numbers[steps - 1] + 1 if steps else 0
+        labels, rows = self.merges.dendrogram.cut(merged), self.merges.rows
+        # Intervals for a sample must know which rows the links do not list.
+        marks = rows.labels.marks if isinstance(self.shape, Links) else None
+        cut = Labeling(labels, np.arange(len(labels) - steps), True, marks=marks)
+        truth = replace(self.merges.truth, origin=None)
+        rows = replace(rows.with_labels(cut), truth=truth, options=once_selected(rows.options))
+        return replace(self.task, rows=rows)
+
+    @property
+    def clusters(self) -> Array:
+        return len(self.merges.classes) - self.steps
+
+    def score_at(self, point: int, measures: Sequence[Measure], plan: Plan) -> Scores:
+        return score(self.task_at(self.steps[point]), measures, plan)
+
+    def spread(self, count: int) -> list[int]:
+        """Evenly spaced points: by number for links, and by ratio of clusters for trees."""
+        points = len(self.steps)
+        if count >= points:
+            return list(range(points))
+        if isinstance(self.shape, Links):
+            return np.linspace(0, points - 1, count).round().astype(int).tolist()  # type: ignore[no-any-return]
+        from_end = np.maximum(np.geomspace(1, points, count).round(), np.arange(1, count + 1))
+        return (points - from_end.astype(int)).tolist()  # type: ignore[no-any-return]
+
+    def axis(self) -> dict[str, Any]:
+        """The fields of `Curve` that differ between links and trees."""
+        last_merges = self.merges.numbers[self.steps - 1]
+        fields: dict[str, Any] = {"thresholds": self.levels[last_merges]}
+        if isinstance(self.shape, Links):
+            return fields | {"_links": self._harmful(self.shape)}
+        axis = "height" if self.shape._heights_rise else "clusters"
+        return fields | {"_axis": axis, "_tree_clusters": self.shape._leaves - 1 - last_merges}
+
+    def _harmful(self, links: Links) -> tuple[Array, ...]:
+        merges = self.merges
+        joined = merges.joined_pairs[: len(merges.numbers)]
+        false = merges.false_pairs[: len(joined)]
+        steps = np.flatnonzero(false > (0 if merges._whole else 1e-12 * joined))
+        numbers, sizes = merges.numbers[steps], [side[steps] for side in merges.sizes]
+        ends = (links._ids[end[numbers]] for end in links._ends)
+        return *ends, self.levels[numbers], np.minimum(*sizes), np.maximum(*sizes), false[steps]
+
+    @cached_property
+    def rows(self) -> ScoredRows:
+        """What is the same at every cut."""
+        chosen, nothing = self.merges.rows, np.empty(0, int)
+        if self.task.is_sample:
+            return replace(EntitySample.of(self.task_at(0))._scored, clusters=nothing, singletons=0)
+        return ScoredRows(
+            n=chosen.n,
+            total=self.merges.total,
+            clusters=nothing,
+            sizes=nothing,
+            left_out=chosen.left_out,
+            classes=len(self.merges.class_sizes),
+            withheld=chosen.withheld,
+            notes=self.merges.doubts,
+        )
+
+    def notes(self) -> list[str]:
+        notes = [*self.task.caveats, *input_notes(self.task.rows, self.rows)]
+        if not len(self.steps):
+            text = "No two of the scored rows are ever joined, so the curve has no points."
+            notes.append(Note("no_cuts", text))
+        if isinstance(self.shape, Tree) and not self.shape._heights_rise:
+            cause = (
+                "The model kept no heights"
+                if self.shape._heights is None
+                else "Some merges are lower than earlier ones"
+            )
+            text = f"{cause}, so cuts follow the order of merges. Cut by clusters."
+            notes.append(Note("heights_do_not_rise", text))
+        return notes
+
 
 _FOR_LINKS = ("pair_f1", "pair_precision", "pair_recall", "bcubed_f1", "ari")
 _FOR_TREES = ("ari", "nmi", "pair_f1", "pair_precision", "pair_recall")

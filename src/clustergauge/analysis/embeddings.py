@@ -8,11 +8,10 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from clustergauge.analysis.notes import about
 from clustergauge.analysis.plan import Plan
-from clustergauge.analysis.scoring import score
+from clustergauge.analysis.scoring import about, score
 from clustergauge.errors import InputError
-from clustergauge.inputs.backend import require_memory
+from clustergauge.inputs.arrays import require_memory
 from clustergauge.inputs.graph import Graph, as_graph
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric, MetricName
@@ -28,15 +27,15 @@ from clustergauge.measures.registry import (
     names_asked,
 )
 from clustergauge.messages import Note, Option
-from clustergauge.results.candidate import Candidate
-from clustergauge.results.embedding_ranking import (
+from clustergauge.results.ranking import (
     BIOLOGY,
     MIXING,
     SHARES,
     TOTAL,
+    Candidate,
     EmbeddingRanking,
+    Ranking,
 )
-from clustergauge.results.ranking import Ranking
 from clustergauge.results.scores import Scores
 
 _GROUPS = {

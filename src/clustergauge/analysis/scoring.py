@@ -1,21 +1,24 @@
-"""Scores one task on several measures. `compare`, `assess` and `rank` all end here."""
+"""Scores one task on several measures, with its notes and its values by row and by cluster."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache, partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from clustergauge.analysis.breakdown import break_down
-from clustergauge.analysis.notes import flattery_notes, grouped, inflation_notes, input_notes
 from clustergauge.analysis.plan import Plan
 from clustergauge.errors import InputError, UndefinedMeasureError
-from clustergauge.inference import Chance, Interval, chance_levels, interval
+from clustergauge.inputs.labels import as_objects, encode
+from clustergauge.inputs.noise import unused_label_notes
+from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.selection import labelled_part, select
 from clustergauge.inputs.task import NothingClusteredError, Task
+from clustergauge.kernels import Array
+from clustergauge.measures.inference import Chance, Interval, chance_levels, interval
 from clustergauge.measures.registry import (
     InputKind,
     Measure,
@@ -24,10 +27,132 @@ from clustergauge.measures.registry import (
     evaluate,
     list_measures,
 )
+from clustergauge.measures.summary import RowIndex, ScoredRows
 from clustergauge.messages import Note, Option
+from clustergauge.results.records import ReadOnly
 from clustergauge.results.result import row_fields
-from clustergauge.results.scores import Scores
-from clustergauge.summaries.scored import ScoredRows
+from clustergauge.results.scores import ByCluster, ByRow, Scores
+
+_MOST_NOTES = 8
+_RELY = "Rely on ari or ami, which are adjusted for chance"
+
+
+def has_code(note: str, *codes: str) -> bool:
+    return isinstance(note, Note) and note.code in codes
+
+
+def about(subject: str, note: str) -> Note:
+    """A note after some words that say whom it is about. It keeps its code."""
+    return Note(getattr(note, "code", "input"), subject, note)
+
+
+def first_notes(notes: Sequence[str], whose: str) -> list[str]:
+    """A few of the notes that come from many clusterings, and the number of the rest."""
+    if (more := len(notes) - _MOST_NOTES) <= 0:
+        return list(notes)
+    return [
+        *notes[:_MOST_NOTES],
+        Note("more_notes", f"{whose} have {more:,} more notes like these."),
+    ]
+
+
+def grouped(code: str, opening: str, reasons: Mapping[str, str]) -> list[str]:
+    """One note for each distinct reason, naming the measures that it applies to."""
+    names: dict[str, list[str]] = {}
+    for name, reason in reasons.items():
+        names.setdefault(reason, []).append(name)
+    return [Note(code, f"{opening} {', '.join(group)}. ", why) for why, group in names.items()]
+
+
+def input_notes(rows: Rows, *summarised: ScoredRows) -> list[str]:
+    """On how the input was read, and on what its summaries found."""
+    found = (note for each in summarised for note in each.notes)
+    return list(dict.fromkeys([*rows.notes, *found, *unused_label_notes(rows)]))
+
+
+def inflation_notes(inflated: Sequence[str], rows: ScoredRows) -> list[str]:
+    """On the measures that random labels score well on, if the sizes make that likely."""
+    most = max(rows.cluster_count, rows.classes or 0)
+    if not inflated or (rows.total >= 1000 and most <= 10):
+        return []
+    cause = "many clusters" if most > 10 else "few rows"
+    note = (
+        f"With so {cause}, random labels score above 0 on {', '.join(inflated)}. {_RELY}, or pass "
+    )
+    return [Note("inflated_by_chance", note, Option("baseline", True), ".")]
+
+
+def flattery_notes(
+    names: Sequence[str], values: Mapping[str, float], levels: Mapping[str, Any]
+) -> list[str]:
+    """Names the score that labels which know nothing come nearest to, if they get half of it."""
+    shuffled = levels.get("baselines", {})
+    shares = {
+        name: shuffled[name] / values[name]
+        for name in names
+        if name in shuffled and values[name] > 0 and shuffled[name] >= values[name] / 2
+    }
+    if not shares:
+        return []
+    name = max(shares, key=shares.__getitem__)
+    singletons = levels["singletons"][name]
+    also = f" and all singletons {singletons:.3f}" if singletons > shuffled[name] else ""
+    return [
+        Note(
+            "inflated_by_chance",
+            f"{name} is {values[name]:.3f}, but shuffled labels score {shuffled[name]:.3f}{also}. "
+            f"{_RELY}.",
+        )
+    ]
+
+
+def break_down(
+    measures: Sequence[Measure],
+    summaries: Mapping[InputKind, Any],
+    described: Mapping[InputKind, ScoredRows],
+    options: Options,
+) -> tuple[ByCluster, ByRow]:
+    by_cluster, by_row, locators = {}, {}, dict[InputKind, Callable[[], RowIndex]]()
+    for measure in measures:
+        kind, traits, own = measure._input, measure._traits, measure._own(options)
+        rows, units = described[kind], described[kind].units
+        if traits.by_row and units:
+            of_units = partial(traits.by_row, summaries[kind], **own)
+            by_cluster[measure.name] = partial(
+                _named, partial(_cluster_means, of_units, rows), rows
+            )
+            if units.locate:
+                locate = locators.setdefault(kind, cache(units.locate))
+                by_row[measure.name] = partial(_in_input_order, of_units, locate)
+        if traits.by_cluster:
+            of_clusters = partial(traits.by_cluster, summaries[kind], **own)
+            by_cluster[measure.name] = partial(_named, of_clusters, rows)
+    first = next(iter(locators.values()), None)
+    return ByCluster(by_cluster), ByRow(by_row, lambda: first and first().ids)
+
+
+def _in_input_order(of_units: Callable[[], Array], locate: Callable[[], RowIndex]) -> Array:
+    values: Array = np.append(of_units(), [0.0, np.nan])[
+        locate().unit_of_row
+    ]  # penalized, left out
+    values.flags.writeable = False
+    return values
+
+
+def _cluster_means(of_units: Callable[[], Array], rows: ScoredRows) -> Array:
+    assert rows.units is not None
+    cluster_of, weights, _ = rows.units
+    values = of_units() if weights is None else of_units() * weights
+    return np.divide(np.bincount(cluster_of, values, len(rows.sizes)), rows.sizes)
+
+
+def _named(of_clusters: Callable[[], Array], rows: ScoredRows) -> Mapping[Any, float]:
+    values, names = of_clusters(), rows.clusters
+    if len((distinct := encode(names).compact()).names) < len(names):  # singletons of noise
+        sums = (np.bincount(distinct.codes, each) for each in (values * rows.sizes, rows.sizes))
+        values, names = np.divide(*sums), distinct.names
+    return ReadOnly(zip(as_objects(names).tolist(), values.tolist(), strict=True))
+
 
 _NEARLY_ALL = 0.9
 

@@ -8,13 +8,12 @@ from clustergauge.analysis.plan import Plan
 from clustergauge.analysis.scoring import score
 from clustergauge.analysis.study_statistics import study_of
 from clustergauge.errors import InputError
-from clustergauge.inputs.backend import backend_of
+from clustergauge.inputs.arrays import backend_of, by_value, is_array
 from clustergauge.inputs.interfaces import Shape
 from clustergauge.inputs.joining import read_space
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric, MetricName
 from clustergauge.inputs.options import RowOptions, row_options
-from clustergauge.inputs.scalars import by_value, is_array
 from clustergauge.inputs.selection import Against
 from clustergauge.inputs.task import Task
 from clustergauge.measures.registry import (

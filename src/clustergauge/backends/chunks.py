@@ -1,25 +1,178 @@
-"""The primitives that need no pairs, written once for a chunk of rows on any backend."""
+"""What every backend offers for labelled points, and those primitives for a chunk of rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
 from operator import attrgetter
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
-from clustergauge.backends.array_chunk import ArrayChunk
-from clustergauge.backends.device_chunk import DeviceChunk
-from clustergauge.backends.primitives import MeasuredRows, RowFormula, Target
 from clustergauge.inputs.metric import Metric
-from clustergauge.inputs.units import Units
-from clustergauge.kernels import Array
+from clustergauge.inputs.points import ChunkUnits
+from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.counting.cells import group_sums
-from clustergauge.kernels.distances.centroids import Centroids, find_centroids
+from clustergauge.kernels.device import Device, DeviceArray
+from clustergauge.kernels.distances import linear
+from clustergauge.kernels.distances.centroids import Centroids, find_centroids, sum_spreads
+from clustergauge.kernels.distances.device_tiles import (
+    squared_norms,
+    squares_between,
+    take_rows,
+    unit_rows,
+)
 from clustergauge.kernels.distances.linear import PARALLEL
-from clustergauge.kernels.distances.nearness import Nearness
-from clustergauge.kernels.distances.squares import Split
-from clustergauge.kernels.distances.tiles import DistanceProfile
+from clustergauge.kernels.distances.scaling import directions
+from clustergauge.kernels.distances.squares import HighLowPair
+from clustergauge.kernels.distances.tiles import DistanceProfile, Nearness
+from clustergauge.kernels.pool import spans
+
+Target: TypeAlias = Literal["rows", "centroids"]
+RowFormula: TypeAlias = Callable[[Nearness, Array], Array]
+"""A value for each row, from its nearness and the weight of its cluster."""
+
+
+class Backend(Protocol):
+    sizes: Array
+
+    @property
+    def centroids(self) -> Centroids: ...
+
+    def spreads(self, centroids: Centroids) -> Array:
+        """The sums of distances to the centroid, in its units. One centroid serves all rows."""
+
+    def sum_by_cluster(self, formula: RowFormula, to: Target) -> Array: ...
+
+    def profile(self) -> DistanceProfile:
+        """From a pass over all pairs, which later sums to "rows" do not repeat."""
+
+
+class MeasuredRows(NamedTuple):
+    """Some rows, with what a pass has found of them."""
+
+    nearness: Nearness
+    codes: Array
+    weights: Array | None
+    profile: DistanceProfile | None = None
+
+    def sum_by_cluster(self, formula: RowFormula, sizes: Array) -> Array:
+        values = formula(self.nearness, sizes[self.codes])
+        weighted = values if self.weights is None else values * self.weights
+        return np.bincount(self.codes, weighted, len(sizes))
+
+
+def suits_pruning(metric: Metric, n: int, k: int) -> bool:
+    enough = n >= max(sizes.COMPILED_POINTS, sizes.BOUNDED_CLUSTER_ROWS * k)
+    return metric.is_plain("euclidean") and enough and k > 2  # of two clusters, a row needs both
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayChunk:
+    values: Array
+    codes: Array
+    weights: Any  # an array; None will do where the chunk holds all the rows
+    threads: int | None
+    low: Array | None = None  # what rounding took from `values`, if they are directions
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __sizeof__(self) -> int:
+        """Dask spills and assigns its results by this."""
+        return int(self.values.nbytes + self.codes.nbytes + self.weights.nbytes)
+
+    @classmethod
+    def joined(cls, chunks: Sequence["ArrayChunk"]) -> "ArrayChunk":
+        columns = zip(*((each.values, each.codes, each.weights) for each in chunks), strict=True)
+        values, codes, weights = map(np.concatenate, columns)
+        return cls(values, codes, weights, chunks[0].threads)
+
+    def take(self, rows: Array) -> "ArrayChunk":
+        return ArrayChunk(self.values[rows], self.codes[rows], self.weights[rows], self.threads)
+
+    def in_units(self, units: ChunkUnits) -> "ArrayChunk":
+        if units.change_nothing:
+            return self
+        return replace(self, values=units.scaled(self.values - units.origin))
+
+    def directions(self) -> tuple["ArrayChunk", Array]:
+        (high, low), zero = directions(HighLowPair(self.values), self.threads)
+        return replace(self, values=high, low=low), zero
+
+    def centroids(self, codes: Array, sizes: Array) -> Centroids:
+        return find_centroids(self._rows, codes, self.weights, sizes, self.threads)
+
+    def spreads(self, codes: Array, centroids: Centroids) -> Array:
+        return sum_spreads(self.values, codes, self.weights, centroids, self.threads)
+
+    def nearness(self, centroids: Centroids, added: Array) -> Nearness:
+        """Where a mean distance is the squared distance to a centroid, plus its `added`."""
+        finish = (lambda squares, _: squares + added) if added.any() else lambda squares, _: squares
+        return linear.to_centroids(self._rows, self.codes, centroids, finish, self.threads)
+
+    @property
+    def _rows(self) -> HighLowPair:
+        return HighLowPair(self.values, self.low)
+
+
+@dataclass(frozen=True, eq=False)
+class DeviceChunk:
+    device: Device
+    rows: HighLowPair  # in float64
+    codes: Array
+    weights: Array
+
+    def in_units(self, units: ChunkUnits) -> "DeviceChunk":
+        moved = self.rows.high - self.device.send(units.origin)
+        return replace(self, rows=HighLowPair(units.scaled(moved)))
+
+    def directions(self) -> tuple["DeviceChunk", Array]:
+        rows, zero = unit_rows(self.device, self.rows.high)
+        return replace(self, rows=rows), zero
+
+    def centroids(self, codes: Array, sizes: Array) -> Centroids:
+        device, totals = self.device, sizes.astype(np.float64)
+        # The heaviest row is the anchor, as it cannot lie far out among its cluster's weight.
+        order = np.lexsort([-self.weights, codes])
+        rows, groups = take_rows(device, self.rows, device.send(order)), device.send(codes[order])
+        firsts = device.send(np.searchsorted(codes[order], np.arange(len(sizes))))
+        weights = device.send(self.weights[order].astype(np.float64))
+        anchors = device.xp.take(rows.high, firsts, axis=0)
+        differences = rows.minus(take_rows(device, HighLowPair(anchors), groups))
+        offsets = device.group_sums(groups, differences * weights[:, None])
+        offsets = offsets / device.send(totals[:, None])
+        squares = squared_norms(device, differences - device.xp.take(offsets, groups, axis=0))
+        scatter = device.group_sums(groups, squares * weights)
+        anchors, offsets, scatter = (np.array(device.fetch(x)) for x in (anchors, offsets, scatter))
+        return Centroids(totals, anchors, offsets, scatter)
+
+    def spreads(self, codes: Array, centroids: Centroids) -> Array:
+        distances = np.sqrt(self._squares_to_own(codes, centroids))
+        return np.bincount(codes, distances * self.weights, len(centroids.sizes))
+
+    def nearness(self, centroids: Centroids, added: Array) -> Nearness:
+        found, own = Nearness.unknown(len(self.codes)), self.codes
+        found.own[:] = (self._squares_to_own(own, centroids) + added[own]) * centroids.sizes[own]
+        device, xp, codes = self.device, self.device.xp, self.device.send(own)
+        for some in spans(len(added), sizes.DEVICE_ENTRIES // max(self.rows.high.shape)):
+            centres = self._send(centroids.centres.take(some))
+            means = squares_between(device, self.rows, centres) + device.send(added[some])
+            is_own = codes[:, None] == device.arange(some.stop - some.start) + some.start
+            least = device.fetch(xp.min(xp.where(is_own, np.inf, means), axis=1))
+            np.minimum(found.other, least, out=found.other)
+        return found
+
+    def _squares_to_own(self, codes: Array, centroids: Centroids) -> Array:
+        clusters, own = np.unique(codes, return_inverse=True)
+        centres = self._send(centroids.centres.take(clusters))
+        differences: DeviceArray = self.rows.minus(
+            take_rows(self.device, centres, self.device.send(own))
+        )
+        return self.device.fetch(squared_norms(self.device, differences))
+
+    def _send(self, rows: HighLowPair) -> HighLowPair:
+        return HighLowPair(*(self.device.send(part) for part in rows if part is not None))
+
 
 Chunk: TypeAlias = ArrayChunk | DeviceChunk
 MapReduce: TypeAlias = Callable[[Callable[[Any], Any], Callable[[list[Any]], Any]], Any]
@@ -33,7 +186,7 @@ class ChunkedPoints:
     """The backend of points that stay where they are, in Dask or on a device."""
 
     sizes: Array
-    units: Units
+    units: ChunkUnits
     metric: Metric
     over_chunks: MapReduce
     # Gives `MeasuredRows`. It may prune by the centroids; without any, it finds the profile too.
@@ -92,7 +245,7 @@ def _cosine(centroids: Centroids, chunk: Chunk) -> Nearness:
     return Nearness(own, other, found.neighbour)
 
 
-def _in_units(units: Units, work: Callable[[Chunk], Any], chunk: Chunk) -> Any:
+def _in_units(units: ChunkUnits, work: Callable[[Chunk], Any], chunk: Chunk) -> Any:
     return work(chunk.in_units(units))
 
 
@@ -124,5 +277,7 @@ def _merge(parts: list[_Moments]) -> _Moments:
     clusters, codes = np.unique(np.concatenate([p.clusters for p in parts]), return_inverse=True)
     fields = ((c.sizes, c.anchors, c.offsets, c.scatter) for _, c in parts)
     weights, anchors, offsets, within = map(np.concatenate, zip(*fields, strict=True))
-    merged = find_centroids(Split(anchors, offsets), codes, weights, np.bincount(codes, weights), 1)
+    merged = find_centroids(
+        HighLowPair(anchors, offsets), codes, weights, np.bincount(codes, weights), 1
+    )
     return _Moments(clusters, replace(merged, scatter=merged.scatter + np.bincount(codes, within)))

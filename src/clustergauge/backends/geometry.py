@@ -1,20 +1,105 @@
-"""Chooses the distance tiles for some points and a metric."""
+"""Chooses how a metric's distances are found: by tiles, by a search, or without pairs."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from clustergauge.inputs.metric import BOOLEAN_METRICS, Metric
+from clustergauge.inputs.metric import BOOLEAN_METRICS, SCALE_OPTIONS, Metric
 from clustergauge.inputs.points import Points
 from clustergauge.kernels import Array, sizes
-from clustergauge.kernels.distances import blocks, small_products, standardising
+from clustergauge.kernels.distances import blocks, columns, linear, scaling, small_products
 from clustergauge.kernels.distances.columns import Columns
-from clustergauge.kernels.distances.squares import Split
-from clustergauge.kernels.distances.tiles import BlockTiles, Runs, Tile, Tiles
+from clustergauge.kernels.distances.passes import Layout
+from clustergauge.kernels.distances.scaling import directions
+from clustergauge.kernels.distances.search import Coordinates, Nearest, pruned_search, search_blocks
+from clustergauge.kernels.distances.squares import HighLowPair
+from clustergauge.kernels.distances.tiles import BlockTiles, Nearness, Runs, Tile, Tiles
 from clustergauge.kernels.distances.vector_tiles import ProductTiles, VectorTiles
-from clustergauge.kernels.matrices import Matrix, dense, is_sparse, magnitude, row_width
+from clustergauge.kernels.matrices import (
+    Matrix,
+    dense,
+    is_sparse,
+    magnitude,
+    row_width,
+    squared_norms,
+)
+
+Route: TypeAlias = Callable[[Layout, int | None], tuple[Nearness, int]]
+"""Given the threads, finds every row's nearness, and the power of 2 that is its unit."""
+
+_MOST_FILLED_IN = 1 << 24  # entries of a sparse matrix, which centring its rows makes dense
+
+
+def without_pairs(
+    points: Points, weights: Array | None, metric: Metric, clusters: int
+) -> Route | None:
+    """None if the metric has no such route, or if pairs would be quicker."""
+    values, name = points.values, metric.name
+
+    def by_angles(layout: Layout, threads: int | None) -> tuple[Nearness, int]:
+        metric.check_width(values.shape[1])
+        rows, shares = points.exactly_as_given(), metric.options.get("w")
+        if not metric.is_plain("cosine"):
+            rows = HighLowPair(dense(rows.high), rows.low)
+        clustering = layout.codes, weights, layout.sizes
+        return linear.cosine(rows, *clustering, threads, shares, name == "correlation"), 0
+
+    def by_columns(layout: Layout, threads: int | None) -> tuple[Nearness, int]:
+        if name == "manhattan":
+            scaled, exponent = points.in_safe_units()
+            summed = columns.Columns.manhattan(scaled)
+        elif name == "hamming":
+            summed, exponent = columns.Columns.hamming(values), 0
+        else:
+            summed, exponent = columns.Columns.gower(values, points.categorical), 0
+        return columns.by_columns(summed, layout, weights, threads), exponent
+
+    if name in ("cosine", "correlation") and metric.options.keys() <= {"w"}:
+        fits = not is_sparse(values) or math.prod(values.shape) <= _MOST_FILLED_IN
+        return by_angles if fits or metric.is_plain("cosine") else None
+    return by_columns if column_cost(points, weights, metric, clusters) < 1 else None
+
+
+def column_cost(points: Points, weights: Array | None, metric: Metric, clusters: int) -> float:
+    """The time by columns over that of pairs; infinite if there is no such route."""
+    fractions = is_sparse(points.values) and weights is not None and weights.dtype.kind == "f"
+    if fractions or not metric.is_plain("manhattan", "hamming", "gower"):
+        return math.inf
+    return columns.relative_cost(points.values, clusters, metric.name == "manhattan")
+
+
+class Mapped(NamedTuple):
+    """Points whose Euclidean distances are those of another metric, but for rounding."""
+
+    points: Points
+    blur: float  # how far rounding may have moved a point, as a share of its length
+
+    def blurred_rows(self, nearness: Nearness, own_sizes: Array) -> Array:
+        """Those whose distances are so short that the rounding could reach their ninth digit."""
+        larger = np.maximum(nearness.own / np.maximum(own_sizes - 1, 1), nearness.other)
+        lengths = np.sqrt(squared_norms(self.points.values))
+        return np.flatnonzero(larger < 1e10 * self.blur * lengths)
+
+
+def is_mapped(metric: Metric) -> bool:
+    return metric.name in SCALE_OPTIONS
+
+
+def as_euclidean(points: Points, weights: Array | None, metric: Metric) -> Mapped | None:
+    """None if the metric is no linear map, or if the map would cost too many digits."""
+    if not is_mapped(metric):
+        return None
+    metric.check_width(points.values.shape[1])
+    values, scales = dense(points.values), next(iter(metric.options.values()), None)
+    diagonal = metric.name == "seuclidean"
+    apply = scaling.over_deviations if diagonal else scaling.decorrelated
+    found = apply(values, weights, scales)
+    if found is None or not 2.0**-60 < (largest := magnitude(found[0], 1)) < 2.0**60:
+        return None
+    return Mapped(Points(found[0], largest), found[1])
 
 
 class Geometry(NamedTuple):
@@ -113,7 +198,7 @@ def _by_differences(points: Points, metric: Metric, degree: int) -> _Distances:
     """For the metrics that ignore the origin, and grow with a power of the points' scale."""
     values, exponent = points.in_safe_units()
     if metric.is_plain("euclidean", "sqeuclidean"):
-        block = blocks.euclidean(Split(values), metric.name == "sqeuclidean")
+        block = blocks.euclidean(HighLowPair(values), metric.name == "sqeuclidean")
         return _Distances(block, exponent * degree, _product_seconds(values))
     if metric.is_plain("manhattan") and is_sparse(values):
         return _Distances(blocks.sparse_manhattan(values), exponent, 5e-9)
@@ -131,9 +216,9 @@ def _by_differences(points: Points, metric: Metric, degree: int) -> _Distances:
 def _in_own_scales(points: Points, weights: Array | None, name: str) -> _Distances:
     values = dense(points.values)
     if name == "mahalanobis":
-        block = blocks.euclidean(standardising.whitened(values, weights))
+        block = blocks.euclidean(scaling.whitened(values, weights))
         return _Distances(block, 0, _product_seconds(values))
-    values, variances = standardising.with_variances(values, weights)
+    values, variances = scaling.with_variances(values, weights)
     return _Distances(blocks.by_scipy(values, name, {"V": variances}, False))
 
 
@@ -155,3 +240,55 @@ def _in_given_scales(points: Points, metric: Metric) -> _Distances:
 
 def _product_seconds(values: Matrix) -> float:
     return 1e-10 if is_sparse(values) else 3e-11
+
+
+_SPARE_BITS = 10
+
+
+def find_nearest(
+    points: Points, metric: Metric, count: int, threads: int | None
+) -> tuple[Nearest, int]:
+    """Each row's `count` nearest others, and the exponent of the distances' unit, 2**exponent."""
+    metric.check_width(points.values.shape[1])
+    if metric.is_plain("euclidean", "sqeuclidean"):
+        values, exponent = points.in_safe_units()
+        squared = metric.name == "sqeuclidean"
+        return _search(Coordinates(values, squared), count, threads), exponent * (1 + squared)
+    if metric.is_plain("mahalanobis"):
+        values = scaling.whitened(dense(points.values), None).high
+        return _search(Coordinates(values, False, _SPARE_BITS), count, threads), 0
+    is_angle = metric.name in ("cosine", "correlation") and metric.options.keys() <= {"w"}
+    if metric.is_plain("cosine") or (is_angle and not is_sparse(points.values)):
+        rows, centre = points.exactly_as_given(), metric.name == "correlation"
+        units, zero = directions(rows, threads, metric.options.get("w"), centre)
+        if metric.is_plain("cosine") or not zero.any():  # else the tiles name the row at fault
+            return _by_angle(units, zero, count, threads), -1
+    if metric.is_plain("manhattan"):  # its tiles would add in float32, which blurs the order
+        points = replace(points, values=points.values.astype(np.float64, copy=False))
+    tiles, exponent, threads = geometry(points, None, metric, threads)
+    return search_blocks(tiles.distances, len(points), count, threads), exponent
+
+
+def _search(coordinates: Coordinates, count: int, threads: int | None) -> Nearest:
+    values = coordinates.values
+    if not is_sparse(values) and len(values) >= sizes.COMPILED_POINTS:
+        return pruned_search(coordinates, count, threads)
+    block = blocks.euclidean(HighLowPair(values), coordinates.squared)
+    return search_blocks(block, values.shape[0], count, threads, coordinates.between)
+
+
+def _by_angle(units: HighLowPair, zero: Array, count: int, threads: int | None) -> Nearest:
+    """Between unit vectors, the squared distance is twice the cosine distance."""
+    coordinates = Coordinates(units.high, True, _SPARE_BITS)
+    if not zero.any():
+        return _search(coordinates, count, threads)
+    squares = blocks.euclidean(HighLowPair(units.high), squared=True)
+
+    # A row of zeros is at right angles to every other.
+    def block(sources: Array, targets: Array) -> Array:
+        return np.where(zero[sources, None] | zero[targets], 2.0, squares(sources, targets))
+
+    def exact(first: Array, second: Array) -> Array:
+        return np.where(zero[first] | zero[second], 2.0, coordinates.between(first, second))
+
+    return search_blocks(block, len(zero), count, threads, exact)

@@ -5,24 +5,21 @@ from functools import cached_property
 
 import numpy as np
 
-from clustergauge.backends import chunks, routes
-from clustergauge.backends.array_chunk import ArrayChunk
+from clustergauge.backends import chunks
+from clustergauge.backends import geometry as routes
+from clustergauge.backends.chunks import ArrayChunk, MeasuredRows, RowFormula, Target, suits_pruning
 from clustergauge.backends.geometry import Geometry, geometry, typical_distance
-from clustergauge.backends.primitives import MeasuredRows, RowFormula, Target, suits_pruning
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import Points
 from clustergauge.inputs.rows import Rows
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import group_sums
 from clustergauge.kernels.distances import passes
-from clustergauge.kernels.distances.bounds import Bounds
+from clustergauge.kernels.distances.bounds import Bounds, Shapes, describe_clusters, pruned_pass
 from clustergauge.kernels.distances.centroids import Centroids
 from clustergauge.kernels.distances.gaps import find_extremes
-from clustergauge.kernels.distances.nearness import Nearness
-from clustergauge.kernels.distances.pruning import pruned_pass
-from clustergauge.kernels.distances.shapes import Shapes, describe_clusters
-from clustergauge.kernels.distances.tiles import DistanceProfile, Extremes
-from clustergauge.kernels.matrices import Matrix, frozen, is_sparse
+from clustergauge.kernels.distances.tiles import DistanceProfile, Extremes, Nearness
+from clustergauge.kernels.matrices import Matrix, as_kernel_input, is_sparse
 
 _CLUSTERS_IN_SHARED_PASS = 2048
 
@@ -117,7 +114,7 @@ class MemoryRows:
             return chunks.squared_euclidean(self.centroids, self._chunk), 2 * self._scaled[1]
         tiles, exponent, threads = self.geometry
         if self._suits_pruning:
-            values = frozen(self._scaled[0])
+            values = as_kernel_input(self._scaled[0])
             parts = describe_clusters(values, self.weights, self.layout, self.centroids, threads)
             bounds = Bounds(values, self.centroids, Shapes.of(parts))
             if (nearness := pruned_pass(tiles, self.layout, bounds, threads)) is not None:

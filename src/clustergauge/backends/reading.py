@@ -4,10 +4,9 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import Any
 
-from clustergauge.backends.device.cells import count_block_on_device, reduce_on_device
-from clustergauge.backends.device.points import read_on_device
+from clustergauge.backends.device import count_block_on_device, read_on_device, reduce_on_device
 from clustergauge.errors import InputError
-from clustergauge.inputs.backend import backend_of, require_memory
+from clustergauge.inputs.arrays import backend_of, require_memory
 from clustergauge.inputs.device_arrays import fetched
 from clustergauge.inputs.gaps import is_sample, refuse_gaps_in_block
 from clustergauge.inputs.graph import as_graph

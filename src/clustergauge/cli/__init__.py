@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 
 from clustergauge.cli.messages import as_flags, complain
-from clustergauge.cli.signals import stopping_cleanly
-from clustergauge.cli.streams import standard_streams
+from clustergauge.cli.process import standard_streams, stopping_cleanly
 from clustergauge.errors import ClustergaugeError
 
 __all__ = ["main"]

@@ -5,13 +5,11 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from clustergauge import __version__
-from clustergauge.cli.assess import assess
-from clustergauge.cli.compare import compare, merge
-from clustergauge.cli.curve import curve
 from clustergauge.cli.explain import explain
 from clustergauge.cli.measures import measures
 from clustergauge.cli.options import with_groups
 from clustergauge.cli.rank import rank
+from clustergauge.cli.scores import assess, compare, curve, merge
 from clustergauge.cli.study import study
 from clustergauge.files.source import STANDARD_INPUT
 

@@ -9,12 +9,11 @@ from typing import Annotated, Any
 from typer import Argument, Context
 
 from clustergauge import report
-from clustergauge.analysis.explaining.changes import explain_changes
 from clustergauge.analysis.explaining.explain import explain_pair
+from clustergauge.analysis.explaining.labelings import explain_changes
 from clustergauge.analysis.plan import Plan
 from clustergauge.cli import findings
-from clustergauge.cli.checks import check_flags
-from clustergauge.cli.loading import MOST_ROWS_BY_ID, load, name_inputs
+from clustergauge.cli.loading import MOST_ROWS_BY_ID, load, name_inputs, scaled
 from clustergauge.cli.options import (
     FileFlags,
     Graph,
@@ -27,7 +26,7 @@ from clustergauge.cli.options import (
     output,
 )
 from clustergauge.cli.outputs import running
-from clustergauge.cli.scaling import scaled
+from clustergauge.cli.plan import check_flags
 from clustergauge.errors import InputError
 from clustergauge.files.opening import input_paths
 from clustergauge.inputs.task import Task

@@ -7,9 +7,8 @@ from functools import cache
 from typing import Any
 
 from clustergauge import report
-from clustergauge.analysis.explaining.communities import explain_graph
+from clustergauge.analysis.explaining.clusters import explain_graph, explain_points
 from clustergauge.analysis.explaining.explain import explain_pair
-from clustergauge.analysis.explaining.points import explain_points
 from clustergauge.cli.options import ShapeFlags
 from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.task import Task

@@ -1,31 +1,34 @@
-"""From a command's file arguments and flags to the arguments of the library."""
+"""From a command's files and flags to `Rows`, with typed labels found and points scaled."""
 
 from collections.abc import Hashable, Set
 from dataclasses import fields, replace
 from typing import Any
 
+import numpy as np
+
 from clustergauge.analysis.plan import Plan
-from clustergauge.cli.checks import check_flags
-from clustergauge.cli.noise import with_typed_labels_found
 from clustergauge.cli.options import JOIN_MEMORY, FileFlags, PointFlags, ShapeFlags, comma_list
-from clustergauge.cli.scaling import scaled
+from clustergauge.cli.plan import check_flags
 from clustergauge.errors import InputError
 from clustergauge.files.database import open_database
 from clustergauge.files.features import Features
 from clustergauge.files.fields import Field
-from clustergauge.files.job import Job, open_job
-from clustergauge.files.opening import Named
-from clustergauge.files.reading import Reading
+from clustergauge.files.opening import Named, OpenInputs, open_inputs
 from clustergauge.files.rows import FileWording, fetch_rows
 from clustergauge.files.shapes import Network
+from clustergauge.files.source import Reading
+from clustergauge.files.spelling import spellings_among
+from clustergauge.files.table import name_list
 from clustergauge.inputs.gaps import refuse_gaps
 from clustergauge.inputs.joining import read_space
-from clustergauge.inputs.labels import Labeling
+from clustergauge.inputs.labels import MISSING, Labeling, as_objects
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.mixed import with_categories
 from clustergauge.inputs.points import read_points
 from clustergauge.inputs.rows import Rows, role_of
+from clustergauge.inputs.selection import rows_that_count
 from clustergauge.kernels import Array
+from clustergauge.messages import Note
 
 MOST_ROWS_BY_ID = 500_000  # past this, rows leave the database only if --moved asks for them
 
@@ -65,7 +68,7 @@ def load_spaces(
     reading = replace(_reading(files, shapes, points, roles), each_file=each_file)
     memory_limit = files.memory_limit or (None if roles & {"points", "graph"} else JOIN_MEMORY)
     with open_database(memory_limit, plan.threads) as database:
-        job = open_job(database, named, reading)
+        job = open_inputs(database, named, reading)
         needs_ids = (
             job.points or shapes.overlapping or any(e.shape is not None for e in job.labelings)
         )
@@ -84,7 +87,7 @@ def load_spaces(
     return {name: scaled(each) for name, each in spaces.items()} if points.scale else spaces
 
 
-def _with_roles(rows: Rows, job: Job, roles: Set[str]) -> tuple[Rows, dict[str, Field]]:
+def _with_roles(rows: Rows, job: OpenInputs, roles: Set[str]) -> tuple[Rows, dict[str, Field]]:
     """The reference is the first labeling and the batches are the last. Also gives their fields."""
     found = list(zip(job.labelings, rows.candidates.items(), strict=True))
     fields, columns = {"weights": job.weights} if job.weights else {}, {}
@@ -133,3 +136,82 @@ def _reading(files: FileFlags, shapes: ShapeFlags, points: PointFlags, roles: se
     given["metric"] = Metric.parse(points.metric).name
     has_links = "curve" in roles or bool(shapes.pairs and "graph" not in roles)
     return Reading(**given, links=has_links or shapes.tree or shapes.is_cut)
+
+
+def with_typed_labels_found(rows: Rows, both_sides: bool = False) -> Rows:
+    """Rows in which each typed label has one name, by which their options then call it.
+
+    With `both_sides`, `--noise` is looked for in the reference too.
+    """
+    options, truth, candidates, notes = (
+        rows.options.copy(),
+        rows.truth,
+        rows.candidates,
+        [*rows.notes],
+    )
+    if (typed := options["truth_noise"]) is not None and truth is not None:
+        options["truth_noise"], (truth,) = _with_one_name(str(typed), [truth], notes)
+    if (typed := options["noise"]) is not None:
+        sides = [*candidates.values(), *([truth] if both_sides and truth is not None else [])]
+        options["noise"], sides = _with_one_name(str(typed), sides, notes)
+        candidates, truth = (
+            dict(zip(candidates, sides, strict=False)),
+            sides[-1] if both_sides else truth,
+        )
+    notes = [*dict.fromkeys(notes)]
+    return replace(rows, candidates=candidates, truth=truth, options=options, notes=notes)
+
+
+def _with_one_name(
+    typed: str, labelings: list[Labeling], notes: list[str]
+) -> tuple[Hashable, list[Labeling]]:
+    """The first spelling of `typed` that is found, and the labelings with that for all others."""
+    label: Hashable = None
+    renamed = []
+    for labeling in labelings:
+        codes, names = labeling.codes, labeling.names
+        if indexes := spellings_among(names, typed):
+            found = as_objects(names[indexes]).tolist()
+            label = found[0] if label is None else label
+            if found[0] != label:
+                names = as_objects(names).copy()
+                names[indexes[0]] = label
+            if len(indexes) > 1:
+                shown = name_list(f'"{spelling}"' for spelling in found)
+                text = f"The labels {shown} are the same number, and all count as noise."
+                notes.append(Note("respelled_noise", text))
+                is_kept = np.ones(len(names), bool)
+                is_kept[indexes[1:]] = False
+                new_codes = np.append(np.cumsum(is_kept) - 1, MISSING)
+                new_codes[indexes] = new_codes[indexes[0]]
+                codes, names = new_codes[codes], names[is_kept]
+        renamed.append(replace(labeling, codes=codes, names=names))
+    return typed if label is None else label, renamed
+
+
+def scaled(rows: Rows) -> Rows:
+    """The rows with their points scaled. Rows that are left out have no say in the scale."""
+    used, points = rows_that_count(rows), rows.space
+    own = used.input_positions if used.space_rows is None else used.space_rows
+    weights = np.bincount(own, used.amounts, len(points))
+    values = standardised(points.values, weights > 0, None if rows.weights is None else weights)
+    space = replace(read_points(values), names=points.names)
+    note = Note("scaled", "Each feature was scaled to mean 0 and variance 1.")
+    return replace(rows, space=space, notes=[*rows.notes, note])
+
+
+def standardised(points: Any, used: Array, weights: Array | None) -> Array:
+    """Points scaled by the mean and variance of the `used` rows. A constant feature becomes 0."""
+    if not isinstance(points, np.ndarray):
+        raise InputError("--scale would make sparse points dense. Name a dense matrix instead.")
+    used = used & ~np.isnan(points).any(axis=1)
+    if not used.any():
+        return points
+    shares = None if weights is None else weights[used]
+    scaled = points.astype(np.float64)
+    scaled -= scaled[used.argmax()].copy()  # a large offset would cost the mean its digits
+    for feature in scaled.T:
+        feature /= np.abs(feature[used]).max() or 1.0  # squares neither overflow nor vanish
+        feature -= np.average(feature[used], weights=shares)
+        feature /= np.sqrt(np.average(feature[used] ** 2, weights=shares)) or 1.0
+    return scaled

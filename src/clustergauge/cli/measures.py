@@ -8,8 +8,14 @@ from typer import Argument
 from clustergauge.cli.options import KIND_FLAGS, has_flag, output
 from clustergauge.cli.outputs import emit
 from clustergauge.measures.registry import Measure, find_measure, list_measures
-from clustergauge.results.display import Display, Grid, as_text, json_number
-from clustergauge.results.layout import paragraph, screen_width
+from clustergauge.results.display import (
+    Display,
+    Grid,
+    as_text,
+    json_number,
+    paragraph,
+    screen_width,
+)
 from clustergauge.results.wording import describe_range
 
 

@@ -1,15 +1,24 @@
-"""Which measures to score, and with which options: all checked before any file is read."""
+"""From flags to a `Plan`. A mistyped or idle flag is refused before any file is read."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence, Set
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from typing import Any, get_args
 
 from clustergauge.analysis.plan import Plan
-from clustergauge.cli.options import KIND_FLAGS, VARIANTS, ScoreFlags, comma_list
+from clustergauge.cli.options import (
+    KIND_FLAGS,
+    VARIANTS,
+    PointFlags,
+    ScoreFlags,
+    ShapeFlags,
+    VariantFlags,
+    comma_list,
+)
 from clustergauge.cli.thresholds import COVERAGE, MEANS, Threshold, parse_threshold
 from clustergauge.errors import InputError
-from clustergauge.inputs.options import RowOptions
+from clustergauge.inputs.options import RowOptions, refuse_options_of_reference
 from clustergauge.inputs.selection import Against
 from clustergauge.measures.options import gather_options
 from clustergauge.measures.registry import DEFAULTS, Measure, _every_form, find_measure, names_asked
@@ -75,3 +84,65 @@ def _readings(text: str, annotation: Any) -> Iterator[Any]:
             yield from _readings(text, member)
     elif str(annotation).lower() == text.lower():
         yield annotation
+
+
+def check_flags(roles: Set[str], shapes: ShapeFlags, points: PointFlags, rules: RowOptions) -> None:
+    _check_points(roles, points)
+    _check_shapes(roles, shapes)
+    if "truth" not in roles:
+        refuse_options_of_reference(rules)
+    truth_sample = rules["truth_sample"]
+    if roles & {"points", "graph"} and (truth_sample or shapes.overlapping):
+        raise InputError(
+            f"--{'truth-sample' if truth_sample else 'overlapping'} is for scores against a "
+            "reference alone, so it goes with neither points nor --graph."
+        )
+
+
+def _check_points(roles: Set[str], points: PointFlags) -> None:
+    metric = points.distance
+    if roles >= {"points", "graph"}:
+        raise InputError("--graph stands in place of the points. Name only one of them.")
+    if "points" not in roles and points != PointFlags():
+        advice = "A graph has none." if "graph" in roles else "Name them with --points."
+        raise InputError(f"--features, --scale and --metric are for points. {advice}")
+    if points.scale and metric.name == "precomputed":
+        raise InputError("--scale is for features, not for precomputed distances.")
+    if points.scale and metric.takes_categories:
+        raise InputError(f"The metric {metric.name} needs no common scale. Leave out --scale.")
+    if points.categories and not metric.takes_categories:
+        raise InputError("--categories needs a metric that takes them: --metric gower or hamming.")
+
+
+def _check_shapes(roles: Set[str], shapes: ShapeFlags) -> None:
+    if shapes.directed and "graph" not in roles:
+        raise InputError("--directed is for a graph. Name one with --graph.")
+    if len(comma_list(shapes.pairs)) % 2:
+        raise InputError("--pairs names the columns of both ends, as in --pairs left_id,right_id.")
+    if shapes.threshold is not None and math.isnan(shapes.threshold):
+        raise InputError("--threshold must be a number.")
+    if shapes.threshold is not None and shapes.clusters is not None:
+        raise InputError("A tree is cut at a --threshold or into --clusters. Pass one of them.")
+    if shapes.overlapping and shapes.memberships:
+        raise InputError("Pass --overlapping for lists of members, or --memberships for shares.")
+    if shapes.tree and shapes.pairs and "graph" not in roles:
+        raise InputError("Pass --tree for a linkage matrix, or --pairs for pairs of ids.")
+
+
+_IDLE_SCORING = ("confidence", "baseline", "average", "beta", "base")
+
+
+def check_embeddings(
+    labelings: list[str], batches: str | None, scoring: VariantFlags, others: Mapping[str, Any]
+) -> None:
+    """`others` holds the flags that are for a ranking of clusterings alone."""
+    if batches is None or len(labelings) != 1:
+        raise InputError(
+            "Several --points, or --batches, rank embeddings by one labeling and the batches, as "
+            "in: rank cells.csv:type --points pca.csv --points harmony.csv --batches "
+            "cells.csv:donor. To rank clusterings, pass one --points and no --batches."
+        )
+    changed = [f.name for f in fields(scoring) if getattr(scoring, f.name) != f.default]
+    idle = [name for name in changed if name in _IDLE_SCORING]
+    if idle := idle + [name for name, value in others.items() if value]:
+        raise InputError(f"A ranking of embeddings takes no --{idle[0]}. Leave it out.")

@@ -8,9 +8,8 @@ from typer import Argument, Context, Option
 
 from clustergauge.analysis.embeddings import rank_spaces
 from clustergauge.analysis.plan import Plan
-from clustergauge.analysis.ranking.rank import check_ranking, rank_rows
+from clustergauge.analysis.rank import check_ranking, rank_rows
 from clustergauge.cli import findings
-from clustergauge.cli.embeddings import check_embeddings
 from clustergauge.cli.loading import MOST_ROWS_BY_ID, load_spaces, name_inputs
 from clustergauge.cli.options import (
     Batches,
@@ -27,11 +26,11 @@ from clustergauge.cli.options import (
     scoring,
 )
 from clustergauge.cli.outputs import running
-from clustergauge.cli.plan import plan_scores, require_inputs
+from clustergauge.cli.plan import check_embeddings, plan_scores, require_inputs
 from clustergauge.cli.thresholds import MEANS, Threshold, fail_on, parse_drop, too_much_worse, unmet
 from clustergauge.errors import InputError, did_you_mean
 from clustergauge.files.opening import input_paths
-from clustergauge.files.table import listing
+from clustergauge.files.table import name_list
 from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.tree import Tree
 from clustergauge.messages import Note
@@ -131,7 +130,7 @@ def _check_baseline(relative_to: str | None, names: list[str]) -> None:
     if relative_to is not None and relative_to not in names:
         raise InputError(
             f'No candidate is named "{relative_to}".{did_you_mean(relative_to, names)} '
-            f"Give --relative-to one of: {listing(names, 30)}."
+            f"Give --relative-to one of: {name_list(names, 30)}."
         )
     if names == [relative_to]:
         raise InputError(f"--max-drop needs another candidate to compare with {relative_to}.")

@@ -25,7 +25,7 @@ from clustergauge.errors import InputError
 from clustergauge.files.manifest import Run, read_manifest
 from clustergauge.files.opening import input_paths
 from clustergauge.files.source import exists
-from clustergauge.files.table import listing
+from clustergauge.files.table import name_list
 from clustergauge.inputs.selection import Against
 from clustergauge.messages import Note
 from clustergauge.results.result import with_notes
@@ -75,7 +75,7 @@ def study(
     with running(context, output, [*own_paths, *paths], ()) as outputs:
         result = study_of(for_each_run(listed, score), plan.seed)
         if absent:
-            text = f"These runs count as missing, since they have no file: {listing(absent)}."
+            text = f"These runs count as missing, since they have no file: {name_list(absent)}."
             result = with_notes(result, Note("missing_runs", text))
         outputs.deliver(result, Findings())
 

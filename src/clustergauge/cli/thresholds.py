@@ -12,8 +12,7 @@ from clustergauge.cli.options import named_number
 from clustergauge.errors import InputError
 from clustergauge.inputs.selection import Against
 from clustergauge.measures.registry import find_measure
-from clustergauge.results.embedding_ranking import SHARES, TOTAL
-from clustergauge.results.ranking import Ranking
+from clustergauge.results.ranking import SHARES, TOTAL, Ranking
 
 COVERAGE = "coverage"  # no measure, but a threshold can name it
 MEANS = (TOTAL, *SHARES)  # likewise, in a ranking of embeddings

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from clustergauge.errors import InputError
-from clustergauge.files.table import FileRequest, Table, is_number, key_parts, listing, matching
+from clustergauge.files.table import FileRequest, Table, is_number, key_parts, matching, name_list
 from clustergauge.files.text import Row, open_lines, staged_table
 
 _QUOTED = r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*\""""
@@ -53,7 +53,7 @@ def read_arff(request: FileRequest) -> Table:
         if undeclared := sorted(attribute.undeclared.difference(table.missing)):
             table.notes.append(
                 f'"{attribute.name}" of {name} has values that it does not declare, which were '
-                f"read as written: {listing(undeclared, 4)}."
+                f"read as written: {name_list(undeclared, 4)}."
             )
     if request.for_points:
         _hide_nominal_numbers(table, attributes, request)
@@ -73,7 +73,7 @@ def _hide_nominal_numbers(table: Table, attributes: list[Attribute], request: Fi
     if hidden:
         table.columns = [c for index, c in enumerate(table.columns) if index not in hidden]
         table.notes.append(
-            f"Not used as features, being nominal: {listing(names[index] for index in hidden)}. "
+            f"Not used as features, being nominal: {name_list(names[index] for index in hidden)}. "
             "--features can name them."
         )
 

@@ -17,8 +17,8 @@ from clustergauge.files.table import (
     check_width,
     fold,
     key_parts,
-    listing,
     matching,
+    name_list,
     typed_table,
 )
 
@@ -147,7 +147,9 @@ def _asked_arrays(
     names = [*arrays, *unreadable]
     if not names:
         raise InputError(f"{name} is empty: it has no arrays.")
-    contents = f"Its arrays: {listing([_shapes({k: a}) for k, a in arrays.items()], 30) or 'none'}."
+    contents = (
+        f"Its arrays: {name_list([_shapes({k: a}) for k, a in arrays.items()], 30) or 'none'}."
+    )
     parts = [] if id is None else [id] if matching(id, names) else key_parts(id)
     ids = [names[index] for part in parts for index in matching(part, names)]
     found = [] if request.columns else [key for key in names if key not in ids]
@@ -172,7 +174,7 @@ def _asked_arrays(
 
 
 def _shapes(arrays: Mapping[str, Any]) -> str:
-    return listing(f"{key} {array.shape}" for key, array in arrays.items())
+    return name_list(f"{key} {array.shape}" for key, array in arrays.items())
 
 
 def _extent(shape: tuple[int, ...]) -> tuple[int, ...]:

@@ -14,9 +14,9 @@ from typing import Any, TypeVar
 import duckdb
 from numpy.typing import NDArray
 
+from clustergauge.drafts import WriteError, lack_of_room
 from clustergauge.errors import InputError
 from clustergauge.kernels.pool import thread_count
-from clustergauge.summaries.drafts import WriteError, lack_of_room
 
 _BYTES_PER_THREAD = 150_000_000  # each thread of a join holds buffers that it cannot spill
 

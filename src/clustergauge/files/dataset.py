@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from clustergauge.errors import InputError
 from clustergauge.files.database import open_database
 from clustergauge.files.fields import Role
-from clustergauge.files.job import open_job
-from clustergauge.files.reading import Reading
+from clustergauge.files.opening import open_inputs
 from clustergauge.files.rows import FileWording, fetch_rows
+from clustergauge.files.source import Reading
 from clustergauge.inputs.ids import ABSENT
 from clustergauge.inputs.labels import Labeling, Mark
 from clustergauge.inputs.options import GapRule, checked_options, labels_as_given
@@ -88,7 +88,7 @@ def read(
     )
     options = labels_as_given(checked_options({"unmatched": unmatched, "missing": "penalize"}))
     with open_database() as database:
-        job = open_job(database, named, reading)
+        job = open_inputs(database, named, reading)
         rows, places = fetch_rows(job, options, counted=False)
     wording = FileWording(job, {})
     space: Any = next((space for _, space in job.points.values()), None)

@@ -1,8 +1,9 @@
-"""Read text whose cells are separated by commas, tabs, semicolons, bars, spaces or nothing."""
+"""Reads text whose cells are separated by commas, tabs and the like, and NetworkX's edge lists."""
 
+import ast
 import csv
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice, takewhile
@@ -12,10 +13,60 @@ import duckdb
 from clustergauge.errors import InputError
 from clustergauge.files import members
 from clustergauge.files.database import literal
-from clustergauge.files.edge_attributes import has_attributes, read_attributed_edges
-from clustergauge.files.header import SAMPLE_ROWS, Header, find_header, row_with_names, usual_width
 from clustergauge.files.table import MISSING_VALUES, FileRequest, Table, is_number, key_parts
-from clustergauge.files.text import MAX_LINE, Row, csv_table, is_utf8, open_lines, staged_table
+from clustergauge.files.text import (
+    MAX_LINE,
+    SAMPLE_ROWS,
+    Header,
+    Row,
+    csv_table,
+    find_header,
+    is_utf8,
+    open_lines,
+    row_with_names,
+    staged_table,
+    usual_width,
+)
+
+_EDGE = re.compile(r"([^\s,]+)[\s,]+([^\s,]+)[\s,]+(\{.*\})\s*")
+
+
+def has_attributes(lines: Sequence[str]) -> bool:
+    return _EDGE.fullmatch(next(filter(str.strip, lines), "")) is not None
+
+
+def read_attributed_edges(request: FileRequest) -> Table:
+    """The weight is the attribute asked for, or `weight`. As in NetworkX, it is 1 if absent."""
+    attribute = request.columns[0] if len(request.columns) % 2 else "weight"
+    with open_lines(request) as lines:
+        rows = _edges(lines, attribute, request.file.name)
+        table = staged_table(request, rows, ["source", "target", attribute])
+    if table.first("1", "WHERE c2 <> ''"):
+        table.relation = (
+            f"(SELECT c0, c1, coalesce(nullif(c2, ''), '1') AS c2 FROM {table.relation})"
+        )
+    else:
+        table.columns.pop()
+    table.missing = ("",)
+    return table
+
+
+def _edges(lines: Iterable[str], attribute: str, name: str) -> Iterator[Row]:
+    for number, line in enumerate(lines, start=1):
+        if not line.strip() or line.startswith("#"):
+            continue
+        edge = _EDGE.fullmatch(line)
+        try:
+            plain = re.sub(r"np\.(?:float|int)\d+\(([^()]*)\)", r"\1", edge[3] if edge else "")
+            weight = "" if plain == "{}" else ast.literal_eval(plain).get(attribute, "")
+        except (ValueError, SyntaxError, AttributeError, TypeError):
+            raise InputError(
+                f"Line {number:,} of {name} is not two nodes and a dict of plain values. Save the "
+                "graph with NetworkX's write_weighted_edgelist, or with data=False."
+            ) from None
+        assert edge is not None
+        yield number, [edge[1], edge[2], str(weight)]
+
 
 _WHOLE_LINES = "\x1f"  # a separator that text does not hold
 _SEPARATORS = {"auto": "\t;,|", "csv": ";,", "tsv": "\t", "members": "\t,", "whitespace": " "}

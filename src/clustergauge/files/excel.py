@@ -9,9 +9,14 @@ from xml.etree import ElementTree
 
 from clustergauge.errors import InputError, did_you_mean, missing_extra
 from clustergauge.files.database import reading
-from clustergauge.files.header import SAMPLE_ROWS, find_header, row_with_names, usual_width
-from clustergauge.files.table import FileRequest, Table, listing
-from clustergauge.files.text import staged_table
+from clustergauge.files.table import FileRequest, Table, name_list
+from clustergauge.files.text import (
+    SAMPLE_ROWS,
+    find_header,
+    row_with_names,
+    staged_table,
+    usual_width,
+)
 
 _ERROR_CELL = re.compile(
     rb"""<(?:\w+:)?c(?=[^>]*\st=["']e["'])[^>]*\sr=["']([A-Z]+)(\d+)[^>]*(?<!/)>.*?v>(#[^<]*)<""",
@@ -20,7 +25,7 @@ _ERROR_CELL = re.compile(
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Worksheet:
     title: str
     rows: list[list[str]]
     origin: tuple[int, int]  # the row and column of the first cell in `rows`
@@ -31,7 +36,7 @@ def read_excel(request: FileRequest) -> Table:
     """Read the sheet asked for, or else the first visible one that holds the columns asked for."""
     name = request.file.name
     sheets, hidden = _read_sheets(request)
-    notes = [f"Hidden sheets of {name} are read only with --sheet: {listing(hidden)}."]
+    notes = [f"Hidden sheets of {name} are read only with --sheet: {name_list(hidden)}."]
     notes = notes if hidden else []
     if not sheets:
         raise InputError(" ".join([f"{name} is empty: it has no rows.", *notes]))
@@ -58,7 +63,7 @@ def _holds_names(rows: list[list[str]], request: FileRequest) -> bool:
     return row_with_names(rows, request.names, usual_width(rows[:SAMPLE_ROWS])) is not None
 
 
-def _read_sheets(request: FileRequest) -> tuple[list[Sheet], list[str]]:
+def _read_sheets(request: FileRequest) -> tuple[list[Worksheet], list[str]]:
     """The sheets with cells that may be meant, and the titles of the hidden ones passed over."""
     try:
         from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
@@ -70,7 +75,7 @@ def _read_sheets(request: FileRequest) -> tuple[list[Sheet], list[str]]:
         if asked is not None and asked not in book.sheet_names:
             raise InputError(
                 f'{name} has no sheet "{asked}".{did_you_mean(asked, book.sheet_names)} '
-                f"Its sheets: {listing(book.sheet_names)}."
+                f"Its sheets: {name_list(book.sheet_names)}."
             )
         hidden = [
             sheet.name
@@ -82,14 +87,14 @@ def _read_sheets(request: FileRequest) -> tuple[list[Sheet], list[str]]:
     return [sheet for sheet in sheets if sheet.rows], hidden
 
 
-def _sheet(sheet: Any) -> Sheet:
+def _sheet(sheet: Any) -> Worksheet:
     row, column = sheet.start or (0, 0)
     merged = [
         (top - row, left - column, bottom - row, right - column)
         for (top, left), (bottom, right) in sheet.merged_cell_ranges or ()
     ]
     rows = [[_cell_text(cell) for cell in cells] for cells in sheet.to_python()]
-    return Sheet(sheet.name, rows, (row, column), merged)
+    return Worksheet(sheet.name, rows, (row, column), merged)
 
 
 def _cell_text(cell: object) -> str:
@@ -97,7 +102,7 @@ def _cell_text(cell: object) -> str:
     return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
 
 
-def _fill_merged(sheet: Sheet, start: int) -> int:
+def _fill_merged(sheet: Worksheet, start: int) -> int:
     """Only its first cell stores a merged cell's value: copy it to the rest. Returns the count."""
     count, width = 0, len(sheet.rows[0])
     for top, left, bottom, right in sheet.merged:
@@ -109,7 +114,7 @@ def _fill_merged(sheet: Sheet, start: int) -> int:
     return count
 
 
-def _restore_errors(path: Path, sheet: Sheet) -> list[str]:
+def _restore_errors(path: Path, sheet: Worksheet) -> list[str]:
     """Calamine gives an error such as #REF! as an empty cell, which nobody would be told of."""
     try:
         with zipfile.ZipFile(path) as archive:

@@ -1,4 +1,4 @@
-"""Choose the columns that are features, and read them as points."""
+"""Chooses the columns that are features, and reads them as points, categories included."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -9,11 +9,9 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.files.arrays import WHOLE_FILE
-from clustergauge.files.categories import holds_categories, read_mixed
-from clustergauge.files.header import SAMPLE_ROWS
 from clustergauge.files.numbers import read_matrix
 from clustergauge.files.position import counts_rows
-from clustergauge.files.reading import Reading
+from clustergauge.files.source import Reading
 from clustergauge.files.table import (
     ROW_INDEX,
     Column,
@@ -21,10 +19,75 @@ from clustergauge.files.table import (
     fold,
     has_word,
     is_number,
-    listing,
     matching,
+    name_list,
 )
+from clustergauge.files.text import SAMPLE_ROWS
 from clustergauge.inputs.metric import Metric
+from clustergauge.kernels import Array
+
+_ISO_DATE = r"\d{4}-\d\d-\d\d([ T].*)?"
+
+
+def read_mixed(
+    table: Table,
+    columns: Sequence[Column],
+    texts: Collection[Column],
+    declared: Collection[Column],
+    decimal: str | None,
+) -> tuple[Array, dict[int, Array]]:
+    """A matrix with a code for each category, and their names for each column of codes.
+
+    Of the `texts`, those that are dates become seconds. The `declared` are always categories.
+    """
+    if lists := [column.name for column in columns if column.is_list]:
+        raise InputError(
+            f'"{lists[0]}" of {table.name} holds lists, which cannot stand beside categories. '
+            "Name the other columns with --features."
+        )
+    dates = [c for c in columns if c in texts and c not in declared and holds_dates(table, c)]
+    others = [c for c in columns if c in texts or c in declared]
+    matrix = np.empty((table.rows, len(columns)), order="F")
+    if numbers := [index for index, column in enumerate(columns) if column not in others]:
+        advice = "If the column holds categories, name it in --categories."
+        matrix[:, numbers] = read_matrix(table, [columns[i] for i in numbers], decimal, advice)
+    for column in others:
+        number = (
+            "epoch(value::TIMESTAMPTZ)"
+            if column in dates
+            else "dense_rank() OVER (ORDER BY value NULLS LAST) - 1"
+        )
+        (matrix[:, columns.index(column)],) = table.database.arrays(
+            f"SELECT if(value IS NULL, 'NaN'::DOUBLE, {number}) FROM (SELECT {ROW_INDEX} AS row, "
+            f"{table.value(column)} AS value FROM {table.body}) ORDER BY row"
+        )
+    categories = [column for column in others if column not in dates]
+    for kind, found in ("categories", categories), ("dates", dates):
+        if found:
+            table.notes.append(f"Taken as {kind}: {name_list(column.name for column in found)}.")
+    return matrix, {columns.index(column): _names(table, column) for column in categories}
+
+
+def _names(table: Table, column: Column) -> Array:
+    values = f"SELECT DISTINCT {table.value(column)} AS value FROM {table.body}"
+    rows = table.database.rows(f"FROM ({values}) WHERE value NOTNULL ORDER BY value")
+    return np.fromiter((value for (value,) in rows), object, len(rows))
+
+
+def holds_dates(table: Table, column: Column) -> bool:
+    text = f"{table.value(column)}::VARCHAR"
+    is_date = (
+        f"regexp_full_match({text}, '{_ISO_DATE}') AND try_cast({text} AS TIMESTAMPTZ) NOTNULL"
+    )
+    return not table.first("1", f"WHERE {text} NOTNULL AND NOT ({is_date})")
+
+
+def holds_categories(table: Table, column: Column) -> bool:
+    """Text that differs in every row names the rows, as an id does."""
+    value = table.value(column)
+    distinct, filled = table.first(f"count(DISTINCT {value}), count({value})")
+    return bool(filled) and (distinct < filled or holds_dates(table, column))
+
 
 _LABEL_WORDS = (
     "cluster(ing|id)?|label|class|leiden|louvain|k ?me(ans|doids)|h?dbscan|phenograph|walktrap|"
@@ -86,7 +149,7 @@ def _read_columns(
         return read_matrix(table, columns, reading.decimal), {}
     declared = _declared_categories(table, used, reading)
     if strays := [column.name for column in declared if column not in columns]:
-        raise InputError(f"--categories names {listing(strays)}, which --features must name too.")
+        raise InputError(f"--categories names {name_list(strays)}, which --features must name too.")
     texts = set(columns) - _numeric(table, columns)
     if reading.metric == "hamming":  # it needs no sizes, so a word among numbers is no fault
         texts |= {c for c in columns if c.type == "VARCHAR" and _has_words(table, c)}
@@ -139,7 +202,7 @@ def named_matrix(
     if matrices and not asked:
         raise InputError(
             f"Say which matrix of {table.name} holds {content}, as in "
-            f"{table.name}:{matrices[0]}. Its matrices: {listing(matrices)}."
+            f"{table.name}:{matrices[0]}. Its matrices: {name_list(matrices)}."
         )
     return None
 
@@ -159,9 +222,9 @@ def _choose_columns(
         chosen.update(_declared_categories(table, used, reading))
     columns = [column for column in table.columns if column in chosen]
     skipped = [c.name for c in free if not (c in chosen or c.is_index or c.is_blank)]
-    note = f"Not used as features, being text, ids or labels: {listing(skipped)}."
+    note = f"Not used as features, being text, ids or labels: {name_list(skipped)}."
     if takes_text:
-        note = f"Not used as features, being ids, names or labels: {listing(skipped)}."
+        note = f"Not used as features, being ids, names or labels: {name_list(skipped)}."
     elif reading.metric != "precomputed" and any(holds_categories(table, c) for c in texts):
         note += " To score categories too, pass --metric gower."
     if not columns:

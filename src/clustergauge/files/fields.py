@@ -1,12 +1,13 @@
-"""Find the labelings and weights of a job among its files' columns, and name them."""
+"""Finds the ids, labelings and weights of a job among its files' columns."""
 
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from clustergauge.errors import InputError
-from clustergauge.files.table import Column, Table, listing
+from clustergauge.files.source import File
+from clustergauge.files.table import INDEX, Column, Table, key_parts, name_list
 
 # "labels" is one labeling, and "candidates" any number of them. A curve is of links or a tree.
 Role = Literal["truth", "labels", "candidates", "curve", "points", "graph", "weights", "batches"]
@@ -26,7 +27,7 @@ def only(table: Table, columns: list[Column], subject: str, hint: str = "") -> C
     if len(columns) > 1:
         raise InputError(
             f"{subject} {len(columns):,} columns of {table.name}: "
-            f"{listing(column.name for column in columns)}. "
+            f"{name_list(column.name for column in columns)}. "
             f"Name one, as in {table.name}:{columns[-1].name}.{hint}"
         )
     return columns[0]
@@ -59,7 +60,7 @@ def unnamed_ids(table: Table) -> list[Column]:
         if not column.is_index and (column.is_named_like_id or column is table.columns[0]):
             found += [column] * (table.first(f"count(DISTINCT {column.sql})") == (table.rows,))
     if found:
-        names = listing(f'"{column.name}"' for column in found)
+        names = name_list(f'"{column.name}"' for column in found)
         table.notes.append(f"The pattern passed over {names} in {table.name}, which holds ids.")
     return found
 
@@ -97,3 +98,63 @@ def with_names(fields: list[Field]) -> list[Field]:
             own += f" ({number})"
         named[own] = replace(each, name=own)
     return list(named.values())
+
+
+def find_keys(tables: dict[File, Table], by_position: bool) -> dict[Table, Column]:
+    """Each file's id column, or nothing if rows go by position."""
+    if any(file.id is not None for file in tables):
+        if by_position:
+            raise InputError("Rows are matched by --id or --by-position. Pass only one of them.")
+        order = name_list(dict.fromkeys(file.name for file in tables)) if len(tables) > 1 else ""
+        return {table: _key(table, file.id or INDEX, order) for file, table in tables.items()}
+    keys = {table: table.key for table in tables.values() if table.key}
+    unordered = [table.name for table in keys if not table.ordered]
+    if len(keys) == len(tables) and (unordered or not by_position):
+        return keys
+    if unordered:
+        others = name_list(table.name for table in tables.values() if table not in keys)
+        raise InputError(
+            f"{unordered[0]} lists members, so its rows cannot be matched by position. "
+            f"Name the column of {others} that holds those members with --id. If that lists groups "
+            "which overlap, pass --overlapping."
+        )
+    return {}
+
+
+def keys_named(names: Sequence[str], tables: Sequence[Table]) -> dict[Table, Column]:
+    """The columns of these names in each table, or else its own key; nothing if one has neither."""
+    keys = {}
+    for table in tables:
+        found = [columns[0] for name in names if name and len(columns := table.find(name)) == 1]
+        if (key := key_of(table, found) if len(found) == len(names) else table.key) is None:
+            return {}
+        keys[table] = key
+    return keys
+
+
+def _key(table: Table, asked: str, order: str) -> Column:
+    names = [asked] if table.find(asked) else key_parts(asked)
+    if table.key and not (table.ordered and any(map(table.find, names))):
+        return table.key
+    hint = ""
+    if order:
+        hint = f" If the id columns differ, give --id once for each file, in this order: {order}."
+    if [column.name for column in table.columns] == ["1", "2"]:
+        hint += " If its lines pair a representative with a member, pass --format members."
+    if table.find(f"{names[-1]}_l"):
+        hint += " If it lists scored pairs, pass the least score that counts as --threshold."
+    found = [only(table, table.select(name, hint=hint), f'--id "{name}" matches') for name in names]
+    return key_of(table, found)
+
+
+def key_of(table: Table, columns: Sequence[Column]) -> Column:
+    """Several columns as one, with commas between. It is missing where any of them is."""
+    if len(columns) == 1:
+        return columns[0]
+    # Escapes keep ("a,b", "c") apart from ("a", "b,c").
+    texts = (
+        rf"replace(replace({table.value(column)}::VARCHAR, '\', '\\'), ',', '\,')"
+        for column in columns
+    )
+    name = ",".join(column.name for column in columns)
+    return Column(name, "(" + " || ',' || ".join(texts) + ")", parts=tuple(columns))

@@ -14,19 +14,16 @@ from typing import Any
 
 from clustergauge.errors import InputError
 from clustergauge.files.arff import read_arff
+from clustergauge.files.array_files import read_h5ad, read_mat, read_mtx, read_npy, read_npz
 from clustergauge.files.arrays import Image
 from clustergauge.files.database import Database, reason
 from clustergauge.files.delimited import read_text
 from clustergauge.files.excel import read_excel
-from clustergauge.files.h5ad import read_h5ad
 from clustergauge.files.json import read_json, read_json_lines
-from clustergauge.files.matlab import read_mat
 from clustergauge.files.members import read_clstr, read_cluster_lines
-from clustergauge.files.mtx import read_mtx
-from clustergauge.files.npy import read_npy, read_npz
 from clustergauge.files.parquet import read_parquet
 from clustergauge.files.source import STANDARD_INPUT, File, parts
-from clustergauge.files.table import FileRequest, Table, listing
+from clustergauge.files.table import FileRequest, Table, name_list
 
 _READERS: dict[str, Callable[[FileRequest], Table]] = {
     "clusters": read_cluster_lines,
@@ -166,7 +163,7 @@ def _read_parts(request: FileRequest, paths: list[Path]) -> Table:
         if table.columns != first.columns or table.matrices or isinstance(table, Image):
             raise InputError(
                 f"{request.file.name} matches files that cannot be stacked as parts of one table: "
-                f"{listing([first.name, others[0].name if table is first else table.name])}. "
+                f"{name_list([first.name, others[0].name if table is first else table.name])}. "
                 "Parts must be tables with the same columns."
             )
     return replace(

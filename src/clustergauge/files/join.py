@@ -1,12 +1,15 @@
-"""Line up the rows of several files inside the database, by id or by position."""
+"""Lines up the rows of several files inside the database, and says which have no partner."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from clustergauge.errors import InputError
 from clustergauge.files.database import Database
-from clustergauge.files.table import ROW_INDEX, Column, Table, listing
+from clustergauge.files.spelling import respelled
+from clustergauge.files.table import ROW_INDEX, Column, Table, name_list
+from clustergauge.messages import Note
 
 _FIRST_LOOK = 100_000  # rows in which to look for a repeated id before joining
 _MOST_AT_ONCE = 16  # files in one query; each holds tens of megabytes of buffers
@@ -172,7 +175,7 @@ class Join:
                 raise InputError(self._repeat_message(table, [id for (id,) in repeated]))
 
     def _repeat_message(self, table: Table, ids: list[object]) -> str:
-        some = listing((f'"{id}"' for id in ids[:10]), 10) + " and more" * (len(ids) > 10)
+        some = name_list((f'"{id}"' for id in ids[:10]), 10) + " and more" * (len(ids) > 10)
         if not table.ordered:
             return (
                 f"{table.name} lists these members more than once: {some}. Keep each in one "
@@ -183,3 +186,62 @@ class Join:
             "be on one row only: remove the repeats, or name another column with --id, "
             "or several, as in --id source,id. If it is in several groups, pass --overlapping."
         )
+
+
+def unmatched_notes(join: Join, stored: str) -> list[str]:
+    """On the rows that have no partner in some file."""
+    causes: Counter[str] = Counter()
+    for count, has_no_id, holders in join.database.rows(
+        f"SELECT sum(n), id IS NULL, holders FROM {stored} WHERE NOT complete "
+        "GROUP BY ALL ORDER BY 1 DESC, 2, 3"
+    ):
+        causes[_cause(join, set(holders) - {None}, has_no_id)] += count
+    if not causes:
+        return []
+    told = "; ".join(f"{count:,} {cause}" for cause, count in causes.most_common(5))
+    return [Note("unmatched_ids", f"Rows with no partner: {told}."), *_mismatch_notes(join, stored)]
+
+
+def _cause(join: Join, holders: set[int], has_no_id: bool) -> str:
+    if len(holders) == 1:
+        return f"{'without an id' if has_no_id else 'only'} in {join.tables[min(holders)].name}"
+    others = (table.name for number, table in enumerate(join.tables) if number not in holders)
+    return f"not in {name_list(others, 2)}"
+
+
+def _mismatch_notes(join: Join, stored: str) -> list[str]:
+    database, notes = join.database, list[str]()
+    if pair := respelled(database, f"SELECT id AS value FROM {stored} WHERE NOT complete"):
+        notes.append(
+            Note(
+                "unmatched_ids",
+                f'Some ids fail to match only by their spelling, such as "{pair[0]}" and '
+                f'"{pair[1]}". Ids are compared as written.',
+            )
+        )
+    (complete,) = database.row(f"SELECT coalesce(sum(n), 0) FROM {stored} WHERE complete")
+    if 2 * complete >= min(table.rows for table in join.tables):
+        return notes
+    examples = " ".join(_examples(join, stored, n) for n in range(min(len(join.tables), 4)))
+    (sharing,) = database.row(
+        f"SELECT count(DISTINCT file) FROM (SELECT unnest(holders) AS file FROM {stored} "
+        "WHERE list_count(holders) > 1)"
+    )
+    if not complete and sharing < len(join.tables):
+        raise InputError(
+            " ".join([f"No id is in every file. {examples}", *notes]), code="no_common_id"
+        )
+    return [
+        *notes,
+        Note("unmatched_ids", f"Only {complete:,} of the ids are in every file. {examples}"),
+    ]
+
+
+def _examples(join: Join, stored: str, number: int) -> str:
+    table = join.tables[number]
+    ids = join.database.rows(
+        f"SELECT id FROM {stored} WHERE list_contains(holders, {number}) AND id IS NOT NULL "
+        "ORDER BY id LIMIT 3"
+    )
+    shown = name_list(f'"{id}"' for (id,) in ids) or "none"
+    return f'Unmatched in "{join.keys[table].name}" of {table.name}: {shown}.'

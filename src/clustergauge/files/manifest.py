@@ -7,7 +7,7 @@ from clustergauge.errors import InputError
 from clustergauge.files.database import open_database
 from clustergauge.files.formats import read_table
 from clustergauge.files.source import STANDARD_INPUT, File
-from clustergauge.files.table import FileRequest, Table, fold, listing
+from clustergauge.files.table import FileRequest, Table, fold, name_list
 
 _HEADINGS = {
     "data_set": ("dataset", "data set", "data_set"),
@@ -63,10 +63,10 @@ def _cells(table: Table, field: str) -> str:
     """SQL for a field as text. A method named "NA" or "None" is not missing."""
     found = [column for heading in _HEADINGS[field] for column in table.find(heading)]
     if len(found := list(dict.fromkeys(found))) > 1:
-        names = listing(column.name for column in found)
+        names = name_list(column.name for column in found)
         raise InputError(f"The columns {names} of {table.name} mean the same. Keep one.")
     if not found and field in ("data_set", "method", "labels"):
-        names = listing(column.name for column in table.columns)
+        names = name_list(column.name for column in table.columns)
         raise InputError(f"{table.name} lacks {_HEADINGS[field][0]}: it has {names}. {_LAYOUT}")
     return f"coalesce(({found[0].sql})::VARCHAR, '')" if found else "''"
 
@@ -105,5 +105,5 @@ def _one_for_each(runs: list[Run], field: str) -> dict[str, str]:
                 f"{value}. Name one, or give the data sets different names."
             )
     if named and (lacking := {run.data_set: None for run in runs if run.data_set not in named}):
-        raise InputError(f"No row names the {field} of {listing(lacking)}. Fill in one for each.")
+        raise InputError(f"No row names the {field} of {name_list(lacking)}. Fill in one for each.")
     return named

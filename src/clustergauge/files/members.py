@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from clustergauge.errors import InputError
-from clustergauge.files.header import SAMPLE_ROWS, Sample
 from clustergauge.files.table import FileRequest, Table, is_number
-from clustergauge.files.text import Row, open_lines, staged_table
+from clustergauge.files.text import SAMPLE_ROWS, Row, Sample, open_lines, staged_table
 
 PAIR_NAMES = ["representative", "member"]
 _NAMES = ["cluster", "member"]

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clustergauge.errors import InputError
-from clustergauge.files.table import ROW_INDEX, Column, Table, listing
-from clustergauge.inputs.huge_integers import HUGE
+from clustergauge.files.table import ROW_INDEX, Column, Table, name_list
+from clustergauge.inputs.points import HUGE
 from clustergauge.kernels.pool import spans
 
 _COULD_BE_THOUSANDS = r"[-+]?[1-9]\d{0,2}(,\d{3})+"
@@ -43,7 +43,7 @@ def read_matrix(
         matrix = _side_by_side(table, columns, type)
     if types - {"FLOAT", "DOUBLE"} and (rounded := _rounded_columns(table, matrix, cells, decimal)):
         table.notes.append(
-            f"In {listing(dict.fromkeys(names[rounded]))} of {table.name}, floats round integers "
+            f"In {name_list(dict.fromkeys(names[rounded]))} of {table.name}, floats round integers "
             "beyond 2**53, so scores that rest on small gaps between them are inexact. To keep "
             "the gaps, subtract each such column's smallest value from it."
         )

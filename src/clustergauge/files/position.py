@@ -5,8 +5,8 @@ from itertools import product
 
 from clustergauge.errors import InputError
 from clustergauge.files.fields import Field
-from clustergauge.files.header import SAMPLE_ROWS
-from clustergauge.files.table import Column, Table, fold, is_number, listing
+from clustergauge.files.table import Column, Table, fold, is_number, name_list
+from clustergauge.files.text import SAMPLE_ROWS
 
 _MOST_ID_COLUMNS = 3
 _MOST_COLUMNS_SEEN = 200
@@ -85,7 +85,7 @@ def check_order(tables: Sequence[Table], used: Collection[Field]) -> list[str]:
             if named and all(x.is_row_number or y.is_row_number for x, y in agreeing):
                 notes.append(
                     f"Rows were matched by position, though {a.name} and {b.name} hold different "
-                    f"values in {listing(named)}."
+                    f"values in {name_list(named)}."
                 )
             if {y for x, y in agreeing if y.is_row_number or not x.is_row_number} == set(ids[b]):
                 break

@@ -1,4 +1,4 @@
-"""Bring the joined rows of some files into NumPy: all of them, or each distinct one with its count."""
+"""Brings the joined rows of files into NumPy: all, or each distinct one with its count."""
 
 import re
 from collections.abc import Mapping
@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from clustergauge.files.database import Database
 from clustergauge.files.fields import Field
-from clustergauge.files.job import Job
+from clustergauge.files.join import unmatched_notes
+from clustergauge.files.opening import OpenInputs
 from clustergauge.files.spelling import may_spell, respelled
-from clustergauge.files.table import ROW_INDEX, listing
-from clustergauge.files.unmatched import unmatched_notes
+from clustergauge.files.table import ROW_INDEX, name_list
 from clustergauge.inputs.gaps import GapWording
 from clustergauge.inputs.ids import ABSENT
 from clustergauge.inputs.labels import MISSING, Labeling
@@ -26,7 +26,9 @@ from clustergauge.kernels import Array
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 
 
-def fetch_rows(job: Job, options: RowOptions, *, counted: bool) -> tuple[Rows, dict[str, Array]]:
+def fetch_rows(
+    job: OpenInputs, options: RowOptions, *, counted: bool
+) -> tuple[Rows, dict[str, Array]]:
     """Every row of any file, with each labeling as a candidate; and their rows in each space.
 
     If `counted`, only distinct combinations of labels leave the database, with their counts.
@@ -35,9 +37,11 @@ def fetch_rows(job: Job, options: RowOptions, *, counted: bool) -> tuple[Rows, d
     is_grouped = counted and join.is_one_query
     stored, order = _store(job, is_grouped, options)
     notes = unmatched_notes(join, stored) if join.is_by_id else []
-    entries = f"SELECT *, {'id IS NULL AND NOT complete' if join.is_by_id else 'false'} AS lacks_id FROM {stored}"
+    lacks_id = "id IS NULL AND NOT complete" if join.is_by_id else "false"
+    entries = f"SELECT *, {lacks_id} AS lacks_id FROM {stored}"
     if is_grouped and not job.weights:  # the ids of incomplete rows have served their purpose
-        entries = f"SELECT * EXCLUDE (id, n, holders), NULL AS id, sum(n)::BIGINT AS n FROM ({entries}) GROUP BY ALL"
+        others = "* EXCLUDE (id, n, holders), NULL AS id"
+        entries = f"SELECT {others}, sum(n)::BIGINT AS n FROM ({entries}) GROUP BY ALL"
     kept = database.store(f"FROM ({entries}) ORDER BY {', '.join(order)}, lacks_id")
     database.run(f"DROP TABLE {stored}")
     labelings, label_notes = _fetch_labelings(job, kept)
@@ -73,7 +77,7 @@ def fetch_rows(job: Job, options: RowOptions, *, counted: bool) -> tuple[Rows, d
     return rows, dict(zip(job.points, places, strict=True))
 
 
-def _store(job: Job, is_grouped: bool, options: RowOptions) -> tuple[str, list[str]]:
+def _store(job: OpenInputs, is_grouped: bool, options: RowOptions) -> tuple[str, list[str]]:
     """Store the join. Returns its name, and columns that put its entries in one fixed order."""
     join = job.join
     labels = {f"label{number}": field for number, field in enumerate(job.labelings)}
@@ -122,7 +126,7 @@ def _keep_fractional(rows: Rows, fractions: NDArray[Any]) -> Rows:
     return rows
 
 
-def _fetch_labelings(job: Job, kept: str) -> tuple[dict[str, Labeling], list[str]]:
+def _fetch_labelings(job: OpenInputs, kept: str) -> tuple[dict[str, Labeling], list[str]]:
     """Each labeling of the stored entries, and notes on how its labels are written."""
     join, database = job.join, job.join.database
     (count,) = database.row(f"SELECT count(*) FROM {kept}")
@@ -141,7 +145,7 @@ def _fetch_labelings(job: Job, kept: str) -> tuple[dict[str, Labeling], list[str
         if field.shape is not None:
             labeling = _of_shape(field, labeling)
         if spellings:
-            shown = listing(f'"{spelling}"' for spelling in spellings)
+            shown = name_list(f'"{spelling}"' for spelling in spellings)
             gaps.setdefault((table.name, shown), []).append(f'"{column.name}"')
         if column.type == "VARCHAR" and (pair := _respelled_label(database, labeling)):
             notes.append(
@@ -155,7 +159,7 @@ def _fetch_labelings(job: Job, kept: str) -> tuple[dict[str, Labeling], list[str
             labeling = labeling.look_up(own)
         labelings[field.name] = replace(labeling, column=column.name)
     gap_notes = [
-        f"In {listing(names, 4)} of {file}, {shown} counts as missing; "
+        f"In {name_list(names, 4)} of {file}, {shown} counts as missing; "
         "--missing-values changes that."
         for (file, shown), names in gaps.items()
     ]
@@ -214,7 +218,7 @@ def _encode(
 class FileWording(GapWording):
     """Says where the gaps are by file, column and row, while the files are open."""
 
-    job: Job
+    job: OpenInputs
     fields: Mapping[str, Field]  # by role
 
     def absent(self, rows: Rows, role: str, mask: Array) -> str:
@@ -223,8 +227,11 @@ class FileWording(GapWording):
     def blank(self, rows: Rows, role: str, mask: Array) -> str:
         if role == "X":
             own = np.flatnonzero(mask) if rows.space_rows is None else rows.space_rows[mask]
-            files = listing(table.name for table, _ in self.job.points.values())
-            return f"{files} has missing features in {len(own):,} of its rows, the first at row {own.min() + 1:,}."
+            files = name_list(table.name for table, _ in self.job.points.values())
+            return (
+                f"{files} has missing features in {len(own):,} of its rows, the first at row "
+                f"{own.min() + 1:,}."
+            )
         field = self.fields[role]
         count, first = self.job.join.database.row(
             f"SELECT count(*), min(number) + 1 FROM (SELECT {ROW_INDEX} AS number "

@@ -1,5 +1,6 @@
-"""Turn links, trees and graphs into tables with a row for each thing that is clustered."""
+"""Turns links, trees, graphs, groups and memberships into tables with a row for each id."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -7,21 +8,22 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.files.arrays import columns_table
-from clustergauge.files.features import named_matrix
+from clustergauge.files.features import matrix_called, named_matrix
 from clustergauge.files.fields import Field
-from clustergauge.files.nodes import Nodes
 from clustergauge.files.numbers import read_matrix
-from clustergauge.files.pairs import Pairs, data_columns
-from clustergauge.files.reading import Reading
-from clustergauge.files.source import File
-from clustergauge.files.table import ROW_INDEX, FileRequest, Table
+from clustergauge.files.pairs import Nodes, Pairs, data_columns
+from clustergauge.files.source import File, Reading
+from clustergauge.files.table import ROW_INDEX, Column, FileRequest, Table, name_list
 from clustergauge.inputs.graph import Graph
+from clustergauge.inputs.groups import Groups
 from clustergauge.inputs.ids import positions_in
 from clustergauge.inputs.joining import with_unlinked_alone
 from clustergauge.inputs.labels import Labeling
 from clustergauge.inputs.links import Links
+from clustergauge.inputs.memberships import Memberships
 from clustergauge.inputs.tree import Tree
 from clustergauge.kernels import Array
+from clustergauge.kernels.counting.cells import run_starts
 
 
 @dataclass(frozen=True)
@@ -111,3 +113,58 @@ def in_memory(original: Table, labels: Array, ids: Array | None = None, id_name:
     if ids is not None:
         table.key = table.columns[0] = replace(table.columns[0], name=id_name)
     return Field(table, table.columns[-1])
+
+
+def as_groups(field: Field, key: Column) -> Field:
+    """If ids are repeated, a field of a table that has each of them once."""
+    table = field.table
+    id, group = table.value(key), table.value(field.column)
+    if not table.first("1", f"WHERE {id} NOTNULL GROUP BY {id} HAVING count(*) > 1"):
+        return field
+    if row := table.first(f"{ROW_INDEX} + 1", f"QUALIFY {id} IS NULL"):
+        raise InputError(f"Row {row[0]:,} of {table.name} has no id. Fill that in, or remove it.")
+    fetch = table.database.arrays
+    (ids,) = fetch(f"SELECT {id} AS id FROM {table.body} GROUP BY 1 ORDER BY 1")
+    names, members, numbers = fetch(
+        "SELECT name, id, dense_rank() OVER (ORDER BY try_cast(name AS DOUBLE), name) AS number "
+        f"FROM (SELECT {group} AS name, {id} AS id FROM {table.body}) WHERE name NOTNULL "
+        "ORDER BY number"
+    )
+    if not len(names):
+        raise InputError(f'Every group in "{field.column.name}" of {table.name} is missing.')
+    starts = run_starts(numbers)
+    groups = dict(zip(names[starts].tolist(), np.split(members, starts[1:]), strict=True))
+    ids, labeling, _ = Groups(groups, ids)._as_labels(table.name)
+    made = in_memory(table, np.arange(len(ids)), ids, key.name)
+    made.table.ordered = table.ordered
+    return Field(made.table, replace(made.column, name=field.column.name), shape=labeling)
+
+
+def as_memberships(
+    table: Table, asked: str | None, skip: Collection[Column], decimal: str | None
+) -> Field | None:
+    """None if just one column is meant, which then holds labels."""
+    columns = []
+    if asked and (name := matrix_called(table, asked)) is not None:
+        shares = table.matrices[name]()
+    else:
+        columns = table.select(asked, skip) if asked else data_columns(table)
+        columns = [c for c in columns if asked or not (c in skip or c.is_named_like_id)]
+        if len(columns) < 2 and not any(column.is_list for column in columns):
+            return None
+        advice = f"Name only the columns of memberships, as in '{table.name}:p_*'."
+        shares = read_matrix(table, columns, decimal, advice)
+        table.notes.append(
+            f"Read {name_list(c.name for c in columns)} of {table.name} as memberships."
+        )
+    try:
+        soft = Memberships(shares)
+    except InputError as error:
+        raise error._prefixed(f"In {table.name}: ") from None
+    if len(columns) == shares.shape[1]:  # the last cluster may be the rest, which has no column
+        names = [column.name for column in columns]
+        soft._names = np.array([*names, *soft._names[len(names) :].tolist()], object)
+    labeling = soft._as_labels(table.name)
+    return Field(
+        table, Column(asked or "1", ROW_INDEX, "BIGINT", parts=(*columns,)), shape=labeling
+    )

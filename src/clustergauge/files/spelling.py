@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clustergauge.files.database import Database, literal, local_file
-from clustergauge.inputs.scalars import spelled_number
+from clustergauge.inputs.arrays import spelled_number
 
 _FULL_WIDTH = "".join(chr(code + 0xFEE0) for code in range(0x21, 0x7F))
 _ASCII = "".join(chr(code) for code in range(0x21, 0x7F))

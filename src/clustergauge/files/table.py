@@ -144,7 +144,7 @@ class Table:
             if len(spellings := dict.fromkeys(column.name for column in found)) > 1:
                 raise InputError(
                     f'"{asked}" could be any of these columns of {self.name}: '
-                    f"{listing(spellings)}. Write the name exactly as the file does."
+                    f"{name_list(spellings)}. Write the name exactly as the file does."
                 )
             raise InputError(
                 f'{self.name} has {len(found)} columns named "{asked}". Rename all but one.'
@@ -160,7 +160,7 @@ class Table:
             names = [*(column.name for column in self.columns), *self.matrices]
             raise InputError(
                 f'{self.name} has no column "{asked}".{did_you_mean(asked, names)} '
-                f"Its columns: {listing(names, 30)}.{hint}" + "".join(f" {n}" for n in self.notes)
+                f"Its columns: {name_list(names, 30)}.{hint}" + "".join(f" {n}" for n in self.notes)
             )
         return found
 
@@ -210,7 +210,7 @@ def has_word(name: str, words: str) -> bool:
     return re.search(rf"{start}({words})s?{end}", f"{spaced}/{after_capitals}", re.I) is not None
 
 
-def listing(items: Iterable[object], most: int = 8) -> str:
+def name_list(items: Iterable[object], most: int = 8) -> str:
     texts = [text if len(text) <= 60 else f"{text[:57]}..." for text in map(str, items)]
     more = f" and {len(texts) - most:,} more" if len(texts) > most else ""
     return ", ".join(texts[:most]) + more

@@ -1,8 +1,9 @@
-"""Cuts Dask collections, and any in-memory inputs beside them, into blocks of the same rows."""
+"""Cuts Dask collections, and any inputs beside them, into blocks of the same rows."""
 
 import math
+import re
 from bisect import bisect_right
-from collections.abc import Callable, Mapping, Set, Sized
+from collections.abc import Callable, Iterator, Mapping, Set, Sized
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
@@ -12,14 +13,72 @@ import numpy as np
 from dask import delayed
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.backend import in_block, is_lazy
-from clustergauge.inputs.columns import column_view
-from clustergauge.inputs.dask_order import must_go_by_id, unordered
+from clustergauge.inputs.arrays import column_view, in_block, is_lazy
 from clustergauge.inputs.device_arrays import fetched
 from clustergauge.inputs.ids import check_lengths, index_of
 
+# Finds Dask inputs whose rows need not come in the same order.
+#
+# Dask promises no order of rows after a shuffle. Its optimiser also gives each array that is taken
+# from a frame a shuffle of its own, so two arrays from one joined frame may not line up.
 
-class Cut(NamedTuple):
+# Tasks inside the shuffles of frames and bags, which are gone once the result is persisted.
+_SHUFFLE_TASK = re.compile(
+    r"diskshuffle|split-(stage-\d+-)?(task|simple)shuffle|shuffle-transfer|hash-join-transfer"
+    r"|inter-broadcastjoin|groupby-collect"
+)
+
+
+def must_go_by_id(inputs: Mapping[str, Any], partitions: Mapping[str, list[Any]]) -> bool:
+    """Whether only their indexes can line the inputs up. Refuses those that nothing can."""
+    shuffles = {role: _shuffles(partitions.get(role, [])) for role in inputs}
+    shuffled = max(shuffles, key=lambda role: len(shuffles[role]))
+    apart = [role for role in inputs if shuffles[role] != shuffles[shuffled]]
+    if apart and not all(map(_has_ids, inputs.values())):
+        raise unordered(f"{shuffled} and {apart[0]}")
+    return bool(apart)
+
+
+def unordered(subject: str) -> InputError:
+    return InputError(
+        f"The rows of {subject} may not line up: after a merge, sort, set_index or other shuffle, "
+        "Dask can give rows in another order each time. Pass columns of one Dask data frame as "
+        "they are, not as arrays; or run frame = frame.persist() first, and take the inputs "
+        "from that."
+    )
+
+
+def _shuffles(partitions: list[Any]) -> set[str]:
+    """A mark for each step that decides the order of these rows."""
+    graph = partitions[0].dask if partitions else {}  # they all share one graph
+    keys = [key for key in graph if isinstance(key, tuple)]
+    numbered = [key for key in keys if len(key) == 2 and isinstance(key[1], int)]
+    last_tasks = dict(sorted(numbered, key=lambda key: key[1])).items()
+    merges = {merge for key in last_tasks for merge in _lookup_merges(graph[key])}
+    return merges | set(filter(_SHUFFLE_TASK.match, {str(key[0]) for key in keys}))
+
+
+def _lookup_merges(task: Any) -> Iterator[str]:
+    """Inner merges of one partition with many, among a step's last task and those fused into it.
+
+    They sort each of the many, whose number depends on which columns are read.
+    """
+    function = getattr(getattr(task, "func", None), "__name__", "")
+    if function == "_execute_subgraph":
+        for inner in task.args[0].values():
+            yield from _lookup_merges(inner)
+    elif function == "merge_chunk" and task.kwargs.get("how") == "inner":
+        left, own = task.args[0].key[-1], task.key[-1]
+        if left != own:
+            yield f"merge with {own + 1} partitions"
+
+
+def _has_ids(value: Any) -> bool:
+    """An index without a name may be the row numbers that a merge gives out afresh."""
+    return getattr(getattr(value, "index", None), "name", None) is not None
+
+
+class PartitionSlice(NamedTuple):
     """Where a block lies in one of an input's partitions."""
 
     role: str
@@ -40,7 +99,7 @@ class Cut(NamedTuple):
 
 class Block(NamedTuple):
     rows: slice
-    cuts: list[Cut | None]  # one for each input; None where there is none
+    cuts: list[PartitionSlice | None]  # one for each input; None where there is none
     partitions: list[Any]  # a delayed value for each cut
 
 
@@ -53,15 +112,15 @@ def cut_into_blocks(inputs: Mapping[str, Any]) -> list[Block]:
     starts = {role: [0, *accumulate(each)] for role, each in lengths.items()}
     check_lengths({role: range(each[-1]) for role, each in starts.items()})
 
-    def find(role: str, rows: slice) -> tuple[Cut, Any]:
+    def find(role: str, rows: slice) -> tuple[PartitionSlice, Any]:
         if role not in partitions:
             length = rows.stop - rows.start
             part = delayed(_take(given[role], rows), traverse=False)
-            return Cut(role, length, slice(0, length), by_id), part
+            return PartitionSlice(role, length, slice(0, length), by_id), part
         edges = starts[role]
         at = min(bisect_right(edges, rows.start), len(edges) - 1) - 1
         within = slice(rows.start - edges[at], rows.stop - edges[at])
-        return Cut(role, lengths[role][at], within, by_id), partitions[role][at]
+        return PartitionSlice(role, lengths[role][at], within, by_id), partitions[role][at]
 
     def block(rows: slice) -> Block:
         found = {role: find(role, rows) for role in given}
@@ -109,7 +168,7 @@ def _shaped(role: str, value: Any) -> Any:
 def on_block(
     work: Callable[..., Any],
     rows: slice,
-    cuts: list[Cut | None],
+    cuts: list[PartitionSlice | None],
     partitions: list[Any],
     *before: Any,
 ) -> Any:

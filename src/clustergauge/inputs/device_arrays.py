@@ -7,13 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.backend import is_on_device
-from clustergauge.inputs.columns import column_view
+from clustergauge.inputs.arrays import column_view, is_on_device
 from clustergauge.inputs.ids import check_lengths
 from clustergauge.inputs.interfaces import Space
 from clustergauge.inputs.joining import align
 from clustergauge.inputs.labels import MISSING, Labeling, encode
-from clustergauge.inputs.units import huge_integers
+from clustergauge.inputs.points import huge_integers
 from clustergauge.inputs.weights import check_amounts
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.device import Device, DeviceArray

@@ -9,11 +9,10 @@ from typing import Any
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.backend import in_memory
+from clustergauge.inputs.arrays import in_memory, is_array
 from clustergauge.inputs.ids import ABSENT, Keyed, as_ids, example, positions_in, repeated
 from clustergauge.inputs.interfaces import Shape
 from clustergauge.inputs.labels import Labeling, Mark, Origin, as_objects, encode
-from clustergauge.inputs.scalars import is_array
 from clustergauge.kernels import Array
 
 

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.backend import in_memory
+from clustergauge.inputs.arrays import PLAIN_TYPES, by_value, in_memory
 from clustergauge.inputs.labels import as_objects, library_of
-from clustergauge.inputs.scalars import PLAIN_TYPES, by_value
 from clustergauge.kernels import Array
 
 ABSENT = -1

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.scalars import is_array
+from clustergauge.inputs.arrays import is_array
 
 _ROWS_EXAMINED = 1000
 _SHARES = (

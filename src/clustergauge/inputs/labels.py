@@ -13,8 +13,7 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.inputs import label_advice
-from clustergauge.inputs.backend import in_memory
-from clustergauge.inputs.scalars import PLAIN_TYPES, by_value, is_array
+from clustergauge.inputs.arrays import PLAIN_TYPES, by_value, in_memory, is_array
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import some_members
 from clustergauge.kernels.counting.factorize import extent, factorize, shared_objects, shifted

@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.backend import in_memory
+from clustergauge.inputs.arrays import in_memory
 from clustergauge.inputs.ids import Keyed, as_ids
 from clustergauge.inputs.interfaces import Shape
 from clustergauge.inputs.joining import align
 from clustergauge.inputs.labels import Labeling, Origin, encode
 from clustergauge.kernels import Array
-from clustergauge.kernels.merging.dendrogram import by_first_row
-from clustergauge.kernels.merging.forest import spanning_forest
+from clustergauge.kernels.merging.dendrogram import by_first_row, spanning_forest
 from clustergauge.messages import Either, Message
 
 

@@ -8,11 +8,11 @@ from numbers import Real
 import numpy as np
 
 from clustergauge.errors import InputError
+from clustergauge.inputs.arrays import spelled_number
 from clustergauge.inputs.groups import Overlapping, RowIn
 from clustergauge.inputs.labels import Labeling, as_objects, position_of, positions_of, union
 from clustergauge.inputs.options import RowOptions
 from clustergauge.inputs.rows import Rows
-from clustergauge.inputs.scalars import spelled_number
 from clustergauge.kernels import Array
 from clustergauge.messages import Note, Option
 

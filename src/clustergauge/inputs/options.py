@@ -19,7 +19,7 @@ from typing import (
 )
 
 from clustergauge.errors import InputError, check_choice
-from clustergauge.inputs.scalars import by_value, is_array
+from clustergauge.inputs.arrays import by_value, is_array
 from clustergauge.messages import Option
 
 NoiseAs: TypeAlias = Literal["penalize", "singletons", "drop", "cluster"]

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.backend import in_memory
+from clustergauge.inputs.arrays import in_memory
 from clustergauge.inputs.labels import library_of
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.matrices import Matrix, is_sparse

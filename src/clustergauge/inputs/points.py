@@ -1,8 +1,10 @@
-"""Points and distance matrices, as checked NumPy or SciPy CSR arrays."""
+"""Points and distances as checked arrays, with an origin and scale that keep their digits."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from fractions import Fraction
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -13,14 +15,64 @@ from clustergauge.inputs.distance_matrix import (
     refuse_entry,
     resembles_distances,
 )
-from clustergauge.inputs.huge_integers import HUGE, Shifted, shift_huge_columns
 from clustergauge.inputs.interfaces import Space
 from clustergauge.inputs.point_shapes import Numbers, read_numbers
 from clustergauge.kernels import Array, sizes
-from clustergauge.kernels.distances.double_double import plus
-from clustergauge.kernels.distances.squares import Split
-from clustergauge.kernels.matrices import Matrix, find_entries, is_sparse, magnitude
+from clustergauge.kernels.distances.squares import HighLowPair, plus
+from clustergauge.kernels.matrices import Matrix, find_entries, is_sparse, magnitude, spaced_rows
 from clustergauge.messages import Option
+
+HUGE = 2.0**53
+
+
+class Shifted(NamedTuple):
+    values: Matrix
+    origin: Array | None = None
+    rounded_column: int | None = None  # one that still lost digits that may matter
+
+
+def shift_huge_columns(values: Matrix, exact_column: Callable[[int], Array]) -> Shifted:
+    """Takes from each such column its value nearest to 0, before the column is rounded."""
+    sparse = is_sparse(values)
+    if sparse:
+        columns = np.unique(values.indices[np.abs(values.data) >= HUGE])
+    else:
+        columns = np.flatnonzero((np.abs(values) >= HUGE).any(axis=0))
+    if not len(columns):
+        return Shifted(values)
+    shifted, origin, rounded = values.copy(), np.zeros(values.shape[1]), None
+    for column in columns.tolist():
+        numbers = exact_column(column)
+        if numbers.dtype.kind == "f":
+            continue
+        present = np.ones(len(numbers), bool)
+        if numbers.dtype.kind == "O":
+            present = np.isfinite(numbers.astype(np.float64))
+            numbers = np.array(list(map(_exact, numbers[present])), object)
+        if not sparse:  # a shift would fill the column in
+            start = min(max(0, numbers.min()), numbers.max())
+            numbers = numbers - start
+            shifted[present, column], origin[column] = numbers, start
+        if _loses_gaps(numbers):
+            rounded = column
+    return Shifted(shifted, origin if origin.any() else None, rounded)
+
+
+def _exact(number: Any) -> int | Fraction:
+    if isinstance(number, int | np.integer):
+        return int(number)
+    return Fraction(*getattr(number, "as_integer_ratio", float(number).as_integer_ratio)())
+
+
+def _loses_gaps(numbers: Array) -> bool:
+    """Whether rounding reaches the ninth digit of the usual gap between a few huge values."""
+    huge = numbers[np.abs(numbers.astype(np.float64)) >= HUGE]
+    some = sorted(set(huge[spaced_rows(len(huge), 64)].tolist()))
+    if len(some) < 2:
+        return False
+    error = max(abs(number - int(float(number))) for number in some)
+    gaps = np.sort(np.diff(np.array(some, object)))
+    return bool(error > 1e-9 * gaps[math.ceil(len(gaps) / 2) - 1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,8 +118,12 @@ class Points(Space):
         """The coordinates, for metrics that depend on where the origin is."""
         return self.values if self.origin is None else self.values + self.origin
 
-    def exactly_as_given(self) -> Split:
-        return Split(self.values) if self.origin is None else plus(Split(self.values), self.origin)
+    def exactly_as_given(self) -> HighLowPair:
+        return (
+            HighLowPair(self.values)
+            if self.origin is None
+            else plus(HighLowPair(self.values), self.origin)
+        )
 
     def in_safe_units(self) -> tuple[Matrix, int]:
         """The points, shifted and divided by 2**exponent if their squares would not fit a float."""
@@ -128,4 +184,34 @@ def checked_points(numbers: Numbers, precomputed: bool, threads: int | None) -> 
         origin=shifted.origin,
         names=names,
         rounded_column=shifted.rounded_column,
+    )
+
+
+class ChunkUnits(NamedTuple):
+    """As `Points.in_safe_units`: points less `origin`, divided by 2**exponent."""
+
+    origin: Array  # the values of constant columns, which must not set the scale
+    exponent: int
+
+    @classmethod
+    def spanning(cls, extremes: Array) -> "ChunkUnits":
+        """From rows that hold each column's least and greatest value."""
+        extremes = extremes.astype(np.float64)
+        origin = np.where((extremes == extremes[0]).all(axis=0), extremes[0], 0.0)
+        return cls(origin, read_points(extremes - origin).in_safe_units()[1])
+
+    @property
+    def change_nothing(self) -> bool:
+        return not self.exponent and not self.origin.any()
+
+    def scaled(self, values: Any) -> Any:
+        """Float64 values of any library. It takes two steps, as 2**exponent may not be a float."""
+        half = self.exponent // 2
+        return values * 2.0**-half * 2.0 ** (half - self.exponent) if self.exponent else values
+
+
+def huge_integers() -> InputError:
+    return InputError(
+        "X holds integers of 2**53 or more, which floats cannot tell apart. "
+        "Subtract each column's least value first."
     )

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from clustergauge.errors import InputError
+from clustergauge.inputs.arrays import PLAIN_TYPES, by_value, is_array
 from clustergauge.inputs.groups import Groups
 from clustergauge.inputs.ids import Keyed, as_ids, example, repeated
 from clustergauge.inputs.interfaces import Shape
 from clustergauge.inputs.labels import Labeling, as_column, encode, is_graph
-from clustergauge.inputs.scalars import PLAIN_TYPES, by_value, is_array
 
 
 def read_shapes(labelings: Mapping[str, Any], X: Any = None) -> dict[str, Any]:

@@ -11,14 +11,13 @@ from typing import Any
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.backend import backend_of, in_memory, is_lazy
+from clustergauge.inputs.arrays import backend_of, in_memory, is_array, is_lazy
 from clustergauge.inputs.device_arrays import fetched
 from clustergauge.inputs.ids import Keyed, check_lengths, index_of
 from clustergauge.inputs.labels import Labeling, Labels, encode, library_of
 from clustergauge.inputs.metric import BOOLEAN_METRICS, Metric, MetricName
 from clustergauge.inputs.points import Points, read_points
 from clustergauge.inputs.rows import Rows
-from clustergauge.inputs.scalars import is_array
 from clustergauge.inputs.shapes import read_shapes
 from clustergauge.kernels import Array
 from clustergauge.kernels.matrices import is_sparse

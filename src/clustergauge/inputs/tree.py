@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.backend import in_memory
+from clustergauge.inputs.arrays import in_memory
 from clustergauge.inputs.interfaces import Shape
 from clustergauge.inputs.labels import Labeling, Origin
 from clustergauge.kernels import Array

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.backend import in_memory
+from clustergauge.inputs.arrays import in_memory
 from clustergauge.kernels import Array
 
 MOST_SINGLETONS = 200_000_000
@@ -42,7 +42,7 @@ class Weights:
         if (count := int(self.values[mask].sum())) > MOST_SINGLETONS:
             raise InputError(
                 f"With these weights there would be {count:,} singletons, and the limit is "
-                f'{MOST_SINGLETONS:,}. Scale the weights down, or leave those rows out with "drop".',
+                f'{MOST_SINGLETONS:,}. Scale the weights down, or "drop" those rows.',
                 code="too_many_singletons",
             )
         copies = np.where(mask, self.values, 1)

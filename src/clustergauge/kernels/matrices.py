@@ -22,7 +22,7 @@ def dense(matrix: Matrix) -> Array:
     return matrix.toarray() if is_sparse(matrix) else matrix  # type: ignore[no-any-return]
 
 
-def frozen(array: Array, dtype: Any = None) -> Array:
+def as_kernel_input(array: Array, dtype: Any = None) -> Array:
     """A read-only, C-ordered view or copy, since Numba compiles anew for each kind of array."""
     view = np.ascontiguousarray(array, dtype)
     view = view.view() if view.flags.aligned else view.copy()
@@ -30,9 +30,9 @@ def frozen(array: Array, dtype: Any = None) -> Array:
     return view
 
 
-def frozen_codes(codes: Array) -> Array:
+def as_kernel_codes(codes: Array) -> Array:
     """As one of two integer types, so that the usual labels need no copy."""
-    return frozen(codes, np.int64 if codes.itemsize == 8 else np.int32)
+    return as_kernel_input(codes, np.int64 if codes.itemsize == 8 else np.int32)
 
 
 def row_width(matrix: Matrix) -> int:
@@ -91,8 +91,8 @@ def magnitude(matrix: Matrix, threads: int | None) -> float:
 
 
 def _compiled_magnitude(values: Array) -> float:
-    from clustergauge.kernels.compiled.magnitude import largest_bits
+    from clustergauge.kernels.compiled_magnitude import largest_bits
 
-    bits = frozen(values).reshape(-1).view(f"i{values.itemsize}")
+    bits = as_kernel_input(values).reshape(-1).view(f"i{values.itemsize}")
     largest = largest_bits(bits, bits.dtype.type(np.iinfo(bits.dtype).max))
     return float(np.array(largest, bits.dtype).view(values.dtype))

@@ -1,19 +1,91 @@
-"""Runs tasks on threads, and hands back their results in a fixed order."""
+"""Runs tasks on threads in a fixed order, reports their progress, and survives a fork."""
 
+import concurrent.futures.thread  # noqa: F401 - its hooks take locks, so they must run after ours
 import os
+import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
+from contextvars import ContextVar
+from functools import cache, cached_property
 from numbers import Integral
-from typing import Any, TypeVar
+from types import FrameType
+from typing import Any, NamedTuple, TypeVar
 
 from clustergauge.errors import InputError
-from clustergauge.kernels.forking import unlock_cached_properties, wait_for_loading
-from clustergauge.kernels.progress import Progress, report
 from clustergauge.messages import Option
+
+# Lets a process fork while another of its threads scores.
+#
+# Only the forking thread lives on in the child, so a lock that another held is never released.
+
+# These hold locks of the whole process, over state that is of no use half made.
+_LOCKING_PACKAGES = frozenset({"importlib", "numba", "llvmlite", "threadpoolctl"})
+_PATIENCE_SECONDS = 120  # in case the other thread waits for the forking one
+
+
+def wait_for_loading() -> None:
+    """Before a fork, let other threads finish what they import or compile for us."""
+    deadline, me = time.monotonic() + _PATIENCE_SECONDS, threading.get_ident()
+    while time.monotonic() < deadline and any(
+        _is_loading(frame) for thread, frame in sys._current_frames().items() if thread != me
+    ):
+        time.sleep(0.005)
+
+
+def _is_loading(frame: FrameType | None) -> bool:
+    locking = False
+    while frame is not None:  # from the innermost call outwards
+        package = _package(frame.f_globals.get("__name__"))
+        if locking and package == "clustergauge":
+            return True
+        locking |= package in _LOCKING_PACKAGES
+        frame = frame.f_back
+    return False
+
+
+def unlock_cached_properties() -> None:
+    """In the child. Python 3.11 computes a cached property under one lock for all instances."""
+    modules = [module for name, module in sys.modules.items() if _package(name) == "clustergauge"]
+    classes = [each for it in modules for each in vars(it).values() if isinstance(each, type)]
+    for member in (member for each in classes for member in vars(each).values()):
+        if isinstance(member, cached_property) and hasattr(member, "lock"):
+            member.lock = threading.RLock()
+
+
+def _package(module: object) -> str:
+    return str(module).partition(".")[0]
+
+
+class Progress(NamedTuple):
+    """`done` of a pass's `total` tasks are finished. The first report has `done == 0`."""
+
+    title: str
+    done: int
+    total: int
+    expected_seconds: float = 0.0  # a rough forecast for the whole pass; 0 if there is none
+
+
+_listener: ContextVar[Callable[[Progress], None] | None] = ContextVar("listener", default=None)
+
+
+@contextmanager
+def watching(listener: Callable[[Progress], None] | None) -> Iterator[None]:
+    """Send this thread's reports to `listener`; None silences them."""
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
+def report(progress: Progress) -> None:
+    if listener := _listener.get():
+        listener(progress)
+
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")

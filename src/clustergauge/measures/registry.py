@@ -10,9 +10,8 @@ from clustergauge.errors import ClustergaugeError, InputError, UndefinedMeasureE
 from clustergauge.inputs.selection import Against
 from clustergauge.inputs.task import Task
 from clustergauge.kernels import Array
-from clustergauge.measures.uncertainty import Influence, PairedInfluence, Shuffles
+from clustergauge.measures.summary import Influence, PairedInfluence, ScoredRows, Shuffles
 from clustergauge.messages import Message, Option
-from clustergauge.summaries.scored import ScoredRows
 
 Weighting: TypeAlias = Literal["any", "whole", "none"]
 Better: TypeAlias = Literal["higher", "lower"] | None

@@ -3,16 +3,14 @@
 Matplotlib and Jinja are loaded only when a plot or a page is made.
 """
 
+from clustergauge.report.cluster_plots import plot_features, plot_shares, plot_silhouettes
 from clustergauge.report.curve_plot import plot_curve, plot_precision_recall
 from clustergauge.report.entity_plots import plot_errors, plot_sizes
-from clustergauge.report.feature_plot import plot_features
 from clustergauge.report.label_plots import plot_contingency, plot_flow
 from clustergauge.report.page import to_html
 from clustergauge.report.point_plot import plot_points
 from clustergauge.report.resolution_plot import plot_resolutions
-from clustergauge.report.score_plot import plot_scores
-from clustergauge.report.share_plot import plot_shares
-from clustergauge.report.silhouette_plot import plot_silhouettes
+from clustergauge.report.score_plots import plot_scores
 from clustergauge.report.tables import to_csv, to_latex, to_markdown
 
 __all__ = [

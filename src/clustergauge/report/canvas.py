@@ -9,8 +9,7 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.messages import Option
-from clustergauge.report.colours import PALETTE
-from clustergauge.report.lettering import keep_literal
+from clustergauge.report.style import PALETTE, keep_literal
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -63,7 +62,7 @@ class Sheet:
         """Add the title, unless the user gave another, and the small print."""
         from matplotlib.text import Text
 
-        from clustergauge.report.spacing import shrink_to_fit
+        from clustergauge.report.figure import shrink_to_fit
 
         for axes in self._panels:
             shrink_to_fit(axes, axes.xaxis)
@@ -92,7 +91,7 @@ class Sheet:
 
 def new_figure(height: float, width: float = WIDTH, **grid: Any) -> tuple["Figure", list["Axes"]]:
     """A figure and its panels. `grid` goes to `Figure.subplots`."""
-    from clustergauge.report.notebook import NotebookFigure
+    from clustergauge.report.figure import NotebookFigure
 
     figure = NotebookFigure((max(width, WIDTH), height), 150, facecolor="white")
     figure.set_layout_engine("constrained", w_pad=0.07, h_pad=0.07)

@@ -10,8 +10,8 @@ from clustergauge.kernels import Array
 from clustergauge.measures.registry import find_measure
 from clustergauge.messages import Option
 from clustergauge.report import canvas
-from clustergauge.report.colours import Colors, colours_for
-from clustergauge.report.score_plot import _choose
+from clustergauge.report.score_plots import _choose
+from clustergauge.report.style import Colors, colours_for
 from clustergauge.results.curve import Curve, best_point
 
 if TYPE_CHECKING:

@@ -9,20 +9,20 @@ from clustergauge.backends.reading import read_task
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.options import RowOptions, row_options
 from clustergauge.kernels import Array
+from clustergauge.measures.labels.contingency import Contingency, table_of, tabulate
+from clustergauge.measures.sampled.summary import EntitySample
+from clustergauge.measures.summary import are_entities
 from clustergauge.report import canvas
-from clustergauge.report.colours import Colors, colours_for
-from clustergauge.report.lettering import (
+from clustergauge.report.style import (
+    Colors,
     axis_names,
+    colours_for,
     left_out_note,
     short_count,
     short_name,
     short_names,
 )
 from clustergauge.results.wording import amount, counted
-from clustergauge.summaries.contingency import Contingency
-from clustergauge.summaries.entity_sample import EntitySample
-from clustergauge.summaries.scored import are_entities
-from clustergauge.summaries.tabulation import table_of, tabulate
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -145,7 +145,7 @@ def plot_sizes(
         title: In place of the usual one; "" for none.
         colors: Two colours, a colormap's name, or a mapping with "classes" and "clusters".
     """
-    from clustergauge.report.spacing import shrink_to_fit
+    from clustergauge.report.figure import shrink_to_fit
 
     sheet = canvas.Sheet(ax, title)
     shades = colours_for(colors, ["classes", "clusters"], [canvas.GREY, canvas.BLUE])
@@ -186,7 +186,7 @@ def plot_sizes(
 def _draw_errors(
     axes: "Axes", errors: list[Error], heading: str, shade: str, longest: float
 ) -> None:
-    from clustergauge.report.spacing import shrink_to_fit
+    from clustergauge.report.figure import shrink_to_fit
 
     earlier = len(axes.texts)
     for line, error in enumerate(errors):

@@ -1,23 +1,136 @@
-"""Two labelings side by side: as a heat map, and as a flow."""
+"""Two labelings side by side, in matched order and pooled to fit: as a heat map, and as a flow."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
-from clustergauge.inputs.labels import Labels
+from clustergauge.inputs.labels import Labels, as_objects
 from clustergauge.inputs.options import RowOptions, row_options
 from clustergauge.kernels import Array
+from clustergauge.measures.labels.contingency import Contingency, for_display, table_of
+from clustergauge.measures.labels.matching import matched_cells
 from clustergauge.report import canvas
-from clustergauge.report.arrangement import Arrangement, Side, arrange
-from clustergauge.report.colours import Colors, colours_for, gradient_for, is_dark
 from clustergauge.report.entity_plots import describe_worst, has_entities, worst_errors
-from clustergauge.report.lettering import axis_names, low_coverage, short_count, width
-from clustergauge.summaries.tabulation import table_of
+from clustergauge.report.style import (
+    Colors,
+    axis_names,
+    colours_for,
+    gradient_for,
+    is_dark,
+    left_out_note,
+    low_coverage,
+    others,
+    short_count,
+    short_names,
+    width,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.colors import Colormap
     from matplotlib.figure import Figure
+
+
+SPARE_CLUSTERS = 3  # shown beside the matched ones, for the parts of split classes
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The classes or the clusters, in drawing order. A pool, if there is one, comes last."""
+
+    names: list[str]
+    labels: list[Any]  # of those that stand alone
+    shown: int  # how many stand alone
+    indices: Array  # where each of the table's own groups is drawn
+
+
+@dataclass(frozen=True)
+class Arrangement:
+    classes: Axis
+    clusters: Axis
+    counts: Array  # dense, with classes down
+    matched: Array  # of the same shape: whether the cell joins a class with its own cluster
+    accuracy: float  # the share in matched cells, pooled ones included
+    notes: list[str]
+
+
+def arrange(table: Contingency, most: int, few: int) -> Arrangement:
+    """A side with up to `most` groups is drawn whole. Of a longer one, about `few` stay."""
+    matches = matched_cells(table)
+    accuracy = float(table._cells.counts[matches].sum() / table.total)
+    table, matches = for_display(table, matches)
+    cells = table._cells
+    classes = _side(table.classes, _classes_to_show(table, matches, most, few))
+    clusters = _side(table.clusters, _clusters_to_show(table, matches, classes, most, few))
+
+    down, across = classes.indices[cells.class_of], clusters.indices[cells.cluster_of]
+    counts = np.zeros((len(classes.names), len(clusters.names)))
+    np.add.at(counts, (down, across), cells.counts)
+    matched = np.zeros(counts.shape, bool)
+    matched[down[matches], across[matches]] = True
+    matched[classes.shown :] = matched[:, clusters.shown :] = False
+    weights_note = "" if table.total == table.n else "Each row counts by its weight."
+    notes = [weights_note, _pooling_note(classes, clusters), left_out_note(table.left_out)]
+    return Arrangement(classes, clusters, counts, matched, accuracy, notes)
+
+
+def _classes_to_show(table: Contingency, matches: Array, most: int, few: int) -> Array:
+    """All or the largest. Classes whose rows mostly went to the same cluster stand together."""
+    cells, count = table._cells, len(table.classes)
+    by_size = np.argsort(-table.class_sizes, kind="stable")
+    shown = np.arange(count) if count <= most else by_size[:few]
+    largest_first = np.lexsort((-cells.counts, cells.class_of))
+    home = cells.cluster_of[largest_first[np.searchsorted(cells.class_of, np.arange(count))]]
+    home[cells.class_of[matches]] = cells.cluster_of[matches]
+    _, first_there, group = np.unique(home[shown], return_index=True, return_inverse=True)
+    return shown[np.argsort(first_there[group], kind="stable")]
+
+
+def _clusters_to_show(
+    table: Contingency, matches: Array, classes: Axis, most: int, few: int
+) -> Array:
+    """Each class's own cluster, followed by the spare ones that hold more of it than of others."""
+    cells = table._cells
+    down = classes.indices[cells.class_of]
+    drawn = np.where(down < classes.shown, cells.counts, 0)
+    is_match = np.zeros(len(down), bool)
+    is_match[matches] = True
+    is_match &= drawn > 0
+    # A cluster belongs by its match if that is drawn, and otherwise by its largest drawn cell.
+    strongest_first = np.lexsort((-drawn, ~is_match))
+    home = strongest_first[np.unique(cells.cluster_of[strongest_first], return_index=True)[1]]
+    held = np.bincount(cells.cluster_of, drawn)
+    spare = ~is_match[home]
+    kept = np.lexsort((-held, spare))
+    if len(kept) > most:
+        # A few strays from the classes shown do not earn a cluster its own column.
+        share_of_class = drawn[home] / table.class_sizes[cells.class_of[home]]
+        earned = ~spare | (share_of_class >= 0.1) | (held >= table.cluster_sizes / 2)
+        earned[kept[0]] = True
+        kept = kept[earned[kept]][: max(few, classes.shown + SPARE_CLUSTERS)]
+    return kept[np.lexsort((spare[kept], down[home[kept]]))]
+
+
+def _side(labels: Array, shown: Array) -> Axis:
+    indices = np.full(len(labels), len(shown))
+    indices[shown] = np.arange(len(shown))
+    alone = list(as_objects(labels[shown]))
+    names = short_names(alone)
+    if pooled := len(labels) - len(shown):
+        names.append(others(pooled))
+    return Axis(names, alone, len(shown), indices)
+
+
+def _pooling_note(classes: Axis, clusters: Axis) -> str:
+    all_classes, all_clusters = len(classes.indices), len(clusters.indices)
+    parts = []
+    if classes.shown < all_classes:
+        parts.append(f"the {classes.shown} largest of {all_classes:,} classes")
+    if clusters.shown < all_clusters:
+        parts.append(f"{clusters.shown} of {all_clusters:,} clusters (matches first)")
+    return f"Shown: {', and '.join(parts)}. The others are pooled, in grey." if parts else ""
+
 
 # The most classes or clusters that are drawn whole, and about how many stand alone past that.
 HEAT_MAP_LIMITS = 30, 15
@@ -139,9 +252,9 @@ def _draw_flow(axes: "Axes", grid: Arrangement, shades: Array) -> str:
     return note
 
 
-def _draw_bars(axes: "Axes", x: int, side: Side, sizes: Array, shades: Array | None) -> Array:
+def _draw_bars(axes: "Axes", x: int, side: Axis, sizes: Array, shades: Array | None) -> Array:
     """Stack one side's bars, with room for the name of the thinnest, and return their tops."""
-    from clustergauge.report.spacing import shrink_to_fit
+    from clustergauge.report.figure import shrink_to_fit
 
     heights = sizes / sizes.sum()
     slots = np.maximum(heights, 0.05) + 0.025
@@ -168,7 +281,7 @@ def _draw_bars(axes: "Axes", x: int, side: Side, sizes: Array, shades: Array | N
 def _shade_cells(axes: "Axes", grid: Arrangement, scale: "Colormap") -> None:
     from matplotlib.patches import Rectangle
 
-    from clustergauge.report.spacing import shrink_to_fit
+    from clustergauge.report.figure import shrink_to_fit
 
     rows, columns = grid.counts.shape
     shares = grid.counts / grid.counts.sum(axis=1, keepdims=True)

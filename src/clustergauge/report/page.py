@@ -6,27 +6,22 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from clustergauge.measures.labels.kind import pair_scores
 from clustergauge.measures.registry import list_measures
-from clustergauge.measures.tables.kind import pair_scores
+from clustergauge.report.cluster_plots import plot_features, plot_shares, plot_silhouettes
 from clustergauge.report.curve_plot import plots_of_curve
 from clustergauge.report.entity_plots import has_entities, plot_errors, plot_sizes
-from clustergauge.report.feature_plot import plot_features
 from clustergauge.report.label_plots import plot_contingency, plot_flow
 from clustergauge.report.resolution_plot import order_of, plot_resolutions
-from clustergauge.report.score_plot import plot_scores
-from clustergauge.report.share_plot import plot_shares
-from clustergauge.report.silhouette_plot import plot_silhouettes
+from clustergauge.report.score_plots import plot_scores
 from clustergauge.report.tables import display_of
-from clustergauge.results.changes import ChangeExplanation
+from clustergauge.results.cluster_explanation import PointsExplanation
 from clustergauge.results.curve import Curve
 from clustergauge.results.display import Display, as_html
-from clustergauge.results.entities import read_pairs
-from clustergauge.results.explanation import Explanation
-from clustergauge.results.points_explanation import PointsExplanation
+from clustergauge.results.explanation import ChangeExplanation, Explanation
 from clustergauge.results.ranking import Ranking
 from clustergauge.results.result import Result
-from clustergauge.results.scores import Scores
-from clustergauge.results.silhouettes import Silhouettes
+from clustergauge.results.scores import Scores, Silhouettes, read_pairs
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -1,4 +1,4 @@
-"""The points in two dimensions, coloured by cluster."""
+"""The points laid flat in two dimensions, coloured by cluster."""
 
 from collections.abc import Sequence
 from itertools import cycle
@@ -9,9 +9,9 @@ import numpy as np
 from clustergauge.analysis.plan import check_seed
 from clustergauge.backends.reading import read_task
 from clustergauge.errors import InputError
-from clustergauge.inputs.backend import require_memory
+from clustergauge.inputs.arrays import require_memory
+from clustergauge.inputs.doubts import label_doubts
 from clustergauge.inputs.joining import require_points
-from clustergauge.inputs.label_doubts import label_doubts
 from clustergauge.inputs.labels import Labeling, Labels, as_objects
 from clustergauge.inputs.options import OF_REFERENCE, RowOptions, row_options
 from clustergauge.inputs.selection import select
@@ -20,20 +20,52 @@ from clustergauge.kernels import Array
 from clustergauge.kernels.matrices import Matrix, is_sparse
 from clustergauge.messages import Option
 from clustergauge.report import canvas
-from clustergauge.report.colours import Colors, colours_for
-from clustergauge.report.lettering import (
+from clustergauge.report.style import (
+    Colors,
     axis_name,
+    colours_for,
     left_out_note,
     others,
     short_count,
     short_names,
     width,
 )
-from clustergauge.report.projection import principal_plane
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+
+
+DIRECTIONS = 24  # followed at once; with no more features than this, the result is exact
+ROUNDS = 6
+
+
+def principal_plane(values: Matrix, random: np.random.Generator) -> tuple[Array, Array]:
+    """Each point's first two principal components, and their shares of the variance.
+
+    Subspace iteration needs only products with the points, so sparse ones stay sparse.
+    """
+    values = values.astype(np.float64)
+    if not is_sparse(values):  # a far origin would drown the spread
+        values -= values[0].copy()
+    unit = abs(values).max() or 1.0
+    values /= unit
+    mean = np.asarray(values.mean(axis=0)).ravel()
+
+    def project(directions: Array) -> Array:
+        return np.asarray(values @ directions - mean @ directions)
+
+    basis = random.normal(size=(len(mean), min(len(mean), DIRECTIONS)))
+    for _ in range(ROUNDS):
+        basis = np.linalg.qr(values.T @ project(basis)).Q
+    shadows = project(basis)
+    variances, turns = np.linalg.eigh(shadows.T @ shadows)
+    directions = basis @ turns[:, :-3:-1]
+    directions *= np.sign(directions[abs(directions).argmax(axis=0), [0, 1]])  # fixes each sign
+    total = (values * values).sum() - values.shape[0] * mean @ mean
+    shares = variances[:-3:-1] / total if total > 0 else np.zeros(2)
+    return unit * project(directions), shares.clip(0, 1)
+
 
 MOST_NAMED = 24
 FEW_NAMED = 12  # beside a pool of the others
@@ -204,7 +236,7 @@ def _scatter(axes: "Axes", groups: list[_Group], planes: list[Array], heading: s
 def _name_on_plot(axes: "Axes", names: list[str], planes: list[Array]) -> None:
     from matplotlib.patheffects import withStroke
 
-    from clustergauge.report.spacing import move_apart
+    from clustergauge.report.figure import move_apart
 
     style: dict[str, Any] = {"ha": "center", "va": "center", "size": 8, "color": canvas.INK}
     halo = [withStroke(linewidth=2.5, foreground="white")]

@@ -8,14 +8,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from clustergauge.errors import InputError, UndefinedMeasureError
-from clustergauge.inference import Interval
 from clustergauge.kernels import Array
+from clustergauge.measures.inference import Interval
 from clustergauge.measures.registry import find_measure
 from clustergauge.results.display import Display, Grid, format_cell
-from clustergauge.results.frames import make_frame
-from clustergauge.results.plain import present
-from clustergauge.results.read_only import ByKey, ReadOnly
-from clustergauge.results.records import Records, first_of
+from clustergauge.results.records import ByKey, ReadOnly, Records, first_of, make_frame, present
 from clustergauge.results.result import Result
 
 _ROUNDING = 1e-13  # scores this close are equal, but for the order in which they were summed

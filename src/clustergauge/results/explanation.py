@@ -1,20 +1,45 @@
-"""The result of `explain` for two labelings."""
+"""The results of `explain` for two labelings: against a reference, or from one run to the next."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from clustergauge.inputs.labels import as_objects
+from clustergauge.inputs.rows import add_counts
 from clustergauge.kernels import Array
+from clustergauge.kernels.counting.cells import group_maxima
+from clustergauge.measures.labels.contingency import Contingency, PairCounts, for_display
+from clustergauge.measures.labels.matching import matched_cells
 from clustergauge.results.display import Display, Grid
 from clustergauge.results.records import Records, first_of
 from clustergauge.results.result import ListResult
-from clustergauge.results.strays import STRAYS, real_merges, real_splits
 from clustergauge.results.wording import counted, how_many, same_partition
-from clustergauge.summaries.contingency import Contingency, PairCounts
+
+STRAYS = 20  # up to one row in so many may stray, so a smaller group is split by any row
+
+
+def real_splits(table: Contingency) -> Array:
+    """A mask of the classes that have more than a few rows outside their largest part."""
+    return _are_divided(table._cells.class_of, table._cells.counts, table.class_sizes)
+
+
+def real_merges(table: Contingency) -> Array:
+    """Likewise of the clusters. One that swallows a class merges, however small that class is."""
+    cells = table._cells
+    is_most = cells.counts > table.class_sizes[cells.class_of] / 2
+    swallows = np.bincount(cells.cluster_of[is_most], minlength=table.shape[1]) > 1
+    merges: Array = swallows | _are_divided(cells.cluster_of, cells.counts, table.cluster_sizes)
+    return merges
+
+
+def _are_divided(group_of: Array, counts: Array, sizes: Array) -> Array:
+    outside = sizes - group_maxima(group_of, counts, len(sizes))
+    divided: Array = outside > sizes / STRAYS * (1 + 1e-12)
+    return divided
+
 
 UNMATCHED = -1
 LARGEST_MATRIX = 12
@@ -103,12 +128,18 @@ class Explanation(ListResult):
         """The four pair counts; None for fractional weights."""
         return self.table.pairs if self.table._whole else None
 
+    @property
+    def _shape(self) -> tuple[int, int]:
+        """The classes and the clusters, without the rows that stand alone for want of one."""
+        classes, clusters = self.table.shape
+        return classes - self.table._lone_classes, clusters - self.table._singletons
+
     def _totals(self) -> dict[str, Any]:
         pairs = self.pairs and self.pairs._asdict()
         return {"shape": self.table.shape, "pairs": pairs, "n_moved": self.n_moved}
 
     def _display(self) -> Display:
-        top, (classes, clusters) = self._top, self.table.shape
+        top, (classes, clusters) = self._top, self._shape
         tables = [
             *first_of("Classes, worst first", self.classes, top, label="class"),
             *([self._matched_table()] if max(classes, clusters) <= LARGEST_MATRIX else []),
@@ -120,7 +151,7 @@ class Explanation(ListResult):
             tables += first_of("Pairs in dispute", self.disputed, top)
         facts = {
             "Classes": how_many(classes, top, "worst"),
-            "Clusters": f"{clusters - self.table._singletons:,}",
+            "Clusters": f"{clusters:,}",
         }
         if pairs := self.pairs:
             facts["Pairs"] = (
@@ -160,7 +191,9 @@ class Explanation(ListResult):
 
     def _matched_table(self) -> Grid:
         """Clusters stand in the order of their classes, so that matches run down the diagonal."""
-        table, partners = self.table, self._partners
+        table, matches = for_display(self.table, matched_cells(self.table))
+        partners = np.full(table.shape[0], UNMATCHED)
+        partners[table._cells.class_of[matches]] = table._cells.cluster_of[matches]
         down = np.argsort(partners == UNMATCHED, kind="stable")
         matched = partners[partners != UNMATCHED]
         across = np.append(matched, np.setdiff1d(np.arange(table.shape[1]), matched))
@@ -176,3 +209,108 @@ def _costliest(faults: Records[Fault], among: Array, words: str) -> list[tuple[f
     labels = faults._columns[0]
     places = (i for i, label in enumerate(as_objects(labels).tolist()) if label in wanted)
     return [(faults[i].pairs, f"{words} {faults[i].label}") for i in islice(places, 1)]
+
+
+class ClusterShare(NamedTuple):
+    """A cluster of the earlier run and its match in the later one. Either may be None."""
+
+    before: Hashable
+    after: Hashable
+    size_before: float
+    """Its rows, or their total weight, with those that the other run lacks."""
+    size_after: float
+    share_before: float
+    """Of all the labelled rows of that run."""
+    share_after: float
+    change: float
+    """The share after, less the share before."""
+
+
+class OneSidedRow(NamedTuple):
+    """A row that only one of the runs has, and its cluster there."""
+
+    id: Hashable
+    label: Hashable
+
+
+class Move(NamedTuple):
+    id: Hashable
+    before: Hashable
+    after: Hashable
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ChangeExplanation(Explanation):
+    """What changed from one run to the next. The rest is an `Explanation` of the rows in both.
+
+    Attributes:
+        shares: Each cluster's size and share before and after; the greatest change first.
+        added: The rows that only the later run has. None if the rows are not in memory.
+        removed: The rows that only the earlier run has, likewise.
+    """
+
+    shares: Records[ClusterShare]
+    added: Records[OneSidedRow] | None
+    removed: Records[OneSidedRow] | None
+    _lists = "shares", *Explanation._lists, "added", "removed"
+
+    def _totals(self) -> dict[str, Any]:
+        counts = {"n_added": len(self.added or ()), "n_removed": len(self.removed or ())}
+        return super()._totals() | counts
+
+    @property
+    def _moves(self) -> Records[Move] | None:
+        return None if self.moved is None else Records(Move, *self.moved._columns[:3])
+
+    def _display(self) -> Display:
+        top, (before, after) = self._top, self._shape
+        tables = [
+            *first_of("Clusters, greatest change first", self.shares, top),
+            *([self._flows()] if max(before, after) <= LARGEST_MATRIX else []),
+            *first_of("Clusters that lost rows", self.splits, top, label="before", parts="went to"),
+            *first_of(
+                "Clusters of mixed origin", self.merges, top, label="after", parts="came from"
+            ),
+            *first_of("Rows that moved", self._moves, top),
+            *first_of("Rows only before", self.removed, top, label="before"),
+            *first_of("Rows only after", self.added, top, label="after"),
+        ]
+        facts = {"Clusters": f"{before:,} before and {after:,} after, among the rows scored"}
+        if pairs := self.pairs:
+            facts["Pairs"] = (
+                f"{pairs.tp:,} stayed together, {pairs.fn:,} were parted, {pairs.fp:,} were joined"
+            )
+        return self._in_neutral_words()._framed("What changed", self._reading(), tables, facts)
+
+    def _read_withheld(self) -> str:
+        earlier = counted(self.table._lone_classes, "row", "rows")
+        before = f"The earlier run withheld {earlier}, each as a cluster of its own."
+        return f"{super()._read_withheld()} {before * bool(self.table._lone_classes)}".strip()
+
+    def _in_neutral_words(self) -> "ChangeExplanation":
+        words = {"truth_noise": "noise", "unmatched_id": "on_one_side_only"}
+        reasons = ({words.get(why, why): rows} for why, rows in self.left_out.items())
+        return replace(self, left_out=add_counts(*reasons))
+
+    def _flows(self) -> Grid:
+        grid = self._matched_table()
+        return Grid(
+            "Rows in both: before down, after across", ["before", *grid.columns[1:]], grid.rows
+        )
+
+    def _reading(self) -> str:
+        sentences = [f"None of the {self.n:,} rows compared moved to another cluster."]
+        if self.n_moved:
+            split, merged = real_splits(self.table).sum(), real_merges(self.table).sum()
+            sentences = [
+                f"{self.n_moved:,} of {self.n:,} rows moved to another cluster.",
+                f"{counted(int(split), 'cluster was', 'clusters were')} split, and "
+                f"{counted(int(merged), 'was', 'were')} merged from several.",
+                self._strays(),
+            ]
+        if self.added or self.removed:
+            sentences.append(
+                f"{counted(len(self.removed or ()), 'row is', 'rows are')} there only before, "
+                f"and {len(self.added or ()):,} only after."
+            )
+        return " ".join(filter(None, sentences))

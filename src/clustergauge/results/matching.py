@@ -14,11 +14,10 @@ from clustergauge.inputs.ids import Keyed
 from clustergauge.inputs.labels import Labels, as_objects, encode
 from clustergauge.inputs.shapes import keyed, read_shapes
 from clustergauge.kernels import Array
+from clustergauge.measures.labels.contingency import Contingency
 from clustergauge.results.display import Display, Grid
-from clustergauge.results.frames import make_frame, of_one_type
-from clustergauge.results.read_only import ByKey
+from clustergauge.results.records import ByKey, make_frame, of_one_type
 from clustergauge.results.result import Result
-from clustergauge.summaries.contingency import Contingency
 
 MatchBy = Literal["one_to_one", "majority"]
 

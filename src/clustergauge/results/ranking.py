@@ -1,18 +1,195 @@
-"""The result of `rank` and of `sweep`."""
+"""The results of `rank`, `sweep` and `rank_embeddings`, and the candidates in them."""
 
 import math
+import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from numbers import Real
+from typing import Any, Literal, NamedTuple
 
-from clustergauge.results.candidate import Candidate
+from clustergauge.inputs.rows import NOTHING_WITHHELD, Withheld
+from clustergauge.kernels import Array
+from clustergauge.measures.inference import Interval
+from clustergauge.messages import Note
 from clustergauge.results.display import Display, Grid, PValue
-from clustergauge.results.frames import make_frame
-from clustergauge.results.plain import present
-from clustergauge.results.ranking_wording import describe_variants
-from clustergauge.results.read_only import ByKey
+from clustergauge.results.records import ByKey, make_frame, present, protect_mappings
 from clustergauge.results.result import Result
 from clustergauge.results.wording import OUTCOMES, feature_list, listing
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Candidate:
+    """One clustering in a `Ranking`.
+
+    Attributes:
+        name: Its key or column name.
+        scores: Its score on each measure; NaN where that is undefined.
+        n: The number of rows behind its score on the ranking measure.
+        clusters: Its number of clusters, without the withheld rows.
+        coverage: The share of the test's rows that it puts in a cluster.
+        withheld: The number of the others, by how they are withheld.
+        overlap: Under measures of groups, its rows "in_no_group" and "in_several_groups".
+        flags: Any of "one cluster", "nearly all singletons" and "mostly noise".
+        tied: Whether a paired test cannot tell it from the best. None if there is no test.
+        p_value: That test's p-value, multiplied by the number of pairs of candidates.
+        undefined: The reason for each NaN.
+        intervals: Confidence intervals, if asked for.
+        baselines: What its labels score when shuffled, if asked for.
+        params: From `sweep`, the parameters that gave it.
+        labels: From `sweep`, the label of each row.
+        jaccard: From `sweep`, the stability of each cluster, if stability was asked for.
+    """
+
+    name: Hashable
+    scores: Mapping[str, float]
+    n: int
+    clusters: int
+    _withheld: Withheld = field(default=NOTHING_WITHHELD, repr=False)
+    coverage: float = field(init=False)
+    flags: tuple[str, ...] = ()
+    tied: bool | None = None
+    p_value: float | None = None
+    overlap: Mapping[str, int] = field(default_factory=dict, repr=False)
+    undefined: Mapping[str, str] = field(default_factory=dict, repr=False)
+    intervals: Mapping[str, Interval] = field(default_factory=dict, repr=False)
+    baselines: Mapping[str, float] = field(default_factory=dict, repr=False)
+    params: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    labels: Array | None = field(default=None, repr=False)
+    jaccard: Mapping[Any, float] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "coverage", self._withheld.coverage)
+        protect_mappings(self)
+
+    @property
+    def withheld(self) -> Mapping[str, int]:
+        return self._withheld.by_way
+
+    def _to_dict(self) -> dict[str, Any]:
+        always = (
+            "name",
+            "n",
+            "scores",
+            "clusters",
+            "coverage",
+            "withheld",
+            "flags",
+            "tied",
+            "p_value",
+        )
+        optional = present(
+            overlap=self.overlap,
+            undefined=self.undefined,
+            intervals={name: each._asdict() for name, each in self.intervals.items()},
+            baselines=self.baselines,
+            params=self.params,
+            jaccard=self.jaccard,
+        )
+        return {key: getattr(self, key) for key in always} | optional
+
+
+_NUMBER = re.compile(r"((?:(?<![^=\s])-)?\d+(?:\.\d+)?(?:e[-+]?\d+)?)")
+_SEEDS = ("random_state", "seed")
+
+
+class Setting(NamedTuple):
+    """One number that varies. Candidates that differ in nothing else lie on one line."""
+
+    name: str
+    values: Mapping[Hashable, float]  # by candidate
+    lines: Mapping[Hashable, str]
+
+    @property
+    def steps(self) -> int:
+        return len(set(self.values.values()))
+
+
+def settings_of(candidates: Sequence[Candidate]) -> list[Setting]:
+    """Those with the most values come first."""
+    if not (fitted := [each for each in candidates if each.params]):
+        return settings_in([each.name for each in candidates])
+    found = []
+    for key in fitted[0].params:
+        values = {each.name: each.params.get(key) for each in fitted}
+        if not key.endswith(_SEEDS) and all(map(_is_number, values.values())):
+            lines = {
+                each.name: ", ".join(f"{k}={v}" for k, v in each.params.items() if k != key)
+                for each in fitted
+            }
+            found.append(Setting(key, values, lines))  # type: ignore[arg-type]
+    return _usable(found)
+
+
+def settings_in(names: Sequence[Hashable]) -> list[Setting]:
+    """From names such as "leiden_0.5", or "kmeans_3" beside "ward_3"."""
+    parts = {name: _NUMBER.split(str(name)) for name in names}
+    if len(lengths := set(map(len, parts.values()))) != 1:
+        return []
+    found = []
+    for at in range(1, lengths.pop(), 2):
+        values = {name: float(words[at]) for name, words in parts.items()}
+        lines = {
+            name: "".join([*words[:at], "#", *words[at + 1 :]]) for name, words in parts.items()
+        }
+        stems = {words[at - 1].strip(" _=-,:") for words in parts.values()}
+        title = stems.pop() if len(stems) == 1 else ""
+        found.append(Setting(title or "setting", values, lines))
+    return _usable(found)
+
+
+def _usable(settings: Sequence[Setting]) -> list[Setting]:
+    """Every line needs two candidates or more, each with a value of its own."""
+
+    def is_usable(setting: Setting) -> bool:
+        on_line: dict[str, list[float]] = {}
+        for name, value in setting.values.items():
+            on_line.setdefault(setting.lines[name], []).append(value)
+        return all(len(set(values)) == len(values) > 1 for values in on_line.values())
+
+    return sorted(filter(is_usable, settings), key=lambda setting: -setting.steps)
+
+
+def _is_number(value: object) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def disagreement_notes(winners: Mapping[str, Hashable]) -> list[str]:
+    backers: dict[Hashable, list[str]] = {}
+    for measure, name in winners.items():
+        backers.setdefault(name, []).append(measure)
+    if len(backers) < 2:
+        return []
+    picks = (
+        f"{listing(measures)} {'pick' if len(measures) > 1 else 'picks'} {name}"
+        for name, measures in backers.items()
+    )
+    return [Note("measures_disagree", f"The measures disagree on the winner: {'; '.join(picks)}.")]
+
+
+def undefined_notes(candidates: Sequence[Candidate]) -> list[str]:
+    """One note for each group of candidates that lack the same scores for the same reasons."""
+    groups: dict[tuple[tuple[str, str], ...], list[Hashable]] = {}
+    for candidate in candidates:
+        if candidate.undefined:
+            groups.setdefault(tuple(candidate.undefined.items()), []).append(candidate.name)
+    notes: list[str] = []
+    for gaps, names in groups.items():
+        measures, reasons = zip(*gaps, strict=True)
+        why = (" " + reason for reason in dict.fromkeys(reasons))
+        notes.append(
+            Note("undefined", f"No value of {listing(measures)} for {listing(names)}.", *why)
+        )
+    return notes
+
+
+def describe_variants(variants: Mapping[str, Mapping[str, Any]]) -> str:
+    users: dict[str, list[str]] = {}
+    for measure, options in variants.items():
+        for option, value in options.items():
+            shown = f"{value:g}" if isinstance(value, int | float) else value
+            users.setdefault(f"{option} {shown}", []).append(measure)
+    return "; ".join(f"{setting} for {listing(names)}" for setting, names in users.items())
+
 
 _MOST_IN_MATRIX = 10
 _MOST_CLUSTERS = 10
@@ -114,9 +291,11 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
     def _read_withheld(self) -> str:
         sentences = []
         for outcome, words in OUTCOMES.items():
-            counts = ((each.name, each._withheld.count(outcome)) for each in self.candidates)
-            if named := [f"{rows:,} by {name}" for name, rows in counts if rows]:
-                sentences.append(f"Rows withheld: {listing(named)}. Each {words}.")
+            counts = {each.name: each._withheld.count(outcome) for each in self.candidates}
+            named = [f"{rows:,} by {name}" for name, rows in counts.items() if rows]
+            if named and len(self) > 1 and len(set(counts.values())) == 1:
+                named = [f"{max(counts.values()):,} by every candidate"]
+            sentences += [f"Rows withheld: {listing(named)}. Each {words}."] if named else []
         return " ".join(sentences)
 
     def _reading(self) -> str:
@@ -194,3 +373,44 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
         if len(weakest) < len(jaccard):
             title += f" ({len(weakest)} of {len(jaccard):,})"
         return [Grid(title, ("cluster", "jaccard"), [(str(key), jaccard[key]) for key in weakest])]
+
+
+BIOLOGY, MIXING, TOTAL = "bio_conservation", "batch_correction", "total"
+SHARES = {BIOLOGY: 0.6, MIXING: 0.4}
+
+_TITLES = {BIOLOGY: "Biology kept", MIXING: "Batches mixed"}
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class EmbeddingRanking(Ranking):
+    _groups: Mapping[str, Sequence[str]]  # the measures behind each mean
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data that is strict JSON: an undefined score is None."""
+        return super().to_dict() | {"groups": {k: list(v) for k, v in self._groups.items()}}
+
+    def _display(self) -> Display:
+        tables = [self._table("Embeddings", [TOTAL, *self._groups])]
+        tables += [self._table(_TITLES[mean], names) for mean, names in self._groups.items()]
+        facts = {
+            "Rows": self._describe_rows(),
+            "Total": " + ".join(f"{share} × {mean}" for mean, share in SHARES.items()),
+            "Means": "of the measures in each table, scaled to run from 0 to 1; higher is better",
+            "Variants": describe_variants(self.variants),
+        }
+        return self._framed("Embeddings of the same rows", self._reading(), tables, facts)
+
+    def _table(self, title: str, names: Sequence[str]) -> Grid:
+        rows = [(str(each.name), *(each.scores[n] for n in names)) for each in self.candidates]
+        return Grid(title, ["embedding", *names], rows)
+
+    def _reading(self) -> str:
+        if (best := self.best) is None:
+            return super()._reading()
+        sentences = [super()._reading()]
+        for mean, praise in (BIOLOGY, "the biology is kept"), (MIXING, "the batches are mixed"):
+            own = best.scores[mean]
+            others = [each for each in self.candidates if not math.isclose(each.scores[mean], own)]
+            if ahead := [each.name for each in others if each.scores[mean] > own]:
+                sentences.append(f"By {mean}, {praise} better in {listing(ahead)}.")
+        return " ".join(sentences)

@@ -1,14 +1,106 @@
-"""Long lists of findings, kept as arrays until someone reads them."""
+"""The read-only tables in a result, and their forms as JSON and as data frames."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from importlib.util import find_spec
+from itertools import groupby, islice
 from typing import Any, NamedTuple, TypeVar, overload
 
-from clustergauge.errors import InputError
+import numpy as np
+
+from clustergauge.errors import InputError, MissingExtraError, check_choice
 from clustergauge.inputs.labels import as_objects
 from clustergauge.messages import Option
-from clustergauge.results.display import Grid
-from clustergauge.results.frames import make_frame, of_one_type
+from clustergauge.results.display import Grid, json_number
 from clustergauge.results.wording import amount
+
+Key = TypeVar("Key")
+Value = TypeVar("Value")
+
+
+class ReadOnly(dict[Any, Any]):
+    """A dictionary that cannot be changed, yet can be pickled."""
+
+    def _refuse(self, *args: Any, **kwargs: Any) -> Any:
+        raise TypeError("Results are read-only.")
+
+    __setitem__ = __delitem__ = __ior__ = clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ReadOnly, (dict(self),)
+
+
+class ByKey(Mapping[Key, Value]):
+    """Lets a result be read as the mapping that it holds in `_values`."""
+
+    _values: Mapping[Key, Value]
+
+    def __getitem__(self, key: Key) -> Value:
+        return self._values[key]
+
+    def __iter__(self) -> Iterator[Key]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+
+def protect_mappings(result: object) -> None:
+    for name, value in vars(result).items():
+        if isinstance(value, dict):
+            object.__setattr__(result, name, ReadOnly(value))
+
+
+def plain(value: Any) -> Any:
+    """Text, numbers and containers stay as they are. Anything else, such as a date, is text."""
+    if isinstance(value, np.generic) and value.dtype.kind in "biufU":
+        value = value.item()
+    if isinstance(value, str):
+        return str.__str__(value)  # without the parts of a note
+    if value is None or isinstance(value, int):
+        return value
+    if isinstance(value, float):
+        return json_number(value)
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    return str(value)
+
+
+def present(**values: Any) -> dict[str, Any]:
+    """The optional keys that hold something."""
+    return {key: value for key, value in values.items() if value}
+
+
+_LIBRARIES = ("pandas", "polars", "pyarrow")
+
+
+def make_frame(
+    columns: Mapping[str, Any], backend: str | None, labels: Collection[str] = ()
+) -> Any:
+    """A data frame of the library named; by default, of the first of three that is installed.
+
+    The columns named in `labels` may mix types, which only pandas can hold.
+    """
+    import narwhals as nw
+
+    if backend is not None:
+        check_choice("backend", backend, _LIBRARIES)
+    library: Any = backend or next(filter(find_spec, _LIBRARIES), "pandas")
+    if not find_spec(library):
+        raise MissingExtraError(f"to_frame needs {library}. Install it with: pip install {library}")
+    uniform = {name: of_one_type(columns[name]) for name in labels if library != "pandas"}
+    return nw.from_dict({**columns, **uniform}, backend=library).to_native()
+
+
+def of_one_type(labels: list[Any], write: Callable[[Any], str] = str) -> list[Any]:
+    """Mixed labels become text, in which 1 and "1" still differ."""
+    if len(set(map(type, labels)) - {type(None)}) < 2:
+        return labels
+    if len(set(map(write, labels))) < len(set(map(repr, labels))):
+        write = repr
+    return [None if label is None else write(label) for label in labels]
+
 
 Row = TypeVar("Row", bound=NamedTuple, covariant=True)
 
@@ -94,6 +186,10 @@ def first_of(title: str, records: Records[Any] | None, top: int, **headings: str
 
 
 def _parts(parts: Sequence[tuple[Any, float]]) -> str:
-    words = [f"{label} ({amount(size)})" for label, size in parts[:_MOST_PARTS]]
-    more = len(parts) - len(words)
+    # Rows of noise are many parts that look alike.
+    runs = [(*part, len(list(alike))) for part, alike in islice(groupby(parts), _MOST_PARTS)]
+    words = [
+        f"{label} ({f'{count:,} × ' * (count > 1)}{amount(size)})" for label, size, count in runs
+    ]
+    more = len(parts) - sum(count for _, _, count in runs)
     return ", ".join(words) + (f" and {more:,} more" if more else "")

@@ -5,12 +5,10 @@ from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, TypeVar
 
 from clustergauge.inputs.rows import NOTHING_WITHHELD, Withheld
+from clustergauge.measures.summary import ScoredRows
 from clustergauge.results.display import Display, Grid, as_html, as_text
-from clustergauge.results.plain import plain
-from clustergauge.results.read_only import protect_mappings
-from clustergauge.results.records import lists_as_data
+from clustergauge.results.records import lists_as_data, plain, protect_mappings
 from clustergauge.results.wording import LOW_COVERAGE, describe_withheld, percent
-from clustergauge.summaries.scored import ScoredRows
 
 AnyResult = TypeVar("AnyResult", bound="Result")
 

@@ -1,18 +1,18 @@
-"""The result of `compare` and of `assess`."""
+"""The results of `compare`, `assess` and `silhouettes`, with their values by row and by cluster."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypeVar
 
-from clustergauge.inference import Interval
+import numpy as np
+
+from clustergauge.inputs.labels import library_of
+from clustergauge.kernels import Array
+from clustergauge.measures.inference import Interval
 from clustergauge.measures.registry import find_measure
-from clustergauge.results.breakdown import ByCluster, ByRow
 from clustergauge.results.display import Display, Grid, PValue
-from clustergauge.results.entities import read_pairs
-from clustergauge.results.frames import make_frame
-from clustergauge.results.plain import present
-from clustergauge.results.read_only import ByKey
+from clustergauge.results.records import ByKey, make_frame, present
 from clustergauge.results.result import Result
 from clustergauge.results.wording import (
     counted,
@@ -22,6 +22,100 @@ from clustergauge.results.wording import (
     read_agreement,
     read_fit,
 )
+
+Values = TypeVar("Values")
+
+
+class _Lazy(Mapping[str, Values]):
+    def __init__(self, sources: Mapping[str, Callable[[], Values]] | None = None) -> None:
+        self._sources, self._known = dict(sources or {}), dict[str, Values]()
+
+    def __getitem__(self, name: str) -> Values:
+        if name not in self._sources:
+            raise KeyError(
+                f"{name} has no such values here. These do: {', '.join(self) or 'none'}."
+            )
+        if name not in self._known:
+            self._known[name] = self._sources[name]()
+        return self._known[name]
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._sources
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._sources)
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}: {', '.join(self) or 'no measure'}"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The values themselves, since what finds them cannot be pickled."""
+        return vars(self) | {"_known": dict(self), "_sources": dict.fromkeys(self)}
+
+
+class ByCluster(_Lazy[Mapping[Any, float]]):
+    """A read-only mapping from a measure to its value for each cluster."""
+
+    def to_frame(self, *, backend: str | None = None) -> Any:
+        """A row for each cluster, in "pandas", "polars" or "pyarrow"."""
+        names = list(dict.fromkeys(name for values in self.values() for name in values))
+        columns = {
+            key: [values.get(name, np.nan) for name in names] for key, values in self.items()
+        }
+        return _indexed(columns, "cluster", names, backend)
+
+
+class ByRow(_Lazy[Array]):
+    """A read-only mapping from a measure to its value for each input row; NaN if left out."""
+
+    def __init__(
+        self,
+        sources: Mapping[str, Callable[[], Array]] | None = None,
+        ids: Callable[[], Any] = lambda: None,
+    ) -> None:
+        super().__init__(sources)
+        self._ids = _Lazy({"ids": ids})
+
+    def to_frame(self, *, backend: str | None = None) -> Any:
+        """A column for each measure. The input's ids are a pandas index, or else a column "id"."""
+        return _indexed(dict(self), "id", self._ids["ids"], backend)
+
+
+def _indexed(columns: dict[str, Any], title: str, index: Any, backend: str | None) -> Any:
+    frame = make_frame(columns, backend)
+    if index is None or not columns:
+        return frame
+    if library_of(frame) == "pandas":
+        frame = frame.set_axis(index)
+        is_named = library_of(index) == "pandas" or frame.index.nlevels > 1
+        return frame if is_named else frame.rename_axis(title)
+    keys = list(index.tolist() if hasattr(index, "tolist") else index)
+    return make_frame({title: keys, **columns}, backend, labels=[title])
+
+
+_SENTENCES = {
+    "pair_precision": "Pair precision is {:.3f}: {} of the pairs that the clusters join are wrong.",
+    "pair_recall": "Pair recall is {:.3f}: {} of the true pairs are missed.",
+}
+
+
+def read_pairs(scores: Mapping[str, float]) -> str:
+    """A sentence for each of pair precision and recall that is among the scores."""
+    return " ".join(
+        sentence.format(score, _shortfall(score))
+        for name, sentence in _SENTENCES.items()
+        if not math.isnan(score := scores.get(name, math.nan))
+    )
+
+
+def _shortfall(score: float) -> str:
+    if score in (0, 1):
+        return "none" if score else "all"
+    return "under 0.1%" if score > 0.999 else f"{min(1 - score, 0.999):.1%}"
+
 
 _CHANCE_LEVELS = ("baselines", "p_values", "one_cluster", "singletons")
 
@@ -167,3 +261,56 @@ class Scores(Result, ByKey[str, float]):
         if any(find_measure(name).kind == "graph" for name in self):
             against = "the graph"
         return self._framed(f"Clusters against {against}", self._reading(), [table], facts)
+
+
+_CLUSTERS_SHOWN = 12
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Silhouettes(Result):
+    """Each array has one entry for each row that is in a cluster.
+
+    Attributes:
+        values: The row's silhouette, (b - a) / max(a, b).
+        a: Its mean distance to the rest of its cluster; 0 if it is alone.
+        b: Its least mean distance to another cluster.
+        neighbours: The label of that other cluster.
+        labels: Its own label.
+        rows: Its position in the input.
+        mean: The silhouette of the whole clustering, in which a withheld row counts as 0.
+        by_cluster: The mean silhouette under each label.
+        n: The number of rows scored.
+        left_out: The number of rows that were not scored, by reason.
+        notes: What a reader should know.
+    """
+
+    values: Array
+    a: Array
+    b: Array
+    neighbours: Array
+    labels: Array
+    rows: Array
+    mean: float
+    by_cluster: Mapping[Any, float]
+    _misplaced: float | None
+
+    def to_frame(self, *, backend: str | None = None) -> Any:
+        """The arrays as columns, in "pandas", "polars" or "pyarrow"."""
+        columns = {
+            "row": self.rows,
+            "label": self.labels.tolist(),
+            "silhouette": self.values,
+            "a": self.a,
+            "b": self.b,
+            "neighbour": self.neighbours.tolist(),
+        }
+        return make_frame(columns, backend, labels=("label", "neighbour"))
+
+    def _display(self) -> Display:
+        weakest = sorted(self.by_cluster.items(), key=lambda item: item[1])[:_CLUSTERS_SHOWN]
+        grid = Grid("Clusters", ("cluster", "silhouette"), [(str(k), mean) for k, mean in weakest])
+        facts = {"Clusters": f"{len(weakest):,} of {len(self.by_cluster):,}, weakest first"}
+        return self._framed("Silhouettes", self._reading(), [grid], facts)
+
+    def _reading(self) -> str:
+        return read_fit(find_measure("silhouette"), self.mean, self._misplaced)

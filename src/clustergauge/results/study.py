@@ -7,7 +7,7 @@ from typing import Any
 
 from clustergauge.measures.registry import find_measure
 from clustergauge.results.display import Display, Grid, PValue, Score
-from clustergauge.results.frames import make_frame
+from clustergauge.results.records import make_frame
 from clustergauge.results.result import Result
 from clustergauge.results.wording import listing
 

@@ -19,7 +19,7 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 import clustergauge as cg
-from clustergauge.analysis.sweeping.stability import stability
+from clustergauge.analysis.refits import stability
 from clustergauge.errors import InputError
 from clustergauge.inputs.options import checked_options
 

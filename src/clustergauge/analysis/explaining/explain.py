@@ -4,14 +4,15 @@ from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any, Literal, Unpack, overload
 
-from clustergauge.analysis.explaining.changes import explain_changes
-from clustergauge.analysis.explaining.communities import explain_graph
-from clustergauge.analysis.explaining.groups import explain_groups
-from clustergauge.analysis.explaining.labelings import explain_labelings
-from clustergauge.analysis.explaining.points import explain_points
+from clustergauge.analysis.explaining.clusters import explain_graph, explain_points
+from clustergauge.analysis.explaining.labelings import (
+    explain_changes,
+    explain_groups,
+    explain_labelings,
+)
 from clustergauge.analysis.plan import Plan
 from clustergauge.errors import InputError
-from clustergauge.inputs.backend import require_memory
+from clustergauge.inputs.arrays import require_memory
 from clustergauge.inputs.graph import Graph, as_graph
 from clustergauge.inputs.groups import Groups
 from clustergauge.inputs.joining import require_points
@@ -23,14 +24,15 @@ from clustergauge.inputs.options import (
     row_options,
 )
 from clustergauge.inputs.task import Task
+from clustergauge.measures.groups.summary import has_overlap
+from clustergauge.measures.labels.contingency import Contingency
 from clustergauge.messages import Option
-from clustergauge.results.changes import ChangeExplanation
-from clustergauge.results.explanation import Explanation
-from clustergauge.results.graph_explanation import GraphExplanation
-from clustergauge.results.groups_explanation import GroupsExplanation
-from clustergauge.results.points_explanation import PointsExplanation
-from clustergauge.summaries.contingency import Contingency
-from clustergauge.summaries.overlap import has_overlap
+from clustergauge.results.cluster_explanation import (
+    GraphExplanation,
+    GroupsExplanation,
+    PointsExplanation,
+)
+from clustergauge.results.explanation import ChangeExplanation, Explanation
 
 
 @overload

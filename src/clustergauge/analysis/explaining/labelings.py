@@ -1,27 +1,142 @@
-"""Explains one labeling by another: matches, splits, merges and the rows that moved."""
+"""Explains one labeling by another: matches, splits, merges, moved rows, and what changed."""
 
-from typing import Any
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from clustergauge.analysis.explaining.disputes import list_disputed_pairs, merges_of, splits_of
-from clustergauge.analysis.explaining.matches import (
-    count_moved,
-    match_classes,
-    moved_rows,
-    partners_of,
-)
 from clustergauge.analysis.explaining.row_names import ids_at, row_names
-from clustergauge.analysis.notes import input_notes
-from clustergauge.analysis.weak_matches import of_made_clusters, weak_match_notes
+from clustergauge.analysis.matching import of_made_clusters, weak_match_notes
+from clustergauge.analysis.scoring import input_notes
+from clustergauge.inputs.labels import Labeling, Mark, as_objects
+from clustergauge.inputs.noise import noise_codes
 from clustergauge.inputs.rows import Rows
-from clustergauge.inputs.task import Task
+from clustergauge.inputs.selection import select_changes
+from clustergauge.inputs.task import Task, require_clustered
 from clustergauge.kernels import Array
-from clustergauge.measures.matching import matched_cells
-from clustergauge.results.explanation import DisputedPair, Explanation, MovedRow
+from clustergauge.kernels.counting.cells import group_sums
+from clustergauge.measures.groups.overlap import BestMatches, best_matches
+from clustergauge.measures.groups.summary import Cover, Overlap
+from clustergauge.measures.labels.contingency import Contingency
+from clustergauge.measures.labels.matching import matched_cells
+from clustergauge.results.cluster_explanation import GroupMatch, GroupsExplanation
+from clustergauge.results.explanation import (
+    UNMATCHED,
+    ChangeExplanation,
+    ClassMatch,
+    ClusterShare,
+    DisputedPair,
+    Explanation,
+    Fault,
+    MovedRow,
+    OneSidedRow,
+)
 from clustergauge.results.records import Records
 from clustergauge.results.result import row_fields
-from clustergauge.summaries.contingency import Contingency
+
+
+def partners_of(table: Contingency) -> Array:
+    """The code of each class's cluster, or `UNMATCHED`."""
+    cells, matched = table._cells, matched_cells(table)
+    partners = np.full(table.shape[0], UNMATCHED)
+    partners[cells.class_of[matched]] = cells.cluster_of[matched]
+    return partners
+
+
+def count_moved(table: Contingency) -> int:
+    return table.n - int(table._cells.rows[matched_cells(table)].sum())
+
+
+def match_classes(table: Contingency) -> Records[ClassMatch]:
+    """The classes that lose the most rows come first."""
+    cells, matched = table._cells, matched_cells(table)
+    sizes, partners = table.class_sizes, partners_of(table)
+    shared = group_sums(cells.class_of[matched], cells.counts[matched], len(sizes))
+    partner_sizes = np.append(table.cluster_sizes, np.nan)[partners]
+    f1 = np.nan_to_num(shared / (sizes / 2 + partner_sizes / 2))
+    order = np.lexsort((f1, shared - sizes))
+    names = _cluster_names(table, partners)
+    columns = table.classes, sizes, names, shared, shared / partner_sizes, shared / sizes, f1
+    return Records(ClassMatch, *(column[order] for column in columns))
+
+
+def moved_rows(table: Contingency, ids: Array, truth: Array, pred: Array) -> Records[MovedRow]:
+    """From the ids and the codes, as the table numbers them, of the rows that moved."""
+    expected = _cluster_names(table, partners_of(table)[truth])
+    return Records(MovedRow, ids, table.classes[truth], table.clusters[pred], expected)
+
+
+def _cluster_names(table: Contingency, codes: Array) -> Array:
+    return np.append(as_objects(table.clusters), np.array([None]))[codes]
+
+
+def splits_of(table: Contingency) -> Records[Fault]:
+    cells = table._cells
+    return _faults(table, cells.class_of, table.classes, table.clusters[cells.cluster_of])
+
+
+def merges_of(table: Contingency) -> Records[Fault]:
+    cells = table._cells
+    return _faults(table, cells.cluster_of, table.clusters, table.classes[cells.class_of])
+
+
+def _faults(table: Contingency, group_of: Array, names: Array, part_names: Array) -> Records[Fault]:
+    """The groups that have several cells, the costliest first."""
+    counts = table._cells.counts
+    sizes = group_sums(group_of, counts, len(names))
+    fits_int64 = not table._whole or table.total < 3_000_000_000
+    exact = counts if fits_int64 else counts.astype(object)
+    ordered_pairs = group_sums(group_of, exact * (sizes[group_of] - counts), len(names))
+    pairs = ordered_pairs // 2 if table._whole else ordered_pairs / 2
+
+    part_counts = np.bincount(group_of)
+    faulty = np.flatnonzero(part_counts > 1)
+    faulty = faulty[np.argsort(-pairs[faulty], kind="stable")]
+    stops = np.cumsum(part_counts)[faulty]
+    by_size = np.lexsort((-counts, group_of))
+    parts = _Parts(part_names[by_size], counts[by_size], stops - part_counts[faulty], stops)
+    return Records(Fault, names[faulty], sizes[faulty], pairs[faulty], parts)
+
+
+@dataclass(frozen=True)
+class _Parts:
+    """A column whose value i is the run of labels and sizes from `starts[i]` to `stops[i]`."""
+
+    labels: Array
+    sizes: Array
+    starts: Array
+    stops: Array
+
+    def __getitem__(self, span: slice) -> Array:
+        runs = map(slice, self.starts[span].tolist(), self.stops[span].tolist())
+        return np.fromiter(map(self._run, runs), object)
+
+    def _run(self, run: slice) -> tuple[tuple[Hashable, float], ...]:
+        labels, sizes = as_objects(self.labels[run]).tolist(), self.sizes[run].tolist()
+        return tuple(zip(labels, sizes, strict=True))
+
+
+def list_disputed_pairs(ids: Array, truth: Array, pred: Array) -> Records[DisputedPair]:
+    """Every disputed pair in row order, in time that grows with the rows plus those pairs."""
+    split, merged = _pairs_across_parts(truth, pred), _pairs_across_parts(pred, truth)
+    first, second = np.sort(np.hstack([split, merged]), axis=0)
+    side = np.repeat(["truth", "pred"], [split.shape[1], merged.shape[1]])
+    order = np.lexsort((second, first))
+    return Records(DisputedPair, ids[first[order]], ids[second[order]], side[order])
+
+
+def _pairs_across_parts(group_of: Array, part_of: Array) -> Array:
+    """With rows sorted by group and part, each pairs with those after its part, in its group."""
+    keys = group_of.astype(np.int64) * (int(part_of.max(initial=0)) + 1) + part_of
+    rows = np.argsort(keys, kind="stable")
+    keys, groups = keys[rows], group_of[rows]
+    part_end = np.searchsorted(keys, keys, side="right")
+    partners = np.searchsorted(groups, groups, side="right") - part_end
+    first = np.repeat(np.arange(len(rows)), partners)
+    nth_partner = np.arange(len(first)) - (np.cumsum(partners) - partners)[first]
+    return np.stack([rows[first], rows[part_end[first] + nth_partner]])
+
 
 MOST_DISPUTED_PAIRS = 100_000
 
@@ -66,3 +181,94 @@ def _rows_at_fault(
     involved = np.flatnonzero(split[truth] | merging[pred])
     names = ids_at(involved, chosen.positions, ids)
     return moved, list_disputed_pairs(names, truth[involved], pred[involved])
+
+
+def explain_groups(task: Task, top: int) -> GroupsExplanation:
+    overlap = Overlap.of(task)
+    rows, (of_truth, of_pred) = overlap._scored, best_matches(overlap)
+    return GroupsExplanation(
+        classes=_worst_first(overlap.truth, overlap.pred, of_truth, is_reference=True),
+        clusters=_worst_first(overlap.pred, overlap.truth, of_pred, is_reference=False),
+        overlap=rows.overlap,
+        notes=input_notes(task.rows, rows),
+        _top=top,
+        **row_fields(rows),
+    )
+
+
+def _worst_first(
+    own: Cover, other: Cover, best: BestMatches, is_reference: bool
+) -> Records[GroupMatch]:
+    names = np.append(as_objects(other.names), np.array([None]))[best.partner]
+    of_own = best.shared / own.sizes
+    of_match = best.shared / np.append(other.sizes, np.nan)[best.partner]
+    precision, recall = (of_match, of_own) if is_reference else (of_own, of_match)
+    columns = own.names, own.sizes, names, best.shared, precision, recall, best.f1
+    order = np.lexsort((-own.sizes, best.f1))
+    return Records(GroupMatch, *(column[order] for column in columns))
+
+
+class _Run(NamedTuple):
+    """The clusters of one run, with all their rows, whether or not the other run has them."""
+
+    names: Array
+    sizes: Array
+    scored: Array  # the code here of each cluster of the table
+    noise: Array  # the codes of its noise labels
+
+    @classmethod
+    def of(cls, given: Labeling, scored: Labeling, rows: Rows) -> "_Run":
+        has = given.codes >= 0
+        sizes = group_sums(given.codes[has], rows.amounts[has], len(given.names))
+        noise = noise_codes(given, rows)
+        return cls(given.names, sizes, np.unique(scored.codes), noise[sizes[noise] > 0])
+
+
+def explain_changes(task: Task, ids: Any, top: int) -> ChangeExplanation:
+    task.require_partitions()
+    rows, names = task.rows, row_names(ids, task.rows, None)
+    chosen = require_clustered(select_changes(rows))
+    found = explain_rows(chosen, task, names, top)
+    before, after = rows.reference, rows.labels
+
+    def one_sided(labels: Labeling, other: Labeling) -> Records[OneSidedRow] | None:
+        has, lacks = (each.rows_marked(Mark.ABSENT) for each in (labels, other))
+        mask = (
+            np.zeros(len(rows), bool) if lacks is None else lacks if has is None else lacks & ~has
+        )
+        entries = np.flatnonzero(mask)
+        own = ids_at(entries, rows.positions, names), _or_none(labels.names)[labels.codes[entries]]
+        return None if rows.is_grouped else Records(OneSidedRow, *own)
+
+    sides = _Run.of(before, chosen.reference, rows), _Run.of(after, chosen.labels, rows)
+    return ChangeExplanation(
+        **vars(found),
+        shares=_shares(found._partners, *sides),
+        added=one_sided(after, before),
+        removed=one_sided(before, after),
+    )
+
+
+def _shares(partners: Array, before: _Run, after: _Run) -> Records[ClusterShare]:
+    """Each cluster beside its match, and noise beside noise; the greatest change of share first."""
+    matched = np.flatnonzero(partners != UNMATCHED)
+    old, new = before.scored[matched], after.scored[partners[matched]]
+    is_cluster = (old < len(before.names)) & (new < len(after.names))  # and no withheld row
+    old, new = old[is_cluster], new[is_cluster]
+    if len(before.noise) and len(after.noise):
+        old, new = np.append(old, before.noise[0]), np.append(new, after.noise[0])
+    gone = np.setdiff1d(np.flatnonzero(before.sizes), old)
+    fresh = np.setdiff1d(np.flatnonzero(after.sizes), new)
+    old = np.concatenate([old, gone, np.full(len(fresh), UNMATCHED)])
+    new = np.concatenate([new, np.full(len(gone), UNMATCHED), fresh])
+    sizes = np.append(before.sizes, 0)[old], np.append(after.sizes, 0)[new]
+    shares = sizes[0] / before.sizes.sum(), sizes[1] / after.sizes.sum()
+    change = shares[1] - shares[0]
+    order = np.lexsort((-shares[1], -np.abs(change).round(12)))
+    columns = _or_none(before.names)[old], _or_none(after.names)[new], *sizes, *shares, change
+    return Records(ClusterShare, *(column[order] for column in columns))
+
+
+def _or_none(names: Array) -> Array:
+    """The names, and None for the code -1."""
+    return np.append(as_objects(names), np.array([None]))

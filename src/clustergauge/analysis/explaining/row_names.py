@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.backend import in_memory
+from clustergauge.inputs.arrays import in_memory
 from clustergauge.inputs.ids import ABSENT, as_ids, example, index_of, positions_in, repeated
 from clustergauge.inputs.rows import Rows
 from clustergauge.kernels import Array

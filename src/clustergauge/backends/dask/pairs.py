@@ -1,30 +1,260 @@
-"""Dask's passes over pairs of rows.
-
-The rows are sorted into partitions. Each group of a partition's rows then meets every partition in
-turn, carrying a few numbers for each row, so that no task holds more than two partitions.
-"""
+"""Dask's passes over pairs of rows: sorted partitions, and the groups of rows that meet them."""
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
+from itertools import chain, pairwise, product
+from operator import getitem
+from typing import NamedTuple
 
 import numpy as np
 
-from clustergauge.backends.array_chunk import ArrayChunk
-from clustergauge.backends.chunks import MapReduce
-from clustergauge.backends.dask.accumulators import Exhaustive, Group, Pruned, geometry_of
-from clustergauge.backends.dask.partitions import Partition, sort_by_cluster
+from clustergauge.backends.chunks import ArrayChunk, MapReduce, MeasuredRows, suits_pruning
 from clustergauge.backends.dask.task_graph import Key, TaskGraph, map_reduce
-from clustergauge.backends.geometry import typical_distance
-from clustergauge.backends.primitives import MeasuredRows, suits_pruning
+from clustergauge.backends.geometry import Geometry, geometry, typical_distance
+from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.inputs.metric import Metric
-from clustergauge.inputs.units import Units
+from clustergauge.inputs.points import ChunkUnits, Points
 from clustergauge.kernels import Array, sizes
+from clustergauge.kernels.distances.bounds import (
+    Bounds,
+    Candidates,
+    Part,
+    Shapes,
+    describe_clusters,
+    ruled_out,
+    sum_candidates,
+)
 from clustergauge.kernels.distances.centroids import Centroids
-from clustergauge.kernels.distances.shapes import Part, Shapes, describe_clusters
-from clustergauge.kernels.distances.tiles import DistanceProfile
+from clustergauge.kernels.distances.passes import Layout, Panel, Tally, run_tiles
+from clustergauge.kernels.distances.tiles import (
+    DistanceProfile,
+    Nearness,
+    Profiling,
+    Runs,
+    Tile,
+    TileSums,
+)
+from clustergauge.kernels.matrices import magnitude, spaced_rows
+
+
+class Partition(NamedTuple):
+    """Several whole clusters, or a part of a large one."""
+
+    rows: slice  # of all the rows, in order of cluster
+    clusters: slice
+    ends_cluster: bool
+
+    def layout(self, chunk: ArrayChunk) -> Layout:
+        """Of the partition's rows, with its clusters numbered from 0."""
+        codes = chunk.codes - self.clusters.start
+        return Layout(codes, np.bincount(codes, chunk.weights))
+
+    def panels(self, chunk: ArrayChunk, length: int) -> list[Panel]:
+        return [
+            panel._replace(
+                first=panel.first + self.clusters.start,
+                ends_cluster=panel.ends_cluster and self.ends_cluster,
+            )
+            for panel in self.layout(chunk).panels(length)
+        ]
+
+
+def _plan(counts: Array, longest: int) -> list[Partition]:
+    """For clusters of `counts` rows."""
+    starts, partitions, at = np.concatenate([[0], np.cumsum(counts)]), [], 0
+    while at < starts[-1]:
+        first, fitting = (np.searchsorted(starts, [at, at + longest], "right") - 1).tolist()
+        stop = max(fitting, first + 1) if at == starts[first] else first + 1
+        end = min(int(starts[stop]), at + longest)
+        partitions.append(Partition(slice(at, end), slice(first, stop), bool(end == starts[stop])))
+        at = end
+    return partitions
+
+
+def sort_by_cluster(
+    graph: TaskGraph, chunks: list[Key], counts: Array, longest: int
+) -> list[tuple[Partition, Key]]:
+    """Each partition, with its chunk. Within a cluster, rows keep their order."""
+    partitions = _plan(counts, longest)
+    edges = np.array([0, *(partition.rows.stop for partition in partitions)])
+    free, shares = graph.share(np.cumsum(counts) - counts), []
+    for chunk in chunks:
+        shares.append(graph.add(partial(_deal, edges), chunk, free))
+        free = graph.add(_next_free, chunk, free)
+    gathered = [
+        graph.add(partial(_gather, int(rows)), [graph.add(getitem, dealt, at) for dealt in shares])
+        for at, rows in enumerate(np.diff(edges))
+    ]
+    return list(zip(partitions, gathered, strict=True))
+
+
+def changed_between_passes() -> InputError:
+    return InputError("The rows changed between two passes over them. Call .persist() first.")
+
+
+def _deal(edges: Array, chunk: ArrayChunk, free: Array) -> list[ArrayChunk]:
+    """The chunk's share of each partition, given each cluster's first index that is still free."""
+    order = np.argsort(chunk.codes, kind="stable")
+    codes = chunk.codes[order]
+    indexes = free[codes] + np.arange(len(codes)) - np.searchsorted(codes, codes)
+    return [chunk.take(order[a:b]) for a, b in pairwise(np.searchsorted(indexes, edges))]
+
+
+def _next_free(chunk: ArrayChunk, free: Array) -> Array:
+    return free + np.bincount(chunk.codes, minlength=len(free))
+
+
+def _gather(rows: int, shares: list[ArrayChunk]) -> ArrayChunk:
+    chunk = ArrayChunk.joined(shares)
+    if len(chunk) != rows:
+        raise changed_between_passes()
+    return chunk.take(np.argsort(chunk.codes, kind="stable"))
+
+
+_TRIAL_ROWS = 256
+_MOST_CANDIDATES = 16  # for a row, on average: it bounds what a group carries
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Consecutive panels of one partition."""
+
+    chunk: ArrayChunk
+    panels: list[slice]  # of `chunk`
+    home: Partition
+    start: int  # in that partition
+
+    @classmethod
+    def of(cls, number: int, count: int, partition: Partition, chunk: ArrayChunk) -> "Group":
+        panels = [panel.span for panel in partition.panels(chunk, sizes.COMPILED_PANEL)]
+        panels = panels[len(panels) * number // count : len(panels) * (number + 1) // count]
+        start, stop = panels[0].start, panels[-1].stop
+        within = [slice(panel.start - start, panel.stop - start) for panel in panels]
+        return cls(chunk.take(np.arange(start, stop)), within, partition, start)
+
+    def among(self, partition: Partition, chunk: ArrayChunk) -> tuple[ArrayChunk, int]:
+        """A partition's rows with the group's, and where the group's begin."""
+        if partition == self.home:
+            return chunk, self.start
+        return ArrayChunk.joined([chunk, self.chunk]), len(chunk)
+
+
+@contextmanager
+def geometry_of(chunk: ArrayChunk, metric: Metric) -> Iterator[Geometry]:
+    # If the metric has a degree, the chunks are in safe units and must all stay in them.
+    points = Points(chunk.values, 1.0 if metric.degree else magnitude(chunk.values, 1))
+    try:
+        yield geometry(points, chunk.weights, metric, chunk.threads)
+    except UndefinedMeasureError:  # it names the rows by their indexes in a partition
+        raise UndefinedMeasureError(
+            f"The metric {metric.title} has no value between some of the rows."
+        ) from None
+
+
+@dataclass(frozen=True, eq=False)
+class Exhaustive:
+    """Meets every row. With a `profile`, it adds to that too."""
+
+    group: Group
+    metric: Metric
+    tally: Tally
+    profile: DistanceProfile | None
+
+    @classmethod
+    def of(
+        cls, metric: Metric, profile: DistanceProfile | None, group: Group, cluster_sizes: Array
+    ) -> "Exhaustive":
+        return cls(group, metric, Tally(cluster_sizes, group.chunk.codes), profile)
+
+    def add(self, partition: Partition, chunk: ArrayChunk) -> "Exhaustive":
+        both, start = self.group.among(partition, chunk)
+        tally, profile = deepcopy(self.tally), self.profile
+        pairs = list(product(partition.panels(chunk, sizes.COMPILED_PANEL), self.group.panels))
+
+        def measure(pair: tuple[Panel, slice]) -> TileSums:
+            source, span = pair
+            rows = np.arange(start + span.start, start + span.stop)
+            if rows[0] == source.span.start:
+                return tiles.sums(Tile(source.runs, source.runs, True, profiling))
+            return tiles.sums(Tile(source.runs, Runs(rows), False, profiling))
+
+        with geometry_of(both, self.metric) as (tiles, exponent, threads):
+            profiling = profile and Profiling(both.codes, math.ldexp(profile.shift, -exponent))
+            results = run_tiles(measure, pairs, tiles, len(chunk) * len(self.group.chunk), threads)
+            for sums, (source, span) in zip(results, pairs, strict=True):
+                forward = np.ldexp(sums.forward, exponent) if exponent else sums.forward
+                tally.digest(source, span, forward)()
+                if profile and sums.profile:
+                    rescaled = np.ldexp(sums.profile, [exponent] * 5 + [2 * exponent])
+                    profile = profile.joined(DistanceProfile(*rescaled.tolist()))
+        return replace(self, tally=tally, profile=profile)
+
+    def finish(self, cluster_sizes: Array) -> MeasuredRows:
+        chunk = self.group.chunk
+        return MeasuredRows(self.tally.nearness, chunk.codes, chunk.weights, self.profile)
+
+
+@dataclass(frozen=True, eq=False)
+class Pruned:
+    """Meets only each row's own cluster, and those that the bounds leave in."""
+
+    group: Group
+    cluster_sizes: Array
+    pairs: Candidates  # in order of cluster; those that are needed for certain have a floor of 0
+    sums: Array  # of distances, for each pair; infinite once it is ruled out
+    ceilings: Array  # on each row's least mean distance to another cluster
+
+    @classmethod
+    def of(
+        cls, centroids: Centroids, shapes: Shapes, group: Group, cluster_sizes: Array
+    ) -> "Pruned | Exhaustive":
+        """Exhaustive if the bounds rule out too little."""
+        bounds = Bounds(group.chunk.values, centroids, shapes)
+        codes, threads = group.chunk.codes, group.chunk.threads
+        trial = spaced_rows(len(codes), _TRIAL_ROWS)
+        if len(bounds.screen(trial, codes, threads).rivals.rows) > _MOST_CANDIDATES * len(trial):
+            return Exhaustive.of(Metric(), None, group, cluster_sizes)
+        likeliest, _, ceilings, rivals = bounds.screen(np.arange(len(codes)), codes, threads)
+        likeliest = likeliest._replace(floors=np.zeros(len(codes)))
+        pairs = Candidates.joined([likeliest._replace(clusters=codes), likeliest, rivals])
+        return cls(group, cluster_sizes, pairs.by_cluster(), np.zeros(len(pairs.rows)), ceilings)
+
+    def add(self, partition: Partition, chunk: ArrayChunk) -> "Pruned":
+        (rows, clusters, floors), first = self.pairs, partition.clusters.start
+        here = np.arange(*np.searchsorted(clusters, [first, partition.clusters.stop]))
+        if not len(here):
+            return self
+        both, start = self.group.among(partition, chunk)
+        sums, ceilings, layout = self.sums.copy(), self.ceilings.copy(), partition.layout(chunk)
+        with geometry_of(both, Metric()) as (tiles, _, threads):
+            # The means to the likeliest clusters lower the ceilings for the rest.
+            for some in (here[floors[here] == 0], here[floors[here] > 0]):
+                sums[some[ruled_out(floors[some], ceilings[rows[some]])]] = np.inf
+                some = some[sums[some] < np.inf]
+                local = clusters[some] - first
+                sums[some] += sum_candidates(tiles, layout, rows[some] + start, local, threads)
+                if partition.ends_cluster:
+                    some = some[clusters[some] != self.group.chunk.codes[rows[some]]]
+                    means = sums[some] / self.cluster_sizes[clusters[some]]
+                    np.minimum.at(ceilings, rows[some], means)
+        return replace(self, sums=sums, ceilings=ceilings)
+
+    def finish(self, cluster_sizes: Array) -> MeasuredRows:
+        rows, clusters, chunk = self.pairs.rows, self.pairs.clusters, self.group.chunk
+        found, own = Nearness.unknown(len(chunk)), clusters == chunk.codes[rows]
+        found.own[rows[own]] = self.sums[own]
+        np.minimum.at(found.other, rows[~own], (self.sums / cluster_sizes[clusters])[~own])
+        return MeasuredRows(found, chunk.codes, chunk.weights)
+
+
+# Dask's passes over pairs of rows.
+#
+# The rows are sorted into partitions. Each group of a partition's rows then meets every partition
+# in turn, carrying a few numbers for each row, so that no task holds more than two partitions.
 
 _FEWEST_GROUPS = 8  # otherwise there are as many as blocks, which is how users choose
 _SAMPLED_ROWS = 16
@@ -35,7 +265,7 @@ class PairPass:
     read: Callable[[TaskGraph], list[Key]]  # adds a task for each chunk
     sizes: Array  # each cluster's weight
     counts: Array  # and its rows
-    units: Units
+    units: ChunkUnits
     metric: Metric
 
     def run(self, centroids: Callable[[], Centroids] | None) -> MapReduce:

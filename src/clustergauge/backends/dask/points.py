@@ -8,10 +8,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from clustergauge.backends.array_chunk import ArrayChunk
-from clustergauge.backends.chunks import ChunkedPoints
-from clustergauge.backends.dask.pairs import PairPass
-from clustergauge.backends.dask.partitions import changed_between_passes
+from clustergauge.backends.chunks import ArrayChunk, ChunkedPoints
+from clustergauge.backends.dask.pairs import PairPass, changed_between_passes
 from clustergauge.backends.dask.task_graph import Key, TaskGraph, map_reduce, reduce_blocks
 from clustergauge.errors import InputError
 from clustergauge.inputs.dask_blocks import Block, cut_into_blocks
@@ -21,9 +19,9 @@ from clustergauge.inputs.joining import line_up
 from clustergauge.inputs.labels import Labeling, as_objects
 from clustergauge.inputs.metric import SCALE_OPTIONS, Metric
 from clustergauge.inputs.options import AS_GIVEN, RowOptions
+from clustergauge.inputs.points import ChunkUnits, huge_integers
 from clustergauge.inputs.rows import Rows, concatenate, group_equal_rows
 from clustergauge.inputs.selection import rows_to_keep_apart
-from clustergauge.inputs.units import Units, huge_integers
 from clustergauge.inputs.weights import Weights
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import group_sums
@@ -90,7 +88,7 @@ def dask_backend(
     singletons = [int(each.sum()) if reader.whole else len(each) for each in survey.alone]
     firsts = zip(points.blocks, accumulate(singletons, initial=named), survey.rows, strict=False)
     start = partial(_start, reader, [(block, first) for block, first, size in firsts if size])
-    units = Units.spanning(survey.extremes)
+    units = ChunkUnits.spanning(survey.extremes)
     pairs = PairPass(start, sizes, np.maximum(rows, 1), units, metric)
     clusters = chosen.with_labels(replace(labels, codes=np.arange(count), marks=None))
     clusters = replace(clusters, weights=Weights(sizes, rows), positions=None)

@@ -2,7 +2,7 @@
 
 Cells that plainly belong to it are fixed first, which settles most real tables. The rest is
 the Hungarian method by shortest augmenting paths, which looks only at the cells near each row.
-Where it has to look far, as with many unrelated clusters, `kernels.assignment.auction` takes over.
+Where it has to look far, as with many unrelated clusters, the auction in `compiled.py` takes over.
 """
 
 import math
@@ -71,6 +71,6 @@ def _solve(rows: Array, columns: Array, gains: Array) -> Array:
             held = np.asarray(matching[0])
             return held[held >= 0]
 
-    from clustergauge.kernels.assignment.auction import match_by_auction
+    from clustergauge.kernels.assignment.compiled import match_by_auction
 
     return match_by_auction(rows, columns, gains)

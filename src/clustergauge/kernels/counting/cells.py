@@ -1,12 +1,14 @@
-"""Counts how often each pair of codes occurs."""
+"""Counts how often each pair of codes occurs, and adds up values and edges by group."""
 
-from collections.abc import Sequence
-from functools import reduce
+import sys
+from collections.abc import Callable, Sequence
+from functools import cache, reduce
+from typing import Any
 
 import numpy as np
 
 from clustergauge.kernels import Array, sizes
-from clustergauge.kernels.matrices import frozen, frozen_codes
+from clustergauge.kernels.matrices import as_kernel_codes, as_kernel_input
 from clustergauge.kernels.pool import in_order, spans
 
 
@@ -50,7 +52,7 @@ def run_starts(values: Array) -> Array:
 def close_gaps(codes: Array, amounts: Array, count: int, compiled: bool) -> tuple[Array, Array]:
     """The codes in use, and their sums of positive `amounts`. Renumbers `codes` to match."""
     if compiled:
-        from clustergauge.kernels.counting.compiled import cells as counting
+        from clustergauge.kernels.counting import compiled as counting
 
         return counting.close_gaps(codes, amounts, count)
     totals = group_sums(codes, amounts, count)
@@ -75,7 +77,7 @@ def count_cells(
     sparse = shape[0] * shape[1] > max(sizes.DENSE_CELLS, min(len(first), 1 << 22))
     unweighted = len(amounts) == 1 and amounts[0] is None
     if sparse and compiled and unweighted and len(first) <= sizes.UNSHARED_ROWS:
-        from clustergauge.kernels.counting.compiled.partners import count_by_partners
+        from clustergauge.kernels.counting.compiled import count_by_partners
 
         rows, columns, counts = count_by_partners(first, second, shape)
         return rows, columns, [counts]
@@ -128,15 +130,89 @@ def _count_by_sorting(
 def _table_on_threads(
     first: Array, second: Array, shape: tuple[int, int], amount: Array | None, threads: int | None
 ) -> Array:
-    from clustergauge.kernels.counting.compiled.cells import add_to_table
+    from clustergauge.kernels.counting.compiled import add_to_table
 
     width, cells = shape[1], shape[0] * shape[1]
 
     def count(span: slice) -> Array:
         table = np.zeros(cells, np.int64 if amount is None else amount.dtype)
-        part = None if amount is None else frozen(amount[span])
-        add_to_table(frozen_codes(first[span]), frozen_codes(second[span]), width, part, table)
+        part = None if amount is None else as_kernel_input(amount[span])
+        add_to_table(
+            as_kernel_codes(first[span]), as_kernel_codes(second[span]), width, part, table
+        )
         return table
 
     tasks = spans(len(first), max(sizes.TASK_ROWS, 4 * cells))
     return reduce(np.add, in_order(count, tasks, threads, "Counting"))
+
+
+_ANY_KERNEL = "clustergauge.kernels.jit"
+
+# The labels in use and their sizes, for both sides; then each cell's row, column and count.
+SmallTable = tuple[Array, Array, Array, Array, Array, Array, Array]
+
+
+@cache
+def _compiled() -> Callable[[Array, Array, int], Any]:
+    from clustergauge.kernels.counting.compiled import small_table
+
+    return small_table
+
+
+def count_small(first: Array, second: Array) -> SmallTable | None:
+    """For int64 labels. None if their table would be too large to hold densely.
+
+    Counts are exact, so it changes nothing that compiled code takes over once it is loaded.
+    """
+    most = max(sizes.DENSE_CELLS, len(first))
+    # Arrays of another layout would compile anew.
+    if _ANY_KERNEL in sys.modules and first.flags.carray and second.flags.carray:
+        table: SmallTable = _compiled()(first, second, most)
+        return table if len(table[0]) else None
+    low, other_low = first.item(first.argmin()), second.item(second.argmin())
+    height = first.item(first.argmax()) - low + 1
+    width = second.item(second.argmax()) - other_low + 1
+    if height * width > most:
+        return None
+    keys = (first - low if low else first) * width
+    keys += second - other_low if other_low else second
+    dense = np.bincount(keys, None, height * width).reshape(height, width)
+    down, across = np.add.reduce(dense, 1), np.add.reduce(dense, 0)
+    rows, columns = down.nonzero()[0], across.nonzero()[0]
+    if len(rows) < height or len(columns) < width:
+        dense, down, across = dense[rows][:, columns], down[rows], across[columns]
+    cells = dense.nonzero()
+    rows, columns = rows + low if low else rows, columns + other_low if other_low else columns
+    return rows, down, columns, across, cells[0], cells[1], dense[cells]
+
+
+def edge_sums(
+    sources: Array,
+    targets: Array,
+    weights: Array | None,
+    codes: Array,
+    count: int,
+    threads: int | None,
+) -> Array:
+    """Three rows: the weight of the edges inside each cluster, leaving it, and entering it."""
+    if len(sources) < max(sizes.COMPILED_ROWS, 1):
+        start, end = codes[sources], codes[targets]
+        amounts = np.ones(len(sources)) if weights is None else weights
+        parts = (start, start == end), (start, start != end), (end, start != end)
+        return np.array([np.bincount(at, amounts * kept, count) for at, kept in parts], float)
+
+    from clustergauge.kernels.counting.compiled import add_edges
+
+    # The codes are read in no order, so the narrower they are, the more of them stay in the cache.
+    narrow = as_kernel_input(codes, np.uint16) if count <= 1 << 16 else as_kernel_codes(codes)
+
+    def add_up(span: slice) -> Array:
+        sums = np.zeros((count, 3))
+        part = None if weights is None else as_kernel_input(weights[span])
+        add_edges(
+            as_kernel_codes(sources[span]), as_kernel_codes(targets[span]), part, narrow, sums
+        )
+        return sums
+
+    tasks = spans(len(sources), max(sizes.TASK_ROWS, 12 * count))
+    return reduce(np.add, in_order(add_up, tasks, threads, "Reading edges")).T

@@ -4,7 +4,7 @@ import numpy as np
 
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.counting.cells import some_members
-from clustergauge.kernels.matrices import frozen
+from clustergauge.kernels.matrices import as_kernel_input
 from clustergauge.kernels.pool import in_order, spans
 
 
@@ -59,18 +59,20 @@ def shared_objects(values: Array) -> tuple[Array, Array] | None:
 
 
 def _factorize_by_hash(values: Array) -> tuple[Array, Array]:
-    from clustergauge.kernels.counting.compiled.cells import number_keys
+    from clustergauge.kernels.counting.compiled import number_keys
 
     octets = values.view(np.uint8).reshape(len(values), values.itemsize)
     if padding := -values.itemsize % 8:
         octets = np.pad(octets, ((0, 0), (0, padding)))
-    keys = frozen(octets.view(np.uint64))
+    keys = as_kernel_input(octets.view(np.uint64))
     codes = np.empty(len(keys), np.int32)
     known, row, capacity = keys[:0], 0, 1 << 11
     while row < len(keys):
         slots = np.full(4 * capacity, -1, np.int32)
         distinct = np.empty((capacity, keys.shape[1]), np.uint64)
-        _, found = number_keys(frozen(known), slots, distinct, 0, np.empty(len(known), np.int32), 0)
+        _, found = number_keys(
+            as_kernel_input(known), slots, distinct, 0, np.empty(len(known), np.int32), 0
+        )
         for stop in range(row + sizes.TASK_ROWS, len(keys) + sizes.TASK_ROWS, sizes.TASK_ROWS):
             row, found = number_keys(keys[:stop], slots, distinct, found, codes, row)
             if row < min(stop, len(keys)):

@@ -35,7 +35,7 @@ def expected_conditional_entropy(margin: Array, given: Array, threads: int | Non
         if not compiled:
             return _walk(lambda x, n, a, b: x * np.log1p((b - x) / np.maximum(x, 1)), n, a, b)
 
-        from clustergauge.kernels.counting.compiled.hypergeometric import mean_entropy_terms
+        from clustergauge.kernels.counting.compiled import mean_entropy_terms
 
         means = np.empty(len(a))
         mean_entropy_terms(n, a, b, _NEGLIGIBLE, _LOGS, means)

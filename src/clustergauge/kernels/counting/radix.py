@@ -9,8 +9,8 @@ from itertools import pairwise
 import numpy as np
 
 from clustergauge.kernels import Array, sizes
-from clustergauge.kernels.counting.compiled import radix
-from clustergauge.kernels.matrices import frozen, frozen_codes
+from clustergauge.kernels.counting import compiled
+from clustergauge.kernels.matrices import as_kernel_codes, as_kernel_input
 from clustergauge.kernels.pool import in_order, spans
 
 _MOST_BUCKET_BITS = 10
@@ -29,7 +29,7 @@ def count_by_radix(
     # A task is a run of whole buckets, with about a quarter of the usual rows.
     cuts = np.flatnonzero(np.diff(4 * edges[:-1] // sizes.TASK_ROWS, prepend=-1))
     tasks = [edges[start : stop + 1] for start, stop in pairwise([*cuts, len(edges) - 1])]
-    found = in_order(lambda task: radix.sort(keys, carried, task, low_bits), tasks, threads)
+    found = in_order(lambda task: compiled.sort(keys, carried, task, low_bits), tasks, threads)
     starts = np.cumsum([0, *found])
     rows, columns = np.empty(starts[-1], np.int64), np.empty(starts[-1], np.int64)
     sums = np.zeros(starts[-1], np.int64 if amount is None else amount.dtype)
@@ -37,7 +37,9 @@ def count_by_radix(
     def merge(task: int) -> None:
         span, cells = slice(tasks[task][0], tasks[task][-1]), slice(*starts[task : task + 2])
         amounts = None if carried is None else carried[span]
-        radix.merge_runs(keys[span], amounts, column_bits, rows[cells], columns[cells], sums[cells])
+        compiled.merge_runs(
+            keys[span], amounts, column_bits, rows[cells], columns[cells], sums[cells]
+        )
 
     list(in_order(merge, range(len(tasks)), threads))
     return rows, columns, sums
@@ -58,17 +60,17 @@ def _deal(
 
     def packing(part: int) -> tuple[Array, Array, int, int]:
         span = parts[part]
-        return frozen_codes(first[span]), frozen_codes(second[span]), column_bits, low_bits
+        return as_kernel_codes(first[span]), as_kernel_codes(second[span]), column_bits, low_bits
 
-    list(in_order(lambda p: radix.tally(*packing(p), counts[p]), range(len(parts)), threads))
+    list(in_order(lambda p: compiled.tally(*packing(p), counts[p]), range(len(parts)), threads))
     edges = np.concatenate([[0], counts.sum(axis=0).cumsum()])
     offsets = edges[:-1] + counts.cumsum(axis=0) - counts
     keys = np.empty(len(first), np.int64)
     carried = None if amount is None else np.empty(len(first), amount.dtype)
 
     def deal(part: int) -> None:
-        amounts = None if amount is None else frozen(amount[parts[part]])
-        radix.deal(*packing(part), offsets[part], keys, amounts, carried)
+        amounts = None if amount is None else as_kernel_input(amount[parts[part]])
+        compiled.deal(*packing(part), offsets[part], keys, amounts, carried)
 
     list(in_order(deal, range(len(parts)), threads, "Counting"))
     return keys, carried, edges

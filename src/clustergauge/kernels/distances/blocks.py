@@ -8,15 +8,15 @@ import numpy as np
 from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.distances.columns import Columns
-from clustergauge.kernels.distances.directions import LEFT_BETWEEN_PARALLELS, directions
-from clustergauge.kernels.distances.squares import Landmarks, Split
-from clustergauge.kernels.matrices import Matrix, dense, frozen, is_sparse
+from clustergauge.kernels.distances.scaling import LEFT_BETWEEN_PARALLELS, directions
+from clustergauge.kernels.distances.squares import HighLowPair, Landmarks
+from clustergauge.kernels.matrices import Matrix, as_kernel_input, dense, is_sparse
 from clustergauge.kernels.pool import spans
 
 Block: TypeAlias = Callable[[Array, Array], Array]
 
 
-def euclidean(rows: Split, squared: bool = False) -> Block:
+def euclidean(rows: HighLowPair, squared: bool = False) -> Block:
     def block(sources: Array, targets: Array) -> Array:
         squares = Landmarks(rows.take(targets)).squares_from(rows.take(sources))
         return squares if squared else np.sqrt(squares, out=squares)
@@ -25,7 +25,7 @@ def euclidean(rows: Split, squared: bool = False) -> Block:
 
 
 def cosine(
-    rows: Split, threads: int | None, weights: Array | None = None, centre: bool = False
+    rows: HighLowPair, threads: int | None, weights: Array | None = None, centre: bool = False
 ) -> Block:
     """With `centre`, it is the correlation distance. `weights` are those of the columns."""
     units, zero = directions(rows, threads, weights, centre)
@@ -109,10 +109,16 @@ def by_columns(columns: Columns) -> Block:
 
 
 def sparse_manhattan(values: Matrix) -> Block:
-    from clustergauge.kernels.distances.compiled.sparse import manhattan_block
+    from clustergauge.kernels.distances.compiled.tiles import manhattan_block
 
-    parts = frozen(values.data), frozen(values.indices, np.int64), frozen(values.indptr, np.int64)
-    return lambda sources, targets: manhattan_block(*parts, frozen(sources), frozen(targets))
+    parts = (
+        as_kernel_input(values.data),
+        as_kernel_input(values.indices, np.int64),
+        as_kernel_input(values.indptr, np.int64),
+    )
+    return lambda sources, targets: manhattan_block(
+        *parts, as_kernel_input(sources), as_kernel_input(targets)
+    )
 
 
 def precomputed(matrix: Matrix, exponent: int) -> Block:

@@ -10,8 +10,14 @@ import numpy as np
 
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.counting.cells import group_sums, some_members
-from clustergauge.kernels.distances.squares import Landmarks, Split
-from clustergauge.kernels.matrices import Matrix, frozen, is_sparse, row_spans, squared_norms
+from clustergauge.kernels.distances.squares import HighLowPair, Landmarks
+from clustergauge.kernels.matrices import (
+    Matrix,
+    as_kernel_input,
+    is_sparse,
+    row_spans,
+    squared_norms,
+)
 from clustergauge.kernels.pool import in_order, spans
 
 Value = TypeVar("Value")
@@ -35,8 +41,8 @@ class Centroids:
     exponent: int = 0
 
     @property
-    def centres(self) -> Split:
-        return Split(self.anchors, self.offsets)
+    def centres(self) -> HighLowPair:
+        return HighLowPair(self.anchors, self.offsets)
 
     @cached_property
     def landmarks(self) -> Landmarks:
@@ -64,7 +70,7 @@ class Centroids:
 
 
 def find_centroids(
-    rows: Split,
+    rows: HighLowPair,
     codes: Array,
     weights: Array | None,
     cluster_sizes: Array,
@@ -89,7 +95,8 @@ def weighted_centroids(values: Matrix, pulls: Sequence[Array], threads: int | No
     """A centroid of all the rows under each set of weights."""
     together, stack = np.zeros(values.shape[0], np.int64), np.vstack
     each = [
-        find_centroids(Split(values), together, w, w.sum(keepdims=True), threads) for w in pulls
+        find_centroids(HighLowPair(values), together, w, w.sum(keepdims=True), threads)
+        for w in pulls
     ]
     if is_sparse(values):
         from scipy.sparse import vstack as stack  # type: ignore[no-redef]
@@ -111,12 +118,14 @@ def sum_spreads(
 
     def add_up(span: slice) -> Array:
         if landmarks is not None:
-            squares = landmarks.squares_to_own(Split(values[span]), codes[span])
+            squares = landmarks.squares_to_own(HighLowPair(values[span]), codes[span])
         else:
-            from clustergauge.kernels.distances.compiled.centroids import squares_to_own
+            from clustergauge.kernels.distances.compiled.bounds import squares_to_own
 
-            centres = frozen(centroids.anchors), frozen(centroids.offsets)
-            squares = squares_to_own(frozen(values[span]), frozen(codes[span], np.int64), *centres)
+            centres = as_kernel_input(centroids.anchors), as_kernel_input(centroids.offsets)
+            squares = squares_to_own(
+                as_kernel_input(values[span]), as_kernel_input(codes[span], np.int64), *centres
+            )
         distances = np.sqrt(squares)
         return np.bincount(
             codes[span], distances if weights is None else distances * weights[span], count
@@ -126,7 +135,7 @@ def sum_spreads(
 
 
 def _moments(
-    rows: Split,
+    rows: HighLowPair,
     codes: Array,
     weights: Array | None,
     anchors: Array,
@@ -141,9 +150,14 @@ def _moments(
         part, owners = rows.take(span), codes[span]
         amounts = np.ones(len(owners)) if weights is None else weights[span].astype(np.float64)
         if compiled:
-            from clustergauge.kernels.distances.compiled.centroids import moments
+            from clustergauge.kernels.distances.compiled.bounds import moments
 
-            return moments(frozen(part.high), frozen(owners, np.int64), amounts, frozen(anchors))
+            return moments(
+                as_kernel_input(part.high),
+                as_kernel_input(owners, np.int64),
+                amounts,
+                as_kernel_input(anchors),
+            )
         if (
             weights is None
             and rows.low is None
@@ -151,10 +165,10 @@ def _moments(
         ):
             return _moments_by_cluster(part.high, owners, anchors)
         if count == 1:
-            differences = part.minus(Split(anchors))
+            differences = part.minus(HighLowPair(anchors))
             columns = np.column_stack([differences, squared_norms(differences)])
             return np.einsum("i,ij->j", amounts, columns)[None]  # type: ignore[no-any-return]
-        differences = part.minus(Split(anchors[owners]))
+        differences = part.minus(HighLowPair(anchors[owners]))
         squares = np.bincount(owners, amounts * squared_norms(differences), count)
         if weights is not None:
             differences *= amounts[:, None]
@@ -183,7 +197,7 @@ def _moments_by_cluster(rows: Array, codes: Array, anchors: Array) -> Array:
 
 
 def _sparse_moments(
-    rows: Split, codes: Array, weights: Array | None, totals: Array
+    rows: HighLowPair, codes: Array, weights: Array | None, totals: Array
 ) -> tuple[Matrix, Matrix, Array]:
     """Anchors, offsets and scatter, from the cells (cluster, column) that hold a stored entry."""
     matrix, count = rows.high, len(totals)

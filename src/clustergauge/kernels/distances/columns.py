@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from clustergauge.kernels import Array, sizes
-from clustergauge.kernels.distances.nearness import Nearness
 from clustergauge.kernels.distances.passes import Layout, even_spans
-from clustergauge.kernels.matrices import Matrix, dense, frozen, is_sparse
+from clustergauge.kernels.distances.tiles import Nearness
+from clustergauge.kernels.matrices import Matrix, as_kernel_input, dense, is_sparse
 from clustergauge.kernels.pool import in_order, pass_was_abandoned, spans, thread_count
 
 _SUMS_IN_MEMORY = 1 << 24  # rows × clusters, over all threads
@@ -133,7 +133,7 @@ def _dense_sums(
 
     arrange = partial(_arranged, walkable=compiled)
     arranged = list(in_order(arrange, columns.values.T, threads))
-    row_weights = frozen(np.zeros(0) if weights is None else weights, np.float64)
+    row_weights = as_kernel_input(np.zeros(0) if weights is None else weights, np.float64)
 
     def sums_to(clusters: slice) -> Array:
         sums = np.zeros((n, clusters.stop - clusters.start))
@@ -166,17 +166,17 @@ def _arranged(column: Array, walkable: bool) -> _Levels | _Sorted:
     low, high, most = float(column.min()), float(column.max()), len(column) // _ROWS_PER_LEVEL
     if high - low < most and (column == np.rint(column)).all():  # they need no sorting
         codes = np.subtract(column, low, dtype=float).astype(np.int32)
-        return _Levels(frozen(codes), np.arange(high - low + 1))
+        return _Levels(as_kernel_input(codes), np.arange(high - low + 1))
     order = np.argsort(column)
     values = column[order]
     rises = values[1:] != values[:-1]
     if walkable and np.count_nonzero(rises) >= most:
         if len(order) < 2**31:
             order = order.astype(np.int32)
-        return _Sorted(frozen(order), frozen(values))
+        return _Sorted(as_kernel_input(order), as_kernel_input(values))
     codes = np.zeros(len(column), np.int32)
     codes[order[1:]] = np.cumsum(rises)
-    return _Levels(frozen(codes), values[np.append(True, rises)].astype(np.float64))
+    return _Levels(as_kernel_input(codes), values[np.append(True, rises)].astype(np.float64))
 
 
 def _level_sums(counts: Array, levels: Array, categorical: bool, scale: float) -> Array:
@@ -202,13 +202,13 @@ def _sparse_sums(
     order = stored[np.lexsort((entries.data[stored], entries.col[stored]))]
     used, starts = np.unique(entries.col[order], return_index=True)
     arranged = (
-        frozen(entries.row[order], np.int64),
-        frozen(entries.data[order], np.float64),
-        frozen(np.append(starts, len(order)), np.int64),
-        frozen(columns.categorical[used]),
-        frozen(columns.scales[used]),
-        frozen(layout.codes, np.int32),
-        frozen(np.ones(len(layout.codes)) if weights is None else weights, np.float64),
+        as_kernel_input(entries.row[order], np.int64),
+        as_kernel_input(entries.data[order], np.float64),
+        as_kernel_input(np.append(starts, len(order)), np.int64),
+        as_kernel_input(columns.categorical[used]),
+        as_kernel_input(columns.scales[used]),
+        as_kernel_input(layout.codes, np.int32),
+        as_kernel_input(np.ones(len(layout.codes)) if weights is None else weights, np.float64),
     )
-    totals = frozen(layout.sizes, np.float64)
+    totals = as_kernel_input(layout.sizes, np.float64)
     return lambda clusters: walk_sparse(*arranged, totals[clusters], clusters.start)

@@ -8,14 +8,13 @@ import numpy as np
 
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.device import Device, DeviceArray
-from clustergauge.kernels.distances.double_double import product_error
-from clustergauge.kernels.distances.squares import TRUSTED, Split
+from clustergauge.kernels.distances.squares import TRUSTED, HighLowPair, product_error
 from clustergauge.kernels.distances.tiles import DistanceProfile, Runs, Tile, TileSums
 from clustergauge.kernels.pool import spans
 
 
-def take_rows(device: Device, rows: Split, indexes: DeviceArray) -> Split:
-    return Split(
+def take_rows(device: Device, rows: HighLowPair, indexes: DeviceArray) -> HighLowPair:
+    return HighLowPair(
         *(part if part is None else device.xp.take(part, indexes, axis=0) for part in rows)
     )
 
@@ -24,11 +23,11 @@ def squared_norms(device: Device, rows: DeviceArray) -> DeviceArray:
     return device.xp.sum(rows * rows, axis=1)
 
 
-def squares_between(device: Device, down: Split, across: Split) -> DeviceArray:
+def squares_between(device: Device, down: HighLowPair, across: HighLowPair) -> DeviceArray:
     """As `Landmarks.squares_from`: by a matrix product, and by differences where that cancels."""
     xp, (count, width) = device.xp, across.high.shape
     some = across.high[:: -(-count // 9), :]
-    centre = Split(xp.sort(some, axis=0)[some.shape[0] // 2, :])
+    centre = HighLowPair(xp.sort(some, axis=0)[some.shape[0] // 2, :])
     first, second = down.minus(centre), across.minus(centre)
     norms = squared_norms(device, first)[:, None]
     squares = first @ (-2 * second.T) + norms + squared_norms(device, second)
@@ -58,14 +57,14 @@ def gaps_between(
     return xp.concat([combine(xp.abs(down[part, None, :] - across), axis=2) for part in parts])
 
 
-def unit_rows(device: Device, rows: DeviceArray) -> tuple[Split, Array]:
+def unit_rows(device: Device, rows: DeviceArray) -> tuple[HighLowPair, Array]:
     """The rows at length 1, with their rounding errors, and a mask of the zero rows."""
     xp = device.xp
     largest = device.fetch(xp.max(xp.abs(rows), axis=1))
     rows = rows / device.send(np.ldexp(0.5, np.frexp(largest)[1]))[:, None]
     squares = squared_norms(device, rows)
     factors = 1 / xp.sqrt(xp.where(squares > 0, squares, 1.0))[:, None]
-    return Split(rows * factors, product_error(rows, factors)), largest == 0
+    return HighLowPair(rows * factors, product_error(rows, factors)), largest == 0
 
 
 @dataclass(frozen=True, eq=False)

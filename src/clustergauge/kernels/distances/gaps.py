@@ -13,7 +13,7 @@ import numpy as np
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.distances.centroids import Centroids
 from clustergauge.kernels.distances.passes import Layout, even_spans, run_tiles
-from clustergauge.kernels.distances.squares import Split
+from clustergauge.kernels.distances.squares import HighLowPair
 from clustergauge.kernels.distances.tiles import Extremes, Tiles
 from clustergauge.kernels.pool import blas_on_one_thread, in_order
 
@@ -94,7 +94,7 @@ class _Search:
 
     def _margins(self, cluster: int, rows: Array) -> tuple[Array, Array]:
         """Of some members: a floor on the margin to each other cluster; the squared radius."""
-        squares = self._landmarks.squares_from(Split(self._values[rows]))
+        squares = self._landmarks.squares_from(HighLowPair(self._values[rows]))
         own, apart = squares[:, cluster].copy(), self._apart[cluster]
         squares *= 1 - _ROUNDING
         squares -= own[:, None] * (1 + _ROUNDING)

@@ -12,9 +12,9 @@ import numpy as np
 from clustergauge.kernels import Array
 from clustergauge.kernels.distances.blocks import no_distance
 from clustergauge.kernels.distances.centroids import Centroids, find_centroids
-from clustergauge.kernels.distances.directions import LEFT_BETWEEN_PARALLELS, directions
-from clustergauge.kernels.distances.nearness import Nearness
-from clustergauge.kernels.distances.squares import Split
+from clustergauge.kernels.distances.scaling import LEFT_BETWEEN_PARALLELS, directions
+from clustergauge.kernels.distances.squares import HighLowPair
+from clustergauge.kernels.distances.tiles import Nearness
 from clustergauge.kernels.matrices import Matrix, is_sparse, row_spans, squared_norms
 from clustergauge.kernels.pool import in_order
 
@@ -25,7 +25,7 @@ PARALLEL = 1e-30
 
 
 def to_centroids(
-    rows: Split,
+    rows: HighLowPair,
     codes: Array,
     centroids: Centroids,
     finish: Callable[[Array, slice], Array],
@@ -43,7 +43,7 @@ def to_centroids(
 
 
 def cosine(
-    rows: Split,
+    rows: HighLowPair,
     codes: Array,
     weights: Array | None,
     sizes: Array,
@@ -54,7 +54,7 @@ def cosine(
     """With `centre`, it is the correlation distance. That and `column_weights` need dense rows."""
     plain = column_weights is None and not centre
 
-    def measure(units: Split, zero: Array) -> Nearness:
+    def measure(units: HighLowPair, zero: Array) -> Nearness:
         if not plain and zero.any():
             raise no_distance(np.nan, 0, int(zero.argmax()) or 1)
         return _cosine(units, zero, codes, weights, sizes, threads)
@@ -73,7 +73,7 @@ def cosine(
 
 
 def _cosine(
-    units: Split,
+    units: HighLowPair,
     zero: Array,
     codes: Array,
     weights: Array | None,
@@ -93,7 +93,7 @@ def _cosine(
     return found
 
 
-def _unit_rows(values: Matrix, centre: bool, threads: int | None) -> tuple[Split, Array]:
+def _unit_rows(values: Matrix, centre: bool, threads: int | None) -> tuple[HighLowPair, Array]:
     """The rows at length 1, less their own mean if `centre`, and a mask of the zero rows."""
     if is_sparse(values):
         row_of = np.repeat(np.arange(values.shape[0]), np.diff(values.indptr))
@@ -101,7 +101,7 @@ def _unit_rows(values: Matrix, centre: bool, threads: int | None) -> tuple[Split
         entries = np.ldexp(values.data, -np.frexp(largest)[1][row_of])
         entries *= _inverse_roots(np.bincount(row_of, entries**2, len(largest)))[row_of]
         matrix = type(values)((entries, values.indices, values.indptr), values.shape)
-        return Split(matrix), largest == 0
+        return HighLowPair(matrix), largest == 0
     units = np.empty(values.shape)
 
     def fill(span: slice) -> Array:
@@ -116,7 +116,7 @@ def _unit_rows(values: Matrix, centre: bool, threads: int | None) -> tuple[Split
         np.multiply(block, _inverse_roots(squares)[:, None], out=units[span])
         return squares == 0  # type: ignore[no-any-return]
 
-    return Split(units), np.concatenate(list(in_order(fill, row_spans(values), threads)))
+    return HighLowPair(units), np.concatenate(list(in_order(fill, row_spans(values), threads)))
 
 
 def _centred(rows: Array) -> Array:

@@ -11,8 +11,14 @@ import numpy as np
 
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import run_starts
-from clustergauge.kernels.distances.nearness import Nearness
-from clustergauge.kernels.distances.tiles import DistanceProfile, Profiling, Runs, Tile, Tiles
+from clustergauge.kernels.distances.tiles import (
+    DistanceProfile,
+    Nearness,
+    Profiling,
+    Runs,
+    Tile,
+    Tiles,
+)
 from clustergauge.kernels.pool import in_order, spans
 
 Value = TypeVar("Value")

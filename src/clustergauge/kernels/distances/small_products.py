@@ -4,7 +4,7 @@ import numpy as np
 
 from clustergauge.kernels import Array
 from clustergauge.kernels.distances import blocks
-from clustergauge.kernels.distances.squares import TRUSTED, Split, typical_row
+from clustergauge.kernels.distances.squares import TRUSTED, HighLowPair, typical_row
 from clustergauge.kernels.matrices import Matrix, is_sparse, squared_norms
 
 _DOUBTFUL_SHARE = 64  # past one entry in so many, a block is measured from among its own rows
@@ -17,7 +17,7 @@ def suits(values: Matrix) -> bool:
 
 def euclidean(values: Array) -> blocks.Block:
     """It keeps the rows twice, as [x, |x|², 1] and [-2y, 1, |y|²], whose product is |x - y|²."""
-    width, careful = values.shape[1], blocks.euclidean(Split(values))
+    width, careful = values.shape[1], blocks.euclidean(HighLowPair(values))
     centred = np.subtract(values, typical_row(values), dtype=np.float64)
     norms = squared_norms(centred)
     # Small whole numbers, such as counts and pixels, are multiplied exactly in float32.

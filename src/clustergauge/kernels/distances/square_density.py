@@ -7,14 +7,16 @@ import numpy as np
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.distances.compiled import density
 from clustergauge.kernels.distances.density import Forest, ranks_of, snapped
-from clustergauge.kernels.matrices import frozen
+from clustergauge.kernels.matrices import as_kernel_input
 from clustergauge.kernels.pool import in_order
 
 
 class SquareDensity:
     def __init__(self, values: Array, edges: Array, threads: int | None) -> None:
-        self._columns = frozen(values.T)  # a coordinate of many rows fills a vector register
-        self._edges, self._threads = frozen(edges, np.int64), threads
+        self._columns = as_kernel_input(
+            values.T
+        )  # a coordinate of many rows fills a vector register
+        self._edges, self._threads = as_kernel_input(edges, np.int64), threads
         self._sizes = np.diff(self._edges)
         self._codes = np.repeat(np.arange(len(self._sizes)), self._sizes)
         self._pairs_per_task = max(32 * sizes.TASK_COORDINATES // (values.shape[1] + 8), 1)
@@ -51,10 +53,14 @@ class SquareDensity:
         return Forest(rows_by_rank[parent[indices]], np.where(parent == ranks, 0, reach)[indices])
 
     def gaps(self, cores: Array, inner: Array) -> Array:
-        columns, cores, codes = frozen(self._columns[:, inner]), cores[inner], self._codes[inner]
+        columns, cores, codes = (
+            as_kernel_input(self._columns[:, inner]),
+            cores[inner],
+            self._codes[inner],
+        )
         starts = np.arange(0, len(cores), density.TILE)
         lows, highs = (
-            frozen(extreme.reduceat(columns, starts, axis=1).T)
+            as_kernel_input(extreme.reduceat(columns, starts, axis=1).T)
             for extreme in (np.minimum, np.maximum)
         )
 

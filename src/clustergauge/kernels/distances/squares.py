@@ -1,4 +1,4 @@
-"""Squared Euclidean distances by matrix products, without their cancellation."""
+"""Squared Euclidean distances by matrix products, with twice a float's digits where needed."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from clustergauge.kernels.pool import spans
 TRUSTED = 1e-4
 
 
-class Split(NamedTuple):
+class HighLowPair(NamedTuple):
     """Rows that equal `high + low`, kept apart because their sum would lose digits.
 
     If they are sparse, both parts store the same entries.
@@ -22,10 +22,10 @@ class Split(NamedTuple):
     high: Matrix
     low: Matrix | None = None
 
-    def take(self, rows: Array | slice | int) -> "Split":
-        return Split(self.high[rows], None if self.low is None else self.low[rows])
+    def take(self, rows: Array | slice | int) -> "HighLowPair":
+        return HighLowPair(self.high[rows], None if self.low is None else self.low[rows])
 
-    def minus(self, other: "Split") -> Matrix:
+    def minus(self, other: "HighLowPair") -> Matrix:
         difference = self.high - other.high
         if self.low is not None:
             difference += self.low
@@ -46,15 +46,15 @@ def typical_row(values: Array) -> Array:
 class Landmarks:
     """Rows made ready for measuring many others against."""
 
-    def __init__(self, rows: Split) -> None:
-        self._rows = Split(rows.high.astype(np.float64, copy=False), rows.low)
+    def __init__(self, rows: HighLowPair) -> None:
+        self._rows = HighLowPair(rows.high.astype(np.float64, copy=False), rows.low)
         # Measuring from among the rows keeps the norms small. Sparse rows would fill up.
-        self._centre = None if is_sparse(rows.high) else Split(typical_row(self._rows.high))
+        self._centre = None if is_sparse(rows.high) else HighLowPair(typical_row(self._rows.high))
         centred = self._centred(self._rows)
         self._norms = squared_norms(centred)
         self._factors = -2 * (centred.T.tocsr() if is_sparse(centred) else centred.T)
 
-    def squares_from(self, rows: Split) -> Array:
+    def squares_from(self, rows: HighLowPair) -> Array:
         """The squared distance from each of `rows` (down) to each landmark (across)."""
         centred = self._centred(rows)
         norms = squared_norms(centred)
@@ -67,7 +67,7 @@ class Landmarks:
         squares[down, across] = self._by_differences(rows, down, across)
         return squares
 
-    def squares_to_own(self, rows: Split, own: Array) -> Array:
+    def squares_to_own(self, rows: HighLowPair, own: Array) -> Array:
         """The squared distance from each row i to landmark `own[i]`."""
         everyone = np.arange(len(own))
         if self._centre is not None:
@@ -82,10 +82,10 @@ class Landmarks:
         squares[doubtful] = self._by_differences(rows, doubtful, own[doubtful])
         return squares
 
-    def _centred(self, rows: Split) -> Matrix:
+    def _centred(self, rows: HighLowPair) -> Matrix:
         return rows.rounded() if self._centre is None else rows.minus(self._centre)
 
-    def _by_differences(self, rows: Split, down: Array, across: Array) -> Array:
+    def _by_differences(self, rows: HighLowPair, down: Array, across: Array) -> Array:
         squares = np.empty(len(down))
         width = row_width(rows.high) + row_width(self._rows.high)
         for part in spans(len(down), sizes.TASK_COORDINATES // (8 * width)):
@@ -93,3 +93,48 @@ class Landmarks:
                 rows.take(down[part]).minus(self._rows.take(across[part]))
             )
         return squares
+
+
+def product_error(first: Array, second: Array) -> Array:
+    """What rounding takes from `first * second`, exactly. Dekker (1971)."""
+
+    def halves(value: Array) -> tuple[Array, Array]:
+        spread = value * (2**27 + 1)
+        high = spread - (spread - value)
+        return high, value - high
+
+    (a, b), (c, d) = halves(first), halves(second)
+    return (a * c - first * second) + a * d + b * c + b * d  # type: ignore[no-any-return]
+
+
+def plus(number: HighLowPair, term: Array) -> HighLowPair:
+    high = number.high + term
+    taken = high - number.high
+    error = (number.high - (high - taken)) + (term - taken)
+    return HighLowPair(high, error if number.low is None else error + number.low)
+
+
+def times(number: HighLowPair, factor: Array) -> HighLowPair:
+    error = product_error(number.high, factor)
+    return HighLowPair(
+        number.high * factor, error if number.low is None else error + number.low * factor
+    )
+
+
+def over(number: HighLowPair, divisor: Array) -> HighLowPair:
+    high = number.high / divisor
+    remainder = (number.high - high * divisor) - product_error(high, divisor)
+    return HighLowPair(
+        high, (remainder if number.low is None else remainder + number.low) / divisor
+    )
+
+
+def tidied(number: HighLowPair) -> HighLowPair:
+    """With all that it can hold in the high part."""
+    return number if number.low is None else plus(HighLowPair(number.high), number.low)
+
+
+def summable(terms: HighLowPair, bound: float) -> tuple[Array, Array]:
+    """Coarse parts whose sums below `bound` are exact in any order, and the tiny rest."""
+    coarse = (terms.high + 4 * bound) - 4 * bound
+    return coarse, (terms.high - coarse) + (0 if terms.low is None else terms.low)

@@ -6,7 +6,7 @@ import numpy as np
 
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.distances.tiles import DistanceProfile, Profiling, Runs, Tile, TileSums
-from clustergauge.kernels.matrices import frozen, row_spans
+from clustergauge.kernels.matrices import as_kernel_input, row_spans
 
 _NO_CODES = np.zeros(0, np.int64)
 
@@ -26,9 +26,9 @@ class VectorTiles:
     symmetric = True
 
     def __init__(self, values: Array, weights: Array | None, manhattan: bool) -> None:
-        self._values, self._manhattan = frozen(self._prepared(values)), manhattan
-        self._ones = frozen(np.ones(len(values)))
-        self._weights = self._ones if weights is None else frozen(weights, np.float64)
+        self._values, self._manhattan = as_kernel_input(self._prepared(values)), manhattan
+        self._ones = as_kernel_input(np.ones(len(values)))
+        self._weights = self._ones if weights is None else as_kernel_input(weights, np.float64)
         self.seconds_per_pair = 4e-10 + 5e-12 * values.shape[1] * self._values.itemsize
         # Wide rows get smaller tiles, so that each ends soon after Ctrl-C.
         self.panel = min(sizes.COMPILED_PANEL, max(int(0.2 / self.seconds_per_pair**0.5), 64))
@@ -64,11 +64,15 @@ class ProductTiles(VectorTiles):
         summed = summed and tile.profiling is None and (tile.one_cluster or not tile.mirror)
         trusted = (_TRUSTED_IN_SUM if summed else _TRUSTED_ALONE)[values.itemsize]
         tiny, huge = _NEGLIGIBLE[values.itemsize], np.finfo(values.dtype).max / 8
-        limits = frozen(np.array([trusted, tiny, (tiny * 2.0**32) ** 2, huge], values.dtype))
+        limits = as_kernel_input(
+            np.array([trusted, tiny, (tiny * 2.0**32) ** 2, huge], values.dtype)
+        )
         if (found := _run(tile, values, weights, False, limits)) is not None:
             return found
         rows, tile = _on_its_own(tile)
-        return _by_differences(tile, frozen(_widened_if_tiny(values[rows])), frozen(weights[rows]))
+        return _by_differences(
+            tile, as_kernel_input(_widened_if_tiny(values[rows])), as_kernel_input(weights[rows])
+        )
 
 
 def _by_differences(tile: Tile, values: Array, weights: Array, manhattan: bool = False) -> TileSums:
@@ -88,7 +92,7 @@ def _run(
     codes, shift = tile.profiling or (_NO_CODES, 0.0)
     forward = np.zeros((tile.slot_count or len(slots), len(targets.rows)))
     mirrored = np.zeros((len(targets.starts) if tile.mirror else 0, len(sources.rows)))
-    indices = (frozen(each, np.int64) for each in (*sources, *targets, slots, codes))
+    indices = (as_kernel_input(each, np.int64) for each in (*sources, *targets, slots, codes))
     rest: list[Any] = [*indices, shift, manhattan, limits, tile.diagonal, forward, mirrored]
     lanes = sum_tile(values, weights, *rest)
     if not len(lanes):

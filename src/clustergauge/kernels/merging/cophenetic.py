@@ -8,7 +8,7 @@ import numpy as np
 
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.distances.blocks import Block
-from clustergauge.kernels.matrices import frozen
+from clustergauge.kernels.matrices import as_kernel_input
 from clustergauge.kernels.merging.dendrogram import Dendrogram
 from clustergauge.kernels.pool import in_order, spans
 
@@ -49,14 +49,20 @@ def sums_by_differences(
     values: Array, manhattan: bool, tree: Dendrogram, heights: Array, threads: int | None
 ) -> Array:
     """For Euclidean or Manhattan distances between dense rows."""
-    from clustergauge.kernels.merging.compiled_cophenetic import TARGETS, sums_up_to
+    from clustergauge.kernels.merging.compiled import TARGETS, sums_up_to
 
-    rows = frozen(values[tree.order], np.float64)
+    rows = as_kernel_input(values[tree.order], np.float64)
 
     def block(sources: Array, targets: Array) -> Array:
         return np.linalg.norm(rows[sources, None] - rows[targets], 1 if manhattan else 2, axis=2)  # type: ignore[no-any-return]
 
-    fixed = rows, manhattan, frozen(tree.gaps), frozen(heights), _scale(block, len(rows))
+    fixed = (
+        rows,
+        manhattan,
+        as_kernel_input(tree.gaps),
+        as_kernel_input(heights),
+        _scale(block, len(rows)),
+    )
     longest_first = spans(len(rows), TARGETS)[::-1]
     seconds = len(rows) ** 2 * (2e-10 + 2e-11 * rows.shape[1])
     parts = in_order(

@@ -1,4 +1,4 @@
-"""Floors on the mean distance from rows to clusters. `distances/bounds.py` has the formulas."""
+"""Single passes over dense points: their centroids, and floors on their distances to clusters."""
 
 import math
 from typing import Any
@@ -10,11 +10,46 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from clustergauge.kernels import Array
-from clustergauge.kernels.compiled.inner import inner
-from clustergauge.kernels.compiled.jit import INTERPRETED, kernel
-from clustergauge.kernels.compiled.prefetch import prefetch_listed
-from clustergauge.kernels.distances.compiled.vectors import Vectors
+from clustergauge.kernels.distances.compiled.microkernels import Vectors
+from clustergauge.kernels.jit import INTERPRETED, inner, kernel, prefetch_beyond, prefetch_listed
 from clustergauge.kernels.sizes import DIRECTIONS
+
+
+@kernel(reorder_sums=True)
+def moments(values: Array, codes: Array, weights: Array, anchors: Array) -> Array:
+    """For each cluster, the sum of differences from its anchor, and then of their squares."""
+    width = values.shape[1]
+    sums = np.zeros((len(anchors), width + 1))
+    for row in range(len(values)):
+        prefetch_beyond(values, row)
+        cluster, weight, square = np.uint64(codes[row]), weights[row], 0.0
+        for column in range(width):
+            difference = values[row, column] - anchors[cluster, column]
+            sums[cluster, column] += weight * difference
+            square += difference * difference
+        sums[cluster, np.uint64(width)] += weight * square
+    return sums
+
+
+@kernel()
+def _past_centroid(value: float, anchor: float, offset: float) -> float:
+    return (value - anchor) - offset  # apart from its caller, which may reorder arithmetic
+
+
+@kernel(reorder_sums=True)
+def squares_to_own(values: Array, codes: Array, anchors: Array, offsets: Array) -> Array:
+    squares = np.empty(len(values))
+    for row in range(len(values)):
+        prefetch_beyond(values, row)
+        cluster, square = np.uint64(codes[row]), 0.0
+        for column in range(values.shape[1]):
+            gap = _past_centroid(
+                values[row, column], anchors[cluster, column], offsets[cluster, column]
+            )
+            square += gap * gap
+        squares[row] = square
+    return squares
+
 
 _BATCH = 8
 _NEGLIGIBLE = 1e-9  # of 1; products of far smaller numbers are subnormal, and slow

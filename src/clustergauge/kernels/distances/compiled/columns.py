@@ -3,8 +3,7 @@
 import numpy as np
 
 from clustergauge.kernels import Array
-from clustergauge.kernels.compiled.jit import kernel
-from clustergauge.kernels.compiled.prefetch import prefetch_row
+from clustergauge.kernels.jit import kernel, prefetch_row
 
 _STRETCH = 512  # rows whose sums are gathered in the cache before they are scattered
 _AHEAD = 24

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from clustergauge.kernels import Array
-from clustergauge.kernels.compiled.jit import kernel
 from clustergauge.kernels.distances import density
+from clustergauge.kernels.jit import kernel
 
 TILE = 256
 

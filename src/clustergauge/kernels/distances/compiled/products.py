@@ -12,11 +12,8 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from clustergauge.kernels import Array
-from clustergauge.kernels.compiled.inner import inner
-from clustergauge.kernels.compiled.jit import INTERPRETED
-from clustergauge.kernels.compiled.prefetch import prefetch_listed
-from clustergauge.kernels.distances.compiled.microkernel import LANES
-from clustergauge.kernels.distances.compiled.product_microkernel import PRODUCT_SOURCES, TERMS
+from clustergauge.kernels.distances.compiled.microkernels import LANES, PRODUCT_SOURCES, TERMS
+from clustergauge.kernels.jit import INTERPRETED, inner, prefetch_listed
 
 _SAMPLED_SOURCES = 32
 _lowest_bit = (lambda bits: int(bits & -bits).bit_length() - 1) if INTERPRETED else trailing_zeros

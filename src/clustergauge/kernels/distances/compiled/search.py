@@ -8,7 +8,7 @@ more than float32 can be wrong, so that no neighbour fails the test.
 import numpy as np
 
 from clustergauge.kernels import Array
-from clustergauge.kernels.compiled.jit import kernel
+from clustergauge.kernels.jit import kernel
 
 _RUN = 32  # products that are tested at once
 _HALVINGS = 8

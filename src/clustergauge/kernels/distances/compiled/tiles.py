@@ -5,16 +5,12 @@ import math
 import numpy as np
 
 from clustergauge.kernels import Array
-from clustergauge.kernels.compiled.inner import inner
-from clustergauge.kernels.compiled.jit import kernel
-from clustergauge.kernels.distances.compiled.microkernel import (
+from clustergauge.kernels.distances.compiled.microkernels import (
     LANES,
+    PRODUCT_SOURCES,
     SOURCES,
     euclidean_microkernel,
     manhattan_microkernel,
-)
-from clustergauge.kernels.distances.compiled.product_microkernel import (
-    PRODUCT_SOURCES,
     product_microkernel,
 )
 from clustergauge.kernels.distances.compiled.products import (
@@ -23,6 +19,7 @@ from clustergauge.kernels.distances.compiled.products import (
     pack_targets,
     settle,
 )
+from clustergauge.kernels.jit import inner, kernel
 
 CHUNK = 256
 _CHUNK_BYTES = 1 << 18  # wide rows get shorter chunks
@@ -267,3 +264,26 @@ def _profile(
         profile[2, lane] += excess if together else 0.0
         profile[3, lane] += 0.0 if together else excess
         profile[4, lane] += excess * (distance - shift)
+
+
+@kernel()
+def manhattan_block(
+    data: Array, columns: Array, starts: Array, sources: Array, targets: Array
+) -> Array:
+    """Walks along both rows at once, so that every term is a true difference."""
+    distances = np.empty((len(sources), len(targets)))
+    for down in range(len(sources)):
+        for across in range(len(targets)):
+            i, i_end = starts[sources[down]], starts[sources[down] + 1]
+            j, j_end = starts[targets[across]], starts[targets[across] + 1]
+            total = np.float64(0)
+            while i < i_end and j < j_end:
+                left, right = columns[i] <= columns[j], columns[j] <= columns[i]
+                total += abs(left * data[i] - right * data[j])
+                i, j = i + left, j + right
+            for rest in range(i, i_end):
+                total += abs(data[rest])
+            for rest in range(j, j_end):
+                total += abs(data[rest])
+            distances[down, across] = total
+    return distances

@@ -1,0 +1,118 @@
+"""Scores every candidate against the reference, the points, a graph or the other candidates."""
+
+import math
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from itertools import permutations
+from typing import Literal
+
+from clustergauge.analysis.plan import Plan
+from clustergauge.analysis.scoring import about, first_notes, has_code, prepare, score
+from clustergauge.errors import UndefinedMeasureError
+from clustergauge.inputs.rows import Rows
+from clustergauge.inputs.selection import Against, keeps_all_points, uneven_outcomes
+from clustergauge.inputs.task import Task
+from clustergauge.measures.inference import paired_p_value
+from clustergauge.measures.registry import Measure
+from clustergauge.messages import Note
+from clustergauge.results.scores import Scores
+from clustergauge.results.wording import listing
+
+PairedTest = Callable[[Hashable, Hashable], float]
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """The scores of the candidates, by name, on the measures that judge them against one thing."""
+
+    against: Literal["reference", "points", "graph", "each other"]
+    measures: Sequence[str]
+    scores: Mapping[Hashable, Scores]
+    notes: Sequence[str] = ()
+    test: PairedTest | None = None  # on the ranking measure
+    picks: Mapping[str, Hashable] = field(default_factory=dict)  # winners not simply the top score
+    agreement: Mapping[Hashable, Mapping[Hashable, float]] = field(default_factory=dict)
+
+
+def score_candidates(rows: Rows, measures: Sequence[Measure], plan: Plan) -> list[Criterion]:
+    criteria = []
+    # A score's rows are those of its first measure, so the one that ranks goes first.
+    ordered = sorted(measures, key=lambda measure: measure.name != plan.by)
+    for side in dict.fromkeys(measure._input.against for measure in measures):
+        own = [measure for measure in ordered if measure._input.against == side]
+        has_judge = side == "points" or rows.truth is not None
+        criteria.append(
+            _against(side, rows, own, plan) if has_judge else _against_peers(rows, own, plan)
+        )
+    return criteria
+
+
+def _against(side: Against, rows: Rows, measures: Sequence[Measure], plan: Plan) -> Criterion:
+    shared = {}
+    if side == "points" and rows.space._holds != "edges":
+        names = (name for name in rows.candidates if keeps_all_points(rows, name))
+        shared = {name: plan.task(rows, side, name) for name in names}
+        prepare(list(shared.values()), measures)
+
+    @lru_cache(2)  # the best and one other: each holds a table, or a copy of its points
+    def task(name: Hashable) -> Task:
+        return shared.get(name) or plan.task(rows, side, name)
+
+    def test(first: Hashable, second: Hashable) -> float:
+        if "dropped" in uneven_outcomes(rows.only(first, second), side):
+            raise UndefinedMeasureError("They were scored on different rows.")
+        return paired_p_value(measures[0], task(first), task(second), plan.options or {}, plan.seed)
+
+    scores = {name: score(task(name), measures, plan) for name in rows.candidates}
+    against = "graph" if side == "points" and rows.space._holds == "edges" else side
+    return Criterion(against, [m.name for m in measures], scores, _input_notes(scores), test)
+
+
+def _against_peers(rows: Rows, measures: Sequence[Measure], plan: Plan) -> Criterion:
+    """A candidate's score is its mean over the others, each taken in turn as the reference."""
+    notes: list[str] = []
+    if plan.confidence is not None or plan.baseline:
+        notes.append(
+            Note("no_interval", "Intervals and chance levels need a reference or the points.")
+        )
+    plan, symmetric = (
+        replace(plan, confidence=None, baseline=False),
+        all(m.symmetric for m in measures),
+    )
+    against: dict[Hashable, dict[Hashable, Scores]] = {name: {} for name in rows.candidates}
+    for own, other in permutations(rows.candidates, 2):
+        # Each candidate's first score is its own, since that describes its rows.
+        if symmetric and against[own] and own in against[other]:
+            against[own][other] = against[other][own]
+        else:
+            against[own][other] = score(plan.task(rows, "reference", own, other), measures, plan)
+    scores = {name: _mean(list(found.values())) for name, found in against.items()}
+    agreement = {
+        own: {other: each[measures[0].name] for other, each in found.items()}
+        for own, found in against.items()
+    }
+    notes += _input_notes(scores)
+    return Criterion("each other", [m.name for m in measures], scores, notes, agreement=agreement)
+
+
+def _mean(results: Sequence[Scores]) -> Scores:
+    means = {name: math.fsum(each[name] for each in results) / len(results) for name in results[0]}
+    undefined = {name: reason for each in results for name, reason in each.undefined.items()}
+    return replace(results[0], _values=means, undefined=undefined)
+
+
+def _input_notes(scores: Mapping[Hashable, Scores]) -> list[str]:
+    """The candidates' notes, each once, but for those that a ranking words for itself."""
+    whom: dict[str, list[Hashable]] = {}
+    for name, each in scores.items():
+        for note in each.notes:
+            if not has_code(note, "undefined", "no_interval", "chance_level", "inflated_by_chance"):
+                whom.setdefault(note, []).append(name)
+    common = [note for note, names in whom.items() if len(names) == len(scores)]
+    own = [
+        about(f"For {listing(names)}: ", note)
+        for note, names in whom.items()
+        if len(names) < len(scores)
+    ]
+    return common + first_notes(own, "Single candidates")

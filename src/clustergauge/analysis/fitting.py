@@ -1,0 +1,168 @@
+"""Fits copies of an estimator, or calls a function in its place, on the rows of a sweep."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+from inspect import signature
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from clustergauge.errors import InputError
+from clustergauge.inputs.ids import index_of
+from clustergauge.inputs.labels import library_of
+from clustergauge.inputs.points import Points
+from clustergauge.kernels import Array
+from clustergauge.kernels.matrices import is_sparse
+
+Grid = Mapping[str, Iterable[Any]] | Sequence[Mapping[str, Iterable[Any]]]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """An estimator, and one setting of its parameters."""
+
+    name: str
+    estimator: Any
+    params: Mapping[str, Any]
+
+    def labels(self, X: Any, random_state: int) -> Array:
+        """`random_state` goes only where the estimator has none of its own."""
+        params = deepcopy(dict(self.params))
+        try:
+            if _is_estimator(self.estimator):
+                return _fit(fresh_copy(self.estimator), X, params, random_state)
+            return _call(self.estimator, X, params, random_state)
+        except Exception as error:
+            error.add_note(f"This happened while fitting {self.name}.")
+            raise
+
+
+def recipes_of(estimator: Any, grid: Grid) -> list[Recipe]:
+    if isinstance(estimator, type) or not (_is_estimator(estimator) or callable(estimator)):
+        raise InputError(
+            "estimator must be an object with get_params and set_params, such as KMeans(), or a "
+            f"function f(X, **params) that returns labels, not {estimator!r}."
+        )
+    recipes: dict[str, Recipe] = {}
+    for part in grid if isinstance(grid, list | tuple) else [grid]:
+        for params in _settings(part):
+            words = (f"{key}={_short(value)}" for key, value in params.items())
+            name = ", ".join(words) or getattr(estimator, "__name__", type(estimator).__name__)
+            name += f" ({len(recipes) + 1})" if name in recipes else ""
+            recipes[name] = Recipe(name, estimator, params)
+    if not recipes:
+        raise InputError("grid holds no setting. Give each parameter at least one value.")
+    return list(recipes.values())
+
+
+def fresh_copy(estimator: Any) -> Any:
+    clone = getattr(estimator, "__sklearn_clone__", None)
+    return clone() if clone else deepcopy(estimator)
+
+
+def fit_labels(model: Any, X: Any) -> Array:
+    if hasattr(model, "fit_predict"):
+        return np.asarray(model.fit_predict(X))
+    if hasattr(model, "fit"):
+        model.fit(X)
+        if hasattr(model, "labels_"):
+            return np.asarray(model.labels_)
+        if hasattr(model, "predict"):
+            return np.asarray(model.predict(X))
+    raise InputError(
+        f"{type(model).__name__} gives no labels. It needs fit_predict, or fit and then "
+        "labels_ or predict."
+    )
+
+
+def take_rows(X: Any, rows: Array, precomputed: bool) -> Any:
+    """Some rows of X, in the kind of container that the estimator was given."""
+    if is_sparse(X):
+        X = X.tocsr()
+    elif precomputed:
+        X = np.asarray(X)
+    if precomputed:
+        return X[rows][:, rows]
+    if isinstance(X, Sequence):
+        return [X[row] for row in rows]
+    return X.take(rows) if library_of(X) in ("pandas", "pyarrow") else X[rows]
+
+
+def _is_estimator(value: Any) -> bool:
+    return hasattr(value, "get_params") and hasattr(value, "set_params")
+
+
+def _fit(model: Any, X: Any, params: Mapping[str, Any], random_state: int) -> Array:
+    model.set_params(**params)
+    unseeded = [
+        key
+        for key, value in model.get_params().items()
+        if key.rpartition("__")[2] == "random_state" and value is None
+    ]
+    model.set_params(**dict.fromkeys(unseeded, random_state))
+    return fit_labels(model, X)
+
+
+def _call(function: Any, X: Any, params: Mapping[str, Any], random_state: int) -> Array:
+    own = signature(function).parameters.get("random_state")
+    seed = {"random_state": random_state} if own and own.default in (None, own.empty) else {}
+    labels = function(X, **{**seed, **params})
+    rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    ids, own_ids = index_of(X), index_of(labels)
+    if ids is not None and own_ids is not None and not ids.equals(own_ids):
+        raise InputError(
+            "The function returned a series whose index is not that of X. If its rows are in X's "
+            "order, return series.to_numpy(); if its index holds X's ids, series.loc[X.index]."
+        )
+    is_list = isinstance(labels, list | tuple)
+    # NumPy would turn 1 into "1" beside text, and fail on a pair of centres and labels.
+    is_plain = not is_list or (len(set(map(type, labels))) == 1 and np.isscalar(labels[0]))
+    found = np.asanyarray(labels) if is_plain else np.fromiter(labels, object)
+    if found.shape != (rows,):
+        size = f" of shape {found.shape}" if found.ndim else ""
+        raise InputError(
+            f"The function must return one label for each of the {rows:,} rows, in their order, "
+            f"not a {type(labels).__name__}{size}."
+        )
+    return found
+
+
+def _settings(grid: Any) -> list[dict[str, Any]]:
+    if not isinstance(grid, Mapping):
+        raise InputError(
+            'grid must map parameters to their values, as in {"n_clusters": range(2, 9)}, or be '
+            f"a list of such mappings. It is a {type(grid).__name__}. X comes before it."
+        )
+    for key, values in grid.items():
+        if isinstance(values, str) or not isinstance(values, Iterable):
+            raise InputError(f"The values of {key} in grid must be a list, such as [{values!r}].")
+    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+
+
+def _short(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else " ".join(str(value).split())
+
+
+def fit_input(X: Any, points: Points | None) -> Any:
+    """X as it is, since a pipeline may want its columns, unless no estimator would read it so."""
+    if points is not None and points.categorical is not None:
+        points = None  # their codes are not for estimators
+    if isinstance(X, Mapping) and not is_sparse(X):
+        return list(X.values()) if points is None else points.as_given()
+    if points is None:
+        return X
+    is_flat = len(getattr(X, "shape", ())) == 1  # vectors in a series, or condensed distances
+    may_be_reordered = points.precomputed and index_of(X) is not None
+    return points.as_given() if is_flat or may_be_reordered else X
+
+
+def with_ids_of(X: Any, labels: Array) -> Any:
+    if isinstance(X, Mapping) and not is_sparse(X):
+        return dict(zip(X, labels.tolist(), strict=True))
+    if (index := index_of(X)) is None:
+        return labels
+    import pandas as pd
+
+    return pd.Series(labels, index)

@@ -1,0 +1,224 @@
+"""Ranks many clusterings of the same rows."""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Unpack
+
+from clustergauge.analysis.criteria import Criterion, score_candidates
+from clustergauge.analysis.order import cautions, put_in_order
+from clustergauge.analysis.plan import Plan
+from clustergauge.errors import InputError
+from clustergauge.inputs.gaps import is_sample
+from clustergauge.inputs.labels import Labels, library_of
+from clustergauge.inputs.metric import Metric, MetricName
+from clustergauge.inputs.options import (
+    RowOptions,
+    refuse_options_of_reference,
+    row_options,
+)
+from clustergauge.inputs.rows import Rows
+from clustergauge.inputs.selection import Against, uneven_outcomes
+from clustergauge.inputs.task import Task
+from clustergauge.measures.options import Average
+from clustergauge.measures.registry import (
+    DEFAULTS,
+    Better,
+    Measure,
+    Options,
+    choose_measures,
+    find_measure,
+    form_for,
+    leading_kinds,
+    names_asked,
+    require_side,
+)
+from clustergauge.messages import Note, Option
+from clustergauge.results.ranking import Ranking
+from clustergauge.results.result import with_notes
+from clustergauge.results.wording import listing
+
+
+@row_options()
+def rank(
+    candidates: Mapping[Any, Labels] | Any,
+    *,
+    truth: Labels = None,
+    X: Any = None,
+    by: str | None = None,
+    measures: str | Iterable[str] | None = None,
+    options: Options | None = None,
+    average: Average = "arithmetic",
+    beta: float = 1.0,
+    base: float = math.e,
+    metric: MetricName = "euclidean",
+    metric_options: Mapping[str, Any] | None = None,
+    weights: Any = None,
+    confidence: float | None = None,
+    baseline: bool = False,
+    seed: int | None = 0,
+    threads: int | None = None,
+    **rules: Unpack[RowOptions],
+) -> Ranking:
+    """Rank clusterings against a reference, the points or both.
+
+    Each gets the scores that `compare` and `assess` would give it. Given neither a reference nor
+    points, it ranks them by how much each agrees with the others.
+
+    Args:
+        candidates: A mapping from names to labelings, or a data frame with a column for each.
+        truth: The reference labels.
+        X: The points, or a graph.
+        by: The measure that orders them. By default the first of `measures`: `ari`, or with
+            only the points `silhouette`, or with only a graph `modularity`.
+        measures: The measures to show, or "all". By default, a short list.
+        confidence: The level of the paired tests, 0.95 by default. Giving it adds intervals.
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> runs = {"two": [0, 0, 1, 1], "three": [0, 1, 2, 2]}
+        >>> cg.rank(runs, truth=["a", "a", "b", "b"]).best.name
+        'two'
+    """
+    plan = Plan(
+        measures=names_asked(measures),
+        by=by,
+        options=options,
+        variants={"average": average, "beta": beta, "base": base},
+        rules=rules,
+        metric=Metric.parse(metric, metric_options),
+        confidence=confidence,
+        baseline=baseline,
+        seed=seed,
+        threads=threads,
+    )
+    check_ranking(plan, truth is not None, X is not None)
+    return rank_rows(plan.line_up(by_name(candidates), truth=truth, X=X, weights=weights), plan)
+
+
+def check_ranking(plan: Plan, has_truth: bool, has_space: bool) -> None:
+    """Refuse what would fail on any kind of input, before that is read."""
+    if not has_truth:
+        refuse_options_of_reference(plan.rules)
+    for name in (*(plan.measures or ()), plan.by):
+        if name is None or name in ("all", DEFAULTS):
+            continue
+        require_side(name, _sides(has_truth, has_space))
+    if plan.by is not None and find_measure(plan.by).better is None:
+        raise _ranks_nothing(plan.by)
+
+
+def rank_rows(rows: Rows, plan: Plan) -> Ranking:
+    if rows.truth is None and rows.space is None and len(rows.candidates) < 2:
+        raise InputError(
+            "One candidate has nothing to be ranked against. Pass ",
+            Option("truth"),
+            " or ",
+            Option("X"),
+            ".",
+        )
+    chosen, plan = choose_for_ranking(rows, plan)
+    directions = {measure.name: measure.better for measure in chosen}
+    ranking = order_candidates(rows, chosen, plan, directions)
+    return with_notes(ranking, *cautions(ranking, chosen))
+
+
+def order_candidates(
+    rows: Rows,
+    measures: Sequence[Measure],
+    plan: Plan,
+    directions: Mapping[str, Better],
+    others: Sequence[Criterion] = (),
+) -> Ranking:
+    """`others` are criteria that have been scored already."""
+    unranked = [measure.name for measure in measures if measure._rewards_singletons]
+    if not (unranked and "singletons" in uneven_outcomes(rows, "reference")):
+        unranked = []
+    cause = (
+        "The candidates withhold different rows, and each such row is a cluster of its own, "
+        "which inflates"
+    )
+    if plan.by in unranked:
+        raise InputError(
+            f"{cause} {plan.by}. Rank by a measure that singletons do not raise, such as ",
+            Option("by", "pair_f1" if is_sample(rows) else "ari"),
+            ".",
+            code="inflated_by_singletons",
+        )
+    ranking = put_in_order(
+        [*others, *score_candidates(rows, measures, plan)], directions, plan, unranked
+    )
+    note = Note("unranked", f"{cause} {listing(unranked)}. No winner is named by that.")
+    return replace(ranking, notes=[*ranking.notes, note]) if unranked else ranking
+
+
+def choose_for_ranking(rows: Rows, plan: Plan, ranks: bool = True) -> tuple[list[Measure], Plan]:
+    """The measures to score, and the plan with their options and, if one `ranks`, its name."""
+    sides = _sides(rows.truth is not None, rows.space is not None)
+    tasks = [plan.task(rows, side, name) for side in sides for name in rows.candidates]
+    is_named = plan.measures is not None and plan.measures[0] not in ("all", DEFAULTS)
+    defaults = [] if is_named else _default_measures(tasks)
+    chosen, by = choose_measures(plan.names(defaults), tasks), plan.by
+    if ranks and by is None:
+        preferred = chosen if is_named else choose_measures(defaults, tasks)
+        by = next((measure for measure in preferred if measure.better), chosen[0]).name
+    if by is not None and all(each.name != by for each in chosen):
+        chosen = [form_for(by, tasks), *chosen]
+    if by is not None and find_measure(by).better is None:
+        raise _ranks_nothing(by)
+    return chosen, replace(plan, by=by, options=plan.options_of(chosen), breakdown=False)
+
+
+def _sides(has_truth: bool, has_space: bool) -> list[Against]:
+    """With neither, each candidate is the reference of the others."""
+    sides: list[Against] = ["reference"] if has_truth or not has_space else []
+    return [*sides, "points"] if has_space else sides
+
+
+def _ranks_nothing(by: str) -> InputError:
+    return InputError(
+        f"{by} describes the data and ranks nothing. Name another with ",
+        Option("by"),
+        ".",
+        code="bad_option",
+    )
+
+
+def _default_measures(tasks: Sequence[Task]) -> list[str]:
+    """For plain labels, fewer than `compare` and `assess` show, since each is a column."""
+    names: list[str] = []
+    for kind in leading_kinds(tasks):
+        if kind.claims is not None:
+            names += kind.defaults
+        elif kind.against == "reference":
+            names += ["ari", "ami"] if tasks[0].rows.truth is None else ["ari", "ami", "nmi"]
+        else:
+            names += kind.defaults[
+                : 1 if tasks[0].metric.name in ("precomputed", "gower") else None
+            ]
+    return names
+
+
+def by_name(candidates: Any) -> dict[Hashable, Labels]:
+    library, is_table = library_of(candidates), len(getattr(candidates, "shape", ())) == 2
+    if isinstance(candidates, Mapping) or (is_table and library == "pandas"):
+        columns = list(candidates.items())
+    elif is_table and library in ("polars", "pyarrow"):
+        import narwhals as nw
+
+        frame = nw.from_native(candidates, eager_only=True)
+        columns = [(column.name, column.to_native()) for column in frame.iter_columns()]
+    else:
+        raise InputError(
+            'candidates must map names to labelings, as in {"k=3": a, "k=4": b}, or be a data '
+            f"frame with a column for each. It is a {type(candidates).__name__}."
+        )
+    if not columns:
+        raise InputError("candidates is empty. Pass at least one labeling.")
+    named = dict(columns)
+    if len(named) < len(columns):
+        raise InputError("Two columns of candidates have the same name. Give each its own.")
+    for name, labels in named.items():
+        if labels is None:
+            raise InputError(f"The candidate {name!r} is None. It must hold a label for each row.")
+    return named

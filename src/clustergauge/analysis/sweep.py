@@ -1,0 +1,211 @@
+"""Fits an estimator with each setting of a grid, and ranks what it finds."""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any, Unpack
+
+import numpy as np
+
+from clustergauge.analysis.fitting import Grid, fit_input, recipes_of, with_ids_of
+from clustergauge.analysis.order import cautions
+from clustergauge.analysis.plan import Plan
+from clustergauge.analysis.rank import check_ranking, choose_for_ranking, order_candidates
+from clustergauge.analysis.refits import (
+    TRIVIAL,
+    Refitted,
+    Stability,
+    Trials,
+    gap_scores,
+    stability_scores,
+)
+from clustergauge.analysis.scoring import unscored
+from clustergauge.errors import InputError, check_choice
+from clustergauge.inputs.ids import without_ids
+from clustergauge.inputs.joining import read_space, require_points
+from clustergauge.inputs.labels import Labels, encode
+from clustergauge.inputs.metric import Metric, MetricName
+from clustergauge.inputs.options import RowOptions, row_options
+from clustergauge.inputs.points import Points
+from clustergauge.inputs.selection import Against, rows_of_test
+from clustergauge.measures.options import Average
+from clustergauge.measures.registry import (
+    Better,
+    Measure,
+    Options,
+    find_measure,
+    list_measures,
+    names_asked,
+)
+from clustergauge.messages import Note, Option
+from clustergauge.results.ranking import Ranking
+
+_BY_REFITTING = ("stability", "gap")
+_ONE_CLUSTER = "one cluster"
+
+
+@row_options(without=("truth_sample",))
+def sweep(
+    estimator: Any,
+    X: Any,
+    grid: Grid,
+    *,
+    truth: Labels = None,
+    by: str | None = None,
+    measures: str | Iterable[str] | None = None,
+    options: Options | None = None,
+    resamples: int = 20,
+    subsample: float = 0.8,
+    average: Average = "arithmetic",
+    beta: float = 1.0,
+    base: float = math.e,
+    metric: MetricName = "euclidean",
+    metric_options: Mapping[str, Any] | None = None,
+    confidence: float | None = None,
+    baseline: bool = False,
+    seed: int | None = 0,
+    threads: int | None = None,
+    **rules: Unpack[RowOptions],
+) -> Ranking:
+    """Fit a copy of the estimator with each setting of the grid, and rank the clusterings.
+
+    Each candidate holds its `params` and `labels`. Options that are not listed here are those
+    of `rank`.
+
+    Args:
+        estimator: An object with `get_params`, `set_params`, and either `fit_predict`, or `fit`
+            and then `labels_` or `predict`. It is left as it is. Or a function `f(X, **params)`
+            that returns a label for each row.
+        X: What the estimator is fitted on, and the points that it is scored against.
+        grid: The values of each parameter, as in `{"n_clusters": range(2, 9)}`, or a list of
+            such mappings.
+        by: A measure, "stability" or "gap".
+        measures: The measures to show. These may include "stability" and "gap".
+        resamples: How often each setting is fitted again for stability, and again for the gap.
+        subsample: The share of the rows in each subsample, for stability.
+        seed: Also sets each `random_state` of the estimator that is None.
+    """
+    recipes = recipes_of(estimator, grid)
+    _check_resampling(resamples, subsample)
+    names, refitted, by = _split_measures(measures, by)
+    plan = Plan(
+        measures=names,
+        by=None if by in refitted else by,
+        options=options,
+        variants={"average": average, "beta": beta, "base": base},
+        rules=rules,
+        metric=Metric.parse(metric, metric_options),
+        confidence=confidence,
+        baseline=baseline,
+        seed=seed,
+        threads=threads,
+    )
+    check_ranking(plan, truth is not None, True)
+    named = (name for name in (*(names or ()), plan.by) if name)
+    sides = {"points" if name == "all" else find_measure(name)._input.against for name in named}
+    needs_points = names is None or "gap" in refitted or "points" in sides
+    if needs_points:
+        require_points(X)
+    space = read_space(X, plan.metric, threads) if needs_points else None
+    points = without_ids(space)
+    given = fit_input(X, points)
+
+    # Each row's number stands in for its label, so that bad input is refused before the first fit.
+    numbers = np.arange(given.shape[0] if hasattr(given, "shape") else len(given))
+    rows = plan.line_up({"labels": with_ids_of(X, numbers)}, truth=truth, X=space)
+    rows_of_test(rows)
+    chosen, plan = ([], plan) if names == [] else choose_for_ranking(rows, plan, by not in refitted)
+    plan = replace(plan, by=by or plan.by)
+
+    random_state = int(np.random.default_rng(seed).integers(2**31))
+    trials = Trials(
+        X=given,
+        recipes=recipes,
+        labelings=[recipe.labels(given, random_state) for recipe in recipes],
+        resamples=resamples,
+        subsample=subsample,
+        precomputed=plan.metric.name == "precomputed",
+        seed=random_state,
+        rules=rules,
+        threads=threads,
+    )
+    findings, details = _refit(trials, refitted, points)
+    own_rows = rows.labels.codes
+    rows = replace(
+        rows,
+        candidates={
+            name: encode(own["labels"], name).look_up(own_rows) for name, own in details.items()
+        },
+    )
+    side: Against = "reference" if points is None else "points"
+    outlines = {name: unscored(plan.task(rows, side, name), {}) for name in details if findings}
+    others = [finding.as_criterion(outlines) for finding in findings]
+    ranking = order_candidates(rows, chosen, plan, _directions(chosen, refitted, plan.by), others)
+    candidates = tuple(replace(each, **details[each.name]) for each in ranking.candidates)
+    ranking = replace(ranking, candidates=candidates)
+    notes = [*ranking.notes, *cautions(ranking, chosen)]
+    if needs_points and len(getattr(estimator, "steps", ())) > 1:
+        text = "Distances are those of X as given, not as the pipeline transforms it."
+        notes.append(Note("pipeline", text))
+    return replace(ranking, notes=notes)
+
+
+def _refit(
+    trials: Trials, asked: Sequence[str], points: Points | None
+) -> tuple[list[Refitted], dict[Any, dict[str, Any]]]:
+    """The criteria asked for, and by name the fields that a sweep adds to each candidate."""
+    details: dict[Hashable, dict[str, Any]] = {
+        recipe.name: {"params": dict(recipe.params), "labels": labels}
+        for recipe, labels in zip(trials.recipes, trials.labelings, strict=True)
+    }
+    criteria = []
+    if points is not None and "gap" in asked:
+        gaps = trials.gaps(points)
+        criteria.append(gap_scores(gaps))
+        if len(gaps) > len(details):
+            details[_ONE_CLUSTER] = {"labels": np.zeros(trials.n, int)}
+    if "stability" in asked:
+        found = trials.stabilities() + [TRIVIAL] * (_ONE_CLUSTER in details)
+        criteria.append(stability_scores(found))
+        for own, each in zip(details.values(), found, strict=True):
+            own["jaccard"] = each.jaccard if isinstance(each, Stability) else {}
+    return criteria, details
+
+
+def _check_resampling(resamples: int, subsample: float) -> None:
+    if not (isinstance(resamples, Integral) and resamples >= 2):
+        raise InputError(
+            Option("resamples"), f" must be a whole number, 2 or more, not {resamples!r}."
+        )
+    if not (isinstance(subsample, Real) and 0 < subsample < 1):
+        raise InputError(
+            Option("subsample"), f" must lie between 0 and 1, such as 0.8, not {subsample!r}."
+        )
+
+
+def _split_measures(
+    names: str | Iterable[str] | None, by: str | None
+) -> tuple[list[str] | None, list[str], str | None]:
+    """The registry's measures, or None for the usual ones; those that need refitting; and `by`."""
+    asked = [] if names is None else [names] if isinstance(names, str) else list(names)
+    known = (*_BY_REFITTING, *(measure.name for measure in list_measures()))
+    for name in (*asked, by) if by else asked:
+        check_choice("A measure", name, (*known, "all"))
+    if by is None and asked and asked[0] in _BY_REFITTING:
+        by = asked[0]
+    refitted = [name for name in _BY_REFITTING if name in (by, *asked)]
+    asked = [name for name in asked if name not in refitted]
+    if names is None or (by in refitted and not asked):
+        return None if names is None else [], refitted, by
+    return names_asked(asked or ([by] if by and refitted else [])), refitted, by
+
+
+def _directions(
+    chosen: Sequence[Measure], refitted: Sequence[str], by: str | None
+) -> dict[str, Better]:
+    own: dict[str, Better] = dict.fromkeys(refitted, "higher")
+    if "gap" in own:
+        own["gap_error"] = None
+    registered = {measure.name: measure.better for measure in chosen}
+    return own | registered if by in own else registered | own

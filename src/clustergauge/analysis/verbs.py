@@ -1,0 +1,177 @@
+"""`compare`, `assess` and `silhouettes`: one clustering against its reference or its points."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, Unpack
+
+import numpy as np
+
+from clustergauge.analysis.plan import Plan
+from clustergauge.analysis.scoring import input_notes, misplaced_share, score_task
+from clustergauge.inputs.labels import Labels, as_objects
+from clustergauge.inputs.metric import Metric, MetricName
+from clustergauge.inputs.options import OF_REFERENCE, RowOptions, row_options
+from clustergauge.inputs.task import Task
+from clustergauge.measures.labels.contingency import Contingency
+from clustergauge.measures.options import Average
+from clustergauge.measures.points.clustering import Clustering, summarise
+from clustergauge.measures.points.silhouette import cluster_silhouettes, row_silhouettes
+from clustergauge.measures.registry import Options, evaluate, find_measure, names_asked
+from clustergauge.results.result import row_fields
+from clustergauge.results.scores import Scores, Silhouettes
+
+
+@row_options()
+def compare(
+    truth: Labels | Contingency,
+    pred: Labels = None,
+    *,
+    measures: str | Iterable[str] | None = None,
+    options: Options | None = None,
+    average: Average = "arithmetic",
+    beta: float = 1.0,
+    base: float = math.e,
+    weights: Any = None,
+    confidence: float | None = None,
+    baseline: bool = False,
+    seed: int | None = 0,
+    threads: int | None = None,
+    **rules: Unpack[RowOptions],
+) -> Scores:
+    """Score a clustering against reference labels. The rows are read once for all measures.
+
+    Either side may be a list, an array, a column, a dict or `Groups`. The default measures follow
+    the input: overlapping `Groups`, soft `Memberships` and a `Tree` of predictions have their own.
+
+    Args:
+        truth: The reference labels, or a `Contingency` that stands for both labelings.
+        pred: The predicted labels. pandas Series, dicts and groups are matched by id, and all
+            else by position.
+        measures: Names from `list_measures`, or "all". By default, a short list.
+        options: Keywords for the measures that have them, such as `{"beta": 2}`.
+        average: The mean of the two entropies that `nmi` and `ami` divide by.
+        beta: The weight of completeness in `v_measure`.
+        base: The base of logarithms: 2 gives bits.
+        weights: A weight for each row. A whole weight equals that many copies of the row.
+        confidence: The level of the `intervals` to add, such as 0.95.
+        baseline: Whether to add what shuffled and trivial labelings score, with p-values.
+        seed: The seed of anything random. The same seed gives the same result.
+        threads: The number of threads. It never changes a result.
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> scores = cg.compare(["a", "a", "b", "c"], [0, 0, 1, 1])
+        >>> round(scores["ari"], 4)
+        0.5714
+    """
+    plan = Plan(
+        measures=names_asked(measures, "reference"),
+        options=options,
+        variants={"average": average, "beta": beta, "base": base},
+        rules=rules,
+        confidence=confidence,
+        baseline=baseline,
+        seed=seed,
+        threads=threads,
+    )
+    return score_task(plan.read("reference", truth, pred, weights), plan)
+
+
+@row_options(without=OF_REFERENCE)
+def assess(
+    X: Any,
+    labels: Labels,
+    *,
+    batches: Labels = None,
+    measures: str | Iterable[str] | None = None,
+    options: Options | None = None,
+    metric: MetricName = "euclidean",
+    metric_options: Mapping[str, Any] | None = None,
+    weights: Any = None,
+    tolerance: float | None = None,
+    confidence: float | None = None,
+    baseline: bool = False,
+    seed: int | None = 0,
+    threads: int | None = None,
+    **rules: Unpack[RowOptions],
+) -> Scores:
+    """Score a clustering from its points. Measures share their centroids and distances.
+
+    The default measures follow the input: a graph, `Neighbors`, `Memberships`, a `Tree` and
+    `batches` each have their own.
+
+    Args:
+        X: The points, as a dense or sparse matrix or a data frame; or a graph, or `Neighbors`.
+        labels: Each row's cluster, or `Memberships`, or a `Tree`. pandas objects, dicts and groups
+            are matched by id, and all else by position.
+        batches: Each row's batch, such as its donor, for the measures of how well batches mix.
+        measures: Names from `list_measures`, or "all". By default, a short list.
+        options: Keywords for the measures that have them.
+        metric: A metric's name, a function of two rows, or "precomputed" if `X` holds
+            distances. "gower" takes numbers and categories together. Measures of centroids are
+            always Euclidean.
+        metric_options: Keyword arguments for the metric, such as `{"p": 3}` for "minkowski".
+        weights: A weight for each row. A whole weight equals that many copies of the row.
+        tolerance: Estimate the silhouette from a sample of rows, until its interval for the
+            exact value reaches no further than this on each side. By default it is exact.
+        confidence: The level of the `intervals` to add, such as 0.95.
+        baseline: Whether to add what shuffled labels score, with p-values.
+        seed: The seed of anything random. The same seed gives the same result.
+        threads: The number of threads. It never changes a result.
+
+    Examples:
+        >>> import clustergauge as cg
+        >>> scores = cg.assess([[0], [1], [4], [5]], [0, 0, 1, 1])
+        >>> round(scores["silhouette"], 3)
+        0.746
+    """
+    plan = Plan(
+        measures=names_asked(measures, "points"),
+        options=options,
+        rules=rules,
+        metric=Metric.parse(metric, metric_options),
+        tolerance=tolerance,
+        confidence=confidence,
+        baseline=baseline,
+        seed=seed,
+        threads=threads,
+    )
+    return score_task(plan.read("points", X, labels, weights, batches), plan)
+
+
+@row_options(without=OF_REFERENCE)
+def silhouettes(
+    X: Any,
+    labels: Labels,
+    *,
+    metric: MetricName = "euclidean",
+    metric_options: Mapping[str, Any] | None = None,
+    weights: Any = None,
+    threads: int | None = None,
+    **rules: Unpack[RowOptions],
+) -> Silhouettes:
+    """The exact silhouette of each row and each cluster. The arguments are those of `assess`."""
+    plan = Plan(rules=rules, metric=Metric.parse(metric, metric_options), threads=threads)
+    task = plan.read("points", X, labels, weights)
+    return silhouettes_of(summarise(task), task)
+
+
+def silhouettes_of(clustering: Clustering, task: Task) -> Silhouettes:
+    memory = clustering.in_memory("Each row's silhouette")
+    measure = find_measure("silhouette")
+    mean = evaluate(measure, clustering, {})
+    found, names = row_silhouettes(clustering), clustering.names
+    means = cluster_silhouettes(clustering).tolist()
+    return Silhouettes(
+        values=found.values,
+        a=found.a,
+        b=found.b,
+        neighbours=names[found.neighbour],
+        labels=names[memory.codes],
+        rows=np.arange(len(memory.codes)) if memory.positions is None else memory.positions,
+        mean=mean,
+        by_cluster=dict(zip(as_objects(names), means, strict=True)),
+        notes=input_notes(task.rows, clustering._scored),
+        **row_fields(clustering._scored),
+        _misplaced=misplaced_share(measure, clustering, clustering._scored),
+    )

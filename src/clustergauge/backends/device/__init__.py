@@ -1,1 +1,0 @@
-"""Rows on a device, through the array API."""

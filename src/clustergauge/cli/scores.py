@@ -1,0 +1,257 @@
+"""The commands that score one clustering: `compare`, `merge`, `assess` and `curve`."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context
+
+from clustergauge import report
+from clustergauge.analysis.curve import curve_of
+from clustergauge.analysis.scoring import score_task
+from clustergauge.cli import findings
+from clustergauge.cli.findings import Findings
+from clustergauge.cli.loading import load, name_inputs, with_typed_labels_found
+from clustergauge.cli.options import (
+    Batches,
+    CutFlags,
+    FileFlags,
+    Graph,
+    OutputFlags,
+    PointFlags,
+    Rules,
+    ScoreFlags,
+    ShapeFlags,
+    VariantFlags,
+    Without,
+    output,
+    scoring,
+)
+from clustergauge.cli.outputs import running
+from clustergauge.cli.plan import plan_scores, require_inputs
+from clustergauge.cli.thresholds import enforce, fail_on
+from clustergauge.errors import InputError, UndefinedMeasureError
+from clustergauge.files.database import open_database
+from clustergauge.files.opening import input_paths
+from clustergauge.files.source import parse_source, parts
+from clustergauge.files.spelling import respelled_among
+from clustergauge.inputs.options import OF_REFERENCE, RowOptions, without_noise
+from clustergauge.inputs.selection import select
+from clustergauge.inputs.task import Task
+from clustergauge.measures.labels.contingency import Contingency
+from clustergauge.measures.registry import find_measure
+from clustergauge.messages import Note
+from clustergauge.report.curve_plot import families_of
+
+_PLOTS = (*findings.LABEL_PLOTS, "scores")
+
+SaveTable = Annotated[
+    Path | None, output("--save-table FILE", "Write the contingency table as Parquet, for merge.")
+]
+
+
+def compare(
+    context: Context,
+    truth: Annotated[str, Argument(help="The reference labels, as FILE:COLUMN or FILE.")],
+    pred: Annotated[str, Argument(help="The clustering, named in the same way.")],
+    files: FileFlags,
+    shapes: ShapeFlags,
+    rules: Rules,
+    scoring: VariantFlags,
+    output: OutputFlags,
+    save_table: SaveTable = None,
+) -> None:
+    """Score a clustering against reference labels."""
+    named = name_inputs(files, ("truth", truth), ("labels", pred))
+    plan, thresholds = plan_scores(scoring, rules, "reference")
+    require_inputs(plan, context.params)
+    plots = findings.label_plots(shapes)
+    if save_table and (rules["truth_sample"] or shapes.memberships or not plots):
+        raise InputError(
+            "A saved table holds one class and one cluster for each row, which is too little for "
+            "a sample, a tree, memberships or groups that overlap. Leave out --save-table."
+        )
+    with running(context, output, input_paths(named), [*plots, "scores"], save_table) as outputs:
+        # With their ids, the rows that a shard lacks keep their own weights when shards are merged.
+        most_ids = math.inf if save_table and files.weights else 0
+        task = plan.task(load(named, files, shapes, plan, most_ids=most_ids), "reference")
+        scores, found = score_task(task, plan), findings.of_labels(task)
+        if not plots:
+            found = (
+                findings.Findings()
+                if shapes.is_whole_tree
+                else findings.Findings(errors=found.errors)
+            )
+        outputs.deliver(scores, found, {save_table: partial(_save, task)})
+    enforce(thresholds, scores, scores.coverage)
+
+
+def merge(
+    context: Context,
+    tables: Annotated[
+        list[str], Argument(help="Files from --save-table, or a glob or a folder of them.")
+    ],
+    rules: Annotated[RowOptions, Without(("truth_sample", "missing", "unmatched"))],
+    scoring: VariantFlags,
+    output: OutputFlags,
+    save_table: SaveTable = None,
+) -> None:
+    """Add up tables that compare saved for separate rows, and score the whole."""
+    paths = [path for text in tables for path in parts(parse_source(text).file.path)]
+    plan, thresholds = plan_scores(scoring, rules, "reference")
+    with running(context, output, paths, _PLOTS, save_table) as outputs:
+        table = Contingency.merge(_load_each_once(paths))
+        _check_label_types(table)
+        rows = replace(table._as_rows(rules), notes=[*_spelling_notes(table, plan.threads)])
+        task = plan.task(with_typed_labels_found(rows), "reference")
+        scores = score_task(task, plan)
+        outputs.deliver(scores, findings.of_labels(task), {save_table: table.save})
+    enforce(thresholds, scores, scores.coverage)
+
+
+def _save(task: Task, path: Path) -> None:
+    """Noise stays in the table, to be dealt with when it is scored."""
+    rows = replace(task.rows, options=without_noise(task.rows.options))
+    Contingency._of(select(rows, "reference"), task.threads).save(path)
+
+
+def _load_each_once(paths: Sequence[Path]) -> Iterator[Contingency]:
+    seen = set()
+    for path in paths:
+        if path.resolve() in seen:
+            raise InputError(f"{path} is named twice, so its rows would count twice.")
+        seen.add(path.resolve())
+        yield Contingency.load(path)
+
+
+def _spelling_notes(table: Contingency, threads: int | None) -> Iterator[str]:
+    for side, names in {"reference": table.classes, "clustering": table.clusters}.items():
+        if names.dtype.kind in "biuf":
+            continue
+        with open_database(threads=threads) as database:
+            if pair := respelled_among(database, names.tolist()):
+                yield Note(
+                    "respelled_labels",
+                    f'In the {side}, "{pair[0]}" and "{pair[1]}" differ only in spelling, and '
+                    "count as separate clusters. If they are one, write them alike in every shard.",
+                )
+
+
+def _check_label_types(table: Contingency) -> None:
+    for names in (table.classes, table.clusters):
+        labels = names.tolist() if names.dtype == object else []
+        texts = {label for label in labels if isinstance(label, str)}
+        for label in labels:
+            if not isinstance(label, str) and str(label) in texts:
+                raise InputError(
+                    f'The tables hold both the number {label} and the text "{label}" as labels, '
+                    "which would count as two. Save every table from files of the same format."
+                )
+
+
+Tolerance = Annotated[
+    float | None,
+    scoring("--tolerance T", "Sample rows until the silhouette is known to within this."),
+]
+
+
+def assess(
+    context: Context,
+    points: Annotated[
+        str, Argument(help="The points, as FILE or FILE:PATTERN. With --graph, leave them out.")
+    ],
+    files: FileFlags,
+    space: PointFlags,
+    shapes: ShapeFlags,
+    rules: Annotated[RowOptions, Without(OF_REFERENCE)],
+    scoring: ScoreFlags,
+    output: OutputFlags,
+    labels: Annotated[str | None, Argument(help="The clustering, as FILE:COLUMN or FILE.")] = None,
+    graph: Graph = None,
+    batches: Batches = None,
+    tolerance: Tolerance = None,
+) -> None:
+    """Score a clustering against its points or its graph, with no reference labels."""
+    if (labels is None) != (graph is not None):
+        raise InputError(
+            "assess takes the points and then the labels, as in: assess cells.csv "
+            "cells.csv:cluster; or the labels and a graph, as in: assess labels.txt --graph g.txt"
+        )
+    given = [("points", points), ("labels", labels)] if graph is None else [("labels", points)]
+    context.params.update({"points": None, **dict(given)})  # as the report names them
+    named = name_inputs(files, *given, ("graph", graph), ("batches", batches))
+    plan, thresholds = plan_scores(scoring, rules, "points")
+    plan = replace(plan, tolerance=tolerance, metric=space.distance)
+    require_inputs(plan, context.params)
+    has_plots = graph is None and not shapes.is_whole_tree
+    kinds = findings.point_plots(space.metric, sampled=tolerance is not None) * has_plots
+    with running(context, output, input_paths(named), [*kinds, "scores"]) as outputs:
+        task = plan.task(load(named, files, shapes, plan, space), "points")
+        scores, found = score_task(task, plan), findings.of_space(replace(task), plan.seed)
+        if graph is None and (tolerance is not None or not findings.has_silhouettes(scores)):
+            found = findings.Findings(found.plots, off_page=["silhouettes"])
+        outputs.deliver(scores, found)
+    enforce(thresholds, scores, scores.coverage)
+
+
+_AT_ONE_CUT = (
+    "pair_precision,pair_recall,pair_f1,bcubed_f1,cluster_precision,cluster_recall,cluster_f1,ari"
+)
+
+By = Annotated[str | None, scoring("--by MEASURE", "The measure that picks the best cut.")]
+CutCount = Annotated[
+    int, scoring("--cuts N", "At how many cuts to score the costly measures, such as ami.", min=1)
+]
+
+
+def curve(
+    context: Context,
+    truth: Annotated[str, Argument(help="The reference labels, as FILE:COLUMN or FILE.")],
+    links: Annotated[
+        str, Argument(help="Scored pairs of ids, as FILE or FILE:SCORE; or a linkage matrix.")
+    ],
+    files: FileFlags,
+    cut: CutFlags,
+    rules: Rules,
+    scoring: VariantFlags,
+    output: OutputFlags,
+    by: By = None,
+    cuts: CutCount = 50,
+) -> None:
+    """Score every threshold of a matcher's pairs, or every cut of a tree.
+
+    With --threshold or --clusters, score that one cut. --fail-under applies to the best.
+    """
+    shapes = ShapeFlags(**vars(cut))
+    if cut.is_cut:
+        if by is not None:
+            raise InputError("--by picks the best cut, but one is named. Pass --measures instead.")
+        if not (scoring.measures or rules["truth_sample"]):
+            scoring = replace(scoring, measures=[_AT_ONE_CUT])
+        compare(context, truth, links, files, shapes, rules, scoring, output)
+        return
+    named = name_inputs(files, ("truth", truth), ("curve", links))
+    plan, thresholds = plan_scores(scoring, rules, "reference")
+    if plan.baseline:
+        raise InputError("--baseline is for one cut. Name that with --threshold or --clusters.")
+    if by is not None and (
+        find_measure(by, "reference").better is None or plan.measures == ["all"]
+    ):
+        raise InputError("--by needs a measure that has a better side, and no --measures all.")
+    with running(context, output, input_paths(named), ["curve", "precision_recall"]) as outputs:
+        task = plan.task(load(named, files, shapes, plan), "reference")
+        result = curve_of(task, replace(plan, by=by), cuts)
+        plots = {
+            "curve": partial(report.plot_curve, result),
+            "precision_recall": partial(report.plot_precision_recall, result),
+        }
+        lacking = ["curve"] * (not len(result.clusters))
+        lacking += ["precision_recall"] * bool(lacking or not families_of(result))
+        outputs.deliver(result, Findings(plots, off_page=lacking))
+    try:
+        enforce(thresholds, result.best().scores if thresholds else {}, result.coverage)
+    except UndefinedMeasureError as error:
+        fail_on([str(error)])

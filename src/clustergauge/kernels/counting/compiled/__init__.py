@@ -1,1 +1,0 @@
-"""The Numba loops of counting. Import them only where large input needs them."""

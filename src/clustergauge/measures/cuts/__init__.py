@@ -1,1 +1,0 @@
-"""Scores every cut of a tree at once, with the formulas of one table."""

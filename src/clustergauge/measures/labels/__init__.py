@@ -1,0 +1,1 @@
+"""Measures of two labelings, which are all functions of their contingency table."""

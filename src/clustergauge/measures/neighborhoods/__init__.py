@@ -1,1 +1,0 @@
-"""What the measures of neighbours and of batches share."""

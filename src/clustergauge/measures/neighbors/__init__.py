@@ -1,0 +1,1 @@
+"""Measures of nearest neighbours, and of how well batches mix."""

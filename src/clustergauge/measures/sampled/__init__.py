@@ -1,0 +1,1 @@
+"""Estimates from a reference that labels only a sample of the entities."""

@@ -1,1 +1,0 @@
-"""A sample of entities as a kind of input: its record, and its sampling error."""

@@ -1,1 +1,0 @@
-"""What is left of the rows once a kernel has read them. Measures are functions of these."""
