@@ -14,7 +14,7 @@ demo: .venv/has-package
 	$(BIN)/clustergauge rank '$(PENGUINS):kmeans_*' --truth $(PENGUINS):species
 
 test: .venv/has-group-test
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses auto --dist worksteal $(ARGS)
 
 check: .venv/has-group-check
 	$(BIN)/ruff check .

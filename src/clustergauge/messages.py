@@ -64,3 +64,7 @@ class Note(Message):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Note, (self.code, *self.parts)
+
+
+def has_code(note: str, *codes: str) -> bool:
+    return isinstance(note, Note) and note.code in codes

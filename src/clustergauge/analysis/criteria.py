@@ -8,14 +8,14 @@ from itertools import permutations
 from typing import Literal
 
 from clustergauge.analysis.plan import Plan
-from clustergauge.analysis.scoring import about, first_notes, has_code, prepare, score
+from clustergauge.analysis.scoring import about, first_notes, prepare, score
 from clustergauge.errors import UndefinedMeasureError
 from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.selection import Against, keeps_all_points, uneven_outcomes
 from clustergauge.inputs.task import Task
 from clustergauge.measures.inference import paired_p_value
 from clustergauge.measures.registry import Measure
-from clustergauge.messages import Note
+from clustergauge.messages import Note, has_code
 from clustergauge.results.scores import Scores
 from clustergauge.results.wording import listing
 

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from clustergauge.analysis.plan import Plan
-from clustergauge.analysis.scoring import grouped, has_code, input_notes, score, variants_of
+from clustergauge.analysis.scoring import grouped, input_notes, score, variants_of
 from clustergauge.errors import InputError
 from clustergauge.inputs.labels import Labeling, Labels
 from clustergauge.inputs.links import Links
@@ -26,7 +26,7 @@ from clustergauge.measures.sampled.summary import EntitySample
 from clustergauge.measures.summary import ScoredRows
 from clustergauge.measures.trees.cuts import score_cuts
 from clustergauge.measures.trees.summary import Merges, SampledMerges, scored_leaves
-from clustergauge.messages import Note, Option
+from clustergauge.messages import Note, Option, has_code
 from clustergauge.results.curve import Curve, best_point
 from clustergauge.results.result import row_fields
 from clustergauge.results.scores import Scores

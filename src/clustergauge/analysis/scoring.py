@@ -37,13 +37,9 @@ _MOST_NOTES = 8
 _RELY = "Rely on ari or ami, which are adjusted for chance"
 
 
-def has_code(note: str, *codes: str) -> bool:
-    return isinstance(note, Note) and note.code in codes
-
-
 def about(subject: str, note: str) -> Note:
     """A note after some words that say whom it is about. It keeps its code."""
-    return Note(getattr(note, "code", "input"), subject, note)
+    return Note(note.code if isinstance(note, Note) else "input", subject, note)
 
 
 def first_notes(notes: Sequence[str], whose: str) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import replace
+from functools import cache
 from typing import Any, Unpack
 
 from clustergauge.analysis.plan import Plan
@@ -71,15 +72,18 @@ def study(
     judges: dict[Against, dict[Hashable, Any]] = {}
     if truth:
         judges["reference"] = {data_set: _reusable(truth[data_set]) for data_set in runs}
-    if X:  # read once, so that the runs share their points
-        judges["points"] = {
-            name: X[name] if backend_of(X[name]) else read_space(X[name], distance, threads)
-            for name in runs
-        }
+    if X:
+        judges["points"] = {data_set: X[data_set] for data_set in runs}
+
+    @cache  # so that the runs of a data set share their points
+    def space_of(data_set: Hashable) -> Any:
+        return read_space(judges["points"][data_set], distance, threads)
 
     def read(data_set: Hashable, labels: Labels) -> list[Task]:
-        labels = _reusable(labels)
-        return [plan.read(side, own[data_set], labels) for side, own in judges.items()]
+        labels, given = _reusable(labels), {side: own[data_set] for side, own in judges.items()}
+        if X and not backend_of(given["points"], labels):
+            given["points"] = space_of(data_set)
+        return [plan.read(side, judge, labels) for side, judge in given.items()]
 
     listed = {
         data_set: {name: _runs_of(own, f"{name} on {data_set}") for name, own in methods.items()}

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from clustergauge.analysis.scoring import about, first_notes, has_code
+from clustergauge.analysis.scoring import about, first_notes
 from clustergauge.errors import InputError
 from clustergauge.inputs.rows import Withheld, add_counts
 from clustergauge.kernels import Array
 from clustergauge.measures.registry import find_measure
-from clustergauge.messages import Note
+from clustergauge.messages import Note, has_code
 from clustergauge.results.records import ReadOnly
 from clustergauge.results.scores import Scores
 from clustergauge.results.study import LEVEL, ByPair, Study
@@ -267,15 +267,21 @@ def _run_notes(runs: Mapping[tuple[Any, Any], Sequence[Sequence[Scores] | None]]
     )
     if uneven := [data_set for data_set, counts in rows.items() if len(counts) > 1]:
         notes.append(
-            f"On {listing(uneven)}, the runs were scored on different numbers of rows, which "
-            "favours a method that leaves out its hard rows."
+            Note(
+                "uneven_rows",
+                f"On {listing(uneven)}, the runs were scored on different numbers of rows, which "
+                "favours a method that leaves out its hard rows.",
+            )
         )
     if gaps := [
         f"{method} on {name}" for (name, method), own in runs.items() if not own or not all(own)
     ]:
         notes.append(
-            f"Runs are missing for {listing(gaps)}. Means are over the runs that are there, and "
-            "ranks over the data sets that have every method."
+            Note(
+                "missing_runs",
+                f"Runs are missing for {listing(gaps)}. Means are over the runs that are there, "
+                "and ranks over the data sets that have every method.",
+            )
         )
     return notes
 
@@ -284,15 +290,18 @@ def _power_notes(
     runs: Mapping[tuple[Any, Any], Any], seeds: Any, across: Any, data_sets: int
 ) -> list[str]:
     """Says where no result at all could have reached the level."""
-    notes, count = [], len(runs) // data_sets
+    notes, count = list[str](), len(runs) // data_sets
     if count < 2:
         return []
     if once := dict.fromkeys(
         method for (_, method), own in runs.items() if sum(map(bool, own)) == 1
     ):
         notes.append(
-            f"A single run of {listing(once)} has no standard deviation, "
-            "and is too few for Welch's test."
+            Note(
+                "too_few_runs",
+                f"A single run of {listing(once)} has no standard deviation, "
+                "and is too few for Welch's test.",
+            )
         )
     weak = [
         name
@@ -301,15 +310,21 @@ def _power_notes(
     ]
     if weak:
         notes.append(
-            f"On {listing(weak)} there are too few runs to tell methods apart "
-            f"at the {LEVEL:.0%} level."
+            Note(
+                "too_few_runs",
+                f"On {listing(weak)} there are too few runs to tell methods apart "
+                f"at the {LEVEL:.0%} level.",
+            )
         )
     tests = [(overall, *pairs.values()) for ranks, overall, pairs in across.values() if ranks]
     if data_sets > 1 and any(test.least > LEVEL for own in tests for test in own):
         whom = "any methods" if all(own[0].least > LEVEL for own in tests) else "a pair of methods"
         needed = math.ceil(1 + math.log2(math.comb(count, 2) / LEVEL))
         notes.append(
-            f"There are too few data sets to tell {whom} apart at the {LEVEL:.0%} level. For "
-            f"Wilcoxon's test of {count} methods, that takes at least {needed}."
+            Note(
+                "too_few_data_sets",
+                f"There are too few data sets to tell {whom} apart at the {LEVEL:.0%} level. For "
+                f"Wilcoxon's test of {count} methods, that takes at least {needed}.",
+            )
         )
     return notes

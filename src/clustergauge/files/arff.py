@@ -51,9 +51,10 @@ def read_arff(request: FileRequest) -> Table:
     table.missing = tuple(text for text in table.missing if not text or text not in declared)
     for attribute in attributes:
         if undeclared := sorted(attribute.undeclared.difference(table.missing)):
-            table.notes.append(
+            table.add_note(
+                "undeclared_values",
                 f'"{attribute.name}" of {name} has values that it does not declare, which were '
-                f"read as written: {name_list(undeclared, 4)}."
+                f"read as written: {name_list(undeclared, 4)}.",
             )
     if request.for_points:
         _hide_nominal_numbers(table, attributes, request)
@@ -72,9 +73,10 @@ def _hide_nominal_numbers(table: Table, attributes: list[Attribute], request: Fi
     ]
     if hidden:
         table.columns = [c for index, c in enumerate(table.columns) if index not in hidden]
-        table.notes.append(
+        table.add_note(
+            "unused_columns",
             f"Not used as features, being nominal: {name_list(names[index] for index in hidden)}. "
-            "--features can name them."
+            "--features can name them.",
         )
 
 

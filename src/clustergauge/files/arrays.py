@@ -224,7 +224,9 @@ def check_shapes(tables: Sequence[Table]) -> None:
                 f"either its rows or its columns. Save both in the shape {image.shape}."
             )
     if images and flat:
-        flat.notes.append(f"{flat.name} was taken to follow {images[0].name} row by row.")
+        flat.add_note(
+            "image_order", f"{flat.name} was taken to follow {images[0].name} row by row."
+        )
 
 
 def offer_matrices(

@@ -27,6 +27,7 @@ from clustergauge.files.text import (
     staged_table,
     usual_width,
 )
+from clustergauge.messages import Note
 
 _EDGE = re.compile(r"([^\s,]+)[\s,]+([^\s,]+)[\s,]+(\{.*\})\s*")
 
@@ -110,14 +111,17 @@ class Comments:
 
     def notes(self, name: str) -> Iterator[str]:
         if count := len(self.skipped):
-            yield (
+            yield Note(
+                "skipped_comments",
                 f"Skipped {count:,} comment line{'s' * (count > 1)} among the rows of {name}, such "
-                f'as "{self.skipped[0]}". To keep such a row, put its first cell in quotes.'
+                f'as "{self.skipped[0]}". To keep such a row, put its first cell in quotes.',
             )
         if self.kept:
-            yield (
+            yield Note(
+                "comments_as_rows",
                 f"Lines of {name} that start with # but fit the table were read as rows "
-                f'({len(self.kept):,}, such as "{self.kept[0]}"). Remove them if they are comments.'
+                f'({len(self.kept):,}, such as "{self.kept[0]}"). Remove them if they are '
+                "comments.",
             )
 
 
@@ -153,7 +157,7 @@ def read_text(request: FileRequest) -> Table:
         other = formats.get(_separator(head, top, request, "auto"), file.format)
         if other != file.format:
             advice = f"--format {other} reads several"
-            table.notes.append(f"As {file.format}, {file.name} has one column; {advice}.")
+            table.add_note("one_column", f"As {file.format}, {file.name} has one column; {advice}.")
     return members.keyed(table, "representative and member") if has_pairs else table
 
 
@@ -246,10 +250,11 @@ def _spanning_cells(table: Table) -> Iterator[str]:
     headings = [column.name for column in table.columns if "\n" in column.name]
     if count := count + bool(headings):
         start = " ".join((example or headings[0]).split())[:40]
-        yield (
+        yield Note(
+            "spanning_cell",
             f"{table.name} has a quoted cell that spans lines in {count:,} row{'s' * (count > 1)}, "
             f'as in "{start}". If that quote is a stray one, the lines up to the next quote were '
-            "read as one cell and not as rows: remove it, or double it and put its cell in quotes."
+            "read as one cell and not as rows: remove it, or double it and put its cell in quotes.",
         )
 
 

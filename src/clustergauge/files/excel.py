@@ -17,6 +17,7 @@ from clustergauge.files.text import (
     staged_table,
     usual_width,
 )
+from clustergauge.messages import Note
 
 _ERROR_CELL = re.compile(
     rb"""<(?:\w+:)?c(?=[^>]*\st=["']e["'])[^>]*\sr=["']([A-Z]+)(\d+)[^>]*(?<!/)>.*?v>(#[^<]*)<""",
@@ -36,8 +37,8 @@ def read_excel(request: FileRequest) -> Table:
     """Read the sheet asked for, or else the first visible one that holds the columns asked for."""
     name = request.file.name
     sheets, hidden = _read_sheets(request)
-    notes = [f"Hidden sheets of {name} are read only with --sheet: {name_list(hidden)}."]
-    notes = notes if hidden else []
+    text = f"Hidden sheets of {name} are read only with --sheet: {name_list(hidden)}."
+    notes: list[str] = [Note("hidden_sheets", text)] if hidden else []
     if not sheets:
         raise InputError(" ".join([f"{name} is empty: it has no rows.", *notes]))
     sheet = next((sheet for sheet in sheets if _holds_names(sheet.rows, request)), sheets[0])
@@ -49,9 +50,19 @@ def read_excel(request: FileRequest) -> Table:
     tall = (bottom + 1 for top, _, bottom, _ in sheet.merged if top == header.start - 1)
     start = max(tall, default=header.start) if header.present else header.start
     if start > header.start:
-        notes.append(f"The header of {name} was taken to be {start - header.start + 1} rows tall.")
+        notes.append(
+            Note(
+                "tall_header",
+                f"The header of {name} was taken to be {start - header.start + 1} rows tall.",
+            )
+        )
     if merged := _fill_merged(sheet, start):
-        notes.append(f"In {name}, the value of each merged cell ({merged:,}) holds for all of it.")
+        notes.append(
+            Note(
+                "merged_cells",
+                f"In {name}, the value of each merged cell ({merged:,}) holds for all of it.",
+            )
+        )
     body = enumerate(sheet.rows[start:], start=start + 1)
     table = staged_table(request, body, header.names, header.present)
     table.missing = tuple(dict.fromkeys([*table.missing, *errors]))

@@ -64,7 +64,9 @@ def read_mixed(
     categories = [column for column in others if column not in dates]
     for kind, found in ("categories", categories), ("dates", dates):
         if found:
-            table.notes.append(f"Taken as {kind}: {name_list(column.name for column in found)}.")
+            table.add_note(
+                "feature_types", f"Taken as {kind}: {name_list(column.name for column in found)}."
+            )
     return matrix, {columns.index(column): _names(table, column) for column in categories}
 
 
@@ -231,7 +233,7 @@ def _choose_columns(
         advice = "Name them with --features." + f" {note}" * bool(skipped)
         raise InputError(f"{table.name} has no features. {advice}")
     if skipped:
-        table.notes.append(note)
+        table.add_note("unused_columns", note)
     return columns
 
 

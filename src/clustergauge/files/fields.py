@@ -61,7 +61,9 @@ def unnamed_ids(table: Table) -> list[Column]:
             found += [column] * (table.first(f"count(DISTINCT {column.sql})") == (table.rows,))
     if found:
         names = name_list(f'"{column.name}"' for column in found)
-        table.notes.append(f"The pattern passed over {names} in {table.name}, which holds ids.")
+        table.add_note(
+            "unused_columns", f"The pattern passed over {names} in {table.name}, which holds ids."
+        )
     return found
 
 

@@ -150,7 +150,7 @@ def _read_whole(request: FileRequest, format: str, parts: list[Path]) -> Table:
             raise
         raise InputError(f"{error} {advice}") from error
     if signed not in (None, format) and format != "jsonl":
-        table.notes.append(advice)
+        table.add_note("format_guess", advice)
     return table
 
 

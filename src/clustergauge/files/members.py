@@ -200,5 +200,8 @@ def _clstr_rows(lines: Iterable[str], name: str) -> Iterator[Row]:
 
 def keyed(table: Table, line_holds: str) -> Table:
     table.key, table.ordered, table.missing = table.columns[1], False, ("",)
-    table.notes.append(f"Read {table.name} as one {line_holds} on each line; members are the ids.")
+    table.add_note(
+        "read_as_members",
+        f"Read {table.name} as one {line_holds} on each line; members are the ids.",
+    )
     return table

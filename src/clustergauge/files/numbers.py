@@ -42,10 +42,11 @@ def read_matrix(
     else:
         matrix = _side_by_side(table, columns, type)
     if types - {"FLOAT", "DOUBLE"} and (rounded := _rounded_columns(table, matrix, cells, decimal)):
-        table.notes.append(
+        table.add_note(
+            "rounded_integers",
             f"In {name_list(dict.fromkeys(names[rounded]))} of {table.name}, floats round integers "
             "beyond 2**53, so scores that rest on small gaps between them are inexact. To keep "
-            "the gaps, subtract each such column's smallest value from it."
+            "the gaps, subtract each such column's smallest value from it.",
         )
     return matrix
 

@@ -52,8 +52,9 @@ class Pairs:
         table, (left, right) = self.table, self.keys
         column = self._numbers_column(meaning)
         told = f'with the {meaning} in "{column.name}"' if column else f"with no {meaning}"
-        table.notes.append(
-            f'Read {table.name} as pairs of "{left.name}" and "{right.name}", {told}.'
+        table.add_note(
+            "read_as_pairs",
+            f'Read {table.name} as pairs of "{left.name}" and "{right.name}", {told}.',
         )
         self._check_ids()
         if column is None:
@@ -80,9 +81,11 @@ class Pairs:
         if len(rest) == 1 and rest[0].name.isdigit() and not self.is_named:
             return rest[0]
         if rest:
-            table.notes.append(
+            table.add_note(
+                "unused_columns",
                 f"Not used in {table.name}: {name_list(column.name for column in rest)}. If one is "
-                f"the {meaning}, higher for a closer pair, name it as {table.name}:{rest[-1].name}."
+                f"the {meaning}, higher for a closer pair, name it as "
+                f"{table.name}:{rest[-1].name}.",
             )
         return None
 
@@ -234,7 +237,7 @@ class Nodes:
                 f'Some ids fail to match only by their spelling, such as "{pair[0]}" and '
                 f'"{pair[1]}". Ids are compared as written.'
             )
-            table.notes.append(advice)
+            table.add_note("respelled_ids", advice)
         if not database.row(f"({own}) INTERSECT ({theirs})"):
             here, there = (
                 name_list(f'"{id}"' for (id,) in database.rows(f"FROM ({ids}) ORDER BY 1 LIMIT 3"))
@@ -274,7 +277,8 @@ def row_numbers(
             "--by-position for 0, or name an id column with --id."
         )
     start = int(most == rows)
-    first.notes.append(
-        f"The ids in {names} were taken as row numbers of {first.name}, from {start}."
+    first.add_note(
+        "row_numbers_as_ids",
+        f"The ids in {names} were taken as row numbers of {first.name}, from {start}.",
     )
     return dict.fromkeys(tables, Column("row number", f"({ROW_INDEX} + {start})", "BIGINT"))

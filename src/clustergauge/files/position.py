@@ -7,6 +7,7 @@ from clustergauge.errors import InputError
 from clustergauge.files.fields import Field
 from clustergauge.files.table import Column, Table, fold, is_number, name_list
 from clustergauge.files.text import SAMPLE_ROWS
+from clustergauge.messages import Note
 
 _MOST_ID_COLUMNS = 3
 _MOST_COLUMNS_SEEN = 200
@@ -26,7 +27,9 @@ def settle_empty_rows(tables: Sequence[Table]) -> None:
         if keep and table.filled:
             table.relation = f"(FROM {table.relation} LIMIT {max(ends)})"
             table.rows, table.filled = max(ends), None
-            table.notes.append(f"Empty rows in {table.name} were taken as missing values.")
+            table.add_note(
+                "empty_rows", f"Empty rows in {table.name} were taken as missing values."
+            )
 
 
 def _extent(table: Table) -> tuple[int, ...]:
@@ -70,7 +73,7 @@ def refuse_unnamed_ids(tables: Sequence[Table], used: Collection[Field]) -> None
 def check_order(tables: Sequence[Table], used: Collection[Field]) -> list[str]:
     """Refuse files that hold the same ids in different orders. Returns notes."""
     ids = {table: _id_columns(table, used) for table in tables}
-    notes = []
+    notes: list[str] = []
     # Files that agree on all their ids are checked as one, so that the work stays linear.
     distinct: list[Table] = []
     for b in filter(ids.get, tables):
@@ -84,8 +87,11 @@ def check_order(tables: Sequence[Table], used: Collection[Field]) -> list[str]:
             named = [x.name for x, y in differing if fold(x.name) == fold(y.name)]
             if named and all(x.is_row_number or y.is_row_number for x, y in agreeing):
                 notes.append(
-                    f"Rows were matched by position, though {a.name} and {b.name} hold different "
-                    f"values in {name_list(named)}."
+                    Note(
+                        "matched_by_position",
+                        f"Rows were matched by position, though {a.name} and {b.name} hold "
+                        f"different values in {name_list(named)}.",
+                    )
                 )
             if {y for x, y in agreeing if y.is_row_number or not x.is_row_number} == set(ids[b]):
                 break

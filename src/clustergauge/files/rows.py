@@ -22,6 +22,7 @@ from clustergauge.inputs.options import RowOptions
 from clustergauge.inputs.rows import InputRows, Rows
 from clustergauge.inputs.weights import Weights, check_weights
 from clustergauge.kernels import Array
+from clustergauge.messages import Note, has_code
 
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 
@@ -130,7 +131,7 @@ def _fetch_labelings(job: OpenInputs, kept: str) -> tuple[dict[str, Labeling], l
     """Each labeling of the stored entries, and notes on how its labels are written."""
     join, database = job.join, job.join.database
     (count,) = database.row(f"SELECT count(*) FROM {kept}")
-    labelings, notes = {}, []
+    labelings, notes = {}, list[str]()
     gaps: dict[tuple[str, str], list[str]] = {}  # columns, by file and spellings of a missing label
     for number, field in enumerate(job.labelings):
         table, column = field.table, field.column
@@ -149,8 +150,12 @@ def _fetch_labelings(job: OpenInputs, kept: str) -> tuple[dict[str, Labeling], l
             gaps.setdefault((table.name, shown), []).append(f'"{column.name}"')
         if column.type == "VARCHAR" and (pair := _respelled_label(database, labeling)):
             notes.append(
-                f'In "{column.name}" of {table.name}, "{pair[0]}" and "{pair[1]}" differ only in '
-                "spelling, and count as separate clusters. Labels are compared as written."
+                Note(
+                    "respelled_labels",
+                    f'In "{column.name}" of {table.name}, "{pair[0]}" and "{pair[1]}" differ only '
+                    "in "
+                    "spelling, and count as separate clusters. Labels are compared as written.",
+                )
             )
         (absent,) = database.arrays(f"SELECT entry FROM {labels} WHERE lacks")
         if len(absent):
@@ -158,9 +163,12 @@ def _fetch_labelings(job: OpenInputs, kept: str) -> tuple[dict[str, Labeling], l
             own[absent] = ABSENT
             labeling = labeling.look_up(own)
         labelings[field.name] = replace(labeling, column=column.name)
-    gap_notes = [
-        f"In {name_list(names, 4)} of {file}, {shown} counts as missing; "
-        "--missing-values changes that."
+    gap_notes: list[str] = [
+        Note(
+            "missing_words",
+            f"In {name_list(names, 4)} of {file}, {shown} counts as missing; "
+            "--missing-values changes that.",
+        )
         for (file, shown), names in gaps.items()
     ]
     return labelings, [*_first_few(gap_notes), *_first_few(notes)]
@@ -183,7 +191,10 @@ def _respelled_label(database: Database, labeling: Labeling) -> tuple[str, str] 
 def _first_few(notes: list[str], most: int = 8) -> list[str]:
     if len(notes) <= most:
         return notes
-    return [*notes[:most], f"The same applies to {len(notes) - most:,} more columns."]
+    return [
+        *notes[:most],
+        Note("more_notes", f"The same applies to {len(notes) - most:,} more columns."),
+    ]
 
 
 def _encode(
@@ -222,7 +233,7 @@ class FileWording(GapWording):
     fields: Mapping[str, Field]  # by role
 
     def absent(self, rows: Rows, role: str, mask: Array) -> str:
-        return " ".join(note for note in rows.notes if getattr(note, "code", "") == "unmatched_ids")
+        return " ".join(note for note in rows.notes if has_code(note, "unmatched_ids"))
 
     def blank(self, rows: Rows, role: str, mask: Array) -> str:
         if role == "X":

@@ -38,9 +38,10 @@ def graph_of_edges(pairs: Pairs, nodes: Nodes, reading: Reading) -> tuple[Table,
     weights = pairs.read_numbers("weight", reading.decimal)
     ends = nodes.positions(pairs)
     if isolated := len(nodes.ids) - np.count_nonzero(np.bincount(np.concatenate(ends))):
-        pairs.table.notes.append(
+        pairs.table.add_note(
+            "isolated_nodes",
             f"{isolated:,} of the ids are in no edge of {pairs.table.name}, and count as nodes "
-            "that have none."
+            "that have none.",
         )
     graph = Graph._from_positions(ends[0], ends[1], weights, nodes.ids, reading.directed)
     return nodes.table(pairs), Network(graph)
@@ -97,8 +98,9 @@ def read_tree(table: Table, reading: Reading) -> Field:
         tree = Tree(matrix)
     except InputError as error:
         raise error._prefixed(f"In {table.name}: ") from None
-    table.notes.append(
-        f"Read {table.name} as a linkage matrix, whose leaves are the rows in order."
+    table.add_note(
+        "read_as_tree",
+        f"Read {table.name} as a linkage matrix, whose leaves are the rows in order.",
     )
     if reading.threshold is None and reading.clusters is None:
         return replace(in_memory(table, np.arange(table.rows + 1)), shape=tree)
@@ -154,8 +156,9 @@ def as_memberships(
             return None
         advice = f"Name only the columns of memberships, as in '{table.name}:p_*'."
         shares = read_matrix(table, columns, decimal, advice)
-        table.notes.append(
-            f"Read {name_list(c.name for c in columns)} of {table.name} as memberships."
+        table.add_note(
+            "read_as_memberships",
+            f"Read {name_list(c.name for c in columns)} of {table.name} as memberships.",
         )
     try:
         soft = Memberships(shares)

@@ -11,6 +11,7 @@ from typing import Any, Literal
 from clustergauge.errors import InputError, did_you_mean
 from clustergauge.files.database import Database, identifier, literal
 from clustergauge.files.source import File, is_pattern
+from clustergauge.messages import Note
 
 MISSING_VALUES = (
     *("", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "None", "<NA>", "#N/A"),
@@ -113,6 +114,9 @@ class Table:
     ordered: bool = True  # false for lists of members, whose row order means nothing
     filled: str | None = None  # if some rows are empty, the condition that the others meet
     matrices: dict[str, Callable[[], Any]] = field(default_factory=dict)
+
+    def add_note(self, code: str, text: str) -> None:
+        self.notes.append(Note(code, text))
 
     @property
     def body(self) -> str:

@@ -24,6 +24,7 @@ from clustergauge.files.table import (
     name_list,
     named_column,
 )
+from clustergauge.messages import Note
 
 MAX_LINE = 32_000_000  # characters
 _USUAL_LINE = 2_000_000  # bytes; DuckDB sizes its buffers by the longest line that it must accept
@@ -149,7 +150,9 @@ def csv_table(
     if rows < every_row:
         table.filled = filled
     if totals == 1:
-        table.notes.append(f"{name} seems to have a row of totals, which was read like any other.")
+        table.add_note(
+            "row_of_totals", f"{name} seems to have a row of totals, which was read like any other."
+        )
     return table
 
 
@@ -194,7 +197,7 @@ def find_header(rows: Sample, request: FileRequest, comments: int = 0) -> Header
     width = usual_width(rows[comments:])
     if not width:
         raise InputError(f"{file.name} is empty: it has no rows.")
-    notes = []
+    notes: list[str] = []
     top = None if file.header == "no" else row_with_names(rows, request.names, width)
     present = top is not None
     if top is None:
@@ -203,13 +206,20 @@ def find_header(rows: Sample, request: FileRequest, comments: int = 0) -> Header
         if file.header == "auto" and not is_certain:
             role, other = ("its header", "no") if present else ("data", "yes")
             notes.append(
-                f"Took the first row of {file.name} ({name_list(rows[top], 3)}) as {role}; if not, "
-                f"pass --header {other}."
+                Note(
+                    "header_guess",
+                    f"Took the first row of {file.name} ({name_list(rows[top], 3)}) as {role}; if "
+                    f"not, pass --header {other}.",
+                )
             )
     if title := [row for row in rows[:top] if any(row)]:
         notes.append(
-            f"Skipped {len(title):,} line{'s' * (len(title) > 1)} above the table in {file.name}, "
-            f'starting with "{name_list([" ".join(title[0]).strip()])}".'
+            Note(
+                "skipped_title",
+                f"Skipped {len(title):,} line{'s' * (len(title) > 1)} above the table in "
+                f"{file.name}, "
+                f'starting with "{name_list([" ".join(title[0]).strip()])}".',
+            )
         )
     if not present:
         return Header([str(index + 1) for index in range(width)], top, False, notes)

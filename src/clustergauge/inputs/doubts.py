@@ -9,7 +9,7 @@ from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import Points
 from clustergauge.kernels import Array
 from clustergauge.kernels.matrices import Matrix, dense, is_sparse, row_width, spaced_rows
-from clustergauge.messages import Either, Message, Option
+from clustergauge.messages import Either, Message, Note, Option
 
 _NAMES_EXAMINED = 32
 _FEWEST_MEASUREMENTS = 4
@@ -24,15 +24,22 @@ def label_doubts(names: Array, rows: int, role: str) -> list[str]:
     some = names[:: -(-count // _NAMES_EXAMINED)].tolist()
     if count >= _FEWEST_MEASUREMENTS and 2 * sum(map(_is_fraction, some)) > len(some):
         return [
-            f"The labels of {role} look like measurements: {count:,} different numbers, most with "
-            "a fraction, each scored as a cluster. Pass the clusters instead, or for two "
-            "measurements use " + Message(Either("continuous_mi.", "continuous_mi in Python."))
+            Note(
+                "measurements_as_labels",
+                f"The labels of {role} look like measurements: {count:,} different numbers, most "
+                "with a fraction, each scored as a cluster. Pass the clusters instead, or for two "
+                "measurements use ",
+                Either("continuous_mi.", "continuous_mi in Python."),
+            )
         ]
     if 1 < count == rows and all(isinstance(name, tuple | range | frozenset) for name in some):
         return [
-            f"Each entry of {role} is a different {type(some[0]).__name__}, so each was scored as "
-            "one row in a cluster of its own. For groups of ids, pass Groups(...); for pairs of an "
-            "id and its label, pass dict(...)."
+            Note(
+                "collections_as_labels",
+                f"Each entry of {role} is a different {type(some[0]).__name__}, so each was scored "
+                "as one row in a cluster of its own. For groups of ids, pass Groups(...); for "
+                "pairs of an id and its label, pass dict(...).",
+            )
         ]
     return []
 
@@ -44,7 +51,8 @@ def _is_fraction(name: Any) -> bool:
         return False
 
 
-_LIKE_DISTANCES = Message(
+_LIKE_DISTANCES = Note(
+    "distances_as_features",
     Either("X", "The table of points"),
     " is square and symmetric with a diagonal of zeros, like a distance matrix, but its rows were "
     "scored as features. If it holds distances, pass ",
@@ -66,15 +74,21 @@ def point_doubts(points: Points, metric: Metric) -> list[str]:
     doubts: list[str] = []
     if points.numbers_as_text is not None:
         doubts.append(
-            f"{_title(points, points.numbers_as_text)} holds numbers written as text, which were "
-            "only matched as equal or not. If they are amounts, convert them to numbers. If they "
-            "are codes, give the column a categorical type."
+            Note(
+                "numbers_as_text",
+                f"{_title(points, points.numbers_as_text)} holds numbers written as text, which "
+                "were only matched as equal or not. If they are amounts, convert them to numbers. "
+                "If they are codes, give the column a categorical type.",
+            )
         )
     if points.rounded_column is not None:
         doubts.append(
-            f"{_title(points, points.rounded_column)} holds integers that span more than 2**53, "
-            "so floats rounded the small gaps between them. Scores that rest on those gaps are "
-            "inexact."
+            Note(
+                "rounded_integers",
+                f"{_title(points, points.rounded_column)} holds integers that span more than "
+                "2**53, so floats rounded the small gaps between them. Scores that rest on those "
+                "gaps are inexact.",
+            )
         )
     if (
         metric.degree is not None
@@ -83,8 +97,12 @@ def point_doubts(points: Points, metric: Metric) -> list[str]:
         and (column := _dominant_column(points, metric, _SECOND_LOOK)) is not None
     ):
         doubts.append(
-            f"{_title(points, column)} makes up nearly all of the distances, so the others hardly "
-            "count. If that comes from its units, " + _SCALE
+            Note(
+                "dominant_feature",
+                f"{_title(points, column)} makes up nearly all of the distances, so the others "
+                "hardly "
+                "count. If that comes from its units, " + _SCALE,
+            )
         )
     return doubts
 

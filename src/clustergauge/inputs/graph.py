@@ -23,7 +23,7 @@ from clustergauge.inputs.labels import is_graph
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import run_starts
 from clustergauge.kernels.matrices import is_sparse
-from clustergauge.messages import Either, Option
+from clustergauge.messages import Either, Note, Option
 
 _ROUNDING = 1e-6  # two weights of one edge that differ by less than this share are the same
 
@@ -219,9 +219,10 @@ def _numbers(weights: Any) -> Array:
     raise InputError("The weights of a graph must be real numbers. Convert them to floats.")
 
 
-_OUT_OF_ORDER = (
+_OUT_OF_ORDER = Note(
+    "nodes_out_of_order",
     "The graph does not list its nodes in the order of their numbers. Label i was given to the "
-    "node numbered i. If the labels follow the graph's own order, pass dict(zip(nodes, labels))."
+    "node numbered i. If the labels follow the graph's own order, pass dict(zip(nodes, labels)).",
 )
 
 
@@ -292,9 +293,10 @@ class Graph(Space):
         """From a file's edges. One counts once, however often and, undirected, whichever way."""
         listed = Edges.checked(len(known), sources, targets, weights, known)
         edges, repeats = without_repeats(listed, directed, known)
-        note = (
+        note = Note(
+            "repeated_edges",
             f"{repeats:,} of the edges listed repeat an earlier one. Each edge was counted once: "
-            "to count repeats, list it once with their number as its weight."
+            "to count repeats, list it once with their number as its weight.",
         )
         return cls._of(edges, directed, _ids=known, _notes=(note,) if repeats else ())
 

@@ -30,7 +30,7 @@ from clustergauge.measures.points.clustering import Clustering
 from clustergauge.measures.points.kind import POINTS, labelled_points
 from clustergauge.measures.registry import InputKind
 from clustergauge.measures.summary import ScoredRows
-from clustergauge.messages import Message, Option
+from clustergauge.messages import Message, Note, Option
 
 Value = TypeVar("Value")
 
@@ -130,7 +130,7 @@ class Neighborhoods:
         if isinstance(X, Points):
             self._doubts += point_doubts(X, metric)
         elif X._uneven:
-            self._doubts.append(_UNEVEN)
+            self._doubts.append(Note("uneven_neighbors", _UNEVEN))
 
     @property
     def batches(self) -> Labeling:
