@@ -37,6 +37,10 @@ class Fixed:
         return self.labels
 
 
+def singletons(labels):
+    return np.where(labels == -1, 1000 + np.arange(len(labels)), labels)
+
+
 @pytest.mark.parametrize(
     "measure",
     [*cg.list_measures(kind="external"), *cg.list_measures(kind="internal")],
@@ -67,9 +71,9 @@ def test_held_out_rows_score_as_with_scikit_learns_scorer():
 def test_an_estimator_without_predict_is_fitted_again_as_a_copy():
     model = DBSCAN(eps=1.0).fit(X[60:])
     before, labels = model.labels_.copy(), DBSCAN(eps=1.0).fit_predict(X[:60])
-    assert scorer("ari")(model, X[:60], TRUTH[:60]) == metrics.adjusted_rand_score(
-        TRUTH[:60], labels
-    )
+    for noise_as, scored in ("penalize", singletons(labels)), ("cluster", labels):
+        found = scorer("ari", noise_as=noise_as)(model, X[:60], TRUTH[:60])
+        assert found == pytest.approx(metrics.adjusted_rand_score(TRUTH[:60], scored))
     assert (model.labels_ == before).all()
 
 
@@ -128,7 +132,6 @@ def test_an_external_measure_asks_for_y():
         ("nmi", {"avrage": "max"}, 'Did you mean "average"'),
         ("nmi", {"average": "mean"}, "average cannot be"),
         ("ari", {"noise_as": "skip"}, "noise_as cannot be"),
-        ("ari", {"noise_as": "penalize"}, "rule for silhouettes"),
         ("silhouette", {"metric": "cosin"}, "metric cannot be"),
     ],
 )
@@ -241,3 +244,34 @@ def test_penalized_noise_counts_as_a_silhouette_of_zero():
     labels = np.where(np.arange(120) < 30, -1, TRUTH)
     found = scorer("silhouette", noise=-1, noise_as="penalize")(Fixed(labels), X)
     assert found == pytest.approx(0.75 * metrics.silhouette_score(X[30:], TRUTH[30:]))
+
+
+@pytest.mark.parametrize("measure", ["ari", "silhouette"])
+def test_a_search_does_not_pick_the_setting_that_is_nearly_all_noise(measure):
+    points, truth = make_blobs(120, centers=[[0, 0], [5, 0], [0, 5]], random_state=2)
+    grid = {"eps": [0.3, 1.1]}
+    runs = [DBSCAN(eps).fit_predict(points) for eps in grid["eps"]]
+    assert np.mean(runs[0] == -1) > 0.85
+
+    def by_definition(labels):
+        if measure == "ari":
+            return metrics.adjusted_rand_score(truth, singletons(labels))
+        return metrics.silhouette_samples(points[labels >= 0], labels[labels >= 0]).sum() / 120
+
+    usual, dropping = (
+        GridSearchCV(DBSCAN(), grid, scoring=each, cv=ALL_ROWS).fit(points, truth)
+        for each in (scorer(measure), scorer(measure, noise_as="drop"))
+    )
+    assert usual.cv_results_["mean_test_score"] == pytest.approx([*map(by_definition, runs)])
+    assert (usual.best_params_, dropping.best_params_) == ({"eps": 1.1}, {"eps": 0.3})
+
+
+def test_a_scorer_that_singletons_inflate_refuses_noise_until_told_what_to_do():
+    labels = np.where(np.arange(120) < 30, -1, TRUTH)
+    with pytest.raises(InputError) as error:
+        scorer("nmi")(Fixed(labels), X, TRUTH)
+    assert error.value.code == "inflated_by_singletons"
+    expected = pytest.approx(metrics.normalized_mutual_info_score(TRUTH, singletons(labels)))
+    assert scorer("nmi", noise_as="singletons")(Fixed(labels), X, TRUTH) == expected
+    assert scorers(["ari", "nmi"])(Fixed(labels), X, TRUTH)["nmi"] == expected
+    assert scorer("nmi", noise_as="drop")(Fixed(labels), X, TRUTH) == pytest.approx(1)

@@ -39,17 +39,24 @@ def test_pandas_labels_follow_their_index():
     assert cg.silhouette(pd.DataFrame(X), labels) == pytest.approx(silhouette_score(X, SOME))
 
 
-def test_rows_left_out_are_counted_and_the_rest_keep_their_positions():
+@pytest.mark.parametrize(
+    ("rule", "left_out", "n"),
+    [("drop", {"missing": 2, "noise": 1}, 57), ("penalize", {"missing": 1}, 59)],
+)
+def test_rows_left_out_are_counted_and_the_rest_keep_their_positions(rule, left_out, n):
     points, labels = X.copy(), SOME.astype(object)
     points[4, 1], labels[7], labels[9] = np.nan, None, "noise"
     kept = np.setdiff1d(np.arange(60), [4, 7, 9])
-    found = cg.silhouettes(points, labels, missing="drop", noise="noise")
+    options = {"missing": rule, "noise": "noise", "noise_as": rule}
+    found = cg.silhouettes(points, labels, **options)
     expected = silhouette_samples(X[kept], SOME[kept])
     assert found.rows.tolist() == kept.tolist()
     assert found.values == pytest.approx(expected)
     assert found.by_cluster[1] == pytest.approx(expected[SOME[kept] == 1].mean())
-    assert found.left_out == {"missing": 2, "noise": 1}
-    assert cg.assess(points, labels, missing="drop", noise="noise").coverage == 57 / 60
+    assert found.mean == pytest.approx(expected.sum() / n)
+    for result in found, cg.assess(points, labels, **options):
+        assert (result.n, result.left_out) == (n, left_out)
+        assert (result.withheld, result.coverage) == ({"missing": 1, "noise": 1}, 57 / 59)
 
 
 @pytest.mark.parametrize(
@@ -58,7 +65,7 @@ def test_rows_left_out_are_counted_and_the_rest_keep_their_positions():
         (X[:59], {}, "X has 59 rows but labels has 60"),
         (X[:, 0], {}, r"reshape\(-1, 1\)"),
         (np.where(np.arange(60)[:, None] == 7, np.inf, X), {}, "row 7, column 0 holds inf"),
-        (np.where(np.arange(60)[:, None] == 7, np.nan, X), {}, 'row 7. Pass missing="drop"'),
+        (np.where(np.arange(60)[:, None] == 7, np.nan, X), {}, 'row 7. .*missing="drop"'),
         (X.astype(complex), {}, "real numbers"),
         (pd.DataFrame({"x": X[:, 0], "name": "a"}), {}, 'column "name"'),
         (X, {"metric": "cosin"}, 'Did you mean "cosine"'),

@@ -49,16 +49,16 @@ def test_each_row_gets_its_value_in_input_order(noise_as, weights, path):
             assert scores.by_cluster[name] == pytest.approx(means)
 
 
-def test_silhouettes_go_into_frames_with_the_index_of_the_points():
+@pytest.mark.parametrize(("noise_as", "of_noise"), [("penalize", 0), ("drop", np.nan)])
+def test_silhouettes_go_into_frames_with_the_index_of_the_points(noise_as, of_noise):
     points = pd.DataFrame(X, pd.Index([f"c{i}" for i in range(40)], name="cell"))
     labels = pd.Series(PRED, points.index)[:2:-1]
-    scores = cg.assess(points, labels, noise=-1, unmatched="drop")
+    scores = cg.assess(points, labels, noise_as=noise_as, unmatched="drop")
     kept = (PRED != -1) & (np.arange(40) > 2)
     expected = pd.Series(silhouette_samples(X[kept], PRED[kept]), points.index[kept])
     frame = scores.by_row.to_frame(backend="pandas")
-    pd.testing.assert_series_equal(
-        frame["silhouette"], expected.reindex(points.index), check_names=False
-    )
+    by_row = expected.reindex(points.index[3:], fill_value=of_noise).reindex(points.index)
+    pd.testing.assert_series_equal(frame["silhouette"], by_row, check_names=False)
     assert frame.index.name == "cell"
     assert scores.by_row.to_frame(backend="polars")["id"].to_list() == list(points.index)
     clusters = scores.by_cluster.to_frame(backend="pandas")["silhouette"]
@@ -82,7 +82,9 @@ def test_labels_that_changed_after_scoring_give_no_values():
 
 def test_the_values_are_pickled_with_the_scores():
     scores = pickle.loads(pickle.dumps(cg.assess(dict(enumerate(X)), PRED)))
-    assert scores.by_row["silhouette"] == pytest.approx(silhouette_samples(X, PRED))
+    kept, expected = PRED != -1, np.zeros(40)
+    expected[kept] = silhouette_samples(X[kept], PRED[kept])
+    assert scores.by_row["silhouette"] == pytest.approx(expected)
     assert scores.by_row.to_frame(backend="pandas").index.tolist() == list(range(40))
 
 
@@ -112,16 +114,19 @@ def of_points_by_definition(X, labels):
 
 
 @pytest.mark.parametrize("scale", [1, 1e120])
-def test_measures_of_points_have_their_values_by_row_and_by_cluster(scale, path):
+@pytest.mark.parametrize(("noise_as", "of_noise"), [("penalize", 0), ("drop", np.nan)])
+def test_measures_of_points_have_their_values_by_row_and_by_cluster(
+    noise_as, of_noise, scale, path
+):
     labels = np.append(PRED[:-1], 4)  # the last row is alone
     weights, kept = np.append(np.arange(39) % 3 + 1, 1), labels != -1
-    scores = cg.assess(X * scale, labels, measures=OF_POINTS, noise=-1, weights=weights)
+    scores = cg.assess(X * scale, labels, measures=OF_POINTS, noise_as=noise_as, weights=weights)
     copies = np.repeat(np.arange(40), weights * kept)
     by_row, by_cluster = of_points_by_definition(X[copies] * scale, labels[copies])
     assert (set(scores.by_row), set(scores.by_cluster)) == (set(by_row), set(by_cluster))
     for name, expected in by_row.items():
         assert scores.by_row[name][copies] == pytest.approx(expected)
-        assert np.isnan(scores.by_row[name][~kept]).all()
+        np.testing.assert_array_equal(scores.by_row[name][~kept], of_noise)
     for name, expected in by_cluster.items():
         assert scores.by_cluster[name] == pytest.approx(expected)
 

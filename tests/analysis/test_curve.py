@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from reference.merges import after_merges, components, random_linkage
 from scipy.cluster.hierarchy import linkage
 from sklearn.cluster import AgglomerativeClustering
+from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 
 import clustergauge as cg
 from clustergauge import report
@@ -109,10 +110,13 @@ def links_of(pairs):
     return cg.Links(*(pairs[column] for column in pairs))
 
 
-def test_a_sample_by_id_is_noted_until_it_is_declared_and_then_has_intervals(matcher):
+def test_a_sample_by_id_is_refused_until_it_is_declared_and_then_has_intervals(matcher):
     truth, pairs = matcher
     sample, links = {row: name for row, name in truth.items() if name < 40}, links_of(pairs)
-    assert 'truth_sample="uniform"' in cg.curve(sample, links, unmatched="drop").notes[0]
+    with pytest.raises(cg.InputError) as error:
+        cg.curve(sample, links, unmatched="penalize")
+    assert error.value.code == "undeclared_sample"
+    assert cg.curve(sample, links, unmatched="drop").n == 160
     curve = cg.curve(sample, links, truth_sample="uniform")
     best = curve.best("pair_f1")
     scores = cg.compare(sample, links.cut(best.threshold), truth_sample="uniform", confidence=0.95)
@@ -135,6 +139,37 @@ def test_an_id_that_the_reference_lacks_is_refused_but_once_dropped_still_links_
     curve = cg.curve(truth, links, unmatched="drop")
     assert (curve.thresholds.tolist(), curve["ari"].tolist()) == ([0.6], [1.0])
     assert curve.left_out == {"unmatched_id": 1}
+
+
+NOISY_TRUTH = np.array([0, 0, -1, 0, 1, 1, -1, -1, 2, 2])
+CHAIN = np.arange(9), np.arange(1, 10), np.array([9, 7, 6, 2, 8, 3, 5, 1, 4]) / 10
+
+
+def test_minus_one_in_the_reference_is_refused_until_an_option_says_what_it_means():
+    with pytest.raises(cg.InputError) as error:
+        cg.curve(NOISY_TRUTH, cg.Links(*CHAIN))
+    assert error.value.code == "reference_noise"
+
+
+@pytest.mark.parametrize(
+    ("options", "classes", "left_out"),
+    [
+        ({"noise": -1}, [0, 0, 7, 0, 1, 1, 8, 9, 2, 2], {}),
+        ({"noise_as": "cluster"}, NOISY_TRUTH, {}),
+        ({"truth_noise": -1}, NOISY_TRUTH, {"truth_noise": 3}),
+        ({"noise": -1, "noise_as": "drop"}, NOISY_TRUTH, {"truth_noise": 3}),
+    ],
+    ids=["singletons", "a class", "unlabelled", "dropped"],
+)
+def test_noise_in_the_reference_follows_its_rule_at_every_cut(path, options, classes, left_out):
+    curve = cg.curve(NOISY_TRUTH, cg.Links(*CHAIN), measures=["ari", "ami"], **options)
+    kept = (NOISY_TRUTH != -1) | (not left_out)
+    assert (curve.n, curve.left_out, curve.coverage) == (kept.sum(), left_out, 1)
+    assert len(curve.thresholds) == kept.sum() - 1
+    for point, threshold in enumerate(curve.thresholds):
+        pair = np.array(classes)[kept], np.cumsum([0, *(CHAIN[2] < threshold)])[kept]
+        assert curve["ari"][point] == pytest.approx(adjusted_rand_score(*pair))
+        assert curve["ami"][point] == pytest.approx(adjusted_mutual_info_score(*pair), abs=1e-9)
 
 
 def test_a_threshold_as_printed_gives_back_its_cut(matcher):
@@ -256,8 +291,9 @@ def test_what_has_no_curve_is_refused(pred, options, words):
 
 def test_a_reference_in_dask_is_refused():
     truth = pytest.importorskip("dask.array").zeros(3)
-    with pytest.raises(cg.InputError, match="compute"):
+    with pytest.raises(cg.InputError) as error:
         cg.curve(truth, cg.Links([0], [1], [1]))
+    assert error.value.code == "needs_memory"
 
 
 def test_intervals_allow_for_the_unlabelled_rows_that_no_link_shows():

@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import silhouette_score
 
 import clustergauge as cg
 from clustergauge import report
@@ -42,21 +43,44 @@ def test_an_embeddings_scores_do_not_depend_on_the_others(ranking):
     assert dict(ranked({"raw": RAW})["raw"].scores) == dict(ranking["raw"].scores)
 
 
-def test_embeddings_are_joined_by_id_and_scored_on_the_same_rows():
+def test_embeddings_are_joined_by_id_and_each_drops_its_own_gaps():
     ids = np.array([f"cell {row}" for row in range(240)])
     raw, corrected = pd.DataFrame(RAW.copy(), ids), pd.DataFrame(CORRECTED, ids)[5:][::-1]
-    labels, batches = pd.Series(LABELS, ids), dict(zip(ids, BATCHES, strict=True))
+    labels, batches = pd.Series(LABELS.copy(), ids), dict(zip(ids, BATCHES, strict=True))
     raw.iloc[5, 0], labels.iloc[6] = np.nan, 9
     given = {"raw": raw, "corrected": corrected}, labels, batches
-    with pytest.raises(cg.InputError, match=r"embedding 'corrected' lacks 5 .*unmatched=\"drop\""):
-        ranked(*given)
-    with pytest.raises(cg.InputError, match=r"embedding 'raw' has 1 incomplete.*missing=\"drop\""):
+    with pytest.raises(cg.InputError, match=r"embedding 'corrected'.* lacks 5 ") as error:
+        ranked(*given, missing="drop")
+    assert error.value.code == "unmatched_id"
+    with pytest.raises(cg.InputError, match=r"embedding 'raw'.* has 1 incomplete") as error:
         ranked(*given, unmatched="drop")
+    assert error.value.code == "missing_value"
     found = ranked(*given, unmatched="drop", missing="drop", noise=9)
-    expected = ranked({"raw": RAW[7:], "corrected": CORRECTED[7:]}, LABELS[7:], BATCHES[7:])
-    assert (found.n, found.left_out) == (233, {"unmatched_id": 5, "missing": 1, "noise": 1})
-    for name in expected:
-        assert dict(found[name].scores) == pytest.approx(dict(expected[name].scores))
+    assert (found.n, found.left_out) == (234, {"unmatched_id": 5, "truth_noise": 1})
+    for name, gone in {"raw": [5, 6], "corrected": [0, 1, 2, 3, 4, 6]}.items():
+        X, *columns = (np.delete(each, gone, 0) for each in (EMBEDDINGS[name], LABELS, BATCHES))
+        assert dict(found[name].scores) == pytest.approx(ranked({name: X}, *columns)[name].scores)
+
+
+SHORT = {"whole": CORRECTED, "short": dict(list(enumerate(CORRECTED))[60:])}
+
+
+def test_an_embedding_that_lacks_rows_is_penalized_alone(ranking):
+    found = ranked(SHORT, unmatched="penalize")
+    assert dict(found["whole"].scores) == pytest.approx(ranking["corrected"].scores)
+    short, X, labels = found["short"], CORRECTED[60:], LABELS[60:]
+    assert (short.n, short.coverage, short.withheld) == (240, 0.75, {"unmatched_id": 60})
+    assert short.scores["silhouette"] == pytest.approx(0.75 * silhouette_score(X, labels))
+    for name, score in cg.assess(
+        X, labels, batches=BATCHES[60:], measures=BIOLOGY + MIXING
+    ).items():
+        assert short.scores[name] == pytest.approx(0.75 * score)
+    assert (found.best.name, found.n, found.left_out) == ("whole", 240, {})
+
+
+def test_the_refusal_of_an_embedding_that_lacks_rows_says_what_the_penalty_does():
+    with pytest.raises(cg.InputError, match='unmatched="penalize" to count those rows against'):
+        ranked(SHORT)
 
 
 def test_a_measure_without_a_value_is_left_out_of_its_mean_with_a_note():
@@ -89,7 +113,7 @@ def test_the_result_can_be_read_saved_and_drawn(ranking):
     [
         ({"embeddings": [RAW]}, "must map"),
         ({"embeddings": {"a": cg.Graph(np.ones((240, 240)))}}, "not Graph"),
-        ({"embeddings": {"a": RAW, "b": RAW[1:]}}, "embedding 'b' has 239"),
+        ({"embeddings": {"a": RAW, "b": RAW[1:]}}, "embedding 'b'.* has 239"),
         ({"embeddings": {"a": RAW + np.inf}}, "embedding 'a'.*finite"),
         ({"batches": [0] * 240}, "same value in batches"),
         ({"measures": ["ilisi", "kbet"]}, "one or more of silhouette"),

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 from sklearn.datasets import make_blobs
@@ -28,7 +30,7 @@ def headline(result):
 @pytest.mark.parametrize("verb", VERBS.values(), ids=VERBS)
 def test_a_headline_opens_with_coverage_under_90_percent(verb):
     low, enough = (verb(dict(enumerate(LABELS[:n])), unmatched="drop") for n in (89, 90))
-    assert headline(low).startswith("Coverage is only 89%: 89 of 100 rows were scored.")
+    assert re.match(r"Coverage is only 89%\. [^.]*11 .*ach was left out\.", headline(low))
     assert "overage" not in headline(enough)
     assert (low.coverage, enough.coverage) == (0.89, 0.9)
 
@@ -36,15 +38,28 @@ def test_a_headline_opens_with_coverage_under_90_percent(verb):
 @pytest.mark.parametrize("name", [name for name in VERBS if name != "rank"])
 def test_rows_scored_as_singletons_for_want_of_a_label_lower_the_coverage(name):
     result = VERBS[name](dict(enumerate(LABELS[:60])), unmatched="singletons")
-    assert "60 of 100 rows were scored as members of a cluster" in headline(result)
-    assert any("lacks 40 of the rows" in note for note in result.notes)
+    assert headline(result).startswith(
+        "Coverage is only 60%. 40 of 100 rows were withheld (absent), and each counted as a "
+        "cluster of its own."
+    )
+    assert (result.n, result.withheld, result.left_out) == (100, {"unmatched_id": 40}, {})
 
 
-def test_a_ranking_tells_its_coverage_from_that_of_its_candidates():
+@pytest.mark.parametrize("name", [name for name in VERBS if name != "rank"])
+def test_a_headline_says_how_even_one_row_of_noise_counted(name):
+    said = headline(VERBS[name](np.append(-1, LABELS[1:])))
+    of_points = name in ("explain points", "assess", "silhouettes")
+    assert "1 of 100 rows was withheld (noise)" in said
+    assert ("counted against the score" if of_points else "a cluster of its own") in said
+
+
+def test_a_ranking_has_the_coverage_of_its_best_and_names_who_withheld_rows():
     noisy = np.where(np.arange(100) < 30, -1, LABELS)
     ranking = cg.rank({"noisy": noisy, "whole": LABELS}, truth=LABELS, noise=-1)
     assert (ranking.to_dict()["coverage"], ranking["noisy"].coverage) == (1, 0.7)
-    assert "100% of the input rows were scored. The column" in str(ranking)
+    assert "Rows withheld: 30 by noisy." in headline(ranking)
+    assert "coverage" in str(ranking)
+    assert "coverage" not in str(cg.rank({"whole": LABELS}, truth=LABELS))
 
 
 @pytest.mark.parametrize("name", ["assess", "silhouettes", "explain points"])

@@ -34,7 +34,7 @@ def test_a_matching_maps_clusters_to_classes_with_the_largest_overlap_first():
 )
 def test_renaming_keeps_the_partition_and_agrees_as_often_as_can_be(rows, path):
     truth, pred = map(list, zip(*rows, strict=True))
-    renamed = cg.match(truth, pred).rename(pred).tolist()
+    renamed = cg.match(truth, pred, noise_as="cluster").rename(pred).tolist()
     assert cg.vi(pred, renamed) == 0
     agreements = sum(a == b for a, b in zip(truth, renamed, strict=True))
     assert agreements == reference.accuracy(truth, pred) * len(rows)
@@ -49,9 +49,19 @@ def test_labels_without_a_class_get_names_that_no_class_has():
 
 def test_noise_is_never_matched_and_missing_labels_stay_missing():
     pred = [-1, -1, 7, 8, None]
-    matching = cg.match([0, 0, 0, 1, 1], pred, noise=-1, missing="drop")
+    matching = cg.match([0, 0, 0, 1, 1], pred, noise_as="drop", missing="drop")
     assert (dict(matching), matching.left_out) == ({7: 0, 8: 1}, {"missing": 1, "noise": 2})
     assert matching.rename(pred).tolist() == [-1, -1, 0, 1, None]
+
+
+@pytest.mark.parametrize(("by", "accuracy"), [("one_to_one", 3 / 7), ("majority", 2 / 7)])
+def test_withheld_rows_count_and_are_never_in_the_mapping(by, accuracy):
+    """One to one, the singletons are clusters as in `compare`, and one of them gets class 0."""
+    truth, pred = [0, 0, 0, 1, 1, 1, 1], [-1, -1, -1, 8, 8, -1, None]
+    matching = cg.match(truth, pred, by=by, missing="penalize")
+    assert (dict(matching), matching.unmatched_clusters) == ({8: 1}, [])
+    assert (matching.accuracy, matching.withheld) == (accuracy, {"noise": 4, "missing": 1})
+    assert matching.rename(pred).tolist() == [-1, -1, -1, 1, 1, -1, None]
 
 
 def test_weights_can_change_the_matching():

@@ -64,18 +64,19 @@ def test_a_missing_label_is_not_taken_for_a_row_in_no_group():
 )
 def test_noise_follows_its_rule(pred):
     groups = [{0, 1, 2}, {3}]
-    assert dict(cg.compare(TRUTH, pred, noise=-1)) == by_definition(
+    assert dict(cg.compare(TRUTH, pred, noise=-1, noise_as="drop")) == by_definition(
         [{0, 1, 2, 3}, {3}, {0}], groups, 4
     )
-    found = cg.compare(TRUTH, pred, noise=-1, noise_as="singletons")
-    assert dict(found) == by_definition(TRUTH, [*groups, {4}, {5}], 6)
+    for noise_as in None, "singletons":
+        found = cg.compare(TRUTH, pred, noise=-1, noise_as=noise_as)
+        assert dict(found) == by_definition(TRUTH, [*groups, {4}, {5}], 6)
 
 
 def test_a_row_cannot_be_both_noise_and_a_member():
     with pytest.raises(cg.InputError, match="shares rows with others"):
         cg.compare(TRUTH, cg.Groups({"a": [0, 1, 2], "noise": [2, 3]}), noise="noise")
     found = cg.compare(TRUTH, cg.Groups({"a": [0, 1, 2], "b": [0], "noise": [3]}), noise="noise")
-    assert found.left_out == {"noise": 1}
+    assert (found.withheld, found.left_out) == ({"noise": 1, "in_no_group": 2}, {})
 
 
 def test_groups_cannot_meet_rows_in_dask():
@@ -97,29 +98,37 @@ def test_a_zero_for_related_groups_gets_a_note():
     scores = cg.compare(truth, pred)
     assert scores["overlapping_nmi"] == 0 < scores["omega"]
     assert any("can still be related" in note for note in scores.notes)
-    assert any(
-        "For fine, overlapping_nmi is 0" in n for n in cg.rank({"fine": pred}, truth=truth).notes
-    )
+    note = cg.rank({"fine": pred, "same": truth}, truth=truth).notes[0]
+    assert (note.code, note.partition(":")[0]) == ("misleading_score", "For fine")
     assert not cg.compare(truth, truth).notes
 
 
-def test_a_ranking_mixes_groups_with_partitions_on_the_same_rows():
+def test_a_ranking_mixes_groups_with_partitions_each_on_its_rows_and_the_references():
     candidates = {"sets": PRED, "labels": [0, 0, 0, 0, 1, 1, 2], "same": TRUTH}
     ranking = cg.rank(candidates, truth=TRUTH)
-    assert (ranking.by, ranking.best.name, ranking.n) == ("omega", "same", 7)
+    assert (ranking.by, ranking.best.name, ranking.n) == ("omega", "same", 6)
+    assert (ranking["sets"].n, ranking["labels"].n) == (7, 7)
     assert dict(ranking["sets"].scores) == by_definition(TRUTH, PRED, 7)
     assert dict(ranking["labels"].scores) == by_definition(TRUTH, [{0, 1, 2, 3}, {4, 5}, {6}], 7)
     best = ranking.to_dict()["candidates"][0]
-    assert (best["clusters"], best["coverage"]) == (3, 6 / 7)
-    assert best["overlap"] == {"in_no_group": 1, "in_several_groups": 3}
+    assert (best["clusters"], best["coverage"]) == (3, 1)
+    assert ranking["sets"].coverage == 6 / 7
+    assert best["overlap"] == {"in_no_group": 0, "in_several_groups": 3}
+
+
+def omega_on_the_ids_of_either(first, second):
+    ids = sorted(set().union(*first, *second))
+    sides = ([set(map(ids.index, group)) for group in side] for side in (first, second))
+    return reference.omega(*sides, len(ids))
 
 
 def test_groups_are_ranked_against_each_other():
     candidates = {"a": TRUTH, "b": PRED, "c": [{0, 1}, {1, 2, 3, 4}]}
     ranking = cg.rank(candidates)
     for name, own in candidates.items():
-        others = [reference.omega(each, own, 7) for each in candidates.values() if each is not own]
-        assert ranking[name].scores["omega"] == pytest.approx(np.mean(others))
+        others = [each for each in candidates.values() if each is not own]
+        expected = np.mean([omega_on_the_ids_of_either(each, own) for each in others])
+        assert ranking[name].scores["omega"] == pytest.approx(expected)
 
 
 def test_explain_gives_each_groups_best_match_both_ways():

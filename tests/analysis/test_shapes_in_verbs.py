@@ -107,9 +107,9 @@ def test_measurements_as_labels_get_a_note(call):
 def test_a_ranking_names_each_doubtful_input_once():
     runs = {"fine": PRED, "odd": MEASUREMENTS}
     notes = cg.rank(runs, truth=MEASUREMENTS[::-1], X=cdist(X, X)).notes
-    for words in ("labels of candidate 'odd'", "labels of truth", "precomputed"):
-        assert sum(words in note for note in notes) == 1
-    assert not any("'fine'" in note for note in notes)
+    assert [note.code for note in notes].count("distances_as_features") == 1
+    doubts = [note for note in notes if note.code == "measurements_as_labels"]
+    assert [sum(name in note for note in doubts) for name in ("truth", "odd", "fine")] == [1, 1, 0]
 
 
 @pytest.mark.parametrize("weights", [None, 1 + np.arange(60) % 3])
@@ -121,7 +121,7 @@ def test_a_ranking_scores_unmatched_rows_by_the_rule_asked_for(weights):
     rows = np.repeat(np.arange(60), 1 if weights is None else weights)
     dropped, kept = cg.rank(runs, unmatched="drop", **options), rows[rows >= 10]
     assert dropped["whole"].scores["ari"] == pytest.approx(
-        adjusted_rand_score(TRUTH[kept], WARD[kept])
+        adjusted_rand_score(TRUTH[rows], WARD[rows])
     )
     assert dropped["short"].scores["silhouette"] == pytest.approx(
         silhouette_score(X[kept], PRED[kept])
@@ -129,7 +129,12 @@ def test_a_ranking_scores_unmatched_rows_by_the_rule_asked_for(weights):
     alone = cg.rank(runs, unmatched="singletons", **options)["short"]
     padded = np.where(rows < 10, 100 + np.arange(len(rows)), PRED[rows])
     assert alone.scores["ari"] == pytest.approx(adjusted_rand_score(TRUTH[rows], padded))
-    assert (alone.clusters, alone.coverage) == (3, 50 / 60)
+    assert alone.scores["silhouette"] == pytest.approx(silhouette_score(X[rows], padded))
+    assert (alone.clusters, alone.coverage) == (3, len(kept) / len(rows))
+    penalized = cg.rank(runs, unmatched="penalize", **options)["short"].scores
+    assert penalized["ari"] == pytest.approx(adjusted_rand_score(TRUTH[rows], padded))
+    total = silhouette_samples(X[kept], PRED[kept]).sum()
+    assert penalized["silhouette"] == pytest.approx(total / len(rows))
 
 
 def test_a_sweep_joins_its_reference_with_the_rows_of_its_points():

@@ -12,7 +12,7 @@ from itertools import combinations, permutations, product
 import numpy as np
 import pytest
 from scipy import stats
-from sklearn.metrics import adjusted_rand_score, silhouette_score
+from sklearn.metrics import adjusted_rand_score, homogeneity_score, silhouette_score
 
 import clustergauge as cg
 from clustergauge import report
@@ -106,6 +106,26 @@ def test_a_missing_run_is_shown_and_a_single_one_has_no_deviation():
 def test_three_runs_are_too_few_to_tell():
     runs = {"a": {method: own[:3] for method, own in RUNS["a"].items()}}
     assert "too few runs" in cg.study(runs, truth=TRUTH).notes[0]
+
+
+def test_an_inflated_measure_is_not_ranked_marked_or_tested_where_the_runs_noise_differs():
+    rows, fair = np.arange(90), RUNS["a"]["fair"]
+    noisy = {"fair": fair, "poor": [np.where(rows < 80, -1, run) for run in RUNS["a"]["poor"]]}
+    runs = {"a": noisy, "e": {method: RUNS["e"][method] for method in noisy}}
+    found = cg.study(runs, truth=TRUTH, measures=["homogeneity", "ari"])
+    alone = (np.where(rows < 80, 10 + rows, run) for run in noisy["poor"])
+    inflated = [homogeneity_score(TRUTH["a"], run) for run in alone]
+    assert found.scores["a"]["poor"]["homogeneity"] == pytest.approx(inflated)
+    assert min(inflated) > max(homogeneity_score(TRUTH["a"], run) for run in fair)
+    assert found.ranks["homogeneity"] == found.ranks["ari"] == {"fair": 1, "poor": 2}
+    assert [bool(tests) for own in found.welch.values() for tests in own.values()] == [0, 1, 1, 1]
+    assert [line.count("**") // 2 for line in report.to_markdown(found).splitlines()[2:]] == [
+        1,
+        0,
+        2,
+        0,
+    ]
+    assert "unranked" in [note.code for note in found.notes]
 
 
 def test_points_give_internal_measures_and_lower_can_be_better():

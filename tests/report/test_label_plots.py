@@ -62,8 +62,49 @@ def test_thousands_of_groups_are_pooled_and_the_figure_says_so(plot, classes, cl
 
 @pytest.mark.parametrize("plot", [plot_contingency, plot_flow])
 def test_rows_left_out_are_stated(plot):
-    figure = plot([0, 0, 1, 1, None], [0, -1, 1, -1, 1], noise=-1, missing="drop")
+    labels = [0, 0, 1, 1, None], [0, -1, 1, -1, 1]
+    assert "Rows left out: 1 (missing)." in small_print(plot(*labels, missing="drop"))
+    figure = plot(*labels, noise_as="drop", missing="drop")
     assert "Rows left out: 1 (missing), 2 (noise)." in small_print(figure)
+
+
+WITHHOLDING = list("aaaaabbbcc"), [4, 4, 4, -1, -2, 7, 7, None, -1, -1]
+
+
+def test_the_heat_map_has_one_column_for_withheld_rows_and_matches_it_with_no_class():
+    figure = plot_contingency(*WITHHOLDING, missing="penalize")
+    assert cells(figure) == {
+        ("a", "4"): "3",
+        ("b", "7"): "2",
+        ("a", "(withheld)"): "2",
+        ("b", "(withheld)"): "1",
+        ("c", "(withheld)"): "2",
+    }
+    across = [label.get_text() for label in figure.axes[0].get_xticklabels()]
+    assert sorted(across[round(each.get_x() + 0.5)] for each in figure.axes[0].patches) == [
+        "4",
+        "7",
+    ]
+    assert "Coverage is only 50%" in figure.get_suptitle()
+
+
+def test_the_flow_has_one_bar_for_withheld_rows():
+    axes = plot_flow(*WITHHOLDING, missing="penalize").axes[0]
+    assert sorted(text.get_text() for text in axes.texts[3:]) == [
+        "(withheld) (5)",
+        "4 (3)",
+        "7 (2)",
+    ]
+    ends = [each.get_paths()[0].vertices for each in axes.collections]
+    assert [np.ptp(end[end[:, 0] == 1, 1]) for end in ends] == pytest.approx(
+        [0.3, 0.2, 0.2, 0.2, 0.1]
+    )
+
+
+@pytest.mark.parametrize("plot", [plot_contingency, plot_flow])
+def test_withheld_rows_do_not_count_as_a_cluster_in_the_small_print(plot):
+    rows = np.arange(400)
+    assert "of 40 clusters" in small_print(plot(rows % 40, np.where(rows < 120, -1, rows % 40)))
 
 
 @pytest.mark.parametrize("plot", [plot_contingency, plot_flow])

@@ -4,7 +4,7 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn.decomposition import PCA
 
-from clustergauge.errors import InputError
+from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.kernels import sizes
 from clustergauge.report import plot_points
 
@@ -80,7 +80,6 @@ def test_noise_is_drawn_apart_and_gaps_are_stated():
     [
         ([0], {}, "X has 2 rows but labels has 1"),
         ([0, None], {}, 'missing="drop"'),
-        ([None, None], {"missing": "drop"}, "all were left out"),
         ([0, 1], {"features": ["x"]}, "features names 1"),
         ([0, 1], {"seed": -1}, "seed must be"),
     ],
@@ -88,3 +87,12 @@ def test_noise_is_drawn_apart_and_gaps_are_stated():
 def test_bad_input_is_refused_with_its_cause(labels, options, message):
     with pytest.raises(InputError, match=message):
         plot_points(np.eye(2), labels, **options)
+
+
+def test_nothing_is_drawn_if_every_row_is_dropped():
+    with pytest.raises(UndefinedMeasureError) as error:
+        plot_points(np.eye(2), [None, None], missing="drop")
+    assert error.value.code == "nothing_clustered"
+    with pytest.raises(InputError) as error:
+        plot_points(np.full((2, 2), np.nan), [0, 1], missing="drop")
+    assert error.value.code == "no_rows"

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 import clustergauge as cg
@@ -8,20 +9,27 @@ POINTS = [[0.0], [1.0], [5.0], [6.0]]
 
 
 def test_notes_keep_their_options_and_are_plain_text_in_json():
-    truth, pred = [0, 0, 1, 1], [-1, -1, 1, 1]
-    for result in (
-        cg.compare(truth, pred),
-        cg.match(truth, pred),
-        cg.explain(truth, pred),
-        cg.explain(X=POINTS, labels=pred),
+    labels, distances = [0, 0, 1, 1], abs(np.subtract.outer(*[np.ravel(POINTS)] * 2))
+    for result, option in (
+        (cg.compare(labels, labels), Option("baseline", True)),
+        (cg.assess(distances, labels), Option("metric", "precomputed")),
+        (cg.rank({"a": labels}, X=distances), Option("metric", "precomputed")),
+        (cg.explain(X=distances, labels=labels), Option("metric", "precomputed")),
     ):
-        assert Option("noise", -1) in Message(*result.notes).parts
+        assert option in Message(*result.notes).parts
         assert {type(note) for note in result.to_dict()["notes"]} == {str}
+
+
+@pytest.mark.parametrize("verb", [cg.compare, cg.match, cg.explain])
+def test_a_note_has_a_code_and_is_plain_text_in_json(verb):
+    result = verb([0, 0, 1, 1], [0, 0, 1, 1], noise=9)
+    assert result.notes[0].code == "unused_noise_label"
+    assert {type(note) for note in result.to_dict()["notes"]} == {str}
 
 
 def test_the_reason_for_a_missing_score_keeps_its_options():
     reason = Message("Pass ", Option("noise", -1), ".")
-    each = cg.Candidate(name="a", scores={}, n=0, clusters=0, coverage=0, undefined={"ari": reason})
+    each = cg.Candidate(name="a", scores={}, n=0, clusters=0, undefined={"ari": reason})
     (note,) = undefined_notes([each])
     assert note == "No value of ari for a. Pass noise=-1."
     assert Option("noise", -1) in note.parts

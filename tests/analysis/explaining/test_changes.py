@@ -27,10 +27,10 @@ def test_rows_on_one_side_only_are_listed_and_count_in_their_own_side_s_shares(f
     assert "2 rows are there only before, and 4 only after" in " ".join(repr(found).split())
 
 
-def test_the_usual_keys_keep_their_values():
+def test_the_usual_keys_keep_their_values_but_a_removed_row_is_not_withheld():
     usual = cg.explain(BEFORE, AFTER, unmatched="drop").to_dict()
     data = json.loads(json.dumps(cg.explain(BEFORE, AFTER, changes=True).to_dict()))
-    assert {key: data[key] for key in usual} == usual | {"notes": []}
+    assert {key: data[key] for key in usual} == usual | {"notes": [], "coverage": 1, "withheld": {}}
     assert (data["n_added"], data["n_removed"], len(data["shares"])) == (4, 2, 4)
 
 

@@ -1,6 +1,7 @@
 import json
 import math
 from collections import Counter
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -17,6 +18,8 @@ from sklearn.datasets import make_blobs
 import clustergauge as cg
 from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.inputs.labels import encode
+from clustergauge.inputs.options import checked_options
+from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.weights import Weights
 
 ROWS = st.lists(st.tuples(st.integers(0, 4), st.integers(-1, 4)), min_size=1, max_size=30)
@@ -30,6 +33,10 @@ def disputes(truth, pred):
         for i, j in combinations(range(len(truth)), 2)
         if (truth[i] == truth[j]) != (pred[i] == pred[j])
     ]
+
+
+def singletons(labels):
+    return [100 + row if label == -1 else label for row, label in enumerate(labels)]
 
 
 def test_the_worked_example_has_three_pairs_in_dispute():
@@ -48,12 +55,12 @@ def test_each_class_gets_its_cluster_precision_and_recall():
     assert list(found.merges) == [(3, 5, 6, (("b", 3), ("c", 2)))]
 
 
-@pytest.mark.parametrize("noise", [None, -1])
+@pytest.mark.parametrize("noise_as", ["penalize", "singletons", "cluster"])
 @given(rows=ROWS)
-def test_splits_and_merges_account_for_exactly_the_disputed_pairs(path, noise, rows):
+def test_splits_and_merges_account_for_exactly_the_disputed_pairs(path, noise_as, rows):
     truth, pred = zip(*rows, strict=True)
-    found = cg.explain(truth, pred, noise=noise, noise_as="singletons")
-    expected = disputes(truth, [(row,) if x == noise else x for row, x in enumerate(pred)])
+    found = cg.explain(truth, pred, noise=-1, noise_as=noise_as)
+    expected = disputes(truth, pred if noise_as == "cluster" else singletons(pred))
     assert list(found.disputed) == expected
     for faults, labels, side in (found.splits, truth, "truth"), (found.merges, pred, "pred"):
         costs = Counter(labels[row] for row, _, together in expected if together == side)
@@ -64,8 +71,11 @@ def test_splits_and_merges_account_for_exactly_the_disputed_pairs(path, noise, r
 @given(rows=ROWS)
 def test_the_moved_rows_are_the_fewest_that_any_matching_leaves(path, rows):
     truth, pred = zip(*rows, strict=True)
-    found, counts = cg.explain(truth, pred), metrics.cluster.contingency_matrix(truth, pred)
-    assert found.n_moved == len(rows) - counts[linear_sum_assignment(counts, maximize=True)].sum()
+    for noise_as, labels in ("penalize", singletons(pred)), ("cluster", pred):
+        found = cg.explain(truth, pred, noise=-1, noise_as=noise_as)
+        counts = metrics.cluster.contingency_matrix(truth, labels)
+        staying = counts[linear_sum_assignment(counts, maximize=True)].sum()
+        assert found.n_moved == len(rows) - staying
     home = {match.label: match.cluster for match in found.classes}
     assert list(found.moved) == [
         (i, t, p, home[t]) for i, (t, p) in enumerate(rows) if home[t] != p
@@ -74,7 +84,11 @@ def test_the_moved_rows_are_the_fewest_that_any_matching_leaves(path, rows):
 
 def test_moved_rows_keep_their_ids_when_other_rows_are_left_out():
     ids = ["007", 7, *range(100, 110)]
-    found = cg.explain([None, "a", *TRUTH], [1, -1, *PRED], ids=ids, noise=-1, missing="drop")
+    labels = [None, "a", *TRUTH], [1, -1, *PRED]
+    found = cg.explain(*labels, ids=ids, missing="drop")
+    assert [row.id for row in found.moved] == [7, 103, 104, 108, 109]
+    assert (found.left_out, found.withheld) == ({"missing": 1}, {"noise": 1})
+    found = cg.explain(*labels, ids=ids, noise_as="drop", missing="drop")
     assert [row.id for row in found.moved] == [103, 104, 108, 109]
     assert found.disputed[0] == (100, 103, "truth")
     assert found.left_out == {"missing": 1, "noise": 1}
@@ -92,8 +106,28 @@ def test_a_table_or_grouped_entries_explain_as_their_rows_do(noise_as):
     table = cg.Contingency.from_labels(TRUTH, PRED)
     assert cg.explain(table, **options).to_dict() == expected
     rows = np.array([3, 2, 3, 2])
-    entries = encode(list("aabc")), encode([1, 2, 3, 3])
-    assert cg.explain(*entries, weights=Weights(rows, rows), **options).to_dict() == expected
+    entries = Rows.of(encode([1, 2, 3, 3]), encode(list("aabc")), Weights(rows, rows))
+    assert cg.explain(replace(entries, options=checked_options(options))).to_dict() == expected
+
+
+def printed_table(found):
+    block = next(each for each in repr(found).split("\n\n") if each.startswith("Matched table"))
+    _, head, _, *lines = (line.split() for line in block.splitlines())
+    return [head[1:], *lines]
+
+
+def test_the_matched_table_has_one_last_column_for_all_withheld_rows():
+    found = cg.explain(list("aaaabbbb"), [4, 4, -1, -2, 7, 7, 7, None], missing="penalize")
+    assert printed_table(found) == [
+        ["4", "7", "(withheld)"],
+        ["a", "2", "0", "2"],
+        ["b", "0", "3", "1"],
+    ]
+
+
+def test_the_matched_table_has_one_last_row_for_noise_in_the_reference():
+    found = cg.explain([0, 0, 0, -1, -1, -1], [4, 4, -1, 4, -1, -1], noise=-1)
+    assert printed_table(found) == [["4", "(withheld)"], ["0", "2", "1"], ["(withheld)", "1", "2"]]
 
 
 def test_a_whole_weight_costs_the_pairs_of_its_copies_and_moves_once():
@@ -170,11 +204,21 @@ def test_from_points_the_weak_clusters_and_misplaced_rows_follow_the_definition(
     assert [(r.id, r.neighbour) for r in found.misplaced] == [(1000 + i, nearest[i]) for i in worst]
 
 
-def test_from_points_rows_keep_their_positions_when_noise_is_dropped():
-    found = cg.explain(X=[[50], [0], [1], [9], [10], [11]], labels=[-1, 0, 0, 0, 1, 1], noise=-1)
+@pytest.mark.parametrize(("noise_as", "left_out"), [("penalize", {}), ("drop", {"noise": 1})])
+def test_from_points_rows_keep_their_positions_beside_noise(noise_as, left_out):
+    X, labels = [[50], [0], [1], [9], [10], [11]], [-1, 0, 0, 0, 1, 1]
+    found = cg.explain(X=X, labels=labels, noise_as=noise_as)
     assert [(row.id, row.label, row.neighbour) for row in found.misplaced] == [(3, 0, 1)]
-    assert json.loads(json.dumps(found.to_dict(), allow_nan=False))["left_out"] == {"noise": 1}
-    assert "Cluster 0 is the weakest" in repr(found)
+    data = json.loads(json.dumps(found.to_dict(), allow_nan=False))
+    assert (data["left_out"], data["withheld"]) == (left_out, {"noise": 1})
+    assert "Cluster 0 is the weakest" in " ".join(repr(found).split())
+
+
+def test_neighbours_cannot_stand_for_the_points():
+    X, labels = make_blobs(30, random_state=0)
+    with pytest.raises(InputError, match=r"Neighbors.*assess") as error:
+        cg.explain(X=cg.Neighbors.find(X, 5), labels=labels)
+    assert error.value.code == "needs_points"
 
 
 def test_from_points_one_cluster_has_no_explanation():

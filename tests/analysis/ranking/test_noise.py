@@ -1,7 +1,10 @@
+"""Candidates that withhold rows: as noise, as blanks, or by lacking them."""
+
 import math
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 from sklearn import metrics
 from sklearn.cluster import DBSCAN
 
@@ -13,7 +16,13 @@ WORSE = np.where(np.arange(240) % 5, LABELS, (LABELS + 1) % 3)
 BY_CENTRE = np.clip(np.round(X.mean(axis=1) / 2.5), 0, 2).astype(int)
 FIT = metrics.silhouette_samples(X, LABELS)
 TRIMMED = np.where(np.quantile(FIT, 0.4) < FIT, LABELS, -1)
+KEPT = TRIMMED != -1
 RUNS = {"worse": WORSE, "trimmed": TRIMMED}
+WAYS = {
+    "noise": (TRIMMED, "noise_as"),
+    "missing": (np.where(KEPT, TRIMMED, np.nan), "missing"),
+    "unmatched_id": ({row: label for row, label in enumerate(TRIMMED) if label >= 0}, "unmatched"),
+}
 
 
 def penalized(points, labels):
@@ -21,49 +30,57 @@ def penalized(points, labels):
     return metrics.silhouette_samples(points[kept], labels[kept]).sum() / len(labels)
 
 
+def ari(truth, labels):
+    return metrics.adjusted_rand_score(truth, singletons(labels))
+
+
+def singletons(labels):
+    return np.where(labels == -1, 1000 + np.arange(len(labels)), labels)
+
+
 def text(result):
     return " ".join(str(result).split())
 
 
-def test_a_winner_that_picked_the_rows_is_named_and_has_no_clear_lead():
-    ranking, kept = cg.rank(RUNS, X=X, noise=-1), TRIMMED != -1
-    expected = metrics.silhouette_score(X[kept], WORSE[kept])
-    assert ranking["worse"].scores["silhouette"] == pytest.approx(expected)
-    assert ranking.best.name == "trimmed"
-    assert ranking["worse"].p_value < 0.001
-    assert ranking["worse"].tied is None
-    assert "no clear lead" in text(ranking)
-    assert "clearly ahead" not in text(ranking)
-    assert any("trimmed picked the rows" in n and '"penalize"' in n for n in ranking.notes)
+def codes(result):
+    return [note.code for note in result.notes]
 
 
-def test_a_winner_on_rows_that_a_loser_picked_keeps_its_lead():
-    runs = {"loser": np.where(np.arange(240) < 20, -1, WORSE), "plain": LABELS}
-    ranking = cg.rank(runs, X=X, noise=-1)
-    assert "loser picked the rows" in text(ranking)
-    assert "plain is the best" in text(ranking)
-    assert ranking["loser"].tied is False
+@pytest.mark.parametrize("way", WAYS)
+def test_every_way_of_withholding_rows_counts_against_that_candidate_alone(way):
+    trimmed, option = WAYS[way]
+    runs = {"trimmed": trimmed, "plain": LABELS, "worse": WORSE}
+    ranking = cg.rank(runs, truth=LABELS, X=X, **{option: "penalize"})
+    for name, labels in (runs | RUNS).items():
+        assert ranking[name].scores["ari"] == pytest.approx(ari(LABELS, labels))
+        assert ranking[name].scores["silhouette"] == pytest.approx(penalized(X, labels))
+    own = ranking["trimmed"]
+    assert (own.n, own.clusters, own.coverage, own.withheld) == (240, 3, 0.6, {way: 96})
+    assert (ranking.best.name, ranking.coverage, ranking.left_out) == ("plain", 1, {})
+    assert own.tied is False
+    assert "Rows withheld: 96 by trimmed." in text(ranking)
 
 
-def test_noise_that_all_candidates_share_picks_nothing():
-    ranking = cg.rank({"a": TRIMMED, "b": np.where(TRIMMED < 0, -1, WORSE)}, X=X, noise=-1)
-    assert "picked" not in text(ranking)
-    assert "clearly ahead" in text(ranking)
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("against", [{"truth": LABELS}, {"X": X}], ids=["reference", "points"])
+def test_dropped_rows_leave_each_candidate_its_own_rows_and_no_paired_test(way, against):
+    trimmed, option = WAYS[way]
+    ranking = cg.rank({"worse": WORSE, "trimmed": trimmed}, **against, **{option: "drop"})
+    (judge,), score = against.values(), penalized if "X" in against else ari
+    assert [each.scores[ranking.by] for each in ranking.values()] == pytest.approx(
+        [score(judge[KEPT], LABELS[KEPT]), score(judge, WORSE)]
+    )
+    assert [(each.n, each.tied) for each in ranking.values()] == [(144, None), (240, None)]
+    assert (ranking.coverage, ranking.left_out) == (0.6, {way: 96})
+    assert "no_test" in codes(ranking)
+    assert text(ranking).startswith("Coverage is only 60%.")
 
 
-@pytest.mark.parametrize(
-    ("trimmed", "options"),
-    [
-        (TRIMMED, {"noise": -1, "noise_as": "drop"}),
-        (np.where(TRIMMED < 0, np.nan, TRIMMED), {"missing": "drop"}),
-        ({row: label for row, label in enumerate(TRIMMED) if label >= 0}, {"unmatched": "drop"}),
-    ],
-)
-def test_no_way_of_withholding_rows_earns_a_clear_lead(trimmed, options):
-    ranking = cg.rank({"worse": WORSE, "trimmed": trimmed}, truth=LABELS, **options)
-    assert (ranking.best.name, ranking["worse"].tied) == ("trimmed", None)
-    assert "no clear lead" in text(ranking)
-    assert ranking["trimmed"].coverage == ranking.coverage == 0.6
+@pytest.mark.parametrize("noise_as", ["penalize", "drop"])
+def test_candidates_with_the_same_noise_get_a_paired_test(noise_as):
+    ranking = cg.rank({"a": TRIMMED, "b": np.where(KEPT, WORSE, -1)}, X=X, noise_as=noise_as)
+    assert ranking["b"].tied is False
+    assert "96 by every candidate" in text(ranking)
 
 
 def test_under_the_penalty_no_score_depends_on_another_candidate(path):
@@ -74,17 +91,17 @@ def test_under_the_penalty_no_score_depends_on_another_candidate(path):
     assert (ranking.n, ranking.coverage, ranking["trimmed"].n) == (240, 1, 240)
 
 
-def test_other_measures_name_no_winner_among_candidates_whose_rows_differ():
-    options = {"X": X, "noise": -1, "noise_as": "penalize"}
-    assert list(cg.rank(RUNS, **options).winners) == ["silhouette"]
-    ranking, kept = cg.rank(RUNS, by="calinski_harabasz", **options), TRIMMED != -1
-    expected = metrics.calinski_harabasz_score(X[kept], LABELS[kept])
-    assert ranking["trimmed"].scores["calinski_harabasz"] == pytest.approx(expected)
-    assert (ranking.best, list(ranking)) == (None, list(RUNS))
-    assert [each.n for each in ranking.values()] == [240, 144]
-    assert "names no best" in text(ranking)
-    alike = {"b": np.where(kept, WORSE, -1), "a": TRIMMED}
-    assert cg.rank(alike, by="calinski_harabasz", **options).best.name == "a"
+def test_a_score_is_multiplied_by_the_coverage_or_divided_if_lower_is_better():
+    ranking = cg.rank(RUNS | {"plain": LABELS}, X=X, by="calinski_harabasz")
+    scores, clustered = ranking["trimmed"].scores, (X[KEPT], LABELS[KEPT])
+    assert (scores["calinski_harabasz"], scores["davies_bouldin"]) == pytest.approx(
+        (
+            metrics.calinski_harabasz_score(*clustered) * 0.6,
+            metrics.davies_bouldin_score(*clustered) / 0.6,
+        )
+    )
+    assert list(ranking.winners) == ["silhouette", "calinski_harabasz", "davies_bouldin"]
+    assert [each.n for each in ranking.values()] == [240] * 3
 
 
 def test_a_candidate_of_nothing_but_noise_has_no_penalized_score():
@@ -92,22 +109,89 @@ def test_a_candidate_of_nothing_but_noise_has_no_penalized_score():
     ranking = cg.rank(runs, X=X, noise=-1, noise_as="penalize", confidence=0.9)
     assert list(ranking) == ["plain", "none"]
     assert math.isnan(ranking["none"].scores["silhouette"])
+    assert "no row is in a cluster" in ranking["none"].undefined["silhouette"]
 
 
-def test_the_penalty_means_singletons_against_a_reference_and_needs_points():
-    with pytest.raises(cg.InputError, match="singletons"):
-        cg.rank(RUNS, truth=LABELS, noise=-1, noise_as="penalize")
-    ranking = cg.rank(RUNS, truth=LABELS, X=X, noise=-1, noise_as="penalize")
-    alone = np.where(TRIMMED < 0, 10 + np.arange(240), TRIMMED)
-    expected = metrics.adjusted_rand_score(LABELS, alone)
-    assert ranking["trimmed"].scores["ari"] == pytest.approx(expected)
+@pytest.mark.parametrize("points", [None, X], ids=["alone", "with points"])
+def test_the_penalty_means_singletons_against_a_reference(points):
+    ranking = cg.rank(RUNS, truth=LABELS, X=points, noise=-1, noise_as="penalize")
+    assert ranking["trimmed"].scores["ari"] == pytest.approx(ari(LABELS, TRIMMED))
 
 
-def test_a_sweep_names_who_picked_the_rows_and_takes_the_penalty():
-    arguments = DBSCAN(min_samples=6), X, {"eps": [0.55, 0.65]}
-    assert any("eps=0.55 picked the rows" in note for note in cg.sweep(*arguments).notes)
-    for each in cg.sweep(*arguments, noise_as="penalize").values():
-        assert each.scores["silhouette"] == pytest.approx(penalized(X, each.labels))
+INFLATED = [
+    "rand",
+    "pair_precision",
+    "conditional_entropy",
+    "mi",
+    "nmi",
+    "homogeneity",
+    "v_measure",
+    "normalized_vi",
+    "purity",
+    "bcubed_precision",
+]
+
+
+@pytest.mark.parametrize("name", INFLATED)
+def test_a_measure_that_singletons_inflate_cannot_rank_candidates_with_different_noise(name):
+    with pytest.raises(cg.InputError) as error:
+        cg.rank(RUNS, truth=LABELS, by=name)
+    assert error.value.code == "inflated_by_singletons"
+    ranking = cg.rank(RUNS, truth=LABELS, measures=["ari", name])
+    assert list(ranking.winners) == ["ari"]
+    assert "unranked" in codes(ranking)
+
+
+def test_an_inflated_score_is_shown_though_it_names_no_winner():
+    runs = {"worse": WORSE, "nothing": np.full(240, -1)}
+    ranking = cg.rank(runs, truth=LABELS, measures=["ari", "nmi"])
+    nmi = {
+        name: metrics.normalized_mutual_info_score(LABELS, singletons(labels))
+        for name, labels in runs.items()
+    }
+    assert {name: each.scores["nmi"] for name, each in ranking.items()} == pytest.approx(nmi)
+    assert ranking["nothing"].scores["ari"] == 0 < 0.3 < nmi["nothing"]
+    assert ranking.winners == {"ari": "worse"}
+
+
+@pytest.mark.parametrize(
+    ("worse", "noise_as", "scored"),
+    [
+        (np.where(KEPT, WORSE, -1), "penalize", (LABELS, singletons(TRIMMED))),
+        (WORSE, "cluster", (LABELS, TRIMMED)),
+        (WORSE, "drop", (LABELS[KEPT], TRIMMED[KEPT])),
+    ],
+    ids=["same noise", "cluster", "drop"],
+)
+def test_nmi_ranks_where_no_candidate_has_singletons_that_another_lacks(worse, noise_as, scored):
+    ranking = cg.rank(RUNS | {"worse": worse}, truth=LABELS, by="nmi", noise_as=noise_as)
+    expected = metrics.normalized_mutual_info_score(*scored)
+    assert ranking["trimmed"].scores["nmi"] == pytest.approx(expected)
+    assert "nmi" in ranking.winners
+
+
+def test_equally_many_withheld_rows_are_not_the_same_rows():
+    with pytest.raises(cg.InputError) as error:
+        cg.rank({"a": TRIMMED, "b": np.roll(TRIMMED, 3)}, truth=LABELS, by="nmi")
+    assert error.value.code == "inflated_by_singletons"
+
+
+def test_a_sweep_penalizes_the_noise_of_each_setting():
+    ranking = cg.sweep(DBSCAN(min_samples=6), X, {"eps": [0.55, 0.65]})
+    for each in ranking.values():
+        labels = DBSCAN(min_samples=6, **each.params).fit_predict(X)
+        assert each.scores["silhouette"] == pytest.approx(penalized(X, labels))
+        assert each.withheld == {"noise": np.sum(labels == -1)}
+
+
+def test_a_sweep_picks_no_setting_by_a_measure_that_its_noise_inflates():
+    arguments = DBSCAN(), X, {"eps": [0.01, 0.5]}
+    with pytest.raises(cg.InputError) as error:
+        cg.sweep(*arguments, truth=LABELS, by="homogeneity")
+    assert error.value.code == "inflated_by_singletons"
+    ranking = cg.sweep(*arguments, truth=LABELS, measures=["ari", "homogeneity"])
+    assert ranking["eps=0.01"].scores == pytest.approx({"ari": 0, "homogeneity": 1})
+    assert ranking.winners == {"ari": "eps=0.5"}
 
 
 def test_every_verb_gives_the_penalized_silhouette_and_counts_weights_as_copies(path):
@@ -134,8 +218,8 @@ def test_a_sampled_silhouette_counts_the_penalty():
     assert low < penalized(points, labels) < high < low + 0.06
 
 
-def deletions(points, labels):
-    return np.array([penalized(points[k], labels[k]) for k in ~np.eye(len(labels), dtype=bool)])
+def deletions(judge, labels, score=penalized):
+    return np.array([score(judge[k], labels[k]) for k in ~np.eye(len(labels), dtype=bool)])
 
 
 def test_the_penalized_interval_and_test_follow_from_deleting_each_row():
@@ -151,6 +235,22 @@ def test_the_penalized_interval_and_test_follow_from_deleting_each_row():
     variance = 120 * (one - other).var() + lead**2 / 120
     expected = math.erfc(abs(lead) / math.sqrt(2 * variance))
     assert ranking.candidates[1].p_value == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("weights", [None, 1 + np.arange(90) % 5 // 2], ids=["rows", "weights"])
+@pytest.mark.parametrize(
+    ("side", "judge", "score"), [("truth", LABELS, ari), ("X", X, penalized)], ids=["ari", "points"]
+)
+def test_candidates_that_withhold_different_rows_are_tested_on_all(side, judge, score, weights):
+    runs = {"first": TRIMMED[:90], "second": np.where(np.arange(90) % 4, BY_CENTRE[:90], -1)}
+    ranking = cg.rank(runs, weights=weights, **{side: judge[:90]})
+
+    rows = np.repeat(np.arange(90), 1 if weights is None else weights)
+    (first, second), n = (each[rows] for each in runs.values()), len(rows)
+    lead = score(judge[rows], first) - score(judge[rows], second)
+    changes = deletions(judge[rows], first, score) - deletions(judge[rows], second, score)
+    z = abs(lead) / math.sqrt(n * changes.var() + lead**2 / n)
+    assert norm.isf(ranking.candidates[1].p_value / 2) == pytest.approx(z, rel=0.03)
 
 
 @pytest.mark.parametrize(("measure", "noise_as"), [("silhouette", "penalize"), ("dbcv", "drop")])

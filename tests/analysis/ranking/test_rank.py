@@ -114,47 +114,62 @@ def test_against_a_reference_noise_counts_as_singletons(path):
         assert ranking[name].n == 300
 
 
-def test_against_points_all_are_scored_on_the_rows_that_all_cluster(path):
-    ranking = cg.rank({**NOISY, "picky": spoiled(0.9, into=-1)}, X=X, noise=-1)
-    rows = (NOISY["some"] != -1) & (NOISY["few"] != -1)
-    for name, labels in NOISY.items():
-        expected = metrics.silhouette_score(X[rows], labels[rows])
+def test_against_points_each_candidate_pays_for_its_own_noise(path):
+    runs = {**NOISY, "picky": spoiled(0.9, into=-1)}
+    ranking = cg.rank(runs, X=X, noise=-1)
+    for name, labels in runs.items():
+        kept = labels != -1
+        expected = kept.mean() * metrics.silhouette_score(X[kept], labels[kept])
         assert ranking[name].scores["silhouette"] == pytest.approx(expected)
-        assert ranking[name].n == rows.sum()
-    assert ranking.left_out == {"noise": 300 - rows.sum()}
-    assert list(ranking)[-1] == "picky"
-    assert "mostly noise" in ranking["picky"].undefined["silhouette"]
+        assert ranking[name].n == 300
+    assert ranking.left_out == {}
+    assert (list(ranking)[-1], ranking["picky"].flags) == ("picky", ("mostly noise",))
 
 
-def test_calling_its_errors_noise_gains_a_candidate_nothing_when_noise_is_dropped():
+def test_calling_its_errors_noise_makes_a_candidate_perfect_only_if_noise_is_dropped():
     honest = RUNS["fair"]
     runs = {"honest": honest, "evasive": np.where(honest == TRUTH, honest, -1)}
-    ranking = cg.rank(runs, truth=TRUTH, X=X, noise=-1, noise_as="drop")
-    assert ranking["honest"].scores == ranking["evasive"].scores
+    kept, dropped = (cg.rank(runs, truth=TRUTH, noise_as=rule) for rule in (None, "drop"))
+    expected = PEERS["ari"](TRUTH, singletons(runs["evasive"]))
+    assert kept["evasive"].scores["ari"] == pytest.approx(expected)
+    assert expected < dropped["evasive"].scores["ari"] == 1
+    for ranking in kept, dropped:
+        assert ranking["honest"].scores["ari"] == pytest.approx(PEERS["ari"](TRUTH, honest))
 
 
-@pytest.mark.parametrize(
-    "given", [{"X": X}, {"truth": TRUTH, "noise_as": "drop"}, {"noise_as": "drop"}]
-)
-@pytest.mark.parametrize("parts", [3, 1.25])
-def test_there_is_no_best_when_no_rows_are_clustered_by_all(given, parts):
-    runs = {
-        n: np.where((np.arange(300) + 100 * n) % 300 < 300 / parts, -1, TRUTH) for n in range(3)
-    }
-    ranking = cg.rank(runs, noise=-1, **given)
+def staggered(withheld):
+    return {n: np.where((np.arange(300) + 100 * n) % 300 < withheld, -1, TRUTH) for n in range(3)}
+
+
+@pytest.mark.parametrize("withheld", [100, 240])
+def test_candidates_are_scored_though_no_row_is_clustered_by_all(withheld):
+    runs = staggered(withheld)
+    by_points, dropped = cg.rank(runs, X=X), cg.rank(runs, truth=TRUTH, noise_as="drop")
+    for name, labels in runs.items():
+        kept = labels != -1
+        expected = metrics.silhouette_samples(X[kept], labels[kept]).sum() / 300
+        assert by_points[name].scores["silhouette"] == pytest.approx(expected)
+        assert (dropped[name].scores["ari"], dropped[name].n) == (1, 300 - withheld)
+
+
+def test_against_each_other_a_pair_drops_its_own_noise_and_may_have_no_rows_left():
+    ranking = cg.rank(staggered(100), noise_as="drop")
+    assert [(each.scores["ari"], each.n) for each in ranking.values()] == [(1, 100)] * 3
+    ranking = cg.rank(staggered(240), noise_as="drop")
     assert ranking.best is None
     assert "no best" in repr(ranking)
 
 
-def test_a_row_missing_in_one_candidate_is_left_out_for_all():
+def test_a_row_missing_in_one_candidate_is_dropped_for_it_alone():
     runs = {"whole": RUNS["fair"], "patchy": [None] * 20 + RUNS["good"][20:].tolist()}
     with pytest.raises(InputError, match="candidate 'patchy' has 20 missing labels"):
         cg.rank(runs, truth=TRUTH)
     ranking = cg.rank(runs, truth=TRUTH, X=X, missing="drop")
-    scores, labels = ranking["whole"].scores, RUNS["fair"][20:]
-    assert scores["ari"] == pytest.approx(PEERS["ari"](TRUTH[20:], labels))
-    assert scores["silhouette"] == pytest.approx(metrics.silhouette_score(X[20:], labels))
-    assert (ranking.n, ranking["patchy"].coverage) == (280, 280 / 300)
+    for name, start in ("whole", 0), ("patchy", 20):
+        scores, labels = ranking[name].scores, runs[name][start:]
+        assert scores["ari"] == pytest.approx(PEERS["ari"](TRUTH[start:], labels))
+        assert scores["silhouette"] == pytest.approx(metrics.silhouette_score(X[start:], labels))
+        assert (ranking[name].n, ranking[name].coverage) == (300 - start, (300 - start) / 300)
 
 
 def test_the_paired_test_separates_a_clear_gap_and_not_a_slight_one():
@@ -208,7 +223,7 @@ def test_grouped_entries_rank_as_their_rows_do(path, noise_as, has_truth):
     expected = cg.rank(NOISY, truth=TRUTH if has_truth else None, **options)
     assert_same_candidates(found, expected)
     assert (found.n, found.left_out) == (expected.n, expected.left_out)
-    assert found["some"].coverage == np.mean(NOISY["some"] != -1)
+    assert found["some"].coverage == np.mean((NOISY["some"] != -1) | (noise_as == "cluster"))
 
 
 @pytest.mark.parametrize("noise_as", [None, "singletons"])
@@ -222,7 +237,7 @@ def test_a_whole_weight_ranks_as_copies_of_the_row(noise_as):
 
 
 def test_fractional_weights_rank_without_a_test():
-    ranking = cg.rank(NOISY, truth=TRUTH, by="nmi", noise=-1, weights=np.linspace(0.1, 1, 300))
+    ranking = cg.rank(NOISY, truth=TRUTH, by="vi", noise=-1, weights=np.linspace(0.1, 1, 300))
     assert (ranking.best.name, ranking.best.tied) == ("few", None)
     assert math.isnan(ranking.best.scores["ari"])
 
