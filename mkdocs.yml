@@ -65,6 +65,7 @@ plugins:
         python:
           paths: [src]
           options:
+            extensions: [docs/hooks.py:ShowRowOptions]
             heading_level: 3
             show_root_heading: true
             show_root_full_path: false

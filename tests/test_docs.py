@@ -5,6 +5,7 @@ runs `clustergauge` must print what follows it; with nothing shown, it has only 
 """
 
 import doctest
+import inspect
 import os
 import re
 import shutil
@@ -14,6 +15,9 @@ import textwrap
 from pathlib import Path
 
 import pytest
+
+import clustergauge as cg
+from clustergauge import report
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
@@ -33,12 +37,12 @@ def run_python(code, namespace, page, line):
 
 def run_pycon(code, namespace, page, line):
     test = doctest.DocTestParser().get_doctest(code, namespace, page.name, str(page), line)
-    report = []
+    lines = []
     runner = doctest.DocTestRunner(verbose=False, optionflags=LOOSELY)
-    failed = runner.run(test, out=report.append, clear_globs=False).failed
+    failed = runner.run(test, out=lines.append, clear_globs=False).failed
     namespace.update(test.globs)
     if failed:
-        pytest.fail("".join(report), pytrace=False)
+        pytest.fail("".join(lines), pytrace=False)
 
 
 def run_console(code, namespace, page, line):
@@ -109,3 +113,17 @@ def test_a_page_that_shows_something_untrue_fails(example, folder):
 def test_links_outside_the_manual_lead_to_files(page):
     targets = LINK.findall(page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (ROOT / target).exists()] == []
+
+
+def test_the_api_reference_lists_and_explains_the_keywords_for_rows():
+    griffe = pytest.importorskip("griffe")
+    extensions = griffe.load_extensions(f"{ROOT / 'docs' / 'hooks.py'}:ShowRowOptions")
+    package = griffe.load("clustergauge", search_paths=[ROOT / "src"], extensions=extensions)
+    for name, function in {
+        "compare": cg.compare,
+        "assess": cg.assess,
+        "report.plot_flow": report.plot_flow,
+    }.items():
+        shown = package[name]
+        assert [each.name for each in shown.parameters] == [*inspect.signature(function).parameters]
+        assert "\n    noise_as: " in shown.docstring.value
