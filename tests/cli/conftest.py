@@ -37,6 +37,14 @@ def penguins():
 
 
 @pytest.fixture
+def all_penguins():
+    """Every row. The two that k-means left blank have clusters of their own."""
+    table = pd.read_csv(EXAMPLE)
+    own = table.index.to_series() + 100
+    return table.fillna(dict.fromkeys(table.filter(like="kmeans"), own))
+
+
+@pytest.fixture
 def run(capsys):
     """Run a command line in this process, and check its exit status."""
 

@@ -50,8 +50,13 @@ def test_the_scale_comes_from_the_rows_scored_with_their_weights(run, unit):
     table.assign(x=table["x"] * unit).to_csv("x.csv", index=False)
     copies = table.loc[table.index.repeat(table["w"])].query("k != -1")
     expected = metrics.silhouette_score(scale(copies[["x", "y"]]), copies["k"])
-    result = run("assess x.csv x.csv:k --weights x.csv:w --noise -1 --scale --json").json
-    assert result["scores"]["silhouette"] == pytest.approx(expected)
+    line = "assess x.csv x.csv:k --weights x.csv:w --scale --json"
+    assert run(f"{line} --noise-as drop").json["scores"]["silhouette"] == pytest.approx(expected)
+
+    copies = table.loc[table.index.repeat(table["w"])]
+    X, clustered = scale(copies[["x", "y"]]), copies["k"] != -1
+    expected = metrics.silhouette_samples(X[clustered], copies["k"][clustered]).sum() / len(copies)
+    assert run(line).json["scores"]["silhouette"] == pytest.approx(expected)
 
 
 def test_precomputed_distances_lose_the_rows_and_columns_without_a_label(run):
@@ -59,8 +64,9 @@ def test_precomputed_distances_lose_the_rows_and_columns_without_a_label(run):
     np.save("d.npy", cdist(X, X))
     Path("k.txt").write_text("1\n1\nNA\n2\n2\n1\n2\n1\n2\n")
     expected = metrics.silhouette_score(np.delete(X, 2, axis=0), [1, 1, 2, 2, 1, 2, 1, 2])
-    result = run("assess d.npy k.txt --metric precomputed --json").json
-    assert result["scores"]["silhouette"] == pytest.approx(expected)
+    line = "assess d.npy k.txt --metric precomputed --json"
+    assert run(line).json["scores"]["silhouette"] == pytest.approx(expected * 8 / 9)
+    assert run(f"{line} --missing drop").json["scores"]["silhouette"] == pytest.approx(expected)
 
 
 def test_a_tolerance_gives_an_interval_that_narrow(run):

@@ -19,8 +19,18 @@ def noisy():
     return pd.DataFrame({"id": range(80), **columns, "w": random.integers(1, 9, size=80) / 4})
 
 
-def test_scores_equal_those_of_scikit_learn_on_the_rows_that_have_both_labels(run, penguins):
+def test_scores_equal_those_of_scikit_learn_with_blank_rows_as_singletons(run, all_penguins):
     result = run(f"{PAIR} --average max --json").json
+    truth, pred = all_penguins["species"], all_penguins["kmeans_3"]
+    assert (result["n"], result["left_out"], result["withheld"]) == (344, {}, {"missing": 2})
+    assert (result["clusters"], result["coverage"]) == (3, pytest.approx(342 / 344))
+    assert result["scores"]["ari"] == pytest.approx(metrics.adjusted_rand_score(truth, pred))
+    expected = metrics.adjusted_mutual_info_score(truth, pred, average_method="max")
+    assert result["scores"]["ami"] == pytest.approx(expected)
+
+
+def test_dropping_blanks_scores_the_rows_that_have_both_labels(run, penguins):
+    result = run(f"{PAIR} --missing drop --average max --json").json
     truth, pred = penguins["species"], penguins["kmeans_3"]
     assert (result["schema"], result["n"], result["left_out"]) == (1, 342, {"missing": 2})
     assert result["scores"]["ari"] == pytest.approx(metrics.adjusted_rand_score(truth, pred))
@@ -32,14 +42,19 @@ def test_the_table_tells_the_range_direction_variant_and_rows(run):
     done = run(PAIR)
     (line,) = (line.split() for line in done.out.splitlines() if line.startswith("nmi "))
     assert line[2:] == ["0", "to", "1", "higher", "arithmetic"]
-    assert "342 scored, 2 left out" in done.out
+    assert "344 scored, 0 left out; coverage 99.4%" in done.out
+    assert "2 of 344 rows were withheld" in " ".join(done.out.split())
     assert done.err == ""
+    assert "342 scored, 2 left out" in run(f"{PAIR} --missing drop").out
 
 
 def test_rows_are_joined_by_id_and_the_unmatched_are_counted(run, penguins):
     shuffled = penguins.sample(300, random_state=0)
     shuffled[["id", "kmeans_3"]].to_csv("k.csv", index=False)
-    result = run("compare p.csv:species k.csv --id id --json").json
+    line = "compare p.csv:species k.csv --id id --json"
+    result = run(line).json
+    assert (result["n"], result["withheld"]) == (344, {"unmatched_id": 44})
+    result = run(f"{line} --unmatched drop").json
     expected = metrics.adjusted_rand_score(shuffled["species"], shuffled["kmeans_3"])
     assert result["scores"]["ari"] == pytest.approx(expected)
     assert result["left_out"] == {"unmatched_id": 44}
@@ -51,14 +66,14 @@ def test_both_labelings_can_come_from_standard_input(run, monkeypatch):
     assert piped["scores"] == run(f"{PAIR} --json").json["scores"]
 
 
-@pytest.mark.parametrize("noise_as", ["drop", "singletons", "cluster"])
+@pytest.mark.parametrize("noise_as", ["penalize", "singletons", "drop", "cluster"])
 @pytest.mark.parametrize(
     ("name", "kind"), [("n.csv", int), ("n.csv", float), ("n.parquet", int), ("n.parquet", float)]
 )
 def test_noise_is_found_whether_it_is_saved_as_text_or_a_number(run, noisy, name, kind, noise_as):
     getattr(noisy.astype({"k": kind, "t": kind}), f"to_{name[2:]}")(name, index=False)
     kept = noisy[(noisy["t"] != 0) & ((noisy["k"] != -1) | (noise_as != "drop"))]
-    pred = kept["k"].mask((kept["k"] == -1) & (noise_as == "singletons"), kept["id"] + 10)
+    pred = kept["k"].mask((kept["k"] == -1) & (noise_as != "cluster"), kept["id"] + 10)
     flags = f"--noise -1 --noise-as {noise_as} --truth-noise 0 --json"
     result = run(f"compare {name}:t {name}:k {flags}").json
     assert result["n"] == len(kept)
@@ -85,7 +100,8 @@ def test_fractional_weights_whose_sums_are_whole_are_still_fractional(run):
 
 
 def test_intervals_and_baselines_are_those_of_the_library(run, penguins):
-    result = run(f"{PAIR} --measures ari,nmi --confidence 0.9 --baseline --seed 3 --json").json
+    flags = "--missing drop --measures ari,nmi --confidence 0.9 --baseline --seed 3 --json"
+    result = run(f"{PAIR} {flags}").json
     options = {"measures": ["ari", "nmi"], "confidence": 0.9, "baseline": True, "seed": 3}
     expected = cg.compare(penguins["species"], penguins["kmeans_3"], **options).to_dict()
     assert result["intervals"]["ari"] == pytest.approx(expected["intervals"]["ari"])
@@ -105,7 +121,7 @@ def test_intervals_and_baselines_are_those_of_the_library(run, penguins):
 )
 def test_a_threshold_sets_the_status_and_the_scores_are_still_printed(run, flags, status):
     done = run(f"{PAIR} {flags} --json", status)
-    assert done.json["n"] == 342
+    assert done.json["n"] == 344
     assert ("Failed" in done.err) == bool(status)
 
 
@@ -134,7 +150,7 @@ def test_saved_tables_of_shards_merge_into_the_scores_of_the_whole(run, noisy):
 def test_a_gate_on_merged_tables_sees_the_rows_that_the_prediction_lacked(run):
     Path("t.csv").write_text("id,t\na,0\nb,0\nc,1\nd,1\n")
     Path("p.csv").write_text("id,p\na,x\nb,x\n")
-    run("compare t.csv p.csv --id id --unmatched singletons --save-table s.parquet")
+    run("compare t.csv p.csv --id id --save-table s.parquet")
     assert "coverage is 0.5" in run("merge s.parquet --fail-under coverage=0.9", 1).err
 
 

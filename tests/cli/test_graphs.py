@@ -78,9 +78,25 @@ def test_a_labelled_id_in_no_edge_is_an_isolated_node(run):
     assert (result["n"], result["scores"]["edge_coverage"]) == (6, 0.8)
 
 
-def test_a_node_with_no_label_is_left_out_and_counted(run):
-    SIDES.drop(0).to_csv("club.csv")
+@pytest.mark.parametrize(
+    ("labels", "way"),
+    [
+        (SIDES.drop([0, 1]), "unmatched_id"),
+        (SIDES.mask(SIDES.index < 2), "missing"),
+        ((SIDES == "Officer").astype(int).mask(SIDES.index < 2, -1), "noise"),
+    ],
+)
+def test_a_withheld_node_stands_alone_and_keeps_its_edges(run, labels, way):
+    labels.to_csv("club.csv")
     result = run("assess club.csv --graph edges.csv --id node --json").json
+    assert (result["n"], result["left_out"], result["withheld"]) == (34, {}, {way: 2})
+    expected = nx.community.modularity(CLUB, [{0}, {1}, *(each - {0, 1} for each in GROUPS)])
+    assert result["scores"]["modularity"] == pytest.approx(expected)
+
+
+def test_a_dropped_node_takes_its_edges_with_it(run):
+    SIDES.drop(0).to_csv("club.csv")
+    result = run("assess club.csv --graph edges.csv --id node --unmatched drop --json").json
     assert result["left_out"] == {"unmatched_id": 1}
     rest = nx.community.modularity(CLUB.subgraph(range(1, 34)), [each - {0} for each in GROUPS])
     assert result["scores"]["modularity"] == pytest.approx(rest)

@@ -88,11 +88,16 @@ def test_memberships_are_no_features(run):
     assert result["scores"]["partition_coefficient"] == pytest.approx((1 + 0.68 + 1) / 3)
 
 
-def test_rank_takes_memberships_beside_labels_on_the_rows_that_all_have(run):
+@pytest.mark.parametrize(
+    ("rule", "soft"),
+    # Alone, w agrees with the reference on x and y, and not on z.
+    [("", (2.6 + 2) / 6), ("--unmatched drop", 2.6 / 3)],
+)
+def test_rank_takes_memberships_that_lack_a_row_beside_labels_that_keep_it(run, rule, soft):
     Path("truth.csv").write_text("id,label\nw,b\nx,a\ny,a\nz,b\n")
     Path("hard.csv").write_text("id,hard\nw,1\nx,1\ny,2\nz,2\n")
     SOFT.to_csv("soft.csv", index=False)
     line = "rank soft.csv hard.csv --truth truth.csv --id id --memberships --by fuzzy_rand"
-    ranking = run(f"{line} --json --html r.html").json
+    ranking = run(f"{line} {rule} --json --html r.html").json
     scores = {each["name"]: each["scores"]["fuzzy_rand"] for each in ranking["candidates"]}
-    assert scores == pytest.approx({"soft.csv": 2.6 / 3, "hard": 1 / 3})
+    assert scores == pytest.approx({"soft.csv": soft, "hard": 2 / 6})

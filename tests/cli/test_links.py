@@ -125,6 +125,26 @@ def test_a_curve_has_its_files_and_its_gate(run):
     assert "pair_precision is 0.4" in failed.err
 
 
+@pytest.mark.parametrize(
+    ("flags", "precisions", "recalls"),
+    [
+        ("--noise -1", [1, 0.5, 0.75, 0.3], [1 / 3, 1 / 3, 1, 1]),
+        ("--noise -1 --noise-as drop", [1, 1], [1 / 3, 1]),
+        ("--truth-noise -1", [1, 1], [1 / 3, 1]),
+        ("--noise-as cluster", PRECISIONS, RECALLS),
+    ],
+)
+def test_a_curve_is_told_what_minus_one_in_the_reference_means(run, flags, precisions, recalls):
+    TRUTH.assign(entity=[0, 0, 0, -1, -1, 2]).to_csv("truth.csv", index=False)
+    line = "curve truth.csv pairs.parquet --json"
+    assert "pass --noise -1" in run(line, 2).err
+    scores = run(f"{line} {flags}").json["scores"]
+    assert scores["pair_precision"] == pytest.approx(precisions)
+    assert scores["pair_recall"] == pytest.approx(recalls)
+    cut = run(f"{line} {flags} --threshold 0.3").json["scores"]
+    assert cut["pair_precision"] == pytest.approx(precisions[-1])
+
+
 def test_weights_reach_the_curve(run):
     TRUTH.assign(w=[1, 1, 1, 1, 0, 1]).to_csv("truth.csv", index=False)
     result = run("curve truth.csv:entity pairs.parquet --weights truth.csv:w --json").json
@@ -174,6 +194,16 @@ def tree(penguins):
 def test_a_linkage_matrix_has_a_point_for_each_cut(run, tree, name):
     result = run(f"curve few.csv:species {name} --json").json
     assert result["scores"]["ari"][-3] == pytest.approx(tree(3, "maxclust"))
+
+
+def test_noise_in_the_reference_stands_alone_at_every_cut_of_a_tree(run):
+    matrix = linkage(np.array([[0], [1], [3], [10], [14], [19], [40]]), "average")
+    np.save("z.npy", matrix)
+    np.save("t.npy", [0, 0, -1, 1, 1, -1, -1])
+    result = run("curve t.npy z.npy --noise -1 --json").json
+    cuts = (fcluster(matrix, k, "maxclust") for k in range(6, 0, -1))
+    expected = [adjusted_rand_score([0, 0, 2, 1, 1, 3, 4], cut) for cut in cuts]
+    assert result["scores"]["ari"] == pytest.approx(expected)
 
 
 def test_a_tree_is_cut_by_clusters_or_by_height(run, tree):

@@ -1,4 +1,5 @@
 import ast
+import inspect
 import re
 from pathlib import Path
 
@@ -10,7 +11,12 @@ from clustergauge.messages import Either, Message, Option
 
 PAIR = "compare p.csv:species p.csv:kmeans_3"
 POINTS = "assess p.csv p.csv:species"
-OPTIONS = {name for verb in (cg.compare, cg.assess, cg.rank) for name in verb.__kwdefaults__}
+OPTIONS = {
+    name
+    for verb in (cg.compare, cg.assess, cg.rank)
+    for name, parameter in inspect.signature(verb).parameters.items()
+    if parameter.kind is parameter.KEYWORD_ONLY
+}
 KEYWORD = re.compile(rf"(?<![\w-])({'|'.join(sorted(OPTIONS))})=")
 
 
@@ -26,7 +32,7 @@ KEYWORD = re.compile(rf"(?<![\w-])({'|'.join(sorted(OPTIONS))})=")
         ("rank 'gaps.csv:*' --truth gaps.csv:t", 'every label of "b" is missing'),
         ("compare gaps.csv:t gaps.csv:a --weights gaps.csv:b", "every weight is missing"),
         (f"{PAIR} --id island", 'repeats "Dream"'),
-        (f"{PAIR} --missing raise", "first at row 4. Pass --missing drop"),
+        (f"{PAIR} --missing raise", "first at row 4. Pass --missing penalize"),
         (f"{PAIR} --missing keep", "--missing cannot be"),
         (f"{PAIR} --average mean", "--average cannot be"),
         (f"{PAIR} --confidence 95", "--confidence must lie"),
@@ -42,7 +48,6 @@ KEYWORD = re.compile(rf"(?<![\w-])({'|'.join(sorted(OPTIONS))})=")
         (f"{PAIR} --measures arii", 'Did you mean "ari"?'),
         (f"{PAIR} --measures silhouette", "use assess"),
         (f"{PAIR} --noise -1 --noise-as keep", "--noise-as cannot be"),
-        (f"{PAIR} --noise-as drop", "--noise -1"),
         (f"{PAIR} --fail-under 0.8", "NAME=NUMBER"),
         (f"{PAIR} --fail-under vi=1", "--fail-over"),
         (f"{PAIR} --weights p.csv:island", '"Torgersen"'),
@@ -68,7 +73,6 @@ KEYWORD = re.compile(rf"(?<![\w-])({'|'.join(sorted(OPTIONS))})=")
         (f"{PAIR} --noise -1 --noise 0", "--noise takes one value, but is given 2: -1, 0"),
         (f"{PAIR} --truth-noise a --truth-noise b", "--truth-noise takes one value"),
         (f"{PAIR} --unmatched keep", "--unmatched cannot be"),
-        (f"{PAIR} --noise -1 --noise-as penalize", "--noise-as penalize is a rule for"),
         (f"{PAIR} --fail-under coverage=99", "share from 0 to 1"),
         (f"{PAIR} --fail-over coverage=0.5", "--fail-under coverage"),
         ("explain p.csv:species", "two labelings"),
@@ -87,9 +91,9 @@ def test_bad_input_gets_one_message_and_status_2(run, line, message):
 
 
 def test_a_note_advises_a_flag_rather_than_a_python_option(run):
-    Path("k.csv").write_text("t,k\na,-1\na,1\nb,1\n")
+    Path("k.csv").write_text("t,k\na,-1\na,0\nb,0\nb,1\n")
     notes = " ".join(run("compare k.csv:t k.csv:k --json").json["notes"])
-    assert "--noise -1" in notes
+    assert not KEYWORD.search(notes)
     assert "--baseline" in notes
 
 
@@ -141,7 +145,7 @@ def raised_or_noted(tree):
 
 def test_no_message_that_the_command_can_print_speaks_python():
     package = Path(cg.__file__).parent
-    python_only = {"metrics.py", "sklearn.py", "sweeping", "dask"}
+    python_only = {"metrics.py", "sklearn.py", "dask"}
     found = [
         f"{path.relative_to(package)}: {text}"
         for path in package.rglob("*.py")

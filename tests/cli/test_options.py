@@ -27,9 +27,9 @@ def echoes(monkeypatch):
 
 
 @pytest.mark.parametrize("verb", [f"compare {PAIR}", "merge t.parquet"])
-def test_options_choose_a_variant(run, penguins, verb):
+def test_options_choose_a_variant(run, all_penguins, verb):
     run(f"compare {PAIR} --save-table t.parquet")
-    pair = penguins["species"], penguins["kmeans_3"]
+    pair = all_penguins["species"], all_penguins["kmeans_3"]
     line = f"{verb} --measures nmi,v_measure --options average=max,beta=3 --json"
     assert run(line).json["scores"] == pytest.approx(
         {

@@ -18,11 +18,14 @@ COMMANDS = [
 ]
 
 
-def test_csv_holds_the_table_alone_and_the_rows_left_out_go_to_standard_error(run):
-    done = run(f"{PAIR} --csv")
+@pytest.mark.parametrize(
+    ("rule", "told"), [("", "coverage 99.4%"), ("--missing drop", "2 left out")]
+)
+def test_csv_holds_the_table_alone_and_the_withheld_rows_go_to_standard_error(run, rule, told):
+    done = run(f"{PAIR} {rule} --csv")
     table = pd.read_csv(io.StringIO(done.out), index_col="measure")
-    assert table["score"].to_dict() == pytest.approx(run(f"{PAIR} --json").json["scores"])
-    assert "2 left out" in done.err
+    assert table["score"].to_dict() == pytest.approx(run(f"{PAIR} {rule} --json").json["scores"])
+    assert told in done.err
 
 
 @pytest.mark.parametrize("command", COMMANDS)

@@ -12,10 +12,10 @@ def scores_of(result):
     return {each["name"]: each["scores"][result["by"]] for each in result["candidates"]}
 
 
-def test_columns_are_ranked_against_a_reference_best_first(run, penguins):
+def test_columns_are_ranked_against_a_reference_best_first(run, all_penguins):
     result = run("rank 'p.csv:kmeans_*' --truth p.csv:species --by ami --json").json
-    truth = penguins["species"]
-    expected = {name: metrics.adjusted_mutual_info_score(truth, penguins[name]) for name in RUNS}
+    truth, runs = all_penguins["species"], all_penguins[RUNS]
+    expected = {name: metrics.adjusted_mutual_info_score(truth, runs[name]) for name in RUNS}
     assert scores_of(result) == pytest.approx(expected)
     assert list(scores_of(result)) == sorted(expected, key=expected.get, reverse=True)
 
@@ -35,14 +35,16 @@ def test_two_candidates_alone_are_scored_against_each_other(run, penguins):
 
 
 @pytest.mark.parametrize(("suffix", "flag"), [("csv", ""), ("parquet", "--each-file")])
-def test_each_file_of_a_glob_is_a_candidate(run, penguins, suffix, flag):
+def test_each_file_of_a_glob_is_a_candidate(run, penguins, all_penguins, suffix, flag):
     Path("runs").mkdir()
     expected = {}
     for seed, name in enumerate(RUNS):
         shuffled = penguins[["id", name]].sample(frac=1, random_state=seed)
         write = getattr(shuffled.rename(columns={name: "cluster"}), f"to_{suffix}")
         write(path := f"runs/{name}.{suffix}", index=False)
-        expected[str(Path(path))] = metrics.adjusted_rand_score(penguins["species"], penguins[name])
+        expected[str(Path(path))] = metrics.adjusted_rand_score(
+            all_penguins.species, all_penguins[name]
+        )
     result = run(f"rank 'runs/*' --truth p.csv:species --id id {flag} --json").json
     assert scores_of(result) == pytest.approx(expected)
 
@@ -82,7 +84,10 @@ def test_a_tiny_p_value_is_shown_as_a_bound_and_exported_whole(run):
     assert 0 < float(run(f"{line} --csv").out.splitlines()[-1].split(",")[-2]) < 1e-4
 
 
-@pytest.mark.parametrize("against", ["--truth r.csv:t", "--points r.csv:x"])
+@pytest.mark.parametrize(
+    "against",
+    ["--truth r.csv:t --missing drop", "--points r.csv:x --missing drop", "--points r.csv:x"],
+)
 def test_the_page_numbers_rows_as_the_input_does_when_some_are_left_out(run, against):
     truth = [0] * 400 + [1] * 400
     labels = [None] * 50 + truth[50:]

@@ -22,12 +22,15 @@ def cell(result, method, what):
     return next(each[what] for each in result.json["results"] if each["method"] == method)
 
 
-def test_a_manifest_gives_the_mean_and_deviation_of_its_runs(run, penguins, folder, monkeypatch):
+def test_a_manifest_gives_the_mean_and_deviation_of_its_runs(
+    run, all_penguins, folder, monkeypatch
+):
     write(RUNS)
     (folder / "elsewhere").mkdir()
     monkeypatch.chdir("elsewhere")
     result = run("study ../runs.csv --json")
-    scores = [adjusted_rand_score(penguins.species, penguins[f"kmeans_{k}"]) for k in (2, 3)]
+    truth = all_penguins.species
+    scores = [adjusted_rand_score(truth, all_penguins[f"kmeans_{k}"]) for k in (2, 3)]
     assert cell(result, "few", "mean")["ari"] == pytest.approx(np.mean(scores))
     assert cell(result, "few", "sd")["ari"] == pytest.approx(np.std(scores, ddof=1))
     assert list(cell(result, "few", "mean")) == ["accuracy", "nmi", "ari"]
@@ -76,9 +79,10 @@ def test_a_faulty_manifest_is_refused(run, rows, cause):
     assert cause in " ".join(run("study runs.csv", status=2).err.split())
 
 
-def test_tables_take_digits_percent_and_bold(run):
+def test_tables_take_digits_percent_and_bold(run, all_penguins):
     ranked = "rank p.csv:kmeans_* --truth p.csv:species --measures ari"
-    assert r"\textbf{79.3}" in run(f"{ranked} --latex --percent --digits 1 --bold").out
+    best = 100 * adjusted_rand_score(all_penguins.species, all_penguins.kmeans_3)
+    assert rf"\textbf{{{best:.1f}}}" in run(f"{ranked} --latex --percent --digits 1 --bold").out
     write(RUNS)
     assert "**" in run("study runs.csv --markdown").out
     assert "**" not in run("study runs.csv --markdown --no-bold").out

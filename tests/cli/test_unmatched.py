@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
+from sklearn.preprocessing import scale
 
 from clustergauge.files import join, read
 
@@ -27,8 +28,16 @@ def files(request, folder, monkeypatch):
     Path("k.csv").write_text("id,k\nz,7\ng,8\ne,8\nd,8\nb,7\na,7\n")
 
 
-def test_by_default_they_are_left_out_and_counted(run):
-    found = run(f"{PAIR} --json").json
+@pytest.mark.parametrize("rule", ["", "--unmatched penalize", "--unmatched singletons"])
+def test_each_row_that_the_prediction_lacks_is_a_cluster_of_its_own(run, rule):
+    found = run(f"{PAIR} {rule} --json").json
+    assert found["scores"]["ari"] == pytest.approx(metrics.adjusted_rand_score(TRUTH, FILLED))
+    assert (found["n"], found["clusters"], found["coverage"]) == (8, 2, 5 / 8)
+    assert (found["withheld"], found["left_out"]) == ({"unmatched_id": 3}, {"unmatched_id": 1})
+
+
+def test_drop_leaves_them_out_and_counts_them(run):
+    found = run(f"{PAIR} --unmatched drop --json").json
     expected = metrics.adjusted_rand_score([0, 0, 1, 1, 2], [7, 7, 8, 8, 8])
     assert found["scores"]["ari"] == pytest.approx(expected)
     assert (found["n"], found["left_out"]) == (5, {"unmatched_id": 4})
@@ -37,17 +46,10 @@ def test_by_default_they_are_left_out_and_counted(run):
 def test_raise_names_them_and_the_rules_that_work(run):
     message = run(f"{PAIR} --unmatched raise", 2).err
     assert "3 only in t.csv; 1 only in k.csv" in message
-    for rule in ("drop", "singletons"):
+    for rule in ("drop", "penalize"):
         assert f"--unmatched {rule}" in message
         run(f"{PAIR} --unmatched {rule}")
     run("compare t.csv:t t.csv:w --id id --unmatched raise")
-
-
-def test_singletons_give_each_lacking_row_a_cluster_of_its_own(run):
-    found = run(f"{PAIR} --unmatched singletons --json").json
-    assert found["scores"]["ari"] == pytest.approx(metrics.adjusted_rand_score(TRUTH, FILLED))
-    assert (found["n"], found["left_out"]) == (8, {"unmatched_id": 1})
-    assert found["coverage"] == pytest.approx(5 / 9)
 
 
 def test_each_copy_of_a_weighted_row_stands_alone(run):
@@ -69,9 +71,13 @@ def test_a_row_of_fractional_weight_is_one_cluster(run):
 
 
 def test_points_are_the_reference_where_there_is_no_other(run):
-    found = run(f"assess t.csv:x k.csv:k {ALONE} --json").json
-    assert found["scores"]["silhouette"] == pytest.approx(metrics.silhouette_score(POINTS, FILLED))
-    assert found["coverage"] == pytest.approx(5 / 9)
+    held = np.array(FILLED) > 0
+    own = metrics.silhouette_score(POINTS[held], np.array(FILLED)[held])
+    alone = metrics.silhouette_score(POINTS, FILLED)
+    for rule, expected in {"penalize": own * 5 / 8, "singletons": alone, "drop": own}.items():
+        found = run(f"assess t.csv:x k.csv:k --id id --unmatched {rule} --json").json
+        assert found["scores"]["silhouette"] == pytest.approx(expected)
+        assert found["coverage"] == 5 / 8
 
 
 def test_explain_lists_lacking_rows_by_their_ids(run):
@@ -79,38 +85,41 @@ def test_explain_lists_lacking_rows_by_their_ids(run):
     assert {"c", "f"} <= set(pd.read_csv("moved.csv").iloc[:, 0])
 
 
-def test_a_short_candidate_costs_the_others_no_rows(run):
-    assert "--unmatched singletons" in " ".join(
-        run("rank k.csv:k t.csv:w --truth t.csv:t --id id --json").json["notes"]
-    )
-    line = f"rank k.csv:k t.csv:w --truth t.csv:t {ALONE} --json"
+@pytest.mark.parametrize("rule", ["", "--unmatched singletons", "--unmatched drop"])
+def test_a_short_candidate_costs_the_others_no_rows(run, rule):
+    line = f"rank k.csv:k t.csv:w --truth t.csv:t --id id {rule} --json"
     found = {each["name"]: each["scores"]["ari"] for each in run(line).json["candidates"]}
-    expected = {"k": FILLED, "w": WEIGHTS}
+    short = ([0, 0, 1, 1, 2], [7, 7, 8, 8, 8]) if "drop" in rule else (TRUTH, FILLED)
+    expected = {"k": short, "w": (TRUTH, WEIGHTS)}
     assert found == pytest.approx(
-        {name: metrics.adjusted_rand_score(TRUTH, labels) for name, labels in expected.items()}
+        {name: metrics.adjusted_rand_score(*pair) for name, pair in expected.items()}
     )
 
 
-@pytest.mark.parametrize("against", ["--truth all.csv:t", "--points all.csv:x,y --scale"])
-def test_a_candidate_that_picked_the_rows_is_never_clearly_ahead(run, against):
+@pytest.mark.parametrize(
+    "against", ["--truth all.csv:t", "--points all.csv --features x,y --scale"]
+)
+def test_under_drop_a_candidate_on_rows_of_its_own_is_never_clearly_ahead(run, against):
     truth, random = np.arange(300) % 3, np.random.default_rng(0)
     rows = pd.DataFrame({"id": range(300), "t": truth, "rough": np.arange(300) // 2 % 3})
     rows = rows.assign(x=10 * truth + random.normal(size=300), y=random.normal(size=300))
     rows.loc[200:, "y"] *= 50
     rows[["id", "t"]][:200].rename(columns={"t": "short"}).to_csv("short.csv", index=False)
-    line = f"rank short.csv all.csv:rough {against.replace(':x,y', ' --features x,y')} --id id"
+    line = f"rank short.csv all.csv:rough {against} --id id --unmatched drop"
     rows[:200].to_csv("all.csv", index=False)
     assert "clearly ahead" in run(line).out
-    expected = run(f"{line} --json").json
 
     rows.to_csv("all.csv", index=False)
     assert "clearly ahead" not in run(f"{line} --html r.html").out
     assert "unmatched 2" not in Path("r.html").read_text("utf-8")
     found = run(f"{line} --json").json
-    assert (found["n"], found["left_out"]) == (200, {"unmatched_id": 100})
-    for ours, theirs in zip(found["candidates"], expected["candidates"], strict=True):
-        assert ours["scores"] == pytest.approx(theirs["scores"])
-        assert ours["clusters"] == 3
+    score, given = metrics.adjusted_rand_score, truth
+    if "--points" in against:
+        score, given = metrics.silhouette_score, scale(rows[["x", "y"]])
+    expected = {"short": score(given[:200], truth[:200]), "rough": score(given, rows["rough"])}
+    scores = {each["name"]: each["scores"][found["by"]] for each in found["candidates"]}
+    assert scores == pytest.approx(expected)
+    assert [each["clusters"] for each in found["candidates"]] == [3, 3]
 
 
 def test_candidates_that_share_no_row_can_each_meet_the_reference(run):
@@ -139,17 +148,22 @@ def test_singletons_of_separate_shards_stay_apart(run):
     assert run("merge a.parquet b.parquet --json").json["scores"]["ari"] == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("rule", ["drop", "singletons"])
+@pytest.mark.parametrize("rule", ["penalize", "singletons", "drop"])
 @pytest.mark.parametrize(
     "line", ["compare t.csv:t k.csv:k", "assess t.csv:x k.csv:k", "rank k.csv:k --truth t.csv:t"]
 )
 def test_a_gate_on_coverage_sees_the_lacking_rows(run, line, rule):
     line += f" --id id --unmatched {rule} --fail-under coverage="
-    assert "Failed: coverage is 0.555" in run(f"{line}0.56", 1).err
-    run(f"{line}0.55")
+    assert "Failed: coverage is 0.625" in run(f"{line}0.63", 1).err
+    run(f"{line}0.625")
+
+
+def test_rows_that_the_reference_lacks_do_not_lower_the_coverage(run):
+    Path("u.csv").write_text("id,u\na,1\nb,1\nd,2\n")
+    assert run("compare u.csv k.csv --id id --fail-under coverage=1 --json").json["n"] == 3
 
 
 def test_read_fills_the_rows_of_the_first_file():
-    data = read("t.csv:t", "k.csv:k", id="id", unmatched="singletons")
+    data = read("t.csv:t", "k.csv:k", id="id")
     assert data.ids.tolist() == list("abcdefgh")
     assert data.labels["k"][:3].tolist() == ["7", "7", "unmatched c"]

@@ -65,6 +65,9 @@ def test_points_follow_their_ids(save):
     save("x.csv", "id,x\na,1\nb,2\nc,3\n")
     save("c.csv", "id,k\nc,q\na,p\n")
     data = read("c.csv", points="x.csv", id="id")
+    found = dict(zip(data.points.ravel(), map(str, data.labels["k"]), strict=True))
+    assert found == {1: "p", 2: "unmatched b", 3: "q"}
+    data = read("c.csv", points="x.csv", id="id", unmatched="drop")
     assert dict(zip(data.labels["k"], data.points.ravel(), strict=True)) == {"p": 1, "q": 3}
 
 

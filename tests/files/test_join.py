@@ -10,6 +10,7 @@ from clustergauge.files.database import Database, open_database
 from clustergauge.files.opening import open_inputs
 from clustergauge.files.rows import fetch_rows
 from clustergauge.files.source import Reading
+from clustergauge.inputs.options import AS_GIVEN
 
 
 def pairs(data):
@@ -18,7 +19,8 @@ def pairs(data):
 
 def counted(*named, **options):
     with open_database() as database:
-        return fetch_rows(open_inputs(database, named, Reading(**options)), counted=True)
+        job = open_inputs(database, named, Reading(**options))
+        return fetch_rows(job, AS_GIVEN, counted=True)[0]
 
 
 @pytest.mark.parametrize("suffixes", [("csv", "csv"), ("parquet", "parquet"), ("csv", "parquet")])
@@ -35,22 +37,37 @@ def test_the_join_and_its_counts_equal_a_pandas_merge(suffixes):
     merged = frames[0].merge(frames[1])
 
     data = read(f"{a}:a", f"{b}:b", id="id")
+    left = frames[0].merge(frames[1], "left")
+    assert data.ids.astype(int).tolist() == left["id"].tolist()
+    assert [str(label) for label in data.labels["b"]] == [
+        f"unmatched {row.id}" if np.isnan(row.b) else f"{row.b:.0f}" for row in left.itertuples()
+    ]
+    assert data.left_out == {"unmatched_id": 500 - len(merged)}
+
+    data = read(f"{a}:a", f"{b}:b", id="id", unmatched="drop")
     assert data.ids.astype(int).tolist() == merged["id"].tolist()
     np.testing.assert_array_equal(np.array(pairs(data), dtype=int), merged[["a", "b"]])
     assert data.left_out == {"unmatched_id": 2 * (500 - len(merged))}
 
     rows = counted(("truth", f"{a}:a"), ("labels", f"{b}:b"), ("weights", f"{a}:w"), id=["id"])
-    cells = zip(*(x.names[x.codes].astype(int) for x in rows.labelings.values()), strict=True)
-    found = dict(zip(cells, zip(rows.weights.rows, rows.weights.values, strict=True), strict=True))
-    assert found == {cell: (len(w), w.sum()) for cell, w in merged.groupby(["a", "b"])["w"]}
+    labels = (np.append(x.names.astype(int), -1)[x.codes] for x in rows.candidates.values())
+    weights = np.where(rows.unusable["unmatched_id"], 0, rows.weights.values)
+    found = pd.DataFrame(
+        dict(zip("ab", labels, strict=True)) | {"n": rows.weights.rows, "w": weights}
+    )
+    outer = frames[0].merge(frames[1], "outer").fillna({"a": -1, "b": -1, "w": 0}).assign(n=1)
+    found, expected = (each.groupby(["a", "b"])[["n", "w"]].sum() for each in (found, outer))
+    assert found.to_dict() == expected.to_dict()
+    assert len(rows) <= 16 + 2 * (500 - len(merged))  # the matched rows come as cells
 
 
-def test_three_files_keep_the_ids_that_all_of_them_have(save):
+def test_three_files_keep_the_ids_of_the_first_or_those_that_all_have(save):
     sources = [
         save(f"{ids}.csv", "id,c\n" + "".join(f"{i},{i}\n" for i in ids))
         for ids in ("abc", "cbd", "bcd")
     ]
-    data = read(*sources, id="id")
+    assert read(*sources, id="id").ids.tolist() == list("abc")
+    data = read(*sources, id="id", unmatched="drop")
     assert pairs(data) == [("b",) * 3, ("c",) * 3]
     assert data.notes[-1] == "Rows with no partner: 1 only in abc.csv; 1 not in abc.csv."
 
@@ -88,7 +105,7 @@ def test_an_id_repeated_late_and_often_does_not_multiply_without_end():
 def test_ids_are_compared_as_written_and_near_misses_are_shown(save):
     save("a.csv", "id,c\n007,a\n008,a\n12345678901234567890,b\n")
     save("b.csv", "id,k\n7,a\n9,a\n12345678901234567890,c\n12345678901234567891,d\n")
-    data = read("a.csv", "b.csv", id="id")
+    data = read("a.csv", "b.csv", id="id", unmatched="drop")
     assert pairs(data) == [("b", "c")]
     assert 'spelling, such as "007" and "7"' in data.notes[-2]
     assert '"id" of a.csv: "007", "008".' in data.notes[-1]
@@ -175,11 +192,10 @@ def test_points_in_several_parts_keep_their_labels_on_many_threads(
     named = ("labels", "k.csv:k"), ("points", "x?.csv:x")
     with open_database(threads=8) as database:
         job = open_inputs(database, named, Reading(id=[id] if id else []))
-        rows = fetch_rows(job, counted=False)
-    labels = rows.labelings["k"]
-    np.testing.assert_array_equal(
-        labels.names[labels.codes].astype(int), next(iter(rows.points.values())).ravel()
-    )
+        rows, places = fetch_rows(job, AS_GIVEN, counted=False)
+    ((_, points),), (own,), labels = job.points.values(), places.values(), rows.candidates["k"]
+    assert len(own) == edges[-1]
+    np.testing.assert_array_equal(labels.names[labels.codes].astype(int), points.values[own, 0])
 
 
 @pytest.mark.parametrize("id", [(), "id"])
@@ -196,7 +212,7 @@ def test_many_files_take_little_memory_and_a_fixed_number_of_queries_each(save, 
             job = open_inputs(
                 database, [("candidates", "run*.csv:c")], Reading(id=[id] if id else [])
             )
-            found = fetch_rows(job, counted=True).labelings
+            found = fetch_rows(job, AS_GIVEN, counted=True)[0].candidates
         for number, labeling in enumerate(found.values()):
             assert labeling.codes.tolist() == [row % (number + 1) for row in range(40)]
         counts.append(len(queries))
