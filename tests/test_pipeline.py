@@ -295,3 +295,25 @@ def test_each_cell_gives_the_clean_score_or_its_refusal(judge, verb, shape, name
         assert raised.value.code == code
     else:
         assert score() == pytest.approx(clean_score(name, judge), abs=1e-9)
+
+
+def test_a_table_remembers_the_withheld_rows_that_were_dropped_from_it(tmp_path):
+    pred = list(by_id(PRED, None).values())
+    cg.Contingency.from_labels(TRUTH, pred, weights=WEIGHTS, missing="drop").save(tmp_path / "t")
+    loaded = cg.Contingency.load(tmp_path / "t")
+    scores = cg.compare(loaded + cg.Contingency.from_labels(TRUTH, PRED))
+    assert scores.coverage == pytest.approx(1 - WEIGHTS[SPOILED].sum() / (WEIGHTS.sum() + N))
+    assert scores.withheld == {"missing": np.count_nonzero(WEIGHTS[SPOILED])}
+
+
+def test_the_leftover_of_memberships_is_not_taken_for_noise():
+    shares = np.eye(3)[PRED] * ~SPOILED[:, None]
+    scores = cg.compare(TRUTH, cg.Memberships(shares), measures="ari")
+    assert scores["ari"] == pytest.approx(clean_score("noise as a cluster", "reference"))
+
+
+def test_a_measure_of_points_ranks_candidates_whose_noise_is_penalized():
+    ranking = cg.rank({"whole": PRED, "trimmed": RIVAL}, X=X, by="within_ss")
+    kept = RIVAL >= 0
+    scatter = sum(X[RIVAL == k].var(axis=0).sum() * (RIVAL == k).sum() for k in range(3))
+    assert ranking["trimmed"].scores["within_ss"] == pytest.approx(scatter / kept.mean())

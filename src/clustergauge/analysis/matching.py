@@ -12,7 +12,10 @@ from clustergauge.inputs.options import RowOptions, row_options
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import run_starts
 from clustergauge.measures.labels.contingency import Contingency, tabulate
-from clustergauge.measures.labels.matching import matched_cells
+from clustergauge.measures.labels.matching import (
+    matched_made_cells,
+    of_made_clusters,
+)
 from clustergauge.measures.registry import evaluate, find_measure
 from clustergauge.messages import Note
 from clustergauge.results.matching import MatchBy, Matching
@@ -27,12 +30,6 @@ def commonest_cells(table: Contingency) -> Array:
     cells = table._cells
     order = np.lexsort((-cells.counts, cells.cluster_of))
     return order[run_starts(cells.cluster_of[order])]
-
-
-def of_made_clusters(table: Contingency, cells: Array) -> Array:
-    """Those of some cells that do not stand for a withheld row."""
-    made: Array = cells[table._cells.cluster_of[cells] < table.shape[1] - table._singletons]
-    return made
 
 
 def weak_cells(table: Contingency, matched: Array) -> Array:
@@ -93,9 +90,10 @@ def match(
     check_choice("by", by, ("one_to_one", "majority"))
     task = Plan(rules=rules, threads=threads).read("reference", truth, pred, weights)
     table = tabulate(task)
-    cells = of_made_clusters(
-        table, commonest_cells(table) if by == "majority" else matched_cells(table)
-    )
+    if by == "majority":
+        cells = of_made_clusters(table, commonest_cells(table))
+    else:
+        cells = matched_made_cells(table)
     cells = cells[np.argsort(-table._cells.counts[cells], kind="stable")]
     if by == "majority":
         accuracy = float(table._cells.counts[cells].sum() / table.total)

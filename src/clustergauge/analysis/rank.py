@@ -131,9 +131,10 @@ def order_candidates(
     others: Sequence[Criterion] = (),
 ) -> Ranking:
     """`others` are criteria that have been scored already."""
-    unranked = [measure.name for measure in measures if measure._rewards_singletons]
-    if not (unranked and "singletons" in uneven_outcomes(rows, "reference")):
-        unranked = []
+    inflated = [measure for measure in measures if measure._rewards_singletons]
+    sides = {measure._input.against for measure in inflated}
+    uneven = {side for side in sides if "singletons" in uneven_outcomes(rows, side)}
+    unranked = [measure.name for measure in inflated if measure._input.against in uneven]
     cause = (
         "The candidates withhold different rows, and each such row is a cluster of its own, "
         "which inflates"

@@ -296,7 +296,11 @@ def misplaced_share(measure: Measure, summary: Any, rows: ScoredRows) -> float |
     """The share of rows nearer to another cluster, if the measure tells that of each row."""
     if "silhouettes" not in measure._traits.needs or not (measure._traits.by_row and rows.units):
         return None
-    return float(np.average(measure._traits.by_row(summary) < 0, weights=rows.units.weights))
+    clustered, weights = rows.units.cluster_of < rows.cluster_count, rows.units.weights
+    weights = clustered if weights is None else clustered * weights
+    if not weights.any():
+        return None
+    return float(np.average(measure._traits.by_row(summary) < 0, weights=weights))
 
 
 def _headline_measure(measures: Sequence[Measure], values: Mapping[str, float]) -> Measure | None:

@@ -184,16 +184,13 @@ def study_of(scored: ScoredRuns, seed: int | None) -> Study:
 
 def _unranked(scored: ScoredRuns, names: Sequence[str]) -> list[tuple[Hashable, str]]:
     """Singletons inflate some measures, which cannot compare runs that withhold more and fewer."""
+
+    def is_uneven(methods: Mapping[Hashable, Any], name: str) -> bool:
+        everything = (scores for own in methods.values() for run in own if run for scores in run)
+        return len({each._withheld.count("singletons") for each in everything if name in each}) > 1
+
     inflated = [name for name in names if find_measure(name)._rewards_singletons]
-    return [
-        (data_set, name)
-        for data_set, methods in scored.items()
-        if len(
-            {run[0]._withheld.count("singletons") for own in methods.values() for run in own if run}
-        )
-        > 1
-        for name in inflated
-    ]
+    return [(key, name) for key, own in scored.items() for name in inflated if is_uneven(own, name)]
 
 
 def _unranked_notes(unranked: Sequence[tuple[Hashable, str]]) -> list[str]:

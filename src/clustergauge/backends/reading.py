@@ -132,6 +132,7 @@ def _refuse_ids(*inputs: Any) -> None:
     if any(isinstance(each, Mapping | Shape) for each in inputs):
         raise InputError(
             "Rows in Dask or on a device go by position, so they cannot meet a dict, groups, "
-            "memberships or a tree. Join the inputs first, or fetch them into memory.",
+            "links, memberships or a tree. Fetch them first: with .compute() from Dask, .cpu() in "
+            "PyTorch or .get() in CuPy.",
             code="needs_memory",
         )

@@ -26,7 +26,7 @@ from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.mixed import with_categories
 from clustergauge.inputs.points import read_points
 from clustergauge.inputs.rows import Rows, role_of
-from clustergauge.inputs.selection import rows_that_count
+from clustergauge.inputs.selection import rows_of_test, select
 from clustergauge.kernels import Array
 from clustergauge.messages import Note
 
@@ -83,8 +83,12 @@ def load_spaces(
         } or {"": rows}
         # Groups and changes have rules of their own for a row that one side lacks.
         for each in () if shapes.overlapping or changes else spaces.values():
-            refuse_gaps(each, FileWording(job, fields))
-    return {name: scaled(each) for name, each in spaces.items()} if points.scale else spaces
+            refuse_gaps(each, FileWording(job, fields), of_embedding=len(spaces) > 1)
+    return (
+        {name: scaled(each, "candidates" in roles) for name, each in spaces.items()}
+        if points.scale
+        else spaces
+    )
 
 
 def _with_roles(rows: Rows, job: OpenInputs, roles: Set[str]) -> tuple[Rows, dict[str, Field]]:
@@ -189,9 +193,12 @@ def _with_one_name(
     return typed if label is None else label, renamed
 
 
-def scaled(rows: Rows) -> Rows:
-    """The rows with their points scaled. Rows that are left out have no say in the scale."""
-    used, points = rows_that_count(rows), rows.space
+def scaled(rows: Rows, for_ranking: bool = False) -> Rows:
+    """The rows with their points scaled. Rows that are left out have no say in the scale.
+
+    A ranking has one scale, from the rows of the test, which no candidate changes.
+    """
+    used, points = rows_of_test(rows) if for_ranking else select(rows, "reference"), rows.space
     own = used.input_positions if used.space_rows is None else used.space_rows
     weights = np.bincount(own, used.amounts, len(points))
     values = standardised(points.values, weights > 0, None if rows.weights is None else weights)

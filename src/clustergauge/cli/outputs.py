@@ -189,9 +189,12 @@ def _save_plot(draw: Callable[[], Any], suffix: str, draft: Path) -> None:
 
 
 def _tell_the_rest(result: Any) -> None:
-    """A bare table has no place for the rows left out and the notes, which must still be seen."""
+    """A bare table has no place for the account of the rows or the notes, which must still be seen."""
     display = result._display()
-    print(as_text(Display("", "", [], display.facts, display.notes), sys.stderr), file=sys.stderr)
+    print(
+        as_text(Display("", result._read_withheld(), [], display.facts, display.notes), sys.stderr),
+        file=sys.stderr,
+    )
 
 
 def emit(text: str) -> None:

@@ -9,6 +9,7 @@ from clustergauge.errors import InputError
 from clustergauge.inputs.ids import ABSENT, BY_POSITION, example
 from clustergauge.inputs.interfaces import Space
 from clustergauge.inputs.labels import Mark, mask_or_none, union
+from clustergauge.inputs.noise import noise_codes
 from clustergauge.inputs.options import RowOptions
 from clustergauge.inputs.rows import Rows, role_of
 from clustergauge.inputs.weights import count_rows
@@ -63,7 +64,7 @@ class GapWording:
         return f"{role} has {count:,} {what}{'s' * int(count > 1)}, the first at {place}."
 
 
-def refuse_gaps(rows: Rows, wording: GapWording | None = None) -> None:
+def refuse_gaps(rows: Rows, wording: GapWording | None = None, of_embedding: bool = False) -> None:
     """Raise for absent ids and missing values, unless the options say what becomes of them."""
     wording, options, counted = wording or GapWording(), rows.options, counted_rows(rows)
     candidates = {role_of(name): each for name, each in rows.candidates.items()}
@@ -97,7 +98,7 @@ def refuse_gaps(rows: Rows, wording: GapWording | None = None) -> None:
     for option, code, rule, masks, describe in gaps:
         for role, mask in masks.items() if rule == "raise" else ():
             if mask is not None and (mask := mask if counted is None else mask & counted).any():
-                advice = _advice(option, role in candidates)
+                advice = _advice(option, role == "X" if of_embedding else role in candidates)
                 by_position = BY_POSITION * (option == "unmatched" and rows.inputs.has_index)
                 raise InputError(describe(rows, role, mask), advice, by_position, code=code)
 
@@ -138,7 +139,7 @@ def _advice(option: str, is_candidate: bool) -> Message:
     return Message(
         " Pass ",
         Option(option, "penalize"),
-        " to count those rows against the clustering, or ",
+        " to count those rows against the score, or ",
         Option(option, "drop"),
         " to leave them out.",
     )
@@ -151,7 +152,7 @@ def _refuse_undeclared_sample(rows: Rows, absent: Array | None, blank: Array | N
     for option, mask in gaps.items():
         if mask is None or rules[option] == "drop":
             continue
-        unlabelled = mask & labelled_by_any(rows) & (rows.amounts > 0)
+        unlabelled = mask & _clustered_by_any(rows) & (rows.amounts > 0)
         labelled = rows.reference.codes >= 0
         classes = int(np.count_nonzero(np.bincount(rows.reference.codes[labelled])))
         size = count_rows(rows.weights, labelled)
@@ -171,3 +172,11 @@ def _refuse_undeclared_sample(rows: Rows, absent: Array | None, blank: Array | N
                 ".",
                 code="undeclared_sample",
             )
+
+
+def _clustered_by_any(rows: Rows) -> Array:
+    clustered = np.zeros(len(rows), bool)
+    for each in rows.candidates.values():
+        noise = each.rows_coded(noise_codes(each, rows))
+        clustered |= each.codes >= 0 if noise is None else (each.codes >= 0) & ~noise
+    return clustered

@@ -129,8 +129,8 @@ def require_points(X: Any) -> None:
         raise InputError("X is None. It must hold the points, a row for each.", code="needs_points")
     if is_graph(X) or (isinstance(X, Space) and X._holds != "points"):
         raise InputError(
-            f"This needs the points, not a {type(X).__name__}. For that, use assess, or rank for "
-            "several clusterings.",
+            f"This needs the points, not a {type(X).__name__}. To score a {type(X).__name__}, use "
+            "assess, or rank for several clusterings.",
             code="needs_points",
         )
 

@@ -49,9 +49,17 @@ class Withheld:
     def by_way(self) -> dict[str, int]:
         return add_counts(*({str(way): rows} for (way, _), rows in self.counts.items()))
 
+    @property
+    def dropped(self) -> "Withheld":
+        """The part that a table must remember, since it does not hold those rows."""
+        counts = {key: rows for key, rows in self.counts.items() if key[1] == "dropped"}
+        if not counts:
+            return NOTHING_WITHHELD
+        return Withheld(counts, {"dropped": self.weights["dropped"]}, self.test_weight)
+
     @classmethod
     def total(cls, parts: Sequence["Withheld"], rows: Sequence[float]) -> "Withheld":
-        """Of several tests, given the weight that each scored."""
+        """Of several tests together, given the weights that they scored."""
         weights = add_counts(*(part.weights for part in parts))
         test_weight = sum(rows) + weights.get("dropped", 0)
         return cls(add_counts(*(part.counts for part in parts)), weights, test_weight or 1.0)
@@ -217,16 +225,23 @@ def concatenate(parts: Iterable[Rows]) -> Rows:
         Weights(values, np.concatenate(rows)),
         options=parts[0].options,
         left_out=add_counts(*(part.left_out for part in parts)),
+        withheld=Withheld.total([part.withheld for part in parts], [values.sum().item()]),
     )
 
 
 def _unite(labelings: list[Labeling]) -> Labeling:
-    """Several labelings end to end, with equal names given one code."""
+    """Several labelings end to end, with equal names given one code, unless they stand alone."""
     names = [each.names for each in labelings]
     if len({(part.dtype.kind if part.dtype.kind in "iuU" else part.dtype) for part in names}) > 1:
         names = [as_objects(part) for part in names]  # NumPy's common type would merge labels
     united = encode(np.concatenate(names))
     starts = np.cumsum([0, *map(len, names[:-1])])
+    if len(
+        alone := np.concatenate(
+            [s + e.unmatched_codes() for s, e in zip(starts, labelings, strict=True)]
+        )
+    ):
+        united = united.with_own_clusters(alone, np.concatenate(names)[alone])
     places = [
         np.where(each.codes < 0, MISSING, start + each.codes)
         for start, each in zip(starts, labelings, strict=True)

@@ -87,7 +87,7 @@ def embedding_as_candidate(rows: Rows) -> Rows:
     They go in the space's own order, so that ties among neighbours fall as they do in `assess`.
     """
     known, options = rows.labels, for_known_labels(rows.options)
-    refuse_gaps(replace(rows, options=options))
+    refuse_gaps(replace(rows, options=options), of_embedding=True)
     labels, absent, incomplete = known, absent_points(rows), incomplete_points(rows)
     if (gaps := union(absent, incomplete)) is not None:
         marks = None if absent is None else absent * np.uint8(Mark.ABSENT)
@@ -122,11 +122,6 @@ def rows_of_test(rows: Rows) -> Rows:
     return _test_of_points(rows, take_space=False)
 
 
-def rows_that_count(rows: Rows) -> Rows:
-    """Those of the test, less any that are dropped for the only candidate."""
-    return select(rows, "reference") if len(rows.candidates) == 1 else rows_of_test(rows)
-
-
 def labelled_part(chosen: Rows) -> Rows:
     """The chosen rows, without any that a sampled reference leaves unlabelled."""
     gaps = chosen.reference.missing_rows()
@@ -141,7 +136,8 @@ def can_count_first(rows: Rows) -> bool:
     return (
         rows.space is None
         and not (rows.unusable or is_sample(rows))
-        and all(each.marks is None and each.missing_rows() is None for each in columns)
+        and all(each.marks is None and each.origin is None for each in columns)
+        and all(each.missing_rows() is None for each in columns)
         and (weights is None or (weights.whole and bool(weights.values.all())))
     )
 
@@ -291,7 +287,7 @@ def _in_no_group(labels: Labeling) -> Labeling:
 def _withhold(test: Rows, noise: Mapping[Hashable, Array], penalizing: bool) -> Rows:
     """`noise` holds the codes of each candidate's noise labels."""
     found = [_withheld(each, noise[name]) for name, each in test.candidates.items()]
-    if not any(found):
+    if not (any(found) or test.withheld.counts):
         return test
     outcomes = {way: _outcome(way, test.options, penalizing) for ways in found for way in ways}
 
@@ -345,7 +341,8 @@ def _outcome(way: Way, options: RowOptions, penalizing: bool) -> Outcome:
 
 def _account(test: Rows, masks: Mapping[Way, Array], outcomes: Mapping[Way, Outcome]) -> Withheld:
     counted, amounts = counted_rows(test), test.amounts
-    counts, weights, penalized = {}, dict[Outcome, float](), None
+    earlier, penalized = test.withheld.dropped, None  # a table may have lost some already
+    counts, weights = {}, dict(earlier.weights)
     for way, mask in masks.items():
         outcome, mask = outcomes[way], mask if counted is None else mask & counted
         counts[way, outcome] = count_rows(test.weights, mask)
@@ -353,7 +350,8 @@ def _account(test: Rows, masks: Mapping[Way, Array], outcomes: Mapping[Way, Outc
         penalized = union(penalized, mask) if outcome == "penalized" else penalized
     total = (amounts if counted is None else amounts[counted]).sum().item()
     places = None if penalized is None else test.input_positions[penalized]
-    return Withheld(add_counts(counts), weights, total, places)
+    total += earlier.weights.get("dropped", 0)
+    return Withheld(add_counts(earlier.counts, counts), weights, total or 1.0, places)
 
 
 def _with_copies(rows: Rows, mask: Array) -> tuple[Rows, Array | slice]:

@@ -9,7 +9,7 @@ from clustergauge.inputs.labels import Labels, as_objects
 from clustergauge.inputs.options import RowOptions, row_options
 from clustergauge.kernels import Array
 from clustergauge.measures.labels.contingency import Contingency, for_display, table_of
-from clustergauge.measures.labels.matching import matched_cells
+from clustergauge.measures.labels.matching import matched_cells, matched_made_cells
 from clustergauge.report import canvas
 from clustergauge.report.entity_plots import describe_worst, has_entities, worst_errors
 from clustergauge.report.style import (
@@ -43,6 +43,7 @@ class Axis:
     labels: list[Any]  # of those that stand alone
     shown: int  # how many stand alone
     indices: Array  # where each of the table's own groups is drawn
+    has_withheld: bool  # as the last of those that stand alone
 
 
 @dataclass(frozen=True)
@@ -57,12 +58,14 @@ class Arrangement:
 
 def arrange(table: Contingency, most: int, few: int) -> Arrangement:
     """A side with up to `most` groups is drawn whole. Of a longer one, about `few` stay."""
-    matches = matched_cells(table)
-    accuracy = float(table._cells.counts[matches].sum() / table.total)
-    table, matches = for_display(table, matches)
+    accuracy = float(table._cells.counts[matched_cells(table)].sum() / table.total)
+    has_withheld = table._lone_classes > 0, table._singletons > 0
+    table, matches = for_display(table, matched_made_cells(table))
     cells = table._cells
-    classes = _side(table.classes, _classes_to_show(table, matches, most, few))
-    clusters = _side(table.clusters, _clusters_to_show(table, matches, classes, most, few))
+    classes = _side(table.classes, _classes_to_show(table, matches, most, few), has_withheld[0])
+    clusters = _side(
+        table.clusters, _clusters_to_show(table, matches, classes, most, few), has_withheld[1]
+    )
 
     down, across = classes.indices[cells.class_of], clusters.indices[cells.cluster_of]
     counts = np.zeros((len(classes.names), len(clusters.names)))
@@ -112,23 +115,27 @@ def _clusters_to_show(
     return kept[np.lexsort((spare[kept], down[home[kept]]))]
 
 
-def _side(labels: Array, shown: Array) -> Axis:
+def _side(labels: Array, shown: Array, has_withheld: bool) -> Axis:
+    if has_withheld:  # they are the last group, and are always drawn
+        shown = np.append(shown[shown != len(labels) - 1], len(labels) - 1)
     indices = np.full(len(labels), len(shown))
     indices[shown] = np.arange(len(shown))
     alone = list(as_objects(labels[shown]))
     names = short_names(alone)
     if pooled := len(labels) - len(shown):
         names.append(others(pooled))
-    return Axis(names, alone, len(shown), indices)
+    return Axis(names, alone, len(shown), indices, has_withheld)
 
 
 def _pooling_note(classes: Axis, clusters: Axis) -> str:
-    all_classes, all_clusters = len(classes.indices), len(clusters.indices)
+    def counts(axis: Axis) -> tuple[int, int]:
+        return axis.shown - axis.has_withheld, len(axis.indices) - axis.has_withheld
+
     parts = []
-    if classes.shown < all_classes:
-        parts.append(f"the {classes.shown} largest of {all_classes:,} classes")
-    if clusters.shown < all_clusters:
-        parts.append(f"{clusters.shown} of {all_clusters:,} clusters (matches first)")
+    if classes.shown < len(classes.indices):
+        parts.append("the {} largest of {:,} classes".format(*counts(classes)))
+    if clusters.shown < len(clusters.indices):
+        parts.append("{} of {:,} clusters (matches first)".format(*counts(clusters)))
     return f"Shown: {', and '.join(parts)}. The others are pooled, in grey." if parts else ""
 
 
@@ -223,7 +230,8 @@ def plot_flow(
     axes.set_xticks([0, 1], axis_names(table, ("Reference", "Clusters")))
     key = "A ribbon's thickness shows the rows that a class and a cluster share."
     return sheet.finish(
-        "Where the rows of each class go", [key, *grid.notes, not_drawn, *table._doubts]
+        f"Where the rows of each class go{low_coverage(table._withheld.coverage)}",
+        [key, *grid.notes, not_drawn, *table._doubts],
     )
 
 

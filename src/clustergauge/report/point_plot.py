@@ -29,6 +29,7 @@ from clustergauge.report.style import (
     short_count,
     short_names,
     width,
+    withheld_name,
 )
 
 if TYPE_CHECKING:
@@ -176,7 +177,7 @@ def _groups(labeling: Labeling, colors: Colors) -> tuple[list[_Group], str]:
         note = f"The {count} largest of {len(clusters):,} clusters are in colour."
     if labeling.singletons:
         rows = np.flatnonzero(codes >= len(clusters))
-        name = f"noise ({short_count(len(rows))})"
+        name = f"{withheld_name(labeling)} ({short_count(len(rows))})"
         groups.append(_Group(None, name, rows, canvas.MUTED, "X", 1))
     return groups, note
 

@@ -17,7 +17,15 @@ from clustergauge.inputs.selection import select
 from clustergauge.inputs.task import require_clustered, require_partition
 from clustergauge.kernels import Array
 from clustergauge.report import canvas
-from clustergauge.report.style import Colors, colours_for, left_out_note, others, short_names, width
+from clustergauge.report.style import (
+    Colors,
+    colours_for,
+    left_out_note,
+    others,
+    short_names,
+    width,
+    withheld_name,
+)
 from clustergauge.results.ranking import Ranking, settings_in
 from clustergauge.results.wording import counted
 
@@ -69,7 +77,7 @@ def level_of(labeling: Labeling, weights: Array | None) -> Level:
         names.append(others(pooled))
     if labeling.singletons:
         nodes[made:] = len(names)
-        names.append("noise")
+        names.append(withheld_name(labeling))
     return Level(names, len(shown), pooled, np.bincount(nodes, sizes), nodes[labeling.codes])
 
 

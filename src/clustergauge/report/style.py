@@ -263,3 +263,8 @@ def _fonts_for(text: str) -> tuple[list[str], set[str]]:
         if not (lacking := {each for each in lacking if not font.get_char_index(ord(each))}):
             break
     return families, lacking
+
+
+def withheld_name(labeling: Labeling) -> str:
+    """What to call the rows that are in no cluster."""
+    return "withheld" if len(labeling.unmatched_codes()) else "noise"

@@ -12,7 +12,7 @@ from clustergauge.inputs.rows import add_counts
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import group_maxima
 from clustergauge.measures.labels.contingency import Contingency, PairCounts, for_display
-from clustergauge.measures.labels.matching import matched_cells
+from clustergauge.measures.labels.matching import matched_made_cells
 from clustergauge.results.display import Display, Grid
 from clustergauge.results.records import Records, first_of
 from clustergauge.results.result import ListResult
@@ -191,7 +191,7 @@ class Explanation(ListResult):
 
     def _matched_table(self) -> Grid:
         """Clusters stand in the order of their classes, so that matches run down the diagonal."""
-        table, matches = for_display(self.table, matched_cells(self.table))
+        table, matches = for_display(self.table, matched_made_cells(self.table))
         partners = np.full(table.shape[0], UNMATCHED)
         partners[table._cells.class_of[matches]] = table._cells.cluster_of[matches]
         down = np.argsort(partners == UNMATCHED, kind="stable")

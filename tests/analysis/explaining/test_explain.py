@@ -71,10 +71,13 @@ def test_splits_and_merges_account_for_exactly_the_disputed_pairs(path, noise_as
 @given(rows=ROWS)
 def test_the_moved_rows_are_the_fewest_that_any_matching_leaves(path, rows):
     truth, pred = zip(*rows, strict=True)
-    for noise_as, labels in ("penalize", singletons(pred)), ("cluster", pred):
+    for noise_as in "penalize", "cluster":
         found = cg.explain(truth, pred, noise=-1, noise_as=noise_as)
-        counts = metrics.cluster.contingency_matrix(truth, labels)
-        staying = counts[linear_sum_assignment(counts, maximize=True)].sum()
+        counts, staying = metrics.cluster.contingency_matrix(truth, pred), 0
+        if noise_as == "penalize" and -1 in pred:  # noise is at home only as a class of one row
+            staying = np.count_nonzero((counts[:, 0] == 1) & (counts.sum(axis=1) == 1))
+            counts = counts[:, 1:]
+        staying += counts[linear_sum_assignment(counts, maximize=True)].sum()
         assert found.n_moved == len(rows) - staying
     home = {match.label: match.cluster for match in found.classes}
     assert list(found.moved) == [

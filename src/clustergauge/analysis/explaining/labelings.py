@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clustergauge.analysis.explaining.row_names import ids_at, row_names
-from clustergauge.analysis.matching import of_made_clusters, weak_match_notes
+from clustergauge.analysis.matching import weak_match_notes
 from clustergauge.analysis.scoring import input_notes
 from clustergauge.inputs.labels import Labeling, Mark, as_objects
 from clustergauge.inputs.noise import noise_codes
@@ -19,7 +19,9 @@ from clustergauge.kernels.counting.cells import group_sums
 from clustergauge.measures.groups.overlap import BestMatches, best_matches
 from clustergauge.measures.groups.summary import Cover, Overlap
 from clustergauge.measures.labels.contingency import Contingency
-from clustergauge.measures.labels.matching import matched_cells
+from clustergauge.measures.labels.matching import (
+    matched_made_cells,
+)
 from clustergauge.results.cluster_explanation import GroupMatch, GroupsExplanation
 from clustergauge.results.explanation import (
     UNMATCHED,
@@ -36,21 +38,31 @@ from clustergauge.results.records import Records
 from clustergauge.results.result import row_fields
 
 
+def _matches(table: Contingency) -> Array:
+    """The matched cells. A withheld row is no match for a class, unless it is that whole class."""
+    cells, matched = table._cells, matched_made_cells(table)
+    if not table._singletons:
+        return matched
+    is_withheld = cells.cluster_of >= table.shape[1] - table._singletons
+    is_whole_class = cells.counts == table.class_sizes[cells.class_of]
+    return np.union1d(matched, np.flatnonzero(is_withheld & is_whole_class))
+
+
 def partners_of(table: Contingency) -> Array:
     """The code of each class's cluster, or `UNMATCHED`."""
-    cells, matched = table._cells, matched_cells(table)
+    cells, matched = table._cells, _matches(table)
     partners = np.full(table.shape[0], UNMATCHED)
     partners[cells.class_of[matched]] = cells.cluster_of[matched]
     return partners
 
 
 def count_moved(table: Contingency) -> int:
-    return table.n - int(table._cells.rows[matched_cells(table)].sum())
+    return table.n - int(table._cells.rows[_matches(table)].sum())
 
 
 def match_classes(table: Contingency) -> Records[ClassMatch]:
     """The classes that lose the most rows come first."""
-    cells, matched = table._cells, matched_cells(table)
+    cells, matched = table._cells, _matches(table)
     sizes, partners = table.class_sizes, partners_of(table)
     shared = group_sums(cells.class_of[matched], cells.counts[matched], len(sizes))
     partner_sizes = np.append(table.cluster_sizes, np.nan)[partners]
@@ -151,7 +163,7 @@ def explain_rows(chosen: Rows, task: Task, ids: Array | None, top: int) -> Expla
     """Rows that come grouped, as in a table, are counted and not listed."""
     table = Contingency._of(chosen, task.threads)
     moved, disputed = (None, None) if task.rows.is_grouped else _rows_at_fault(table, chosen, ids)
-    matched = of_made_clusters(table, matched_cells(table))
+    matched = matched_made_cells(table)
     return Explanation(
         table=table,
         classes=match_classes(table),

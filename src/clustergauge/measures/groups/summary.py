@@ -104,7 +104,7 @@ class Overlap:
                 code="idle_option",
             )
         chosen, doubts = task.select(as_groups=True), task.caveats
-        sides = {"truth": chosen.reference, "pred": chosen.labels}
+        sides = {"truth": chosen.reference, "the clustering": chosen.labels}
         truth, pred = (Cover.of(each, chosen.weights) for each in sides.values())
         for cover, (role, labels) in zip((truth, pred), sides.items(), strict=True):
             doubts += [] if labels.origin else label_doubts(cover.names, chosen.n, role)

@@ -1,6 +1,7 @@
 """The contingency table of two labelings, and the counting of a task's rows into one."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections import Counter
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from os import PathLike
 from typing import Any, NamedTuple, Unpack
@@ -283,7 +284,7 @@ class Contingency(Joined):
     def _doubts(self) -> list[str]:
         """Notes on input that may not be what it was taken for."""
         return label_doubts(self._classes, self.n, "truth") + label_doubts(
-            self._clusters, self.n, "pred"
+            self._clusters, self.n, "the clustering"
         )
 
     @classmethod
@@ -339,6 +340,7 @@ class Contingency(Joined):
             Weights(cells.counts, cells.rows),
             options=options,
             left_out=self._left_out,
+            withheld=self._withheld.dropped,
         )
         rows.table = self
         return rows
@@ -350,10 +352,11 @@ class Contingency(Joined):
             total._columns = tables[0]._columns
         return total
 
-    def _by_label(self) -> Mapping[tuple[Any, Any], float]:
+    def _by_label(self) -> Counter[tuple[Any, Any, float]]:
+        """Withheld rows that stand alone may share a name, so equal cells are counted."""
         classes = as_objects(self._classes)[self._cells.class_of]
         clusters = as_objects(self._clusters)[self._cells.cluster_of]
-        return dict(zip(zip(classes, clusters, strict=True), self._cells.counts, strict=True))
+        return Counter(zip(classes, clusters, self._cells.counts, strict=True))
 
 
 def _count_from(rising: Array, least: int) -> int:
@@ -395,10 +398,7 @@ def table_of(
 
 
 def for_display(table: Contingency, matched: Array) -> tuple[Contingency, Array]:
-    """The table with each side's withheld rows as one last group, and its matched cells.
-
-    A withheld row may be matched in the score, but is not shown so.
-    """
+    """The table with each side's withheld rows as one last group, and its matched cells."""
     if not (table._singletons or table._lone_classes):
         return table, matched
     cells = table._as_rows()

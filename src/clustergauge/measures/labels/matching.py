@@ -200,3 +200,20 @@ def _on_chosen_cells(table: Contingency, chosen: Array) -> CellInfluence:
 
 def _best_sum(table: Contingency, gains: Array) -> float:
     return float(gains[best_matching(table._cells.class_of, table._cells.cluster_of, gains)].sum())
+
+
+def of_made_clusters(table: Contingency, cells: Array) -> Array:
+    """Those of some cells that do not stand for a withheld row."""
+    made: Array = cells[table._cells.cluster_of[cells] < table.shape[1] - table._singletons]
+    return made
+
+
+@shared
+def matched_made_cells(table: Contingency) -> Array:
+    """Like `matched_cells`, for a reader, to whom a withheld row is no class's cluster."""
+    if not table._singletons:
+        return matched_cells(table)
+    made = of_made_clusters(table, np.arange(len(table._cells.counts)))
+    if not len(made):
+        return made
+    return made[matched_cells(Contingency._of(table._as_rows().take(made), table._threads))]

@@ -21,7 +21,7 @@ import numpy as np
 from clustergauge.drafts import replacing
 from clustergauge.errors import InputError
 from clustergauge.inputs.labels import Labeling, UnmatchedLabel, as_objects
-from clustergauge.inputs.rows import Rows
+from clustergauge.inputs.rows import Rows, Withheld
 from clustergauge.inputs.weights import Weights, check_weights
 from clustergauge.kernels import Array
 
@@ -106,6 +106,11 @@ def save_table(cells: Rows, path: str | PathLike[str]) -> None:
         "dtypes": {side: _dtype_name(labeling.names) for side, labeling in sides.items()},
         "left_out": {reason: int(rows) for reason, rows in cells.left_out.items()},
     }
+    if cells.withheld.counts:
+        header["dropped"] = {
+            "rows": cells.withheld.by_way,
+            "weight": cells.withheld.weights["dropped"],
+        }
     numbers = {"count": cells.weights.values, "rows": cells.weights.rows}
     numbers |= {
         f"{side}_index": labeling.codes.astype(np.int64) for side, labeling in sides.items()
@@ -229,7 +234,12 @@ def _checked_cells(columns: dict[str, Any], header: Any) -> Rows:
         _labeling(columns[side], columns[f"{side}_index"], header["dtypes"][side])
         for side in ("class", "cluster")
     )
-    return replace(Rows.of(pred, truth, weights), left_out=left_out)
+    rows = replace(Rows.of(pred, truth, weights), left_out=left_out)
+    if dropped := header.get("dropped"):
+        counts: Any = {(way, "dropped"): int(count) for way, count in dropped["rows"].items()}
+        weight = float(dropped["weight"])
+        rows.withheld = Withheld(counts, {"dropped": weight}, weight + rows.amounts.sum().item())
+    return rows
 
 
 def _labeling(labels: Array, indexes: Array, dtype: str) -> Labeling:
