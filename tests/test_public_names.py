@@ -1,4 +1,6 @@
-"""The names, keywords, flags and JSON keys in public_names.txt are promised for good.
+"""The names, keywords, flags and JSON keys in public_names.txt are promised.
+
+A name is removed, or a default changed, only with an upgrade step in CHANGELOG.md.
 
 Run this file to add the new ones to the list. It never changes a line: a function that gains
 keywords gets one more line, which holds just those.
@@ -81,6 +83,8 @@ def json_keys():
     results = [
         cg.compare(TRUTH, PRED, measures="all", weights=np.linspace(1, 2, 12), **full),
         cg.compare(TRUTH, PRED, noise=0, truth_noise=1, weights=[1] * 10 + [0, 1], **rows),
+        cg.compare(TRUTH, PRED, noise=0, noise_as="drop", **rows),
+        cg.compare(TRUTH, dict(enumerate(PRED[:-1])), unmatched="penalize"),
         cg.compare(TRUTH, PRED, **full),
         dataclasses.replace(cg.assess(X, PRED, **full), features=["x"]),
         cg.match(TRUTH, PRED, **rows),

@@ -38,13 +38,15 @@ def cells_of(table):
 
 def cells_by_definition(rows, noise_as="cluster"):
     whole = all(weight == int(weight) for *_, weight in rows)
+    classes = {truth for truth, *_ in rows if truth == truth}
+    noisy_classes = {-1} if noise_as != "cluster" and classes <= {-1, 0, 1} else set()
     sums, singletons = Counter(), Counter()
     for truth, pred, weight in rows:
         if truth != truth or pred != pred or not weight:
             continue
-        if pred != -1 or noise_as == "cluster":
+        if noise_as == "cluster" or (pred != -1 and truth not in noisy_classes):
             sums[truth, pred] += weight
-        elif noise_as == "singletons":
+        elif noise_as != "drop":
             singletons[truth, pred, 1 if whole else weight] += int(weight) if whole else 1
     return singletons + Counter((*cell, total) for cell, total in sums.items())
 
@@ -54,7 +56,7 @@ ROWS = st.one_of(
     st.lists(st.tuples(LABELS, LABELS, st.sampled_from(weights)), max_size=30)
     for weights in ([0, 1, 3], [0, 0.25, 0.5, 1, 2])
 ).map(lambda rows: [*rows, (0.0, 0.0, 1)])
-NOISE_AS = st.sampled_from(["drop", "singletons", "cluster"])
+NOISE_AS = st.sampled_from(["penalize", "drop", "singletons", "cluster"])
 
 
 def assert_one_shot(rows, columns, noise_as):

@@ -42,6 +42,7 @@ def test_each_rule_scores_the_rows_that_it_names(truth, pred, one, other, kind):
     filled = rand_score(list(truth.values()), [pred.get(i, 100 + int(i)) for i in truth])
     assert cg.rand(one(truth), other(pred), unmatched="drop") == pytest.approx(dropped)
     assert cg.rand(one(truth), other(pred), unmatched="singletons") == pytest.approx(filled)
+    assert cg.rand(one(truth), other(pred), unmatched="penalize") == pytest.approx(filled)
     table = cg.Contingency.from_labels(one(truth), other(pred), unmatched="singletons")
     assert table.left_out.get("unmatched_id", 0) == len(pred) - len(both)
     if truth.keys() != pred.keys():
@@ -63,6 +64,7 @@ def test_points_that_the_labels_lack():
     dropped, filled = silhouette_score(X[:6], PRED[:6]), silhouette_score(X, [*PRED[:6], 8, 9])
     assert cg.silhouette(X, labels, unmatched="drop") == pytest.approx(dropped)
     assert cg.silhouette(X, labels, unmatched="singletons") == pytest.approx(filled)
+    assert cg.silhouette(X, labels, unmatched="penalize") == pytest.approx(dropped * 6 / 8)
 
 
 def test_an_incomplete_point_matters_only_if_it_is_matched():
@@ -78,13 +80,15 @@ def test_each_copy_of_an_unmatched_row_is_alone():
 
 def test_an_unmatched_row_is_no_noise_and_its_table_can_be_saved(tmp_path):
     pred = {0: 7, 1: 7, 2: -1}
-    assert cg.pair_recall([0] * 4, pred, noise=-1, unmatched="singletons") == pytest.approx(1 / 3)
+    options = {"noise": -1, "unmatched": "singletons"}
+    assert cg.pair_recall([0] * 4, pred, noise_as="drop", **options) == pytest.approx(1 / 3)
+    assert cg.pair_recall([0] * 4, pred, **options) == pytest.approx(1 / 6)
     table = cg.Contingency.from_labels([0] * 5, pred, unmatched="singletons")
     table.save(tmp_path / "table.parquet")
     assert cg.Contingency.load(tmp_path / "table.parquet") == table
 
 
-@pytest.mark.parametrize("unmatched", ["raise", "drop", "singletons"])
+@pytest.mark.parametrize("unmatched", ["raise", "drop", "singletons", "penalize"])
 def test_ids_beside_a_list_must_be_its_row_numbers(unmatched):
     with pytest.raises(cg.InputError, match=r"from 0 to 7. But one is 8"):
         cg.ari(TRUTH, by_id(PRED, range(1, 9)), unmatched=unmatched)
@@ -128,6 +132,6 @@ def test_a_sparse_matrix_that_is_a_dict_is_no_dict_of_rows():
     assert cg.silhouette(dok_array(X), PRED) == SILHOUETTE
 
 
-def test_penalize_needs_points():
-    with pytest.raises(cg.InputError, match="needs the points"):
-        cg.ari(TRUTH, PRED, noise=2, noise_as="penalize")
+def test_against_a_reference_a_penalized_row_is_a_singleton():
+    expected = adjusted_rand_score(TRUTH, [0, 0, 0, 7, 8, 9, 2, 10])
+    assert cg.ari(TRUTH, PRED, noise=1, noise_as="penalize") == pytest.approx(expected)

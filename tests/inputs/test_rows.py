@@ -72,21 +72,27 @@ def test_weights_must_be_one_number_for_each_row(weights):
 def test_a_row_is_left_out_under_its_first_reason_only():
     truth, pred = [None, 0, 0, 1, 1, 2, 2], [-1, -1, -1, -1, 1, 1, 2]
     options = {"noise": -1, "truth_noise": 0, "missing": "drop", "weights": [0, 0, 1, 1, 1, 1, 1]}
-    scores = cg.compare(truth, pred, **options)
+    scores = cg.compare(truth, pred, noise_as="drop", **options)
     assert scores.left_out == {"missing": 1, "zero_weight": 1, "truth_noise": 1, "noise": 1}
-    assert (scores.n, scores.coverage) == (3, 3 / 7)
+    assert (scores.n, scores.coverage) == (3, 3 / 4)
+    scores = cg.compare(truth, pred, **options)
+    assert scores.left_out == {"missing": 1, "zero_weight": 1, "truth_noise": 1}
+    assert (scores.n, scores.coverage, scores.withheld) == (4, 3 / 4, {"noise": 1})
 
 
 def test_noise_is_compared_as_labels_are():
-    assert cg.compare([0, 0, 1], ["-1", "a", "b"], noise=-1).n == 3
-    assert cg.compare([0, 0, 1], np.array([-1, 0, 1]), noise="-1").n == 3
-    assert cg.compare([0, 0, 1], np.array([-1.0, 0, 1]), noise=-1).n == 2
-    assert cg.compare([0, 0, 1], np.array([255, 0, 1], np.uint8), noise=-1).n == 3
+    assert cg.compare([0, 0, 1], ["-1", "a", "b"], noise=-1).withheld == {}
+    assert cg.compare([0, 0, 1], np.array([-1, 0, 1]), noise="-1").withheld == {}
+    assert cg.compare([0, 0, 1], np.array([-1.0, 0, 1]), noise=-1).withheld == {"noise": 1}
+    assert cg.compare([0, 0, 1], np.array([255, 0, 1], np.uint8), noise=-1).withheld == {}
 
 
-def test_nothing_but_noise_is_an_error_that_says_so():
-    with pytest.raises(cg.InputError, match="2 for noise"):
-        cg.ari([0, 1], [-1, -1], noise=-1)
+def test_nothing_but_noise_is_all_singletons_or_no_score_if_it_is_dropped():
+    assert cg.ari([0, 1], [-1, -1], noise=-1) == 1
+    assert cg.ari([0, 0, 1], [-1, -1, -1], noise=-1) == 0
+    with pytest.raises(cg.UndefinedMeasureError) as refusal:
+        cg.ari([0, 1], [-1, -1], noise=-1, noise_as="drop")
+    assert refusal.value.code == "nothing_clustered"
 
 
 def test_too_many_singletons_are_refused_before_they_are_made():

@@ -52,6 +52,8 @@ def test_scalars_count_by_value_as_labels_and_as_noise(scalar):
     assert cg.ari(np.fromiter(truth, object), pd.Series(np.fromiter(pred, object))) == ARI
     kept = np.array(PRED) != 2
     expected = adjusted_rand_score(np.array(TRUTH)[kept], np.array(PRED)[kept])
+    assert cg.ari(truth, pred, noise=scalar(2), noise_as="drop") == pytest.approx(expected)
+    expected = adjusted_rand_score(TRUTH, np.where(kept, PRED, 10 + np.arange(len(PRED))))
     assert cg.ari(truth, pred, noise=scalar(2)) == pytest.approx(expected)
 
 

@@ -25,12 +25,12 @@ def kraskov(x, y, k):
     return digamma(k) + digamma(len(x)) - np.mean(digamma(nx + 1) + digamma(ny + 1))
 
 
-@pytest.mark.parametrize("neighbours", [1, 3, 10])
-def test_the_estimate_equals_its_definition_and_scikit_learns(neighbours):
+@pytest.mark.parametrize("neighbors", [1, 3, 10])
+def test_the_estimate_equals_its_definition_and_scikit_learns(neighbors):
     x, y = gaussians(0.7, (300, 2))
-    assert cg.continuous_mi(x, y, neighbours=neighbours) == pytest.approx(kraskov(x, y, neighbours))
-    (expected,) = mutual_info_regression(x[:, :1], y[:, 0], n_neighbors=neighbours, random_state=0)
-    assert cg.continuous_mi(x[:, 0], y[:, 0], neighbours=neighbours) == pytest.approx(expected)
+    assert cg.continuous_mi(x, y, neighbors=neighbors) == pytest.approx(kraskov(x, y, neighbors))
+    (expected,) = mutual_info_regression(x[:, :1], y[:, 0], n_neighbors=neighbors, random_state=0)
+    assert cg.continuous_mi(x[:, 0], y[:, 0], neighbors=neighbors) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("correlation", [0, 0.6, -0.95])
@@ -75,8 +75,8 @@ def test_missing_values_are_an_error_unless_dropped():
         ([1, 2, 3], {}, "x has 4 rows but y has 3"),
         ([1, 2, 3, math.inf], {}, "In y.*finite"),
         (list("abcd"), {}, "In y.*real numbers"),
-        ([1, 2, 3, 4], {"neighbours": 0}, "neighbours must"),
-        ([1, 2, 3, 4], {"neighbours": 4}, "more rows than neighbours"),
+        ([1, 2, 3, 4], {"neighbors": 0}, "neighbors must be a whole number"),
+        ([1, 2, 3, 4], {"neighbors": 4}, "more rows than neighbours"),
         ([1, 2, 3, 4], {"seed": -1}, "seed must"),
     ],
 )
@@ -85,10 +85,7 @@ def test_bad_input_is_named(y, options, message):
         cg.continuous_mi([1, 2, 3, 4], y, **options)
 
 
-def test_neighbors_may_be_spelled_either_way_but_not_given_two_values():
+def test_the_default_is_three_neighbors():
     x, noise = np.random.default_rng(5).normal(size=(2, 60, 1))
+    assert cg.continuous_mi(x, x + noise) == pytest.approx(kraskov(x, x + noise, 3))
     assert cg.continuous_mi(x, x + noise, neighbors=7) == pytest.approx(kraskov(x, x + noise, 7))
-    with pytest.raises(cg.InputError, match="neighbors must be a whole number"):
-        cg.continuous_mi(x, noise, neighbors=0)
-    with pytest.raises(cg.InputError, match="neighbors and neighbours disagree"):
-        cg.continuous_mi(x, noise, neighbors=7, neighbours=5)

@@ -24,7 +24,8 @@ generators = st.integers(0, 1000).map(np.random.default_rng)
 
 
 def scores(*labels, **options):
-    return dict(cg.compare(*labels, measures="all", **options))
+    """Of the labels as they are given, unless the options have another rule for noise."""
+    return dict(cg.compare(*labels, measures="all", **{"noise_as": "cluster", **options}))
 
 
 def close(expected):
@@ -43,6 +44,10 @@ def by_definition(measure, truth, pred, **options):
         return float(getattr(reference, measure.name)(truth, pred, **options))
     except ZeroDivisionError:
         return math.nan
+
+
+def are_signs(labels):
+    return set(labels) == {-1, 1}
 
 
 def alone(pred):
@@ -97,8 +102,11 @@ def test_the_order_of_rows_does_not_matter(labels, rng):
 @given(labelings)
 def test_symmetric_measures_let_the_labelings_change_places(labels):
     names = [measure.name for measure in MEASURES if measure.symmetric]
-    swapped = cg.compare(*labels[::-1], measures=names)
-    assert dict(swapped) == close(dict(cg.compare(*labels, measures=names)))
+    # A reference of just -1 and 1 has two classes, whatever the noise label is.
+    noisy = [] if any(map(are_signs, labels)) else [{"noise": NOISE}]
+    for rule in [{"noise_as": "cluster"}, *noisy]:
+        swapped = cg.compare(*labels[::-1], measures=names, **rule)
+        assert dict(swapped) == close(dict(cg.compare(*labels, measures=names, **rule)))
 
 
 def test_no_other_measure_is_symmetric():
@@ -138,10 +146,10 @@ def test_adjusted_measures_average_zero_over_all_shuffles():
     assert np.mean(shuffles, axis=0) == close(np.zeros(len(names)))
 
 
-@given(labelings, generators, st.sampled_from(["drop", "singletons", "cluster"]))
+@given(labelings, generators, st.sampled_from(["penalize", "drop", "singletons", "cluster"]))
 def test_whole_weights_equal_repeated_rows(labels, rng, noise_as):
     weights = rng.integers(0, 4, len(labels[0]))
-    assume(weights[np.not_equal(labels[1], NOISE)].any())
+    assume(weights[np.not_equal(labels, NOISE).all(axis=0)].any())
     options = {"noise": NOISE, "noise_as": noise_as}
     expected = close(scores(*np.repeat(labels, weights, axis=1), **options))
     assert scores(*labels, weights=weights, **options) == expected
@@ -162,22 +170,45 @@ def test_dropping_noise_equals_removing_its_rows(labels):
     truth, pred = np.array(labels)
     kept = (pred != NOISE) & (truth != 0)
     assume(kept.any())
-    found = cg.compare(truth, pred, measures="all", noise=NOISE, truth_noise=0)
+    found = cg.compare(truth, pred, measures="all", noise=NOISE, noise_as="drop", truth_noise=0)
     assert dict(found) == close(scores(truth[kept], pred[kept]))
-    assert (found.n, found.coverage) == close((kept.sum(), kept.mean()))
-
-
-@given(labelings, generators, st.booleans())
-def test_noise_as_singletons_equals_a_label_for_each_row(labels, rng, weighted):
-    truth, pred = labels
-    weights = rng.random(len(pred)) if weighted else None
-    found = scores(truth, pred, noise=NOISE, noise_as="singletons", weights=weights)
-    assert found == close(scores(truth, alone(pred), weights=weights))
+    assert (found.n, found.coverage) == close((kept.sum(), kept[truth != 0].mean()))
 
 
 @given(labelings)
-def test_noise_as_a_cluster_equals_naming_no_noise(labels):
-    assert scores(*labels, noise=NOISE, noise_as="cluster") == close(scores(*labels))
+def test_dropping_noise_removes_the_rows_that_are_noise_on_either_side(labels):
+    truth, pred = np.array(labels)
+    tested, kept = truth != NOISE, (truth != NOISE) & (pred != NOISE)
+    assume(kept.any() and not are_signs(truth))
+    found = cg.compare(truth, pred, measures="all", noise=NOISE, noise_as="drop")
+    assert dict(found) == close(scores(truth[kept], pred[kept]))
+    assert (found.n, found.coverage) == close((kept.sum(), kept[tested].mean()))
+    left_out = {"truth_noise": sum(~tested), "noise": sum(tested & ~kept)}
+    assert found.left_out == {reason: rows for reason, rows in left_out.items() if rows}
+
+
+@given(labelings, generators, st.booleans(), st.sampled_from(["penalize", "singletons"]))
+def test_noise_as_singletons_equals_a_label_for_each_row(labels, rng, weighted, noise_as):
+    truth, pred = labels
+    weights = rng.random(len(pred)) if weighted else None
+    found = scores(truth, pred, noise=NOISE, noise_as=noise_as, weights=weights)
+    classes = truth if are_signs(truth) else alone(truth)
+    assert found == close(scores(classes, alone(pred), weights=weights))
+
+
+@given(labelings)
+@example(([0, 0, 1, 1], [-1, -1, 1, 1]))
+@example(([0, 0, 1, 1], [-1, -1, -1, -1]))
+def test_compare_takes_minus_one_as_noise_unless_the_labels_are_signs(labels):
+    truth, pred = [label + 1 for label in labels[0]], labels[1]
+    clusters = pred if are_signs(pred) else alone(pred)
+    assert dict(cg.compare(truth, pred, measures="all")) == close(scores(truth, clusters))
+
+
+@given(labelings)
+def test_noise_as_a_cluster_equals_labels_that_are_not_noise(labels):
+    expected = dict(cg.compare(*np.add(labels, 1), measures="all"))
+    assert scores(*labels, noise=NOISE, noise_as="cluster") == close(expected)
 
 
 @given(labelings)
@@ -188,7 +219,7 @@ def test_dropping_missing_labels_equals_removing_their_rows(labels):
     assert scores(*with_gaps, missing="drop") == close(scores(*np.array(labels)[:, kept]))
 
 
-@given(labelings, st.sampled_from(["singletons", "cluster"]))
+@given(labelings, st.sampled_from(["penalize", "singletons", "cluster"]))
 def test_a_table_stands_in_for_the_two_labelings(labels, noise_as):
     table, options = cg.Contingency.from_labels(*labels), {"noise": NOISE, "noise_as": noise_as}
     assert scores(table, **options) == close(scores(*labels, **options))

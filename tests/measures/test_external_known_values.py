@@ -89,7 +89,8 @@ def test_entropy_takes_one_labeling():
 
 
 def test_the_noise_options_apply_to_the_one_labeling_of_entropy():
-    assert cg.entropy([0, 1, -1, -1], noise=-1, base=2) == pytest.approx(1)
+    assert cg.entropy([0, 1, -1, -1], noise=-1, base=2) == pytest.approx(2)
+    assert cg.entropy([0, 1, -1, -1], noise=-1, noise_as="drop", base=2) == pytest.approx(1)
     assert cg.entropy([0, 1, -1, -1], noise=-1, noise_as="cluster", base=2) == pytest.approx(1.5)
     assert cg.entropy([0, 1, -1, -1], noise=-1, noise_as="singletons", base=2) == pytest.approx(2)
 

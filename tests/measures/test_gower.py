@@ -93,8 +93,10 @@ def test_a_gap_in_any_column_is_refused_or_its_row_left_out(container):
         None,
         None,
     )
-    with pytest.raises(cg.InputError, match="3 incomplete rows, the first at row 2"):
+    first = "the id 2" if isinstance(container(table), dict) else "row 2"
+    with pytest.raises(cg.InputError, match=f"3 incomplete rows, the first at {first}") as refusal:
         cg.silhouette(container(table), LABELS, metric="gower")
+    assert refusal.value.code == "missing_value"
     kept = np.delete(np.arange(60), [2, 3, 4])
     found = cg.silhouette(container(table), LABELS, metric="gower", missing="drop")
     assert found == expected(TABLE, kept)
@@ -104,8 +106,11 @@ def test_ranges_leave_out_noise_and_rows_without_weight():
     frame, weights = pd.DataFrame(TABLE), np.arange(60) % 4
     frame.loc[[0, 1], "height"] = 1e6, -1e6
     labels = np.where(np.arange(60) == 1, -1, LABELS)
-    found = cg.silhouette(frame, labels, metric="gower", weights=weights, noise=-1)
-    assert found == expected(TABLE, np.repeat(np.arange(60), weights * (labels >= 0)))
+    options = {"metric": "gower", "weights": weights, "noise": -1}
+    clustered = np.repeat(np.arange(60), weights * (labels >= 0))
+    assert cg.silhouette(frame, labels, noise_as="drop", **options) == expected(TABLE, clustered)
+    coverage = len(clustered) / weights.sum()
+    assert cg.silhouette(frame, labels, **options) / coverage == expected(TABLE, clustered)
 
 
 def test_a_frame_meets_its_labels_by_index():

@@ -97,12 +97,27 @@ def test_what_has_no_value_says_why():
     assert list(cg.assess(KARATE.to_directed(), CLUBS, measures="all")) == ["modularity"]
 
 
-@pytest.mark.parametrize(
-    "option", [{"weights": np.ones(34)}, {"metric": "cosine"}, {"noise_as": "penalize"}]
-)
+@pytest.mark.parametrize("option", [{"weights": np.ones(34)}, {"metric": "cosine"}])
 def test_an_option_for_points_is_refused(option):
-    with pytest.raises(cg.InputError, match=next(iter(option))):
+    with pytest.raises(cg.InputError, match=next(iter(option))) as refusal:
         cg.assess(KARATE, CLUBS, **option)
+    assert refusal.value.code == "idle_option"
+
+
+@pytest.mark.parametrize(
+    ("label", "rule", "way"),
+    [
+        (-1, {}, "noise"),
+        (5, {"noise": 5, "noise_as": "penalize"}, "noise"),
+        (None, {"missing": "penalize"}, "missing"),
+    ],
+)
+def test_a_withheld_node_keeps_its_edges_and_is_a_community_of_its_own(label, rule, way):
+    scores = cg.assess(KARATE, [label, label, *SIDES[2:]], measures=NAMES, **rule)
+    alone = np.r_[7, 8, SIDES[2:]]
+    assert dict(scores) == pytest.approx({n: getattr(definition, n)(W, alone) for n in NAMES})
+    assert (scores.n, scores.clusters, scores.withheld, scores.left_out) == (34, 2, {way: 2}, {})
+    assert scores.coverage == pytest.approx(32 / 34)
 
 
 @pytest.mark.parametrize("graph", [KARATE, cg.Graph(W)])
@@ -116,7 +131,7 @@ def test_a_graph_in_the_wrong_place_is_refused(graph):
 
 def test_a_node_that_is_left_out_takes_its_edges_and_a_note_says_so():
     noisy, kept = np.r_[-1, SIDES[1:]], nx.restricted_view(KARATE, [0], [])
-    scores = cg.assess(KARATE, noisy, noise=-1)
+    scores = cg.assess(KARATE, noisy, noise=-1, noise_as="drop")
     assert dict(scores) == pytest.approx(dict(cg.assess(kept, dict(enumerate(SIDES[1:], 1)))))
     assert f"{KARATE.degree(0)} of the 78 edges" in scores.notes[0]
     assert scores._display().title == "Clusters against the graph"
@@ -127,12 +142,17 @@ def test_a_node_that_is_left_out_takes_its_edges_and_a_note_says_so():
 def test_no_candidate_gains_unnoticed_by_calling_border_nodes_noise():
     on_border = (W * np.not_equal.outer(SIDES, SIDES)).any(axis=1)
     runs = {"sly": np.where(on_border, -1, SIDES), "honest": SIDES}
-    assert cg.edge_coverage(W, runs["sly"], noise=-1) == 1
+    assert cg.edge_coverage(W, runs["sly"], noise=-1, noise_as="drop") == 1
+    alone = np.where(on_border, 2 + np.arange(34), SIDES)
+    expected = definition.edge_coverage(W, alone)
+    assert cg.edge_coverage(W, runs["sly"], noise=-1) == pytest.approx(expected)
     ranking = cg.rank(runs, X=KARATE, noise=-1)
     assert (ranking.against, ranking.n, {*ranking.winners.values()}) == ("graph", 34, {"honest"})
     assert ranking.best.scores["modularity"] == pytest.approx(definition.modularity(W, SIDES))
     dropped = cg.rank(runs, X=KARATE, noise=-1, noise_as="drop")
-    assert "no clear lead" in repr(dropped)
+    assert (dropped["sly"].coverage, dropped["honest"].p_value) == (pytest.approx(21 / 34), None)
+    assert {"edges_left_out", "no_test"} <= {note.code for note in dropped.notes}
+    assert repr(dropped).startswith("Coverage is only 61.7%")
     assert any("of the 78 edges" in note for note in dropped.notes)
 
 

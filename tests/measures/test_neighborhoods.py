@@ -174,7 +174,7 @@ def test_rows_that_are_left_out_are_in_no_neighbourhood_of_any_measure():
     labels, batches = LABELS.copy(), BATCHES.astype(float)
     labels[:4], batches[4:9] = -1, np.nan
     for given, measures in (X, [*EIGHT, "silhouette"]), (cg.Neighbors.find(X, 98), BY_SEARCH):
-        scores = eight(given, labels, batches, measures, noise=-1, missing="drop")
+        scores = eight(given, labels, batches, measures, noise=-1, noise_as="drop", missing="drop")
         assert_same(scores, eight(X[9:], LABELS[9:], BATCHES[9:], measures))
         assert scores.left_out == {"missing": 5, "noise": 4}
         assert np.isnan(scores.by_row["ilisi"]).tolist() == [True] * 9 + [False] * 141

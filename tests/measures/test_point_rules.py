@@ -62,7 +62,8 @@ def test_noise_is_removed_rows_or_clusters_of_one(case):
     noise = np.append(False, generator.random(len(X) - 1) < 0.3)
     noisy, options = np.where(noise, -1, labels), {"measures": WEIGHTED}
     assert_same(
-        cg.assess(X, noisy, noise=-1, **options), cg.assess(X[~noise], labels[~noise], **options)
+        cg.assess(X, noisy, noise=-1, noise_as="drop", **options),
+        cg.assess(X[~noise], labels[~noise], **options),
     )
     alone = np.where(noise, 100 + np.arange(len(X)), labels)
     assert_same(

@@ -12,6 +12,10 @@ from sklearn.metrics import pair_confusion_matrix
 
 import clustergauge as cg
 from clustergauge import report
+from clustergauge.backends.reading import read_task
+from clustergauge.inputs.interfaces import Space
+from clustergauge.inputs.options import OF_REFERENCE, row_options
+from clustergauge.inputs.task import Task
 from clustergauge.kernels.distances import passes
 from clustergauge.measures import registry
 from clustergauge.measures.decorators import measure
@@ -108,28 +112,26 @@ def test_a_new_measure_of_pair_distances_shares_the_silhouettes_pass(monkeypatch
 
 
 @dataclass
-class Times:
+class Times(Space):
     """When each row happened."""
 
     values: np.ndarray
-    incomplete = None
+    _holds = "times"
 
     def __len__(self):
         return len(self.values)
 
-    def _as_rows(self):
-        return self
-
-    def take(self, rows):
+    def _take(self, rows):
         return Times(self.values[rows])
 
 
 def test_a_new_kind_of_input_reaches_the_verbs_and_the_exports():
-    def read(times, labels):
+    @row_options(without=OF_REFERENCE, infer_noise=False)
+    def read(times, labels, **rules) -> Task:
         """Args:
         times: When each row happened.
         """
-        return Job("points", labels, X=times)
+        return read_task("points", times, labels, rules)
 
     kind = registry.InputKind(
         name="timed",
@@ -137,24 +139,26 @@ def test_a_new_kind_of_input_reaches_the_verbs_and_the_exports():
         needs="the rows' times",
         defaults=("switches",),
         read=read,
-        accepts=lambda job: isinstance(job.X, Times),
-        claims=lambda job: True,
-        build=lambda job: job.aligned.select(job.aligned.predictions[job.role], job.policy),
-        describe=lambda job, summary: ScoredRows.of(summary[0]),
+        accepts=lambda task: isinstance(task.rows.space, Times),
+        claims=lambda task: True,
+        build=Task.select,
+        describe=lambda task, chosen: ScoredRows.of(chosen),
+        penalty=lambda chosen: chosen.withheld.penalty,
     )
 
     @measure(kind, bounds=registry.UNBOUNDED, better="lower")
-    def switches(summary):
+    def switches(chosen):
         """How often the cluster changes as time passes."""
-        chosen, times = summary
-        return np.count_nonzero(np.diff(chosen.labels.codes[np.argsort(times.values)]))
+        return np.count_nonzero(np.diff(chosen.labels.codes[np.argsort(chosen.space.values)]))
 
     times, runs = Times(np.array([3, 0, 2, 1, 4])), {"a": [0, 1, 0, 1, 9], "b": [0, 0, 1, 1, 9]}
     assert switches(times, runs["a"]) == 2
+    assert switches(times, runs["a"], noise=9, noise_as="drop") == 1
     scores = cg.assess(times, runs["b"], noise=9, confidence=0.9, baseline=True)
-    assert (dict(scores), scores.n, dict(scores.intervals)) == ({"switches": 2}, 4, {})
+    assert (dict(scores), scores.n, dict(scores.intervals)) == ({"switches": 2 / 0.8}, 5, {})
+    assert (scores.coverage, scores.withheld) == (0.8, {"noise": 1})
     ranking = cg.rank(runs, X=times, noise=9)
-    assert [each.scores["switches"] for each in ranking.candidates] == [1, 2]
+    assert [each.scores["switches"] for each in ranking.candidates] == [1 / 0.8, 2 / 0.8]
     assert is_exported(ranking, "switches")
     assert cg.list_measures(kind="timed")[0].name == "switches"
     assert "switches" not in cg.assess(X, GOOD, measures="all")

@@ -91,17 +91,21 @@ def test_predicted_noise_follows_its_rule_in_labelled_and_unlabelled_rows():
     kept = [pair for pair in zip(TRUTH, PRED, strict=True) if pair[1] != 2]
     assert dict(estimates(TRUTH, PRED, noise=2, noise_as="cluster")) == defined(TRUTH, PRED)
     assert dict(estimates(TRUTH, PRED, noise=2, noise_as="singletons")) == defined(TRUTH, alone)
-    dropped = estimates(TRUTH, PRED, noise=2)
+    penalized = estimates(TRUTH, PRED, noise=2)
+    assert dict(penalized) == defined(TRUTH, alone)
+    assert (penalized.n, penalized.coverage, penalized.withheld) == (6, 0.5, {"noise": 3})
+    dropped = estimates(TRUTH, PRED, noise=2, noise_as="drop")
     assert dict(dropped) == defined(*zip(*kept, strict=True))
     assert dropped.left_out == {"noise": 3}
 
 
 def test_a_labelled_row_that_the_prediction_lacks_follows_unmatched():
     pred = dict(list(enumerate(PRED))[1:])
-    with pytest.raises(cg.InputError, match="pred lacks 1 of the 6 labelled ids"):
+    with pytest.raises(cg.InputError, match="pred lacks 1 of the 13 ids") as refusal:
         estimates(LABELLED, pred, missing="drop")
-    alone = estimates(LABELLED, pred, unmatched="singletons")
-    assert dict(alone) == defined(TRUTH, [99, *PRED[1:]])
+    assert refusal.value.code == "unmatched_id"
+    for rule in "penalize", "singletons":
+        assert dict(estimates(LABELLED, pred, unmatched=rule)) == defined(TRUTH, [99, *PRED[1:]])
     dropped = estimates(LABELLED, pred, unmatched="drop")
     assert (dict(dropped), dropped.left_out) == (defined(TRUTH[1:], PRED[1:]), {"unmatched_id": 1})
 
@@ -112,11 +116,15 @@ def test_a_labelled_row_without_a_cluster_follows_missing():
     assert dict(estimates(TRUTH, [None, *PRED[1:]], missing="drop")) == defined(TRUTH[1:], PRED[1:])
 
 
-def test_rank_leaves_out_for_all_a_labelled_row_that_one_lacks():
+def test_in_rank_a_labelled_row_that_one_candidate_lacks_changes_only_its_score():
     runs = {"whole": dict(enumerate(PRED)), "short": dict(list(enumerate(PRED))[1:])}
-    ranking = cg.rank(runs, truth=LABELLED, truth_sample="uniform", unmatched="drop")
-    assert dict(ranking["whole"].scores) == defined(TRUTH[1:], PRED[1:])
-    assert (ranking.n, ranking.left_out) == (5, {"unmatched_id": 1})
+    short = {"drop": (TRUTH[1:], PRED[1:]), "penalize": (TRUTH, [99, *PRED[1:]])}
+    for rule, (truth, pred) in short.items():
+        ranking = cg.rank(runs, truth=LABELLED, truth_sample="uniform", unmatched=rule)
+        assert dict(ranking["whole"].scores) == defined(TRUTH, PRED)
+        assert dict(ranking["short"].scores) == defined(truth, pred)
+        assert (ranking["whole"].n, ranking["short"].n) == (6, 5 if rule == "drop" else 6)
+        assert (ranking["whole"].coverage, ranking["short"].coverage) == pytest.approx((1, 5 / 6))
 
 
 def test_rank_scores_the_points_on_every_row():
@@ -146,18 +154,36 @@ def test_the_result_says_how_many_entities_were_sampled():
     assert json.loads(json.dumps(scores.to_dict(), allow_nan=False))["truth_sample"] == "uniform"
 
 
-@pytest.mark.parametrize(
-    ("truth", "rule"), [(TRUTH, {"missing": "drop"}), (LABELLED, {"unmatched": "drop"})]
-)
-def test_a_sample_that_is_not_declared_gets_a_note(truth, rule):
-    def warns(result):
-        return any("7 of 13 rows have no reference label" in note for note in result.notes)
+def in_part(classes, size, option):
+    """A reference without its last two rows, and clusters that merge those with its first class."""
+    labelled = np.repeat(np.arange(classes), size).tolist()
+    truth = [*labelled, None, None] if option == "missing" else dict(enumerate(labelled))
+    return truth, [*labelled, 0, 0]
 
-    assert warns(cg.compare(truth, PRED, **rule))
-    assert warns(cg.rank({"a": PRED}, truth=truth, **rule))
-    assert not warns(cg.compare(truth, [1, 1, 2, 2, 2, 3, *[9] * 7], **rule))
-    assert not warns(cg.compare(truth, [1, 1, 2, 2, 2, 9, *[9] * 7], noise=9, **rule))
-    assert not warns(estimates(truth, PRED, **rule))
+
+@pytest.mark.parametrize("option", ["missing", "unmatched"])
+@pytest.mark.parametrize(("classes", "size"), [(10, 2), (10, 10), (60, 50)])
+def test_what_may_be_a_sample_is_refused_until_it_is_declared_or_dropped(classes, size, option):
+    truth, pred = in_part(classes, size, option)
+    for rule in "raise", "penalize", "singletons":
+        with pytest.raises(cg.InputError) as refusal:
+            cg.compare(truth, pred, **{option: rule})
+        assert refusal.value.code == "undeclared_sample"
+    with pytest.raises(cg.InputError) as refusal:
+        cg.rank({"a": pred}, truth=truth, **{option: "penalize"})
+    assert refusal.value.code == "undeclared_sample"
+    assert cg.pair_precision(truth, pred, **{option: "drop"}) == 1
+    # The rows of the first class have two false partners each.
+    expected = classes * (size - 1) / (classes * (size - 1) + 2)
+    assert cg.pair_precision(truth, pred, truth_sample="uniform") == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("option", ["missing", "unmatched"])
+@pytest.mark.parametrize(("classes", "size"), [(9, 2), (10, 11), (60, 51)])
+def test_few_or_large_classes_are_no_sample_and_the_other_rows_are_left_out(classes, size, option):
+    scores = cg.compare(*in_part(classes, size, option), measures="ari", **{option: "penalize"})
+    assert (scores["ari"], scores.n, scores.coverage) == (1, classes * size, 1)
+    assert sum(scores.left_out.values()) == 2
 
 
 def population(rng):

@@ -20,6 +20,7 @@ TRUTH = RNG.integers(3, size=30)
 X = RNG.normal(3 * np.eye(3)[TRUTH])
 U, V = softmax(X, axis=1), RNG.dirichlet(np.ones(4), 30)
 HARD, COPIES = np.eye(3)[TRUTH], RNG.integers(3, size=30)
+FUZZY = ["fuzzy_rand", "fuzzy_ari"]
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1))
@@ -82,8 +83,87 @@ def test_a_frame_goes_by_index_and_a_row_of_nan_is_missing():
     assert cg.fuzzy_ari(truth, cg.Memberships(frame[::-1]), missing="drop") == expected
     assert cg.fuzzy_ari(TRUTH, cg.Memberships(frame), missing="drop") == expected
     assert sorted(cg.match(truth, cg.Memberships(frame), missing="drop")) == list("abc")
+    alone = pytest.approx(reference.fuzzy_ari(HARD, with_rows_alone(U, [0])))
+    assert cg.fuzzy_ari(truth, cg.Memberships(frame[1:]), unmatched="singletons") == alone
+    assert cg.fuzzy_ari(truth, cg.Memberships(frame), missing="penalize") == alone
+
+
+def with_rows_alone(shares, rows):
+    """Each of these rows is wholly in a new cluster, of which no other row has a share."""
+    shares = shares.copy()
+    shares[rows] = 0
+    return np.hstack([shares, np.eye(len(shares))[:, rows]])
+
+
+def withholding(side, withheld, way):
+    """The hard or the soft clustering without those rows, and the option that allows it."""
+    if way == "noise":
+        return np.where(withheld, -1, TRUTH), {"noise": -1}
+    if way == "missing":
+        labels, shares = np.where(withheld, np.nan, TRUTH), np.where(np.c_[withheld], np.nan, U)
+    else:
+        labels, shares = pd.Series(TRUTH)[~withheld], pd.DataFrame(U)[~withheld]
+    return labels if side == "hard" else cg.Memberships(shares), {way: "penalize"}
+
+
+SIDES = {
+    "hard": (pd.Series(TRUTH), HARD),
+    "soft": (cg.Memberships(pd.DataFrame(U)), U),
+    "other": (cg.Memberships(pd.DataFrame(V)), V),
+}
+
+
+@pytest.mark.parametrize("weights", [None, COPIES], ids=["plain", "weighted"])
+@pytest.mark.parametrize(
+    "withheld", [[0], [0, 1, 2, 7, 28, 29], range(1, 30)], ids=["one", "some", "all but one"]
+)
+@pytest.mark.parametrize(
+    ("first", "second", "way"),
+    [
+        ("soft", "hard", "noise"),
+        *(
+            (*pair, way)
+            for pair in [("soft", "hard"), ("hard", "soft"), ("other", "soft")]
+            for way in ("missing", "unmatched")
+        ),
+    ],
+)
+def test_a_withheld_row_is_together_with_no_other(path, first, second, way, withheld, weights):
+    (truth, classes), (_, shares) = SIDES[first], SIDES[second]
+    withheld = np.isin(np.arange(30), withheld)
+    pred, rule = withholding(second, withheld, way)
+    rows = np.repeat(np.arange(30), 1 if weights is None else weights)
+    clusters = with_rows_alone(shares[rows], np.flatnonzero(withheld[rows]))
+    weights = None if weights is None else pd.Series(weights)
+    scores = cg.compare(truth, pred, measures=FUZZY, weights=weights, **rule)
+    for name in FUZZY:
+        expected = pytest.approx(getattr(reference, name)(classes[rows], clusters), abs=1e-12)
+        assert scores[name] == expected
+        assert getattr(cg, name)(truth, pred, weights=weights, **rule) == expected
+    assert (scores.n, scores.coverage) == pytest.approx((len(set(rows)), 1 - withheld[rows].mean()))
+
+
+@pytest.mark.parametrize("first", ["hard", "other"])
+def test_memberships_that_lack_rows_are_scored_on_the_rest_if_those_are_dropped(first):
+    (truth, classes), shares = SIDES[first], cg.Memberships(pd.DataFrame(U)[5:])
+    scores = cg.compare(truth, shares, measures=FUZZY, unmatched="drop")
+    assert dict(scores) == pytest.approx(
+        {name: getattr(reference, name)(classes[5:], U[5:]) for name in FUZZY}
+    )
+
+
+def test_noise_in_a_hard_reference_is_together_with_no_row_either():
+    noisy, shares = np.r_[-1, -1, -1, TRUTH[3:]], U.copy()
+    shares[2:5] = np.nan
+    sides = with_rows_alone(HARD, [0, 1, 2]), with_rows_alone(U, [2, 3, 4])
+    scores = cg.compare(noisy, cg.Memberships(shares), measures=FUZZY, noise=-1, missing="penalize")
+    assert dict(scores) == pytest.approx({name: getattr(reference, name)(*sides) for name in FUZZY})
+
+
+def test_against_points_a_singleton_has_no_memberships():
+    shares = cg.Memberships(np.vstack([[np.nan] * 3, U[1:]]))
     with pytest.raises(cg.UndefinedMeasureError, match="no memberships"):
-        cg.fuzzy_ari(truth, cg.Memberships(frame[1:]), unmatched="singletons")
+        cg.partition_coefficient(X, shares, missing="singletons")
 
 
 def test_what_rows_lack_of_1_is_one_more_cluster():

@@ -96,9 +96,12 @@ def test_a_model_without_heights_is_told_to_keep_them():
     assert cg.cophenetic_correlation(X, model.set_params(compute_distances=True).fit(X)) == EXPECTED
 
 
-def test_a_tree_refuses_noise_and_its_correlation_weights():
-    with pytest.raises(cg.InputError, match="Leave out noise"):
-        cg.assess(X, cg.Tree(MATRIX), noise=3)
+def test_no_leaf_of_a_tree_is_noise():
+    scores = cg.assess(X, cg.Tree(MATRIX), noise=3)
+    assert (scores["cophenetic_correlation"], scores.n, scores.coverage) == (EXPECTED, len(X), 1)
+
+
+def test_the_correlation_of_a_tree_takes_no_weights():
     assert "no weights" in cg.assess(X, cg.Tree(MATRIX), weights=np.ones(len(X))).notes[-1]
 
 

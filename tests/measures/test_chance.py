@@ -3,7 +3,10 @@ import math
 
 import numpy as np
 import pytest
+from point_reference import centroid_measures, distance_measures
 from scipy import stats
+from scipy.spatial.distance import cdist
+from sklearn.metrics import adjusted_rand_score, mutual_info_score, rand_score
 
 import clustergauge as cg
 from clustergauge.measures import inference
@@ -43,6 +46,51 @@ def test_chance_levels_are_those_of_all_possible_shuffles(few_shuffles, score, g
             p = np.mean(lead > -1e-12)
             error = 0.005 + 4 * math.sqrt(p * (1 - p) / 199)
             assert found.p_values[name] == pytest.approx(p, abs=error), name
+
+
+@pytest.mark.parametrize(("label", "rule"), [(-1, {}), (None, {"missing": "penalize"})])
+def test_penalized_rows_stay_out_of_each_shuffle_and_lower_its_score(few_shuffles, label, rule):
+    distances, coverage = cdist(POINTS, POINTS), 6 / 8
+
+    def penalized(labels):
+        scores = distance_measures(distances, labels) | centroid_measures(POINTS, labels)
+        factors = {"higher": coverage, "lower": 1 / coverage, None: 1}
+        return {name: float(x) * factors[find_measure(name).better] for name, x in scores.items()}
+
+    every, given = [penalized(shuffle) for shuffle in EVERY_SHUFFLE], penalized(PRED)
+    X, labels = np.vstack([[[40, 40]], POINTS, [[2, 2]]]), [label, *PRED, label]
+    found = cg.assess(X, labels, measures=list(given), baseline=True, **rule)
+    assert dict(found) == pytest.approx(given)
+    for name in given:
+        scores = np.array([each[name] for each in every])
+        is_exact = name.endswith("_ss") or name == "point_biserial"
+        error = 0 if is_exact else 4 * scores.std() / math.sqrt(199)
+        assert found.baselines[name] == pytest.approx(scores.mean(), abs=error + 1e-12), name
+        if better := find_measure(name).better:
+            p = np.mean((scores - given[name]) * (1 if better == "higher" else -1) > -1e-12)
+            error = 0.005 + 4 * math.sqrt(p * (1 - p) / 199)
+            assert found.p_values[name] == pytest.approx(p, abs=error), name
+
+
+def test_the_penalty_scales_a_chance_level_and_leaves_its_p_value(few_shuffles):
+    X, labels = np.vstack([POINTS, [[40, 40], [2, 2]]]), [*PRED, -1, -1]
+    names = [*cg.assess(POINTS, PRED, measures="all"), "c_index"]
+    found = cg.assess(X, labels, measures=names, baseline=True)
+    clustered = cg.assess(POINTS, PRED, measures=names, baseline=True)
+    for measure in map(find_measure, names):
+        factor = {"higher": 6 / 8, "lower": 8 / 6, None: 1}[measure.better]
+        expected = min(clustered.baselines[measure.name] * factor, measure.bounds[1])
+        assert found.baselines[measure.name] == pytest.approx(expected), measure.name
+    assert dict(found.p_values) == pytest.approx(dict(clustered.p_values), nan_ok=True)
+
+
+def test_against_a_reference_withheld_rows_are_shuffled_as_singletons(few_shuffles):
+    peers = {"rand": rand_score, "mi": mutual_info_score, "ari": adjusted_rand_score}
+    found = cg.compare(TRUTH, [0, 0, -1, 1, 1, -1], measures=list(peers), baseline=True)
+    shuffles = set(itertools.permutations([0, 0, 2, 1, 1, 3]))
+    for name, peer in peers.items():
+        expected = np.mean([peer(TRUTH, shuffle) for shuffle in shuffles])
+        assert found.baselines[name] == pytest.approx(expected, abs=1e-12)
 
 
 def test_one_cluster_and_singletons_score_as_those_labelings_do(few_shuffles, path):

@@ -52,9 +52,9 @@ def test_a_matrix_in_chunks_of_one_row_is_no_labeling():
 @anywhere
 @pytest.mark.parametrize("scalar", [np.array, Scalar])
 def test_noise_may_be_an_array_of_one_value(put, scalar):
-    found = cg.ari(put(TRUTH), put(PRED), noise=scalar(-1))
+    found = cg.ari(put(TRUTH), put(PRED), noise=scalar(-1), noise_as="drop")
     assert found == pytest.approx(adjusted_rand_score(TRUTH[KEPT], PRED[KEPT]))
-    found = cg.silhouette(put(X), put(PRED), noise=scalar(-1))
+    found = cg.silhouette(put(X), put(PRED), noise=scalar(-1), noise_as="drop")
     assert found == pytest.approx(silhouette_score(X[KEPT], PRED[KEPT]))
 
 
@@ -71,12 +71,20 @@ def test_penalized_noise_counts_as_a_silhouette_of_zero(put):
 @anywhere
 def test_what_goes_by_id_is_refused(put):
     for function, first in (cg.ari, TRUTH), (cg.silhouette, X):
-        with pytest.raises(cg.InputError, match="by position"):
-            function(put(first), put(PRED), unmatched="drop")
-        with pytest.raises(cg.InputError, match="by position"):
+        with pytest.raises(cg.InputError) as refusal:
             function(put(first), dict(enumerate(PRED)))
+        assert refusal.value.code == "needs_memory"
         with pytest.raises(cg.InputError):
             function(put(first), [{0, 1, 2}, set(range(3, 12))])
+
+
+@anywhere
+@pytest.mark.parametrize("rule", ["penalize", "singletons", "drop"])
+def test_a_rule_for_unmatched_ids_changes_nothing_in_rows_that_go_by_position(put, rule):
+    found = cg.ari(put(TRUTH), put(PRED), unmatched=rule)
+    assert found == pytest.approx(adjusted_rand_score(TRUTH, PRED))
+    found = cg.silhouette(put(X), put(PRED), unmatched=rule)
+    assert found == pytest.approx(silhouette_score(X, PRED))
 
 
 def test_degrees_under_haversine_are_refused_in_dask():

@@ -59,8 +59,13 @@ def test_a_file_of_version_1_still_loads():
 
 
 def test_a_file_of_version_2_still_loads_and_knows_the_rows_that_were_lacking():
-    scores = compare(Contingency.load(VERSION_1.with_name("table_version_2.parquet")))
-    assert (scores.n, scores.clusters, scores.coverage) == (4, 3, 0.5)
+    table = Contingency.load(VERSION_1.with_name("table_version_2.parquet"))
+    assert table.to_numpy().tolist() == [[2, 0, 0], [0, 1, 1]]
+    assert table.classes.tolist() == [0, 1]
+    assert [*map(str, table.clusters)] == ["x", "unmatched 2", "unmatched 3"]
+    scores = compare(table)
+    assert (scores.n, scores.clusters, scores.coverage) == (4, 1, 0.5)
+    assert (scores.withheld, scores.left_out) == ({"unmatched_id": 2}, {})
 
 
 def test_labels_of_mixed_types_come_back_with_their_types(file):
