@@ -315,5 +315,5 @@ def test_the_leftover_of_memberships_is_not_taken_for_noise():
 def test_a_measure_of_points_ranks_candidates_whose_noise_is_penalized():
     ranking = cg.rank({"whole": PRED, "trimmed": RIVAL}, X=X, by="within_ss")
     kept = RIVAL >= 0
-    scatter = sum(X[RIVAL == k].var(axis=0).sum() * (RIVAL == k).sum() for k in range(3))
+    scatter = sum(X[k == RIVAL].var(axis=0).sum() * (k == RIVAL).sum() for k in range(3))
     assert ranking["trimmed"].scores["within_ss"] == pytest.approx(scatter / kept.mean())

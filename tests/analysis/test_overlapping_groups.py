@@ -80,7 +80,7 @@ def test_a_row_cannot_be_both_noise_and_a_member():
 
 
 def test_groups_cannot_meet_rows_in_dask():
-    with pytest.raises(cg.InputError, match="memory"):
+    with pytest.raises(cg.InputError, match="Fetch them first"):
         cg.omega(cg.Groups(TRUTH), da.zeros(6, dtype=int))
 
 

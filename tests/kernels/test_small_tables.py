@@ -25,6 +25,6 @@ def test_the_shortcut_gives_the_same_table_and_scores_whatever_is_loaded(loaded,
     assert scores == [cg.ari(truth, pred), cg.nmi(truth, pred)]
     assert (table is None) == (max(truth) - min(truth) > 1000) or max(truth) == 500
     if table is not None:
-        assert table._by_label() == Counter(rows)
+        assert set(table._by_label()) == {(*pair, count) for pair, count in Counter(rows).items()}
         assert (table.total, table.clusters.dtype) == (len(rows), dtype)
         assert table.class_sizes.tolist() == [truth.count(each) for each in sorted(set(truth))]

@@ -1,5 +1,6 @@
 """The commands under one name."""
 
+from collections.abc import Callable
 from typing import Annotated
 
 from typer import Exit, Option, Typer
@@ -40,7 +41,18 @@ def run(arguments: list[str]) -> None:
         rich_markup_mode="markdown",
         context_settings={"help_option_names": ["--help", "-h"]},
     )
-    for command in (compare, assess, rank, curve, explain, study, merge, measures):
+    commands: list[Callable[..., None]] = [
+        compare,
+        assess,
+        rank,
+        curve,
+        explain,
+        study,
+        merge,
+        measures,
+    ]
+    # Building a command's flags takes time, so only the one that is named is built.
+    for command in [each for each in commands if [each.__name__] == arguments[:1]] or commands:
         app.command()(with_groups(command))
     # A leading space keeps -:COLUMN from being taken for an option.
     shielded = [f" {each}" if each.startswith(f"{STANDARD_INPUT}:") else each for each in arguments]

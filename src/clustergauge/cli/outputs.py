@@ -189,7 +189,7 @@ def _save_plot(draw: Callable[[], Any], suffix: str, draft: Path) -> None:
 
 
 def _tell_the_rest(result: Any) -> None:
-    """A bare table has no place for the account of the rows or the notes, which must still be seen."""
+    """A bare table has no place for the rows' account or the notes, which must still be seen."""
     display = result._display()
     print(
         as_text(Display("", result._read_withheld(), [], display.facts, display.notes), sys.stderr),

@@ -23,6 +23,8 @@ from clustergauge.kernels.pool import spans
 class DevicePoints(Space):
     """Some rows of a matrix on a device. They are lined up and selected as `Points` are."""
 
+    _holds = "points"
+
     device: Device
     X: DeviceArray
     rows: Array

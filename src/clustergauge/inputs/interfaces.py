@@ -4,7 +4,7 @@ The members are private because public classes, such as `Tree` and `Graph`, inhe
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Self
 
 from clustergauge.kernels import Array
 
@@ -37,7 +37,7 @@ class Shape:
 class Space:
     """What a clustering is scored against without a reference: points, neighbours or a graph."""
 
-    _holds: ClassVar[Literal["points", "neighbors", "edges"]] = "points"
+    _holds: ClassVar[str]  # "points", "neighbors", "edges", or a word of its own
     _ids: Any = None  # an array or a pandas index
 
     def __len__(self) -> int:

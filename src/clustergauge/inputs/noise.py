@@ -22,13 +22,17 @@ OUTLIER_LABELS = (-1, -2, -3)  # scikit-learn's noise, and HDBSCAN's for infinit
 def noise_codes(labels: Labeling, rows: Rows) -> Array:
     """From all of a candidate's labels, before any row is left out."""
     options, shape = rows.options, labels.shape_given
-    has_none = rows.space_is_candidate or (shape is not None and not shape._may_have_noise)
+    has_none = rows.space_is_candidate or not _may_have_noise(labels)
     if has_none or options["noise_as"] == "cluster":
         return np.zeros(0, int)
     if options["noise"] is None:
         return _outlier_codes(labels) if shape is None else np.zeros(0, int)
     _refuse_shared_noise(labels, options["noise"], "noise")
     return positions_of(labels.names, options["noise"])
+
+
+def _may_have_noise(labels: Labeling) -> bool:
+    return labels.origin is None or labels.origin.shape._may_have_noise
 
 
 def noise_codes_of_reference(rows: Rows) -> Array:
@@ -127,7 +131,9 @@ def possible_noise_rows(labels: Labeling, options: RowOptions) -> Array | None:
 def unused_label_notes(rows: Rows) -> Iterator[Note]:
     """On a label that an option names, and no row has."""
     noise, ignored = rows.options["noise"], rows.options["truth_noise"]
-    sides = [each for each in (*rows.candidates.values(), rows.truth) if each is not None]
+    sides = [
+        e for e in (*rows.candidates.values(), rows.truth) if e is not None and _may_have_noise(e)
+    ]
     if (
         noise is not None
         and all(each.rows_named(noise) is None for each in sides)

@@ -79,6 +79,8 @@ def _loses_gaps(numbers: Array) -> bool:
 class Points(Space):
     """Rows of coordinates, or of distances. `values` may be the user's own: never write to it."""
 
+    _holds = "points"
+
     values: Matrix
     magnitude: float  # the largest absolute value
     incomplete: Array | None = None  # a mask of the rows that hold a NaN

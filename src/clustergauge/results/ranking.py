@@ -296,6 +296,10 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
             if named and len(self) > 1 and len(set(counts.values())) == 1:
                 named = [f"{max(counts.values()):,} by every candidate"]
             sentences += [f"Rows withheld: {listing(named)}. Each {words}."] if named else []
+        if len({each._withheld.count("dropped") for each in self.candidates}) > 1:
+            sentences.append(
+                "So the scores are of different rows, and do not show which is better."
+            )
         return " ".join(sentences)
 
     def _reading(self) -> str:

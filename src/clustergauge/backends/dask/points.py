@@ -35,6 +35,8 @@ _ALONE, _LEFT_OUT, _UNKNOWN = -1, -2, -3
 class DaskPoints(Space):
     """Stands for the points beside an entry for each label, among which `select` can choose."""
 
+    _holds = "points"
+
     blocks: list[Block]
     first_pass: "_FirstPass"
     weighted: bool

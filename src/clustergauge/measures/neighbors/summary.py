@@ -305,7 +305,7 @@ def _summary(task: Task) -> Neighborhoods:
 
 
 def _has_neighbors(task: Task) -> bool:
-    return task.has_partitions and task.holds != "edges"
+    return task.has_partitions and task.holds in ("points", "neighbors")
 
 
 # Of the kinds that claim a task, the last to register a measure gives the defaults.
