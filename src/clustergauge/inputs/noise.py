@@ -68,6 +68,8 @@ def _outlier_codes(labels: Labeling) -> Array:
     names, nothing = labels.names, np.zeros(0, int)
     if names.dtype.kind == "i" and names.min(initial=0) >= 0:
         return nothing
+    if len(labels) and labels.codes[0] >= 0 and _is_word(names[labels.codes[0]]):
+        return nothing  # which spares reading every name
     numbers = _as_numbers(names)
     if not (is_outlier := np.isin(numbers, OUTLIER_LABELS)).any():
         return nothing
@@ -91,6 +93,10 @@ def _as_numbers(names: Array) -> Array:
     if not any(_as_number(name) in OUTLIER_LABELS for name in signed):
         return np.full(len(names), np.nan)
     return np.fromiter(map(_as_number, names.tolist()), np.float64, len(names))
+
+
+def _is_word(name: Hashable) -> bool:
+    return type(name) in (str, np.str_) and math.isnan(_as_number(name))
 
 
 def _may_be_negative(name: Hashable) -> bool:

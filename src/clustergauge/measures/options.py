@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from numbers import Integral, Real
 from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, get_args, get_origin
 
@@ -43,13 +44,18 @@ def gather_options(
         for measure in takers or _refuse(name, measures):
             check_option(name, value, measure._keywords[name])
     for name, value in keywords.items():
-        owner = next(measure for measure in list_measures() if name in measure._keywords)
+        owner = _first_with_option(name)
         check_option(name, value, owner._keywords[name])
         if value != owner.options[name] and gathered.setdefault(name, value) != value:
             raise InputError(
                 Option(name, value), " and ", Option("options"), " disagree. Give it only once."
             )
     return gathered
+
+
+@cache
+def _first_with_option(name: str) -> Measure:
+    return next(measure for measure in list_measures() if name in measure._keywords)
 
 
 def check_option(name: str, value: Any, annotation: Any) -> None:
