@@ -105,7 +105,7 @@ class _Scorer(Generic[Result]):
 
     def _refuse_inflated(self, scores: Scores) -> None:
         """A search on such a score would pick the setting that calls the most rows noise."""
-        name, is_default = self._measures[0], "noise_as" not in self._options
+        name, is_default = self._measures[0], self._options.get("noise_as") in (None, "penalize")
         is_inflated = find_measure(name)._rewards_singletons and scores._withheld.count(
             "singletons"
         )

@@ -80,9 +80,10 @@ def test_a_row_is_left_out_under_its_first_reason_only():
     assert (scores.n, scores.coverage, scores.withheld) == (4, 3 / 4, {"noise": 1})
 
 
-def test_noise_is_compared_as_labels_are():
+def test_noise_is_compared_as_labels_are_but_for_minus_one_among_whole_numbers():
     assert cg.compare([0, 0, 1], ["-1", "a", "b"], noise=-1).withheld == {}
-    assert cg.compare([0, 0, 1], np.array([-1, 0, 1]), noise="-1").withheld == {}
+    assert cg.compare([0, 0, 1], np.array([-1, 0, 1]), noise="-1").withheld == {"noise": 1}
+    assert cg.compare([0, 0, 1], np.array([2, 0, 1]), noise="2").withheld == {}
     assert cg.compare([0, 0, 1], np.array([-1.0, 0, 1]), noise=-1).withheld == {"noise": 1}
     assert cg.compare([0, 0, 1], np.array([255, 0, 1], np.uint8), noise=-1).withheld == {}
 

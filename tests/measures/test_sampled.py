@@ -93,7 +93,7 @@ def test_predicted_noise_follows_its_rule_in_labelled_and_unlabelled_rows():
     assert dict(estimates(TRUTH, PRED, noise=2, noise_as="singletons")) == defined(TRUTH, alone)
     penalized = estimates(TRUTH, PRED, noise=2)
     assert dict(penalized) == defined(TRUTH, alone)
-    assert (penalized.n, penalized.coverage, penalized.withheld) == (6, 0.5, {"noise": 3})
+    assert (penalized.n, penalized.coverage, penalized.withheld) == (6, 9 / 13, {"noise": 4})
     dropped = estimates(TRUTH, PRED, noise=2, noise_as="drop")
     assert dict(dropped) == defined(*zip(*kept, strict=True))
     assert dropped.left_out == {"noise": 3}
@@ -124,7 +124,7 @@ def test_in_rank_a_labelled_row_that_one_candidate_lacks_changes_only_its_score(
         assert dict(ranking["whole"].scores) == defined(TRUTH, PRED)
         assert dict(ranking["short"].scores) == defined(truth, pred)
         assert (ranking["whole"].n, ranking["short"].n) == (6, 5 if rule == "drop" else 6)
-        assert (ranking["whole"].coverage, ranking["short"].coverage) == pytest.approx((1, 5 / 6))
+        assert (ranking["whole"].coverage, ranking["short"].coverage) == pytest.approx((1, 12 / 13))
 
 
 def test_rank_scores_the_points_on_every_row():

@@ -8,7 +8,7 @@ from itertools import permutations
 from typing import Literal
 
 from clustergauge.analysis.plan import Plan
-from clustergauge.analysis.scoring import about, first_notes, prepare, score
+from clustergauge.analysis.scoring import about, first_notes, prepare, score, unscored
 from clustergauge.errors import UndefinedMeasureError
 from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.selection import Against, keeps_all_points, uneven_outcomes
@@ -88,6 +88,10 @@ def _against_peers(rows: Rows, measures: Sequence[Measure], plan: Plan) -> Crite
         else:
             against[own][other] = score(plan.task(rows, "reference", own, other), measures, plan)
     scores = {name: _mean(list(found.values())) for name, found in against.items()}
+    for name, each in scores.items() if not any(e.overlap for e in scores.values()) else ():
+        # A pair is scored on its own rows, but coverage is of the rows that any candidate has.
+        outline = unscored(plan.task(rows, "reference", name), {})
+        scores[name] = replace(each, **outline._fields("_withheld", "_flags"))
     agreement = {
         own: {other: each[measures[0].name] for other, each in found.items()}
         for own, found in against.items()

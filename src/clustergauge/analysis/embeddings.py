@@ -168,6 +168,8 @@ def _candidate(name: Hashable, scores: Scores, groups: Mapping[str, Sequence[str
     means, undefined = {}, dict(scores.undefined)
     for mean, own in groups.items():
         values = [scaled(measure) for measure in own if measure not in scores.undefined]
+        if scores.withheld:  # or leaving out a batch would be a way round the measures of batches
+            values += [0.0] * (len(own) - len(values))
         means[mean] = fmean(values) if values else math.nan
         if not values:
             undefined[mean] = undefined[TOTAL] = f"No measure of {mean} has a value."
@@ -198,7 +200,13 @@ def _ranking(
             is_common = all(note in other.notes for other in results.values())
             notes.append(note if is_common else about(f"In {name}: ", note))
     if any(scores.undefined for scores in results.values()):
-        notes.append(Note("undefined", "A measure that has no value is left out of its mean."))
+        notes.append(
+            Note(
+                "undefined",
+                "A measure that has no value is left out of its mean, or counts as 0 if the "
+                "embedding lacks rows.",
+            )
+        )
     return EmbeddingRanking(
         candidates=candidates,
         by=TOTAL,

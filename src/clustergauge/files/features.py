@@ -111,7 +111,6 @@ _DRESSED_NUMBER = re.compile(r"[-+−]?[$€£¥]?\d+(?:[.,]\d+|['\s]\d{3})*(\s?
 class Features:
     values: Any  # a dense or sparse matrix, with its rows in the file's order
     features: list[str]
-    are_distances: bool = False
     categories: dict[int, Any] = field(default_factory=dict)  # names, by column of codes
 
 
@@ -141,7 +140,7 @@ def read_points(
             f'Row {row + 1:,} of {table.name} has {values[row, index]} in the column "{column}". '
             "Features must be finite."
         )
-    return Features(values, names, square, categories)
+    return Features(values, names, categories)
 
 
 def _read_columns(

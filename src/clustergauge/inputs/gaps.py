@@ -147,13 +147,16 @@ def _advice(option: str, is_candidate: bool) -> Message:
 
 def _refuse_undeclared_sample(rows: Rows, absent: Array | None, blank: Array | None) -> None:
     """Leaving out the rows of unlabelled entities would hide the false merges with them."""
-    options, gaps = rows.options, {"unmatched": absent, "missing": blank}
-    rules = {"unmatched": options["unmatched"], "missing": options["missing"]}
-    for option, mask in gaps.items():
-        if mask is None or rules[option] == "drop":
+    options, ignored = rows.options, _most_rows_ignored(rows)
+    gaps = [
+        ("unmatched", options["unmatched"], absent),
+        ("missing", options["missing"], union(blank, ignored)),
+    ]
+    for option, rule, mask in gaps:
+        if mask is None or rule == "drop":
             continue
         unlabelled = mask & _clustered_by_any(rows) & (rows.amounts > 0)
-        labelled = rows.reference.codes >= 0
+        labelled = (rows.reference.codes >= 0) & ~mask
         classes = int(np.count_nonzero(np.bincount(rows.reference.codes[labelled])))
         size = count_rows(rows.weights, labelled)
         are_small = size <= classes * min(classes, _LARGEST_ENTITY)
@@ -172,6 +175,15 @@ def _refuse_undeclared_sample(rows: Rows, absent: Array | None, blank: Array | N
                 ".",
                 code="undeclared_sample",
             )
+
+
+def _most_rows_ignored(rows: Rows) -> Array | None:
+    """The rows of `truth_noise`, if they are so many that it seems to mark the unlabelled ones."""
+    label = rows.options["truth_noise"]
+    if label is None or rows.truth is None or is_sample(rows) or rows.space_is_candidate:
+        return None
+    mask = rows.truth.rows_named(label)
+    return mask if mask is not None and 2 * count_rows(rows.weights, mask) > rows.n else None
 
 
 def _clustered_by_any(rows: Rows) -> Array:

@@ -28,7 +28,9 @@ def noise_codes(labels: Labeling, rows: Rows) -> Array:
     if options["noise"] is None:
         return _outlier_codes(labels) if shape is None else np.zeros(0, int)
     _refuse_shared_noise(labels, options["noise"], "noise")
-    return positions_of(labels.names, options["noise"])
+    if len(named := positions_of(labels.names, options["noise"])) or shape is not None:
+        return named
+    return _outlier_codes_named(labels, options["noise"])  # as when -1 is held as text
 
 
 def _may_have_noise(labels: Labeling) -> bool:
@@ -45,11 +47,9 @@ def noise_codes_of_reference(rows: Rows) -> Array:
         return np.zeros(0, int)
     if not len(codes := _outlier_codes(truth)):
         return codes
-    numbers = _as_numbers(truth.names[codes])
     if options["noise"] is not None:
-        named: Array = codes[numbers == _as_number(options["noise"])]
-        return named
-    label = as_objects(truth.names[codes])[numbers.argmax()]
+        return _outlier_codes_named(truth, options["noise"])
+    label = as_objects(truth.names[codes])[_as_numbers(truth.names[codes]).argmax()]
     raise InputError(
         f"The reference has the label {label}, which could mean three things. If those rows are "
         "unlabelled, pass ",
@@ -61,6 +61,12 @@ def noise_codes_of_reference(rows: Rows) -> Array:
         ".",
         code="reference_noise",
     )
+
+
+def _outlier_codes_named(labels: Labeling, noise: Hashable) -> Array:
+    codes = _outlier_codes(labels)
+    named: Array = codes[_as_numbers(labels.names[codes]) == _as_number(noise)]
+    return named
 
 
 def _outlier_codes(labels: Labeling) -> Array:
@@ -137,14 +143,13 @@ def possible_noise_rows(labels: Labeling, options: RowOptions) -> Array | None:
 def unused_label_notes(rows: Rows) -> Iterator[Note]:
     """On a label that an option names, and no row has."""
     noise, ignored = rows.options["noise"], rows.options["truth_noise"]
-    sides = [
-        e for e in (*rows.candidates.values(), rows.truth) if e is not None and _may_have_noise(e)
-    ]
-    if (
-        noise is not None
-        and all(each.rows_named(noise) is None for each in sides)
-        and not len(noise_codes_of_reference(rows))
-    ):
+    sides = [each for each in (*rows.candidates.values(), rows.truth) if each is not None]
+
+    def has_noise(labels: Labeling) -> bool:
+        is_named = labels.rows_named(noise) is not None
+        return is_named or bool(len(_outlier_codes_named(labels, noise)))
+
+    if noise is not None and not any(map(has_noise, filter(_may_have_noise, sides))):
         yield Note("unused_noise_label", f"No row has the noise label {noise!r}.")
     if ignored is not None and rows.truth is not None and rows.truth.rows_named(ignored) is None:
         yield Note("unused_noise_label", f"No row has the reference's noise label {ignored!r}.")

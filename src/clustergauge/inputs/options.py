@@ -57,7 +57,7 @@ class RowOptions(TypedDict, total=False):
         About(
             "penalize",
             'With "penalize", each noise row is a cluster of its own against a reference or a '
-            'graph, and lowers the score against points. "singletons" makes it a cluster of its '
+            'graph, and counts as 0 against points. "singletons" makes it a cluster of its '
             'own against points too. "drop" leaves it out. "cluster" scores the labels as given.',
             "RULE",
             "For noise: penalize, singletons, drop or cluster.",
@@ -173,7 +173,14 @@ def once_selected(options: RowOptions) -> RowOptions:
 def for_known_labels(options: RowOptions) -> RowOptions:
     """The options where the only labels are the reference, whose rows `noise` then leaves out."""
     ignored = options["noise"] if options["truth_noise"] is None else options["truth_noise"]
-    return options | {"noise": None, "truth_noise": ignored}
+    options = options | {"noise": None, "truth_noise": ignored}
+    # A row without coordinates cannot be a cluster of its own.
+    return checked_options(
+        {
+            k: "penalize" if k in ("missing", "unmatched") and v == "singletons" else v
+            for k, v in options.items()
+        }
+    )
 
 
 AS_GIVEN = labels_as_given(checked_options({}))

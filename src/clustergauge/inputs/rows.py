@@ -29,6 +29,7 @@ class Withheld:
     weights: Mapping[Outcome, float] = field(default_factory=dict)
     test_weight: float = 1.0  # of all rows of the test, these among them
     penalized_at: Array | None = None  # the input rows that are out of the distances, but count
+    test_rows: int | None = None  # their number, where a result's `n` counts only a sample
 
     @property
     def coverage(self) -> float:

@@ -2,7 +2,7 @@
 
 The reference, the points or the graph fix the rows of the test. A candidate may withhold some of
 them: as noise, as a blank, or by not having them. Those rows stay in the test unless the user asks
-to drop them, so no candidate gains by withholding rows, or changes the score of another.
+to drop them, so they count against that candidate alone.
 """
 
 from collections.abc import Hashable, Mapping
@@ -62,12 +62,14 @@ def select(rows: Rows, against: Against, *names: Hashable, as_groups: bool = Fal
     else:
         test = _test_of_labels(rows)
     chosen = _withhold(test.only(*names), noise, _is_penalizing(rows, against))
+    if against == "reference" and is_sample(rows):
+        chosen = replace(chosen, withheld=_withheld_of_sample(rows.only(*names), noise[names[0]]))
     return chosen.with_space_taken() if against == "points" else chosen
 
 
 def select_peers(rows: Rows, pred: Hashable, truth: Hashable, as_groups: bool = False) -> Rows:
     """Two candidates, of which one stands as the reference. Each may withhold rows."""
-    both = select(rows, "reference", pred, truth, as_groups=as_groups)
+    both = select(rows.only(pred, truth), "reference", as_groups=as_groups)
     return replace(both.only(pred), truth=both.candidates[truth])
 
 
@@ -340,18 +342,24 @@ def _outcome(way: Way, options: RowOptions, penalizing: bool) -> Outcome:
 
 
 def _account(test: Rows, masks: Mapping[Way, Array], outcomes: Mapping[Way, Outcome]) -> Withheld:
-    counted, amounts = counted_rows(test), test.amounts
-    earlier, penalized = test.withheld.dropped, None  # a table may have lost some already
-    counts, weights = {}, dict(earlier.weights)
+    earlier, amounts = test.withheld.dropped, test.amounts  # a table may have lost some already
+    counts, weights, penalized = {}, dict(earlier.weights), None
     for way, mask in masks.items():
-        outcome, mask = outcomes[way], mask if counted is None else mask & counted
+        outcome = outcomes[way]
         counts[way, outcome] = count_rows(test.weights, mask)
         weights[outcome] = weights.get(outcome, 0) + amounts[mask].sum().item()
         penalized = union(penalized, mask) if outcome == "penalized" else penalized
-    total = (amounts if counted is None else amounts[counted]).sum().item()
+    total = amounts.sum().item() + earlier.weights.get("dropped", 0)
     places = None if penalized is None else test.input_positions[penalized]
-    total += earlier.weights.get("dropped", 0)
     return Withheld(add_counts(earlier.counts, counts), weights, total or 1.0, places)
+
+
+def _withheld_of_sample(rows: Rows, noise: Array) -> Withheld:
+    """A sample's scores are estimates for all rows, so its coverage is of all that are known."""
+    known = rows.take(np.flatnonzero(rows.amounts > 0))
+    masks = _withheld(known.labels, noise)
+    outcomes = {way: _outcome(way, rows.options, False) for way in masks}
+    return replace(_account(known, masks, outcomes), test_rows=known.n)
 
 
 def _with_copies(rows: Rows, mask: Array) -> tuple[Rows, Array | slice]:

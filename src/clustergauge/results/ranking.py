@@ -252,7 +252,7 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
         for key in ("n", "clusters", "coverage"):
             columns[key] = [getattr(each, key) for each in everyone]
         for key in everyone[0].overlap:
-            columns[key] = [each.overlap[key] for each in everyone]
+            columns[key] = [each.overlap.get(key) for each in everyone]
         for name in everyone[0].scores:
             columns[name] = [each.scores[name] for each in everyone]
             if any(name in each.intervals for each in everyone):

@@ -135,8 +135,8 @@ class Scores(Result, ByKey[str, float]):
         overlap: From measures of groups: for "truth" and "pred", the rows "in_no_group" and
             "in_several_groups".
         total_weight: The weight of the rows scored, if it is not `n`.
-        truth_sample: How the entities were drawn, if the reference is a sample. Then `n`,
-            `coverage` and `classes` describe the sample, and `clusters` all rows.
+        truth_sample: How the entities were drawn, if the reference is a sample. Then `n` and
+            `classes` describe the sample, and `coverage` and `clusters` all rows.
         variants: The options that each measure used, such as its average or metric.
         undefined: The reason for each NaN.
         intervals: Confidence intervals, if asked for.

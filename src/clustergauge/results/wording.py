@@ -34,7 +34,7 @@ OUTCOMES: dict[Outcome, str] = {
 
 def describe_withheld(withheld: Withheld, scored: int) -> str:
     """How many rows a clustering withheld, and how they counted."""
-    sentences, total = [], scored + withheld.count("dropped")
+    sentences, total = [], withheld.test_rows or scored + withheld.count("dropped")
     for outcome, words in OUTCOMES.items():
         ways = {way: rows for (way, its), rows in withheld.counts.items() if its == outcome}
         if count := sum(ways.values()):

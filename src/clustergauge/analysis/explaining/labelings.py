@@ -274,7 +274,7 @@ def _shares(partners: Array, before: _Run, after: _Run) -> Records[ClusterShare]
     old = np.concatenate([old, gone, np.full(len(fresh), UNMATCHED)])
     new = np.concatenate([new, np.full(len(gone), UNMATCHED), fresh])
     sizes = np.append(before.sizes, 0)[old], np.append(after.sizes, 0)[new]
-    shares = sizes[0] / before.sizes.sum(), sizes[1] / after.sizes.sum()
+    shares = sizes[0] / (before.sizes.sum() or 1), sizes[1] / (after.sizes.sum() or 1)
     change = shares[1] - shares[0]
     order = np.lexsort((-shares[1], -np.abs(change).round(12)))
     columns = _or_none(before.names)[old], _or_none(after.names)[new], *sizes, *shares, change
