@@ -125,7 +125,7 @@ def stability(
     Noise counts as singletons, so a setting gains nothing by always leaving the same rows out.
     """
     original = with_withheld_alone(encode(labels), rules).compact()
-    clusters = np.arange(len(original.names) - original.singletons)
+    clusters = np.arange(original.made)
     if len(clusters) < 2 or np.bincount(original.codes)[clusters].max() == 1:
         raise UndefinedMeasureError(TRIVIAL)
 

@@ -4,8 +4,6 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
-import numpy as np
-
 from clustergauge.analysis.plan import Plan
 from clustergauge.analysis.scoring import input_notes, misplaced_share, score_task
 from clustergauge.inputs.labels import Labels, as_objects
@@ -168,7 +166,7 @@ def silhouettes_of(clustering: Clustering, task: Task) -> Silhouettes:
         b=found.b,
         neighbours=names[found.neighbour],
         labels=names[memory.codes],
-        rows=np.arange(len(memory.codes)) if memory.positions is None else memory.positions,
+        rows=clustering.chosen.input_positions,
         mean=mean,
         by_cluster=dict(zip(as_objects(names), means, strict=True)),
         notes=input_notes(task.rows, clustering._scored),

@@ -116,7 +116,7 @@ def read_on_device(X: DeviceArray, metric: Metric) -> DevicePoints:
 
 def device_backend(points: DevicePoints, chosen: Rows, metric: Metric) -> ChunkedPoints:
     device, X, codes = points.device, points.X, chosen.labels.codes.astype(np.int64)
-    weights = np.ones(len(codes), np.int64) if chosen.weights is None else chosen.weights.values
+    weights = chosen.amounts
     cluster_sizes = group_sums(codes, weights, len(chosen.labels.names))
     parts = spans(len(codes), sizes.DEVICE_ENTRIES // X.shape[1])
     with device.active():

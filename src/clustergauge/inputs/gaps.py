@@ -9,7 +9,7 @@ from clustergauge.errors import InputError
 from clustergauge.inputs.ids import ABSENT, BY_POSITION, example
 from clustergauge.inputs.interfaces import Space
 from clustergauge.inputs.labels import Mark, mask_or_none, union
-from clustergauge.inputs.noise import noise_codes
+from clustergauge.inputs.noise import noise_codes, rows_of_truth_noise
 from clustergauge.inputs.options import RowOptions
 from clustergauge.inputs.rows import Rows, role_of
 from clustergauge.inputs.weights import count_rows
@@ -179,10 +179,9 @@ def _refuse_undeclared_sample(rows: Rows, absent: Array | None, blank: Array | N
 
 def _most_rows_ignored(rows: Rows) -> Array | None:
     """The rows of `truth_noise`, if they are so many that it seems to mark the unlabelled ones."""
-    label = rows.options["truth_noise"]
-    if label is None or rows.truth is None or is_sample(rows) or rows.space_is_candidate:
+    if rows.truth is None or is_sample(rows) or rows.space_is_candidate:
         return None
-    mask = rows.truth.rows_named(label)
+    mask = rows_of_truth_noise(rows.truth, rows.options)
     return mask if mask is not None and 2 * count_rows(rows.weights, mask) > rows.n else None
 
 

@@ -63,6 +63,11 @@ class Labeling:
         return len(self.codes)
 
     @property
+    def made(self) -> int:
+        """The number of names before those that stand for withheld rows."""
+        return len(self.names) - self.singletons
+
+    @property
     def shape_given(self) -> Any:
         """The `Shape` that these labels stand for; None for plain ones."""
         return self.origin and self.origin.shape

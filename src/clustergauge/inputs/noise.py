@@ -45,10 +45,10 @@ def noise_codes_of_reference(rows: Rows) -> Array:
     is_settled = options["truth_noise"] is not None or options["noise_as"] == "cluster"
     if truth is None or truth.origin is not None or is_settled:
         return np.zeros(0, int)
-    if not len(codes := _outlier_codes(truth)):
-        return codes
     if options["noise"] is not None:
         return _outlier_codes_named(truth, options["noise"])
+    if not len(codes := _outlier_codes(truth)):
+        return codes
     label = as_objects(truth.names[codes])[_as_numbers(truth.names[codes]).argmax()]
     raise InputError(
         f"The reference has the label {label}, which could mean three things. If those rows are "
@@ -61,6 +61,10 @@ def noise_codes_of_reference(rows: Rows) -> Array:
         ".",
         code="reference_noise",
     )
+
+
+def rows_of_truth_noise(truth: Labeling, options: RowOptions) -> Array | None:
+    return None if options["truth_noise"] is None else truth.rows_named(options["truth_noise"])
 
 
 def _outlier_codes_named(labels: Labeling, noise: Hashable) -> Array:
@@ -111,6 +115,7 @@ def _may_be_negative(name: Hashable) -> bool:
 
 def _as_number(name: Hashable) -> float:
     number = spelled_number(name) if isinstance(name, str) else name
+    number = number.item() if isinstance(number, np.number) else number  # float32 cannot hold 1e300
     is_number = isinstance(number, Real | Decimal) and abs(number) < 1e300
     return float(number) if is_number else math.nan  # type: ignore[arg-type]
 

@@ -217,7 +217,7 @@ def concatenate(parts: Iterable[Rows]) -> Rows:
     parts = list(parts)
     amounts = [part.weights for part in parts if part.weights is not None]
     values = np.concatenate([each.values for each in amounts])
-    rows = [np.ones(len(each), np.int64) if each.rows is None else each.rows for each in amounts]
+    rows = [each.row_counts for each in amounts]
     if values.sum(dtype=float) >= 2**62:
         values = values.astype(float)
     return Rows(

@@ -33,7 +33,12 @@ from clustergauge.inputs.labels import (
     position_of,
     union,
 )
-from clustergauge.inputs.noise import noise_codes, noise_codes_of_reference, possible_noise_rows
+from clustergauge.inputs.noise import (
+    noise_codes,
+    noise_codes_of_reference,
+    possible_noise_rows,
+    rows_of_truth_noise,
+)
 from clustergauge.inputs.options import RowOptions, for_known_labels
 from clustergauge.inputs.rows import Outcome, Rows, Way, Withheld, add_counts
 from clustergauge.inputs.weights import count_rows
@@ -77,7 +82,7 @@ def select_changes(rows: Rows) -> Rows:
     """The rows that two runs share. `truth` is the earlier run, and has noise like the later."""
     before, after, options = rows.reference, rows.labels, rows.options
     one_sided = union(before.rows_marked(Mark.ABSENT), after.rows_marked(Mark.ABSENT))
-    ignored = _rows_of_truth_noise(before, options)
+    ignored = rows_of_truth_noise(before, options)
     peers = replace(rows, candidates={"pred": after, "before": before}, truth=None)
     peers = _without(peers, {"unmatched_id": one_sided, "truth_noise": ignored})
     return select_peers(peers, "pred", "before")
@@ -121,7 +126,9 @@ def rows_for_reader(rows: Rows, outside: Array, wording: "GapWording") -> Rows:
 
 def rows_of_test(rows: Rows) -> Rows:
     """The rows that the reference, the points or the graph fix, before any is withheld."""
-    return _test_of_points(rows, take_space=False)
+    if is_sample(rows):  # the points have all the rows, labelled or not
+        return _fix_rows(replace(rows, truth=None, options=rows.options | {"truth_sample": None}))
+    return _test_of_labels(rows)
 
 
 def labelled_part(chosen: Rows) -> Rows:
@@ -191,18 +198,11 @@ def _test_of_labels(rows: Rows) -> Rows:
     return rows.cache["labels"]
 
 
-def _test_of_points(rows: Rows, take_space: bool = True) -> Rows:
+def _test_of_points(rows: Rows) -> Rows:
     """The candidates that withhold nothing share one copy of the points, and so their passes."""
     if "points" not in rows.cache:
-        if is_sample(rows):  # the points have all the rows, labelled or not
-            test = _fix_rows(
-                replace(rows, truth=None, options=rows.options | {"truth_sample": None})
-            )
-        else:
-            test = _test_of_labels(rows)
-        if not take_space or rows.space_is_candidate:
-            return test
-        rows.cache["points"] = test.with_space_taken()
+        test = rows_of_test(rows)
+        rows.cache["points"] = test if rows.space_is_candidate else test.with_space_taken()
     return rows.cache["points"]
 
 
@@ -235,24 +235,25 @@ def _reasons_to_leave_out(rows: Rows) -> dict[str, Array | None]:
         "missing_weight": rows.unusable.get("missing_weight"),
         "missing": union(*blank),
         "zero_weight": None if rows.weights is None else rows.weights.values == 0,
-        "truth_noise": None if truth is None else _rows_of_truth_noise(truth, rows.options),
+        "truth_noise": None if truth is None else rows_of_truth_noise(truth, rows.options),
     }
 
 
-def _rows_of_truth_noise(truth: Labeling, options: RowOptions) -> Array | None:
-    return None if options["truth_noise"] is None else truth.rows_named(options["truth_noise"])
-
-
 def _without(rows: Rows, reasons: Masks) -> Rows:
+    if (gone := union(*reasons.values())) is None or not gone.any():
+        return rows
+    return replace(rows.take(np.flatnonzero(~gone)), left_out=_count_left_out(rows, reasons))
+
+
+def _count_left_out(rows: Rows, reasons: Masks) -> dict[str, int]:
     """Each row that goes is counted under its first reason, unless it was never in the test."""
     gone, left_out, counted = None, {}, counted_rows(rows)
     for reason, mask in reasons.items():
-        if mask is not None and (new := mask if gone is None else mask & ~gone).any():
+        if mask is not None:
+            new = mask if gone is None else mask & ~gone
             left_out[reason] = count_rows(rows.weights, new if counted is None else new & counted)
             gone = union(gone, new)
-    if gone is None:
-        return rows
-    return replace(rows.take(np.flatnonzero(~gone)), left_out=add_counts(rows.left_out, left_out))
+    return add_counts(rows.left_out, left_out)
 
 
 def _rows_of_either_side(rows: Rows, as_groups: bool) -> Rows:
@@ -265,7 +266,7 @@ def _rows_of_either_side(rows: Rows, as_groups: bool) -> Rows:
         candidates = {name: _in_no_group(each) for name, each in rows.candidates.items()}
         return replace(rows, truth=rows.truth and _in_no_group(rows.truth), candidates=candidates)
     truth = rows.reference
-    unlabelled = union(truth.rows_marked(Mark.UNLINKED), _rows_of_truth_noise(truth, rows.options))
+    unlabelled = union(truth.rows_marked(Mark.UNLINKED), rows_of_truth_noise(truth, rows.options))
     if unlabelled is not None:
         truth = replace(truth, codes=np.where(unlabelled, MISSING, truth.codes), complete=False)
     if not (labelled := truth.codes >= 0).any():
@@ -301,7 +302,7 @@ def _withhold(test: Rows, noise: Mapping[Hashable, Array], penalizing: bool) -> 
     own = [union(*masks("singletons", [ways]).values()) for ways in found]
     entries = np.arange(len(rows))
     if (gone := union(*masks("dropped").values(), *masks("penalized").values())) is not None:
-        left_out, entries = _without(rows, masks("dropped")).left_out, np.flatnonzero(~gone)
+        left_out, entries = _count_left_out(rows, masks("dropped")), np.flatnonzero(~gone)
         rows = replace(rows.take(entries), left_out=left_out)
     if (alone := union(*own)) is None:
         return rows

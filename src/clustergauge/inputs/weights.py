@@ -29,6 +29,10 @@ class Weights:
     def whole(self) -> bool:
         return self.values.dtype.kind == "i"
 
+    @property
+    def row_counts(self) -> Array:
+        return np.ones(len(self), np.int64) if self.rows is None else self.rows
+
     def take(self, entries: Array) -> "Weights":
         return Weights(self.values[entries], None if self.rows is None else self.rows[entries])
 

@@ -161,7 +161,7 @@ def _feature_names(X: Any, features: Sequence[str] | None, count: int) -> list[A
 def _groups(labeling: Labeling, colors: Colors) -> tuple[list[_Group], str]:
     """The groups of the key, and a note if some clusters are pooled."""
     codes, sizes = labeling.codes, np.bincount(labeling.codes)
-    clusters = np.arange(len(sizes) - labeling.singletons)
+    clusters = np.arange(labeling.made)
     by_size = clusters[np.argsort(-sizes[clusters], kind="stable")]
     count = len(clusters) if len(clusters) <= MOST_NAMED else FEW_NAMED
     shown = np.sort(by_size[:count])

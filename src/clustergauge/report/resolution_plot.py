@@ -67,7 +67,7 @@ def natural_order(clusters: Mapping[Hashable, int]) -> list[Hashable] | None:
 def level_of(labeling: Labeling, weights: Array | None) -> Level:
     labeling = labeling.compact()
     sizes = np.bincount(labeling.codes, weights)
-    made = len(sizes) - labeling.singletons
+    made = labeling.made
     clusters = np.argsort(-sizes[:made], kind="stable")
     shown = clusters if len(clusters) <= MOST_CLUSTERS else clusters[: MOST_CLUSTERS - 4]
     names = short_names(as_objects(labeling.names[shown]), 18)
@@ -182,7 +182,7 @@ def plot_resolutions(
         require_partition(each, role_of(name))
     chosen = require_clustered(select(rows, "reference"))
     labelings = {name: each.compact() for name, each in chosen.candidates.items()}
-    clusters = {name: len(each.names) - each.singletons for name, each in labelings.items()}
+    clusters = {name: each.made for name, each in labelings.items()}
     everyone = by_number(clusters) or list(named)
     spaced = np.linspace(0, len(named) - 1, min(len(named), MOST_LEVELS)).round().astype(int)
     names = [everyone[index] for index in spaced]

@@ -50,7 +50,7 @@ class Matching(Result, ByKey[Any, Any]):
     @property
     def unmatched_clusters(self) -> list[Any]:
         """The clusters that got no class."""
-        made = self._table.clusters[: self._table.shape[1] - self._table._singletons]
+        made = self._table.clusters[: self._table._made]
         return _listed(np.delete(made, self._table._cells.cluster_of[self._cells]))
 
     @property
@@ -120,7 +120,7 @@ class Matching(Result, ByKey[Any, Any]):
         rows = [(str(a), str(b), *sizes) for a, b, *sizes in zip(*columns.values(), strict=True)]
         grid = Grid("Matched pairs", [title.replace("_", " ") for title in columns], rows)
         classes, pairs = self._table.shape[0], len(self._cells)
-        clusters = self._table.shape[1] - self._table._singletons
+        clusters = self._table._made
         if self.by == "majority":
             rule = "With each cluster named after its commonest class"
             named = classes - len(self.unmatched_classes)

@@ -43,7 +43,7 @@ def _matches(table: Contingency) -> Array:
     cells, matched = table._cells, matched_made_cells(table)
     if not table._singletons:
         return matched
-    is_withheld = cells.cluster_of >= table.shape[1] - table._singletons
+    is_withheld = cells.cluster_of >= table._made
     is_whole_class = cells.counts == table.class_sizes[cells.class_of]
     return np.union1d(matched, np.flatnonzero(is_withheld & is_whole_class))
 

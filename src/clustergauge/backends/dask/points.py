@@ -77,14 +77,14 @@ def dask_backend(
     """An entry for each cluster, and the backend that reaches their points."""
     labels, given, survey = chosen.labels, points.first_pass.cells.labels, points.first_pass.survey
     assert chosen.weights is not None
-    count, named = len(labels.names), len(labels.names) - labels.singletons
+    count, named = len(labels.names), labels.made
     fates = np.full(len(given.names) + 1, _LEFT_OUT)  # the last is that of a missing label
     fates[given.codes[points.entries]] = np.where(labels.codes < named, labels.codes, _ALONE)
     reader = _Reader(given.names, fates, chosen.weights.whole, threads or 1)
     if chosen.positions is not None or labels.singletons:
         survey = reduce_blocks(points.blocks, reader.survey, _Survey.merged)
     sizes = group_sums(labels.codes, chosen.weights.values, count)
-    rows = group_sums(labels.codes, _rows(chosen.weights), count)
+    rows = group_sums(labels.codes, chosen.weights.row_counts, count)
     if not reader.whole:  # singletons come last, in the order of the blocks
         sizes[named:] = np.concatenate(survey.alone)
     singletons = [int(each.sum()) if reader.whole else len(each) for each in survey.alone]
@@ -146,10 +146,6 @@ class _FirstPass(NamedTuple):
 
 def _grouped(rows: Rows) -> Rows:
     return group_equal_rows(rows, rows_to_keep_apart(rows, "points"), 1)
-
-
-def _rows(weights: Weights) -> Array:
-    return np.ones(len(weights), np.int64) if weights.rows is None else weights.rows
 
 
 def _extremes(values: Array) -> Array:

@@ -257,6 +257,11 @@ class Contingency(Joined):
         )
 
     @property
+    def _made(self) -> int:
+        """The number of clusters before those that are withheld rows."""
+        return len(self._clusters) - self._singletons
+
+    @property
     def _whole(self) -> bool:
         return self._cells.counts.dtype.kind == "i"
 

@@ -204,7 +204,7 @@ def _best_sum(table: Contingency, gains: Array) -> float:
 
 def of_made_clusters(table: Contingency, cells: Array) -> Array:
     """Those of some cells that do not stand for a withheld row."""
-    made: Array = cells[table._cells.cluster_of[cells] < table.shape[1] - table._singletons]
+    made: Array = cells[table._cells.cluster_of[cells] < table._made]
     return made
 
 

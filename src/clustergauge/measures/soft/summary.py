@@ -43,7 +43,7 @@ def shares_of(labeling: Labeling) -> Array | None:
 
 def _alone(labeling: Labeling) -> Array:
     """A mask of the withheld rows, each of which is wholly in a cluster of its own."""
-    mask: Array = labeling.codes >= len(labeling.names) - labeling.singletons
+    mask: Array = labeling.codes >= labeling.made
     return mask
 
 
