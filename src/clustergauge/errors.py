@@ -44,7 +44,12 @@ class MissingExtraError(ClustergaugeError, ImportError):
 
 
 class InputWarning(UserWarning):
-    """The input was scored, but may not be what was meant. A result holds this as a note."""
+    """A fact about the input, from a measure's function. A result holds it as a note."""
+
+
+def doubt(code: str, *parts: Part, as_given: str) -> InputError:
+    """A refusal of input that looks like something else. Its last part says when it is not."""
+    return InputError(*parts, ", pass ", Option("as_given", as_given), ".", code=code)
 
 
 def missing_extra(task: str, package: str, extra: str) -> MissingExtraError:

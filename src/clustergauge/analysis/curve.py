@@ -110,7 +110,6 @@ class CutSequence:
             left_out=chosen.left_out,
             classes=len(self.merges.class_sizes),
             withheld=chosen.withheld,
-            notes=self.merges.doubts,
         )
 
     def notes(self) -> list[str]:

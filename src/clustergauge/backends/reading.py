@@ -1,6 +1,7 @@
 """Turns users' inputs into `Rows`, whether they are in memory, in Dask or on a device."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -8,6 +9,7 @@ from clustergauge.backends.device import count_block_on_device, read_on_device, 
 from clustergauge.errors import InputError
 from clustergauge.inputs.arrays import backend_of, require_memory
 from clustergauge.inputs.device_arrays import fetched
+from clustergauge.inputs.doubts import refuse_doubts
 from clustergauge.inputs.gaps import is_sample, refuse_gaps_in_block
 from clustergauge.inputs.graph import as_graph
 from clustergauge.inputs.interfaces import Joined, Shape, Space
@@ -15,7 +17,7 @@ from clustergauge.inputs.joining import align, line_up, require_points
 from clustergauge.inputs.labels import Labels, column_name, encode
 from clustergauge.inputs.memberships import Memberships
 from clustergauge.inputs.metric import Metric
-from clustergauge.inputs.options import RowOptions
+from clustergauge.inputs.options import AS_GIVEN, RowOptions
 from clustergauge.inputs.rows import Rows, concatenate, group_equal_rows
 from clustergauge.inputs.selection import Against, rows_to_keep_apart
 from clustergauge.inputs.task import Task
@@ -71,7 +73,8 @@ def _read_pair(
         )
     _refuse_ids(truth, pred, weights)
     named = {"truth": truth, "pred": pred, "weights": weights}
-    count = partial(_count_block, options, threads or 1)
+    # A block is too little to judge the labels by.
+    count = partial(_count_block, options | {"as_given": ("labels",)}, threads or 1)
     if backend == "device":
         cells = reduce_on_device(named, count, _add_up)
     else:
@@ -81,6 +84,8 @@ def _read_pair(
         cells = reduce_blocks(cut_into_blocks(named), count, _add_up)
     columns = column_name(truth), column_name(pred)
     cells.reference.column, cells.labels.column = columns
+    cells.options = options
+    refuse_doubts(cells)
     return cells  # type: ignore[no-any-return]
 
 
@@ -118,7 +123,9 @@ def _read_points(
     if backend_of(X, labels, weights) == "dask":
         from clustergauge.backends.dask.points import read_in_dask
 
-        return read_in_dask(X, labels, weights, metric, options)
+        rows = read_in_dask(X, labels, weights, metric, options | {"as_given": AS_GIVEN["as_given"]})
+        refuse_doubts(replace(rows, options=options))
+        return rows
     labels, weights = fetched(labels), fetched(weights)
     if backend_of(X):  # its rows go by position, so the labels must be a plain column
         X = read_on_device(X, metric)

@@ -65,19 +65,25 @@ def _group_of(annotation: Any) -> tuple[list[inspect.Parameter], Callable[[Any],
     if RowOptions not in get_args(annotation):
         return None
     without = get_args(annotation)[1].names
-    return [_row_flag(name) for name in DECLARED if name not in without], checked_options
+    return [_row_flag(name) for name in DECLARED if name not in without], _row_options
 
 
 def _row_flag(name: str) -> inspect.Parameter:
     kind, about = DECLARED[name]
     number = next((each for each in (int, float) if each in (kind, *get_args(kind))), str)
+    typed: Any = list[str] if about.takes_several else number
     option = _rows(f"--{name.replace('_', '-')} {about.placeholder}", about.flag_help)
     return inspect.Parameter(
         name,
         inspect.Parameter.KEYWORD_ONLY,
-        default=about.flag_default or about.default,
-        annotation=Annotated[number | None, option],
+        default=about.flag_default or about.default or None,
+        annotation=Annotated[typed | None, option],
     )
+
+
+def _row_options(flags: dict[str, Any]) -> RowOptions:
+    lists = {name: comma_list(value) for name, value in flags.items() if isinstance(value, list)}
+    return checked_options(flags | lists)
 
 
 def _collecting(parameter: inspect.Parameter) -> inspect.Parameter:

@@ -1,7 +1,6 @@
 """A file of any format as a relation in the database, and how its columns are found by name."""
 
 import re
-import unicodedata
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -11,6 +10,7 @@ from typing import Any, Literal
 from clustergauge.errors import InputError, did_you_mean
 from clustergauge.files.database import Database, identifier, literal
 from clustergauge.files.source import File, is_pattern
+from clustergauge.inputs.headings import fold, has_word, names_ids
 from clustergauge.messages import Note
 
 MISSING_VALUES = (
@@ -22,15 +22,6 @@ INDEX = "index"  # what row names without a heading are called
 ROW_INDEX = "(row_number() OVER () - 1)"
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _INDEX_NAMES = ("", "unnamed: 0", "__index_level_0__", "__null_dask_index__")
-_ENTITIES = (
-    "account|acct|case|cell|client|cust|customer|doc|emp|employee|entity|gene|image|item|member|"
-    "node|obj|object|order|patient|person|product|rec|record|row|sample|seq|serial|spot|student|"
-    "subject|user"
-)
-_ID_WORDS = (
-    f"id|[ug]?uid|index|idx|key|barcode|identifier|id(no|nr|num|number|code)|"
-    f"({_ENTITIES}) ?(id|no|nr|num|number|code)|编号|編號|序号|序號|学号|工号|账号|单号|番号|번호"
-)
 
 
 @dataclass(frozen=True)
@@ -75,7 +66,7 @@ class Column:
 
     @property
     def is_named_like_id(self) -> bool:
-        return self.is_index or has_word(self.name, _ID_WORDS)
+        return self.is_index or names_ids(self.name)
 
 
 @dataclass(frozen=True)
@@ -188,10 +179,6 @@ def is_number(cell: str) -> bool:
     return _NUMBER.fullmatch(cell) is not None
 
 
-def fold(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).strip().casefold()
-
-
 def matching(asked: str, names: Sequence[str]) -> list[int]:
     """Where `asked` is among `names`: as written, else in any letter case, else as a pattern."""
     folded = fold(asked)
@@ -202,16 +189,6 @@ def matching(asked: str, names: Sequence[str]) -> list[int]:
         if found := [index for index, name in enumerate(names) if test(name)]:
             return found
     return []
-
-
-def has_word(name: str, words: str) -> bool:
-    """Whether a name such as `cell_id`, `IDNumber` or `客户ID` holds one of these words."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+", " ", unicodedata.normalize("NFKC", name))
-    after_capitals = re.sub(r"(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", spaced)
-    # Only alphabets mark where a word ends: Chinese, Japanese and Korean run theirs together.
-    letter = r"[^\W\u2e80-\ud7ff]"
-    start, end = rf"(?:(?<!{letter})|(?!{letter}))", rf"(?:(?!{letter})|(?<!{letter}))"
-    return re.search(rf"{start}({words})s?{end}", f"{spaced}/{after_capitals}", re.I) is not None
 
 
 def name_list(items: Iterable[object], most: int = 8) -> str:

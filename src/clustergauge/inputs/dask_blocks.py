@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 import dask
 import numpy as np
 from dask import delayed
+from dask.highlevelgraph import HighLevelGraph
+from dask.optimization import cull
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.arrays import column_view, in_block, is_lazy
@@ -50,27 +52,43 @@ def unordered(subject: str) -> InputError:
 
 def _shuffles(partitions: list[Any]) -> set[str]:
     """A mark for each step that decides the order of these rows."""
-    graph = partitions[0].dask if partitions else {}  # they all share one graph
-    keys = [key for key in graph if isinstance(key, tuple)]
-    numbered = [key for key in keys if len(key) == 2 and isinstance(key[1], int)]
-    last_tasks = dict(sorted(numbered, key=lambda key: key[1])).items()
-    merges = {merge for key in last_tasks for merge in _lookup_merges(graph[key])}
-    return merges | set(filter(_SHUFFLE_TASK.match, {str(key[0]) for key in keys}))
+    # Optimised collections share one graph, so only the tasks that lead to these rows count.
+    graph = dict(HighLevelGraph.merge(*(each.dask for each in partitions)))
+    graph, _ = cull(graph, [each.key for each in partitions])
+    marks: set[str] = set()
+    merged: dict[str, int] = {}
+    for outer in graph:
+        for key, task in _unfused(outer, graph[outer]):
+            if _SHUFFLE_TASK.match(_name(key)):
+                marks.add(_name(outer))  # a copy that is fused elsewhere runs on its own
+            elif _is_lookup_merge(task):
+                merged[_name(key)] = max(task.key[-1], merged.get(_name(key), 0))
+    return marks | {f"merge with {last + 1} partitions" for last in merged.values()}
 
 
-def _lookup_merges(task: Any) -> Iterator[str]:
-    """Inner merges of one partition with many, among a step's last task and those fused into it.
+def _unfused(key: Any, task: Any) -> Iterator[tuple[Any, Any]]:
+    """A task, and all that Dask's optimiser has fused into it."""
+    yield key, task
+    if _function_of(task) == "_execute_subgraph":
+        for inner in task.args[0].items():
+            yield from _unfused(*inner)
 
-    They sort each of the many, whose number depends on which columns are read.
+
+def _is_lookup_merge(task: Any) -> bool:
+    """An inner merge of one partition with one of many.
+
+    It sorts each of the many, whose number depends on which columns are read.
     """
-    function = getattr(getattr(task, "func", None), "__name__", "")
-    if function == "_execute_subgraph":
-        for inner in task.args[0].values():
-            yield from _lookup_merges(inner)
-    elif function == "merge_chunk" and task.kwargs.get("how") == "inner":
-        left, own = task.args[0].key[-1], task.key[-1]
-        if left != own:
-            yield f"merge with {own + 1} partitions"
+    is_inner = _function_of(task) == "merge_chunk" and task.kwargs.get("how") == "inner"
+    return is_inner and bool(task.args[0].key[-1] != task.key[-1])
+
+
+def _function_of(task: Any) -> str:
+    return getattr(getattr(task, "func", None), "__name__", "")
+
+
+def _name(key: Any) -> str:
+    return str(key[0] if isinstance(key, tuple) else key)
 
 
 def _has_ids(value: Any) -> bool:

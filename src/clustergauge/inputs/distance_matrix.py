@@ -42,11 +42,10 @@ def check_distances(matrix: Matrix, largest: float) -> None:
     _check_both_triangles(matrix)
     if math.isnan(largest):
         refuse_entry(matrix, np.isnan, "Distances cannot be missing")
-    rounding = 100 * float(np.finfo(matrix.dtype).eps) if matrix.dtype.kind == "f" else 0
-    least = -min(rounding, 1e-3 * largest)  # 1 - similarity can round to just below 0
-    if matrix.min() < least:
-        refuse_entry(matrix, lambda entries: entries < least, "Distances cannot be negative")
-    if len(rows := np.flatnonzero(matrix.diagonal() > rounding)):
+    rounding = rounding_near_zero(largest)
+    if matrix.min() < -rounding:
+        refuse_entry(matrix, lambda entries: entries < -rounding, "Distances cannot be negative")
+    if len(rows := np.flatnonzero(matrix.diagonal() > max(rounding, 1e-14))):
         raise InputError(
             "A point's distance to itself must be 0, but ",
             Either(f"X[{rows[0]}, {rows[0]}]", f"that of row {rows[0] + 1}"),
@@ -62,22 +61,29 @@ def check_distances(matrix: Matrix, largest: float) -> None:
         )
 
 
-def resembles_distances(matrix: Matrix) -> bool:
-    """Judged from a few rows. Unlike a graph's adjacency, distances vary and are rarely 0."""
+def relates_rows(matrix: Matrix) -> bool:
+    """Whether it looks like distances, similarities or a graph. Judged from a few rows.
+
+    Features have no reason to be symmetric, or to have a constant diagonal.
+    """
     n = matrix.shape[0]
     if matrix.shape != (n, n) or n < 3:
         return False
-    rows = spaced_rows(n, _SAMPLED_ROWS)
-    part = _part(matrix, rows, rows)
-    rounding = 1e-6 * float(part.max())
-    apart = part[part > rounding]
-    return bool(
-        2 * len(apart) > part.size - len(part)
-        and apart.min() < apart.max()
-        and part.min() >= -rounding
-        and part.diagonal().max() <= rounding
-        and np.abs(part - part.T).max() <= rounding
-    )
+    rows, diagonal = spaced_rows(n, _SAMPLED_ROWS), matrix.diagonal().astype(np.float64)
+    across, down = matrix[rows].astype(np.float64), matrix[:, rows].T.astype(np.float64)
+    rounding = 1e-5 * abs(across).max()
+    entries = (abs(across) > rounding).sum() - np.count_nonzero(abs(diagonal[rows]) > rounding)
+    if not entries or across.min() == across.max():
+        return False
+    has_even_diagonal = np.ptp(diagonal) <= rounding
+    if abs(across - down).max() <= rounding:
+        return bool(n >= 5 or has_even_diagonal)
+    return bool(has_even_diagonal and n >= 10 and entries >= 4 * len(rows))
+
+
+def rounding_near_zero(largest: float) -> float:
+    """How far from 0 a true 0 can come out, as when float32 takes a similarity from 1."""
+    return min(1e-5 * max(largest, 1), 1e-3 * largest)
 
 
 def refuse_entry(matrix: Matrix, is_wrong: Callable[[Array], Array], rule: str) -> None:

@@ -1,47 +1,85 @@
-"""Labels and points that can be scored, but that are probably not what was meant."""
+"""Refuses labels and points that could be scored, but that look like something else."""
 
+from collections.abc import Collection, Hashable, Iterator
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from clustergauge.inputs.distance_matrix import resembles_distances
-from clustergauge.inputs.metric import Metric
+from clustergauge.errors import InputError, doubt
+from clustergauge.inputs import headings
+from clustergauge.inputs.arrays import spelled_number
+from clustergauge.inputs.distance_matrix import relates_rows
+from clustergauge.inputs.labels import Labeling
 from clustergauge.inputs.points import Points
+from clustergauge.inputs.rows import Rows, role_of
 from clustergauge.kernels import Array
-from clustergauge.kernels.matrices import Matrix, dense, is_sparse, row_width, spaced_rows
-from clustergauge.messages import Either, Message, Note, Option
+from clustergauge.kernels.matrices import is_sparse, spaced_rows
+from clustergauge.messages import Either, Option
 
 _NAMES_EXAMINED = 32
-_FEWEST_MEASUREMENTS = 4
-_MANY_MEASUREMENTS = 50
+_FEWEST_MEASUREMENTS, _MANY_MEASUREMENTS = 4, 20
+_FEWEST_ROWS = 20  # with fewer, whole numbers show no pattern
+_MOST_CODES = 100
 
 
-def label_doubts(names: Array, rows: int, role: str) -> list[str]:
-    """From the distinct labels in use, and the number of rows that they label."""
-    count = len(names)
-    if names.dtype.kind not in "fOU" or not (2 * count > rows or count > _MANY_MEASUREMENTS):
-        return []
-    some = names[:: -(-count // _NAMES_EXAMINED)].tolist()
+def refuse_doubts(rows: Rows) -> None:
+    settled = rows.options["as_given"]
+    sides = {"truth": rows.truth, "batches": rows.batches}
+    sides |= {role_of(name): labels for name, labels in rows.candidates.items()}
+    labelings = {role: each for role, each in sides.items() if each is not None}
+    for role, labels in labelings.items() if "labels" not in settled else ():
+        if labels.names.dtype.kind in "fOU" and labels.origin is None:
+            _check_labels(labels, rows.n, role)
+    points = rows.space
+    if "features" not in settled and isinstance(points, Points) and not points.precomputed:
+        _check_points(points)
+        if not rows.features:  # in files, the features were chosen with more care
+            _check_columns(points, [each.column for each in labelings.values()])
+
+
+def _check_labels(labels: Labeling, rows: int, role: str) -> None:
+    count, subject = len(labels.names), role if labels.column is None else f'"{labels.column}"'
+    refuse_numbers_and_their_texts(labels.names, subject)
+    if not (2 * count > rows or count > _MANY_MEASUREMENTS):
+        return
+    some = labels.names[:: -(-count // _NAMES_EXAMINED)].tolist()
     if count >= _FEWEST_MEASUREMENTS and 2 * sum(map(_is_fraction, some)) > len(some):
-        return [
-            Note(
-                "measurements_as_labels",
-                f"The labels of {role} look like measurements: {count:,} different numbers, most "
-                "with a fraction, each scored as a cluster. Pass the clusters instead, or for two "
-                "measurements use ",
-                Either("continuous_mi.", "continuous_mi in Python."),
-            )
-        ]
+        raise doubt(
+            "measurements_as_labels",
+            f"The labels of {subject} look like measurements: {count:,} different numbers, most "
+            "with a fraction. ",
+            Either(
+                "Pass the clusters instead, or for two measurements use continuous_mi.",
+                "Name the column of clusters instead.",
+            ),
+            " If each number names a cluster",
+            as_given="labels",
+        )
     if 1 < count == rows and all(isinstance(name, tuple | range | frozenset) for name in some):
-        return [
-            Note(
-                "collections_as_labels",
-                f"Each entry of {role} is a different {type(some[0]).__name__}, so each was scored "
-                "as one row in a cluster of its own. For groups of ids, pass Groups(...); for "
-                "pairs of an id and its label, pass dict(...).",
+        raise doubt(
+            "collections_as_labels",
+            f"Each entry of {role} is a different {type(some[0]).__name__}. For matched pairs of "
+            "ids, pass Links(*zip(*pairs)). For groups of ids, pass Groups(...). For pairs of an "
+            "id and its label, pass dict(...). If each is the label of one row",
+            as_given="labels",
+        )
+
+
+def refuse_numbers_and_their_texts(names: Array, subject: str) -> None:
+    if names.dtype != object or len(kinds := set(map(type, names))) < 2:
+        return
+    if not any(issubclass(kind, Real) for kind in kinds):
+        return
+    numbers = {name for name in names if isinstance(name, Real)}
+    for text in (name for name in names if isinstance(name, str)):
+        if (number := spelled_number(text)) is not None and float(number) in numbers:
+            raise doubt(
+                "respelled_labels",
+                f"The labels of {subject} include both the number {text} and the text '{text}'. "
+                "If they are one label, give all the labels one type. If they differ",
+                as_given="labels",
             )
-        ]
-    return []
 
 
 def _is_fraction(name: Any) -> bool:
@@ -51,96 +89,82 @@ def _is_fraction(name: Any) -> bool:
         return False
 
 
-_LIKE_DISTANCES = Note(
-    "distances_as_features",
-    Either("X", "The table of points"),
-    " is square and symmetric with a diagonal of zeros, like a distance matrix, but its rows were "
-    "scored as features. If it holds distances, pass ",
-    Option("metric", "precomputed"),
-    ".",
-)
-_SCALE = Message(Either("scale the features first.", "pass --scale."))
-
-# The entries that a first look reads, and a second look if the first finds something.
-_FIRST_LOOK, _SECOND_LOOK = 1 << 11, 1 << 19
-
-
-def point_doubts(points: Points, metric: Metric) -> list[str]:
-    """Sentences about the scored rows, which hold no NaN. It reads a bounded number of them."""
-    if points.precomputed or len(points) < 3:
-        return []
-    if points.categorical is None and (points.like_distances or resembles_distances(points.values)):
-        return [_LIKE_DISTANCES]
-    doubts: list[str] = []
+def _check_points(points: Points) -> None:
+    if points.categorical is None and relates_rows(points.values):
+        raise doubt(
+            "distances_as_features",
+            Either("X", "The table of points"),
+            " has a column for each row, and looks like distances or the weights of a graph. For "
+            "distances between all rows, pass ",
+            Option("metric", "precomputed"),
+            Either(
+                ". For weights or similarities, pass Graph(X), and for the distances to near "
+                "neighbours, Neighbors(X).",
+                ". For weights or similarities, name the file with --graph.",
+            ),
+            " If its columns are features",
+            as_given="features",
+        )
     if points.numbers_as_text is not None:
-        doubts.append(
-            Note(
-                "numbers_as_text",
-                f"{_title(points, points.numbers_as_text)} holds numbers written as text, which "
-                "were only matched as equal or not. If they are amounts, convert them to numbers. "
-                "If they are codes, give the column a categorical type.",
-            )
+        raise doubt(
+            "numbers_as_text",
+            f"{points.title_of(points.numbers_as_text)} holds numbers written as text. If they are "
+            "amounts, convert them to numbers. If they are codes",
+            as_given="features",
         )
     if points.rounded_column is not None:
-        doubts.append(
-            Note(
-                "rounded_integers",
-                f"{_title(points, points.rounded_column)} holds integers that span more than "
-                "2**53, so floats rounded the small gaps between them. Scores that rest on those "
-                "gaps are inexact.",
-            )
+        raise doubt(
+            "rounded_integers",
+            f"{points.title_of(points.rounded_column)} holds integers that span more than 2**53, "
+            "so floats would blur the small gaps between them. If they are ids, leave them out. If "
+            "those gaps do not matter",
+            as_given="features",
         )
-    if (
-        metric.degree is not None
-        and "w" not in metric.options  # the features have been weighed already
-        and _dominant_column(points, metric, _FIRST_LOOK) is not None
-        and (column := _dominant_column(points, metric, _SECOND_LOOK)) is not None
-    ):
-        doubts.append(
-            Note(
-                "dominant_feature",
-                f"{_title(points, column)} makes up nearly all of the distances, so the others "
-                "hardly "
-                "count. If that comes from its units, " + _SCALE,
-            )
-        )
-    return doubts
 
 
-def _title(points: Points, column: int) -> str:
-    return f'The feature "{points.names[column]}"' if points.names else f"Column {column} of X"
+def _check_columns(points: Points, labelings: Collection[Hashable]) -> None:
+    """A data frame often still holds its ids, or the labels that were added to it."""
+    for name, column in whole_columns(points.values, points.names or ()):
+        is_named = headings.names_labels(name) or headings.hints_at_labels(name)
+        if name in labelings or (is_named and are_codes(column)):
+            raise _no_feature(name, "labels")
+        is_named = headings.names_ids(name) or headings.hints_at_ids(name)
+        if are_serial(column) or (is_named and are_distinct(column)):
+            raise _no_feature(name, "ids")
 
 
-def _dominant_column(points: Points, metric: Metric, entries: int) -> int | None:
-    sample, columns = _sample(points.values, entries)
-    if len(columns) < 2 or not points.magnitude:
-        return None
-    sample = sample / np.float64(points.magnitude)
-    sample -= sample.mean(axis=0)
-    variances = np.einsum("ij,ij->j", sample, sample) / len(sample)
-    largest = variances.argmax()
-    if variances[largest] < 0.95 * variances.sum():
-        return None
-    others = np.sqrt(variances[np.ptp(sample, axis=0) > 0])
-    if len(others) < 2:
-        return None
-    others = np.delete(others, others.argmax())
-    rest = others.sum() if metric.name == "manhattan" else np.linalg.norm(others)
-    # Clusters that lie far apart along one axis are no fault of its units. The gaps between
-    # neighbouring values leave that out: for a normal variable, this is about its deviation.
-    distinct = np.unique(sample[:, largest])
-    spread = np.median(np.diff(distinct)) * len(distinct) / 2.5
-    # A few rows, or a plane, are often long and thin.
-    margin = 6 if len(others) > 1 and len(points) >= 20 else 30
-    return int(columns[largest]) if spread > margin * rest else None
+def _no_feature(name: str, what: str) -> InputError:
+    return doubt(
+        "doubtful_feature",
+        f'The column "{name}" of X looks like {what}. Leave it out of X. If it is a feature',
+        as_given="features",
+    )
 
 
-def _sample(values: Matrix, entries: int) -> tuple[Array, Array]:
-    """Some rows, and the numbers of the columns that they are given in."""
-    count = max(entries // row_width(values), 16)
-    if not is_sparse(values):
-        return values[spaced_rows(len(values), count)], np.arange(values.shape[1])
-    # Filled in, m rows have up to m times as many columns as one.
-    sample = values[spaced_rows(values.shape[0], max(int(count**0.5), 16))]
-    columns = np.unique(sample.indices)
-    return dense(sample[:, columns]), columns
+def whole_columns(values: Any, names: Collection[str]) -> Iterator[tuple[str, Array]]:
+    """Each column of whole numbers without its gaps, if there are other columns and enough rows."""
+    if is_sparse(values) or len(values) < _FEWEST_ROWS or not 1 < len(names) == values.shape[1]:
+        return
+    may_be_whole = ~(values[spaced_rows(len(values), 64)] % 1 > 0).any(axis=0)
+    for index, name in enumerate(names):
+        if may_be_whole[index]:
+            column = values[:, index][~np.isnan(values[:, index])]
+            if len(column) and not (column % 1).any():
+                yield name, column
+
+
+def are_distinct(column: Array) -> bool:
+    return all(len(np.unique(part)) == len(part) for part in (column[:256], column))
+
+
+def are_serial(column: Array) -> bool:
+    """Whether whole numbers count the rows in some order, with few gaps."""
+    return bool(np.ptp(column) < 2 * len(column)) and are_distinct(column)
+
+
+def are_codes(column: Array) -> bool:
+    """Whether whole numbers run from -1, 0 or 1 without a gap, as those of clusters do."""
+    low, high = column.min(), column.max()
+    if not (-1 <= low <= 1 and low < high <= min(_MOST_CODES, len(column) / 2)):
+        return False
+    return len(np.unique(column[column > 0])) == high

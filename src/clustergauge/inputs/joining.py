@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clustergauge.errors import InputError
+from clustergauge.inputs.doubts import refuse_doubts
 from clustergauge.inputs.graph import as_graph
 from clustergauge.inputs.ids import (
     ABSENT,
@@ -95,7 +96,7 @@ def line_up(
         leads = library_of(inputs.ids) == "pandas" and size == len(inputs.ids)
         has_index = any(library_of(own) == "pandas" for own in ids.values())
         inputs = InputRows(int(size), joined.ids, inputs.ids if leads else None, has_index)
-    return Rows(
+    rows = Rows(
         {name: read[role] for name, role in roles.items()},
         read.get("truth"),
         read.get("weights"),
@@ -107,6 +108,8 @@ def line_up(
         inputs=inputs,
         is_by_id=joined is not None,
     )
+    refuse_doubts(rows)
+    return rows
 
 
 def read_space(X: Any, metric: Metric | None, threads: int | None) -> Any:

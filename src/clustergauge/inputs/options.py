@@ -25,6 +25,7 @@ from clustergauge.messages import Option
 NoiseAs: TypeAlias = Literal["penalize", "singletons", "drop", "cluster"]
 GapRule: TypeAlias = Literal["raise", "penalize", "singletons", "drop"]
 TruthSample: TypeAlias = Literal["uniform", "by_size"]
+Doubted: TypeAlias = Literal["labels", "ids", "features", "rows", "pairs"]
 
 Arguments = ParamSpec("Arguments")
 Returned = TypeVar("Returned")
@@ -37,6 +38,7 @@ class About(NamedTuple):
     flag_help: str
     flag_default: Any = None  # if the command's differs
     needs_reference: bool = False
+    takes_several: bool = False
 
 
 class RowOptions(TypedDict, total=False):
@@ -108,6 +110,17 @@ class RowOptions(TypedDict, total=False):
             flag_default="penalize",
         ),
     ]
+    as_given: Annotated[
+        Doubted | Collection[Doubted],
+        About(
+            (),
+            'What to take exactly as it is, although it looks like something else: "labels", '
+            '"features", or in files "ids", "rows" or "pairs". A refusal names the word.',
+            "WHAT",
+            "Take labels, ids, features, rows or pairs as they are, despite a doubt.",
+            takes_several=True,
+        ),
+    ]
 
 
 class Declared(NamedTuple):
@@ -134,7 +147,12 @@ def checked_options(given: Mapping[str, Any]) -> RowOptions:
     for name, value in given.items():
         if value is None:
             continue
-        if choices := DECLARED[name].choices:
+        choices = DECLARED[name].choices
+        if DECLARED[name].about.takes_several:
+            value = tuple(value) if isinstance(value, list | tuple | set | frozenset) else (value,)
+            for each in value:
+                check_choice(name, each, choices)
+        elif choices:
             check_choice(name, value, choices)
         elif is_array(value := by_value(value)) or isinstance(value, list | set):
             raise InputError(Option(name), " takes one value, not several.", code="bad_option")
@@ -162,7 +180,10 @@ def labels_as_given(options: RowOptions) -> RowOptions:
 
 def without_noise(options: RowOptions) -> RowOptions:
     """The options for counting a table, whose noise is dealt with when it is scored."""
-    return AS_GIVEN | {"missing": options["missing"], "unmatched": options["unmatched"]}
+    return checked_options(
+        {name: options.get(name) for name in ("missing", "unmatched", "as_given")}
+        | {"noise_as": "cluster"}
+    )
 
 
 def once_selected(options: RowOptions) -> RowOptions:
@@ -183,7 +204,7 @@ def for_known_labels(options: RowOptions) -> RowOptions:
     )
 
 
-AS_GIVEN = labels_as_given(checked_options({}))
+AS_GIVEN = labels_as_given(checked_options({"as_given": get_args(Doubted)}))
 
 
 def row_options(

@@ -13,7 +13,6 @@ from clustergauge.inputs.distance_matrix import (
     check_distances,
     from_condensed,
     refuse_entry,
-    resembles_distances,
 )
 from clustergauge.inputs.interfaces import Space
 from clustergauge.inputs.point_shapes import Numbers, read_numbers
@@ -87,7 +86,6 @@ class Points(Space):
     precomputed: bool = False
     origin: Array | None = None  # taken off integers that float64 could not hold
     names: tuple[str, ...] | None = None  # of the columns
-    like_distances: bool = False  # whether it resembled distances before rows were left out
     rounded_column: int | None = None  # one whose integers lost digits that may matter
     # A mask of the columns that hold codes of categories. It is None only if the rows are
     # coordinates, which they are not with a column of dates either.
@@ -102,19 +100,16 @@ class Points(Space):
         if rows is None:
             return self
         values = self.values[rows][:, rows] if self.precomputed else self.values[rows]
-        return replace(
-            self,
-            values=values,
-            magnitude=magnitude(values, 1),
-            incomplete=None,
-            like_distances=self.like_distances or resembles_distances(self.values),
-        )
+        return replace(self, values=values, magnitude=magnitude(values, 1), incomplete=None)
 
     _take = take
 
     @property
     def _incomplete(self) -> Array | None:
         return self.incomplete
+
+    def title_of(self, column: int) -> str:
+        return f'The feature "{self.names[column]}"' if self.names else f"Column {column} of X"
 
     def as_given(self) -> Matrix:
         """The coordinates, for metrics that depend on where the origin is."""

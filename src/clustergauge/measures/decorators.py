@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from clustergauge.errors import InputError, InputWarning
+from clustergauge.inputs.dominance import dominance_notes
 from clustergauge.measures.options import check_option
 from clustergauge.measures.registry import (
     Better,
@@ -109,8 +110,8 @@ def _public_function(entry: Measure, read: Callable[..., Any]) -> Formula:
             )
         form = form_for(entry.name, [task])
         summary = form._input.summary_of(task)
-        for doubt in (*form._input.caveats(task), *form._input.doubts(summary)):
-            warnings.warn(doubt, InputWarning, stacklevel=2)
+        for note in dominance_notes(task.rows.space, task.metric):
+            warnings.warn(note, InputWarning, stacklevel=2)
         return evaluate(form, summary, options)
 
     shortcut, arguments = entry._input.shortcut, list(inspect.signature(read).parameters.values())

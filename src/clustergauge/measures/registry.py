@@ -46,7 +46,6 @@ class InputKind:
     describe: Callable[[Task, Any], ScoredRows]
     # For a summary that leaves withheld rows out of its distances, what scales its scores.
     penalty: Callable[[Any], float] = lambda summary: 1.0
-    doubts: Callable[[Any], Sequence[str]] = lambda summary: ()
     convention: Callable[["Measure", Any], float | None] = lambda measure, summary: None
     # Runs shared passes, given several clusterings' summaries and the `needs` of all measures.
     prepare: Callable[[Sequence[Any], set[str]], None] = lambda summaries, needs: None

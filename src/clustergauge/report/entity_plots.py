@@ -120,7 +120,7 @@ def plot_errors(
     key = "The errors with the most wrong pairs of rows. The largest part of each is grey."
     if task.is_sample:
         key += " Hatched rows have no reference label: they belong to entities outside the sample."
-    return sheet.finish(finding, [key, left_out_note(table.left_out), *table._doubts])
+    return sheet.finish(finding, [key, left_out_note(table.left_out)])
 
 
 @row_options(without=("truth_sample",))
@@ -180,7 +180,7 @@ def plot_sizes(
     )
     totals = f"{counted(table.shape[0], 'class', 'classes')} and "
     totals += f"{counted(table.shape[1], 'cluster', 'clusters')} in all."
-    return sheet.finish(finding, [totals, left_out_note(table.left_out), *table._doubts])
+    return sheet.finish(finding, [totals, left_out_note(table.left_out)])
 
 
 def _draw_errors(

@@ -192,7 +192,7 @@ def plot_contingency(
     finding += low_coverage(table._withheld.coverage)
     merges = worst_errors(table, merges=True) if has_entities(table) else []
     worst = [f"{describe_worst(merges)}."] if merges else []
-    return sheet.finish(finding, [key, *grid.notes, *worst, *table._doubts])
+    return sheet.finish(finding, [key, *grid.notes, *worst])
 
 
 @row_options(without=("truth_sample",))
@@ -231,7 +231,7 @@ def plot_flow(
     key = "A ribbon's thickness shows the rows that a class and a cluster share."
     return sheet.finish(
         f"Where the rows of each class go{low_coverage(table._withheld.coverage)}",
-        [key, *grid.notes, not_drawn, *table._doubts],
+        [key, *grid.notes, not_drawn],
     )
 
 

@@ -10,7 +10,6 @@ from clustergauge.analysis.plan import check_seed
 from clustergauge.backends.reading import read_task
 from clustergauge.errors import InputError
 from clustergauge.inputs.arrays import require_memory
-from clustergauge.inputs.doubts import label_doubts
 from clustergauge.inputs.joining import require_points
 from clustergauge.inputs.labels import Labeling, Labels, as_objects
 from clustergauge.inputs.options import OF_REFERENCE, RowOptions, row_options
@@ -136,7 +135,6 @@ def plot_points(
     planes = np.split(plane, np.cumsum([len(each) for each in samples])[:-1])
     _scatter(axes, groups, planes, axis_name(labeling, ""))
     notes = [view_note, pooling_note, left_out_note(chosen.left_out)]
-    notes += label_doubts(labeling.names, n, "the clustering")
     if len(rows) < n:
         notes.append(
             f"Drawn: a random sample of {len(rows):,} of {n:,} rows (seed {seed}), with at least "

@@ -96,8 +96,7 @@ def graph_notes(graph: Graph) -> list[str]:
         Note(
             "edges_left_out",
             f"The nodes that were left out took with them {lost:,} of the {len(full.sources):,} "
-            f"edges{share}. Scores of what remains cannot be compared with those of the whole "
-            "graph.",
+            f"edges{share}.",
         ),
     ]
 
@@ -148,7 +147,6 @@ GRAPH = InputKind(
     claims=lambda task: not task.rows.space._directed,
     build=GraphCuts.of,
     describe=lambda task, cuts: replace(rows := cuts.scored, notes=[*task.caveats, *rows.notes]),
-    doubts=lambda cuts: cuts.graph._notes,
     shuffles=_shuffled,
 )
 DIRECTED_GRAPH = replace(

@@ -36,7 +36,6 @@ GROUPS = InputKind(
     claims=has_overlap,
     build=Overlap.of,
     describe=lambda task, overlap: overlap._scored,
-    doubts=lambda overlap: overlap.doubts,
 )
 
 

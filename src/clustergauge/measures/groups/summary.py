@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clustergauge.errors import InputError, UndefinedMeasureError
-from clustergauge.inputs.doubts import label_doubts
 from clustergauge.inputs.groups import Overlapping, RowIn
 from clustergauge.inputs.labels import Labeling, position_of
 from clustergauge.inputs.rows import Rows
@@ -92,7 +91,7 @@ class Overlap:
     pred: Cover
     chosen: Rows
     threads: int | None
-    doubts: list[str]
+    notes: list[str]
     _shared: dict[Any, Any] = field(default_factory=dict)
 
     @classmethod
@@ -103,12 +102,9 @@ class Overlap:
                 " is for entities, which do not overlap. Leave it out.",
                 code="idle_option",
             )
-        chosen, doubts = task.select(as_groups=True), task.caveats
-        sides = {"truth": chosen.reference, "the clustering": chosen.labels}
-        truth, pred = (Cover.of(each, chosen.weights) for each in sides.values())
-        for cover, (role, labels) in zip((truth, pred), sides.items(), strict=True):
-            doubts += [] if labels.origin else label_doubts(cover.names, chosen.n, role)
-        return cls(truth, pred, chosen, task.threads, doubts)
+        chosen = task.select(as_groups=True)
+        truth, pred = (Cover.of(each, chosen.weights) for each in (chosen.reference, chosen.labels))
+        return cls(truth, pred, chosen, task.threads, task.caveats)
 
     @cached_property
     def weights(self) -> Array:
@@ -162,7 +158,7 @@ class Overlap:
             withheld=chosen.withheld,
             classes=len(self.truth.names),
             units=Units(chosen.labels.codes, self.weights, lambda: RowIndex.of(chosen)),
-            notes=self.doubts,
+            notes=self.notes,
             overlap={"truth": self.truth.count_rows(), "pred": self.pred.count_rows()},
         )
 

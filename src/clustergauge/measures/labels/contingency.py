@@ -10,7 +10,6 @@ import numpy as np
 
 from clustergauge.backends.reading import read_task
 from clustergauge.errors import InputError, UndefinedMeasureError
-from clustergauge.inputs.doubts import label_doubts
 from clustergauge.inputs.interfaces import Joined
 from clustergauge.inputs.labels import Labeling, Labels, as_objects
 from clustergauge.inputs.options import (
@@ -282,14 +281,6 @@ class Contingency(Joined):
             withheld=self._withheld,
             classes=self.shape[0],
             identical=self._identical,
-            notes=self._doubts,
-        )
-
-    @property
-    def _doubts(self) -> list[str]:
-        """Notes on input that may not be what it was taken for."""
-        return label_doubts(self._classes, self.n, "truth") + label_doubts(
-            self._clusters, self.n, "the clustering"
         )
 
     @classmethod

@@ -93,7 +93,6 @@ LABELINGS = InputKind(
     build=tabulate,
     shortcut=Contingency._of_small,
     describe=_describe,
-    doubts=lambda table: table._doubts,
     convention=_by_convention,
     influence=table_influence,
     paired=paired_influence,

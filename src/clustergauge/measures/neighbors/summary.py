@@ -12,7 +12,7 @@ from clustergauge.backends.geometry import find_nearest
 from clustergauge.backends.reading import read_task
 from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.inputs.arrays import require_memory
-from clustergauge.inputs.doubts import label_doubts, point_doubts
+from clustergauge.inputs.dominance import dominance_notes
 from clustergauge.inputs.joining import line_up
 from clustergauge.inputs.labels import Labeling, Labels
 from clustergauge.inputs.metric import Metric, MetricName
@@ -30,15 +30,9 @@ from clustergauge.measures.points.clustering import Clustering
 from clustergauge.measures.points.kind import POINTS, labelled_points
 from clustergauge.measures.registry import InputKind
 from clustergauge.measures.summary import ScoredRows
-from clustergauge.messages import Message, Note, Option
+from clustergauge.messages import Message, Option
 
 Value = TypeVar("Value")
-
-_UNEVEN = (
-    "Some rows of the sparse matrix have fewer neighbours than others. If that is because it "
-    "stores no distances of 0, duplicate rows are missing from each other's neighbours. "
-    "Neighbors.find has no such gaps."
-)
 
 
 @dataclass(frozen=True)
@@ -118,19 +112,13 @@ class Neighborhoods:
             )
         chosen = task.select()
         X, self.chosen = chosen.space, replace(chosen.without_space(), truth=None).compact()
-        self.labels, self.threads, batches = self.chosen.labels, task.threads, self.chosen.batches
+        self.labels, self.threads = self.chosen.labels, task.threads
         self.search = Search(X, metric, task.threads)
         self.clustering = clustering  # of the same rows, shared with the measures of points
         self.weighted = chosen.weights is not None
         self._whole = chosen.weights is None or chosen.weights.whole
         self._shared: dict[Any, Any] = {}
-        self._doubts = label_doubts(self.labels.names, chosen.n, "the clustering")
-        if batches is not None:
-            self._doubts += label_doubts(batches.names, chosen.n, "batches")
-        if isinstance(X, Points):
-            self._doubts += point_doubts(X, metric)
-        elif X._uneven:
-            self._doubts.append(Note("uneven_neighbors", _UNEVEN))
+        self._notes = dominance_notes(X, metric)
 
     @property
     def batches(self) -> Labeling:
@@ -139,7 +127,7 @@ class Neighborhoods:
 
     @property
     def _scored(self) -> ScoredRows:
-        return replace(ScoredRows.of(self.chosen), notes=self._doubts)
+        return replace(ScoredRows.of(self.chosen), notes=self._notes)
 
     def each_row(self, formula: Callable[[slice, Nearest], Array], need: Need) -> Array:
         """`formula(rows, their nearest)`, for some rows at a time."""
@@ -320,7 +308,6 @@ NEIGHBORS = InputKind(
     build=_summary,
     describe=lambda task, summary: summary._scored,
     penalty=lambda summary: summary.chosen.withheld.penalty,
-    doubts=lambda summary: summary._doubts,
     prepare=lambda summaries, needs: share_search(summaries),
     release=Neighborhoods.release,
 )

@@ -9,7 +9,7 @@ from clustergauge.backends.device import device_backend
 from clustergauge.backends.memory import MemoryRows, share_pass
 from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.inputs.device_arrays import DevicePoints
-from clustergauge.inputs.doubts import label_doubts, point_doubts
+from clustergauge.inputs.dominance import dominance_notes
 from clustergauge.inputs.joining import require_points
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import Points
@@ -125,16 +125,12 @@ class Clustering:
 
     @property
     def _scored(self) -> ScoredRows:
-        scored = replace(ScoredRows.of(self.chosen), total=self.total, notes=self._doubts)
+        scored = replace(ScoredRows.of(self.chosen), total=self.total, notes=self.notes)
         return scored if self._in_memory else replace(scored, sizes=self.sizes, units=None)
 
     @property
-    def _doubts(self) -> list[str]:
-        """Notes on input that may not be what it was taken for."""
-        doubts = label_doubts(self.names, self.n, "the clustering")
-        if isinstance(self._backend, MemoryRows):
-            doubts += point_doubts(self._backend.points, self.metric)
-        return doubts
+    def notes(self) -> list[str]:
+        return dominance_notes(getattr(self._backend, "points", None), self.metric)
 
     def in_memory(self, task: str) -> MemoryRows:
         if not isinstance(self.rows, MemoryRows):

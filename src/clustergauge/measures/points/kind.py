@@ -146,7 +146,6 @@ POINTS = InputKind(
     build=summarise,
     describe=lambda task, clustering: clustering._scored,
     penalty=lambda clustering: clustering.withheld.penalty,
-    doubts=lambda clustering: clustering._doubts,
     prepare=_share_passes,
     release=Clustering.release,
     influence=_influence,

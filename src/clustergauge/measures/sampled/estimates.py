@@ -165,7 +165,6 @@ SAMPLED = InputKind(
     excludes="From a sample of entities, only pair and B-cubed precision, recall and F1 are known.",
     build=EntitySample.of,
     describe=lambda task, sample: sample._scored,
-    doubts=lambda sample: sample.table._doubts,
     interval=sample_interval,
     paired=paired_influence,
 )

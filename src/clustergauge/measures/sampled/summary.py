@@ -100,7 +100,7 @@ class EntitySample:
             singletons=self.singletons,
             identical=False,
             is_sample=True,
-            notes=[note, *table._doubts],
+            notes=[note],
         )
 
 

@@ -46,7 +46,6 @@ SOFT_PAIRS = InputKind(
     claims=lambda task: bool(_memberships_in(task)),
     build=_soft_pair,
     describe=lambda task, pair: replace(pair.table._scored, identical=False),
-    doubts=lambda pair: pair.table._doubts,
 )
 SOFT_POINTS = InputKind(
     name="soft",
@@ -59,15 +58,14 @@ SOFT_POINTS = InputKind(
     build=lambda task: SoftClustering(
         task.select().without_space(), None if task.rows.space is None else POINTS.summary_of(task)
     ),
-    describe=lambda task, soft: replace(ScoredRows.of(soft.chosen), notes=_doubts(soft)),
+    describe=lambda task, soft: replace(ScoredRows.of(soft.chosen), notes=_notes(soft)),
     penalty=lambda soft: soft.chosen.withheld.penalty,
-    doubts=lambda soft: _doubts(soft),
     release=SoftClustering.release,
 )
 
 
-def _doubts(soft: SoftClustering) -> list[str]:
-    return [] if soft.clustering is None else soft.clustering._doubts
+def _notes(soft: SoftClustering) -> list[str]:
+    return [] if soft.clustering is None else soft.clustering.notes
 
 
 _of_pairs = partial(

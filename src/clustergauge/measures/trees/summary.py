@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clustergauge.backends.geometry import distance_block, geometry
-from clustergauge.inputs.doubts import label_doubts
 from clustergauge.inputs.joining import require_points
 from clustergauge.inputs.labels import Labeling
 from clustergauge.inputs.metric import Metric
@@ -79,10 +78,6 @@ class Merges:
         left, right = sides(gaps, self.weights[order])
         within = np.flatnonzero(gaps != NEVER)
         return Meetings(gaps[within], self.classes[order[within]], left[within], right[within])
-
-    @property
-    def doubts(self) -> list[str]:
-        return label_doubts(self.truth.compact().names, self.rows.n, "truth")
 
     def by_step(self, of_meetings: Array) -> Array:
         sums = np.zeros(len(self.steps), of_meetings.dtype)

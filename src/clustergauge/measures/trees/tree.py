@@ -9,7 +9,7 @@ import numpy as np
 
 from clustergauge.backends.reading import read_task
 from clustergauge.errors import UndefinedMeasureError
-from clustergauge.inputs.doubts import point_doubts
+from clustergauge.inputs.dominance import dominance_notes
 from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric, MetricName
 from clustergauge.inputs.options import OF_REFERENCE, RowOptions, row_options
@@ -76,7 +76,7 @@ def _has_tree(task: Task) -> bool:
 def _with_points(task: Task) -> TreePoints:
     rows, dendrogram = scored_leaves(task)
     points, metric, heights = rows.space, task.metric, task.labels.shape_given._heights
-    scored = replace(ScoredRows.of(rows), notes=point_doubts(points, metric))
+    scored = replace(ScoredRows.of(rows), notes=dominance_notes(points, metric))
     return TreePoints(
         dendrogram, heights, points, metric, task.threads, rows.weights is not None, scored
     )
@@ -91,8 +91,7 @@ LABELLED_TREE = InputKind(
     accepts=_has_tree,
     claims=_has_tree,
     build=lambda task: Merges(*scored_leaves(task)),
-    describe=lambda task, merges: replace(ScoredRows.of(merges.rows), notes=merges.doubts),
-    doubts=lambda merges: merges.doubts,
+    describe=lambda task, merges: ScoredRows.of(merges.rows),
 )
 TREE_OF_POINTS = InputKind(
     name="tree",
@@ -105,7 +104,6 @@ TREE_OF_POINTS = InputKind(
     build=_with_points,
     describe=lambda task, tree: tree.scored,
     penalty=lambda tree: tree.scored.withheld.penalty,
-    doubts=lambda tree: tree.scored.notes,
 )
 
 

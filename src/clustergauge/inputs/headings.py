@@ -1,0 +1,77 @@
+"""What the name of a column says that it holds."""
+
+import re
+import unicodedata
+
+_ENTITIES = (
+    "account|acct|case|cell|client|cust|customer|doc|emp|employee|entity|gene|image|item|member|"
+    "node|obj|object|order|patient|person|product|rec|record|row|sample|seq|serial|spot|student|"
+    "subject|user"
+)
+_ID_WORDS = (
+    f"id|[ug]?uid|index|idx|key|barcode|identifier|id(no|nr|num|number|code)|"
+    f"({_ENTITIES}) ?(id|no|nr|num|number|code)|编号|編號|序号|序號|学号|工号|账号|单号|番号|번호"
+)
+_ORDINARY_ID = re.compile(
+    r"(lipid|acid|oid|luid|quid|grid|olid|valid|umid|rapid|brid|[pl]aid|rigid|plasmid|"
+    r"matid|covid|orchid|aphid|turbid|\b(aid|arid|bid|kid|lid|mid))$"
+)
+_LABEL_WORDS = (
+    "cluster(ing|id)?|label|class|leiden|louvain|k ?me(ans|doids)|h?dbscan|phenograph|walktrap|"
+    "truth|target|pred|(snn|wsnn|nn) res|簇|聚类|类别|标签|クラスタ"
+)
+_LABEL_NAME = re.compile(
+    r"(res(olution)?|community|partition|segment|gmm|mclust|optics|ward|spectral|agglomerative|"
+    r"infomap|cell.?type|annotation|prediction|predicted|k(?=[\W_]?\d))([\W\d_]|k(?=\W?\d))*"
+)
+_AMOUNT_WORDS = (
+    "n|num|number|count|total|qty|quantity|is|has|flag|age|year|month|day|hour|score|rating|level|"
+    "grade|size|children|kid|room|bedroom|bathroom|visit|order|purchase|item"
+)
+_DISTANCE_WORDS = (
+    "dist|distance|dissimilarity|divergence|cost|diff|difference|error|loss|[epq] ?val(ue)?|"
+    "levenshtein|edit|hamming|euclidean|manhattan"
+)
+SCORE_WORDS = "score|prob|proba|probability|sim|similarity|confidence|weight"
+
+
+def fold(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def has_word(name: str, words: str) -> bool:
+    """Whether a name such as `cell_id`, `IDNumber` or `客户ID` holds one of these words."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+", " ", unicodedata.normalize("NFKC", name))
+    after_capitals = re.sub(r"(?<=[A-Z]{2})(?=[A-Z][a-z]{2})", " ", spaced)
+    # Only alphabets mark where a word ends: Chinese, Japanese and Korean run theirs together.
+    letter = r"[^\W\u2e80-\ud7ff]"
+    start, end = rf"(?:(?<!{letter})|(?!{letter}))", rf"(?:(?!{letter})|(?<!{letter}))"
+    return re.search(rf"{start}({words})s?{end}", f"{spaced}/{after_capitals}", re.I) is not None
+
+
+def names_ids(name: str) -> bool:
+    return has_word(name, _ID_WORDS)
+
+
+def hints_at_ids(name: str) -> bool:
+    """True of `VISITID` and `patient`, which hold ids only if their values bear that out."""
+    name = fold(name).replace("_", " ")
+    ends_like_id = re.search(r"(id|\b(no|nr))\W*$", name) and not _ORDINARY_ID.search(name)
+    return bool(ends_like_id or re.fullmatch(_ENTITIES, name))
+
+
+def names_labels(name: str) -> bool:
+    return has_word(name, _LABEL_WORDS)
+
+
+def hints_at_labels(name: str) -> bool:
+    """True of `res_0.5` and `k10`, which hold labels unless their values have fractions."""
+    return _LABEL_NAME.fullmatch(fold(name)) is not None
+
+
+def names_amounts(name: str) -> bool:
+    return has_word(name, _AMOUNT_WORDS)
+
+
+def names_distances(name: str) -> bool:
+    return has_word(name, _DISTANCE_WORDS) and not has_word(name, "sim|similarity|ratio|inverse|neg")
