@@ -43,5 +43,5 @@ lock:
 # pip reads dependency groups from version 25.1 on.
 .venv/has-group-%: .venv/has-package
 	$(INSTALL) 'pip>=25.1'
-	$(INSTALL) --editable '.[anndata,dask,excel,gpu,sklearn]' --group $*
+	$(INSTALL) --editable '.[anndata,dask,excel,gpu,networkx,sklearn]' --group $*
 	@touch $@

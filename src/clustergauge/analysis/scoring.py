@@ -19,6 +19,7 @@ from clustergauge.inputs.selection import labelled_part, select
 from clustergauge.inputs.task import NothingClusteredError, Task
 from clustergauge.kernels import Array
 from clustergauge.measures.inference import Chance, Interval, chance_levels, interval
+from clustergauge.measures.options import value_used
 from clustergauge.measures.registry import (
     InputKind,
     Measure,
@@ -67,13 +68,15 @@ def input_notes(rows: Rows, *summarised: ScoredRows) -> list[str]:
 
 
 def inflation_notes(inflated: Sequence[str], rows: ScoredRows) -> list[str]:
-    """On the measures that random labels score well on, if the sizes make that likely."""
+    """On the measures that are not adjusted for chance, where small clusters make that matter."""
     most = max(rows.cluster_count, rows.classes or 0)
-    if not inflated or (rows.total >= 1000 and most <= 10):
+    cells = (rows.cluster_count - 1) * ((rows.classes or 0) - 1)
+    # Random labels share about cells / 2n nats, and less once most cells are empty.
+    if not inflated or most <= 10 or cells / (2 * rows.total) < 0.1 * math.log(most):
         return []
-    cause = "many clusters" if most > 10 else "few rows"
     note = (
-        f"With so {cause}, random labels score above 0 on {', '.join(inflated)}. {_RELY}, or pass "
+        f"With clusters this small, random labels score well above 0 on {', '.join(inflated)}. "
+        f"{_RELY}, or pass "
     )
     return [Note("inflated_by_chance", note, Option("baseline", True), ".")]
 
@@ -369,15 +372,14 @@ def variants_of(
     """Every value is of its default's type, so that it is strict JSON."""
     variants: dict[str, dict[str, Any]] = {}
     for measure in measures:
+        defaults = {name: value_used(v, task.rows.space) for name, v in measure.options.items()}
         own = {
-            name: type(measure.options[name])(value)
-            if isinstance(measure.options[name], Real)
-            else value
+            name: type(defaults[name])(value) if isinstance(defaults[name], Real) else value
             for name, value in measure._own(options).items()
         }
         if "metric" in measure.options:
             own["metric"] = getattr(task.rows.space, "_metric_title", task.metric.title)
         fixed = {"metric": "euclidean"} if measure.kind == "internal" else {}
-        if used := {**fixed, **measure.options, **own}:
+        if used := {**fixed, **defaults, **own}:
             variants[measure.name] = used
     return variants

@@ -266,8 +266,7 @@ def _run_notes(runs: Mapping[tuple[Any, Any], Sequence[Sequence[Scores] | None]]
         notes.append(
             Note(
                 "uneven_rows",
-                f"On {listing(uneven)}, the runs were scored on different numbers of rows, which "
-                "favours a method that leaves out its hard rows.",
+                f"On {listing(uneven)}, the runs were scored on different numbers of rows.",
             )
         )
     if gaps := [

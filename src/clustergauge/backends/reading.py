@@ -17,7 +17,7 @@ from clustergauge.inputs.joining import align, line_up, require_points
 from clustergauge.inputs.labels import Labels, column_name, encode
 from clustergauge.inputs.memberships import Memberships
 from clustergauge.inputs.metric import Metric
-from clustergauge.inputs.options import AS_GIVEN, RowOptions
+from clustergauge.inputs.options import RowOptions, without_doubts
 from clustergauge.inputs.rows import Rows, concatenate, group_equal_rows
 from clustergauge.inputs.selection import Against, rows_to_keep_apart
 from clustergauge.inputs.task import Task
@@ -73,8 +73,7 @@ def _read_pair(
         )
     _refuse_ids(truth, pred, weights)
     named = {"truth": truth, "pred": pred, "weights": weights}
-    # A block is too little to judge the labels by.
-    count = partial(_count_block, options | {"as_given": ("labels",)}, threads or 1)
+    count = partial(_count_block, without_doubts(options), threads or 1)
     if backend == "device":
         cells = reduce_on_device(named, count, _add_up)
     else:
@@ -123,7 +122,7 @@ def _read_points(
     if backend_of(X, labels, weights) == "dask":
         from clustergauge.backends.dask.points import read_in_dask
 
-        rows = read_in_dask(X, labels, weights, metric, options | {"as_given": AS_GIVEN["as_given"]})
+        rows = read_in_dask(X, labels, weights, metric, without_doubts(options))
         refuse_doubts(replace(rows, options=options))
         return rows
     labels, weights = fetched(labels), fetched(weights)

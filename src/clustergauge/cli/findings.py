@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Container, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -10,7 +10,7 @@ from clustergauge import report
 from clustergauge.analysis.explaining.clusters import explain_graph, explain_points
 from clustergauge.analysis.explaining.explain import explain_pair
 from clustergauge.cli.options import ShapeFlags
-from clustergauge.inputs.rows import Rows
+from clustergauge.inputs.rows import InputRows, Rows
 from clustergauge.inputs.task import Task
 from clustergauge.report.entity_plots import has_entities
 from clustergauge.report.resolution_plot import order_of
@@ -28,11 +28,19 @@ class Findings:
     plots: Plots = field(default_factory=dict)
     errors: Callable[[], Any] = lambda: None
     off_page: Container[str] = ()  # plots that are drawn only if --plot names them
+    names_rows: bool = False  # whether labels are ids, so that a page of scores shows none
 
 
 def label_plots(shapes: ShapeFlags) -> Sequence[str]:
     """They all need one cluster for each row."""
     return () if shapes.overlapping or shapes.is_whole_tree else LABEL_PLOTS
+
+
+def for_scores(task: Task, find: Callable[[Task], Findings]) -> Findings:
+    """What is found without the rows' ids, after which a withheld row would be named."""
+    rows = replace(task.rows, inputs=InputRows(task.rows.inputs.size))
+    are_ids = any(labels.are_ids for labels in task.sides.values())
+    return replace(find(replace(task, rows=rows)), names_rows=are_ids)
 
 
 def of_labels(task: Task) -> Findings:
@@ -59,13 +67,26 @@ class _Unsuited:
         return kind in (_CLASS_PLOTS if has_entities(self.errors().table) else _ENTITY_PLOTS)
 
 
-def of_candidates(ranking: Any, rows: Rows, errors: Callable[[], Any]) -> Findings:
+def plot_ranking(ranking: Any, shorten: Callable[[str], str]) -> Any:
+    """Its candidates are named after their files, but not their folders."""
+    candidates = tuple(replace(each, name=shorten(each.name)) for each in ranking.candidates)
+    winners = {measure: name and shorten(name) for measure, name in ranking.winners.items()}
+    return report.plot_scores(replace(ranking, candidates=candidates, winners=winners))
+
+
+def of_candidates(
+    ranking: Any, rows: Rows, errors: Callable[[], Any], shorten: Callable[[str], str]
+) -> Findings:
     """The page has the tree of resolutions only if the candidates are partitions with an order."""
     order: Any = order_of(ranking)
-    ordered = rows.only(*(order or rows.candidates))
-    plots = {"resolutions": lambda: report.plot_resolutions(ordered)}
+    named: Any = {shorten(str(name)): rows.candidates[name] for name in order or rows.candidates}
+    plots = {
+        "scores": lambda: plot_ranking(ranking, shorten),
+        "resolutions": lambda: report.plot_resolutions(replace(rows, candidates=named)),
+    }
     has_tree = order and not any(each.refusal for each in rows.candidates.values())
-    return Findings(plots, errors, () if has_tree else list(plots))
+    are_ids = any(each and each.are_ids for each in (rows.truth, *named.values()))
+    return Findings(plots, errors, () if has_tree else ["resolutions"], are_ids)
 
 
 def point_plots(metric: str, sampled: bool = False) -> list[str]:

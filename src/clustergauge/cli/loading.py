@@ -18,12 +18,13 @@ from clustergauge.files.rows import FileWording, fetch_rows
 from clustergauge.files.shapes import Network
 from clustergauge.files.source import Reading
 from clustergauge.files.spelling import spellings_among
-from clustergauge.files.table import name_list
+from clustergauge.inputs.doubts import refuse_doubts
 from clustergauge.inputs.gaps import refuse_gaps
 from clustergauge.inputs.joining import read_space
-from clustergauge.inputs.labels import MISSING, Labeling, as_objects
+from clustergauge.inputs.labels import Labeling, as_objects
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.mixed import with_categories
+from clustergauge.inputs.point_shapes import ColumnNumbers
 from clustergauge.inputs.points import read_points
 from clustergauge.inputs.rows import Rows, role_of
 from clustergauge.inputs.selection import rows_of_test, select
@@ -65,7 +66,9 @@ def load_spaces(
     """The same rows with each space, by its name. Past `most_ids` rows, labels come counted."""
     roles, points = {role for role, _ in named}, points or PointFlags()
     check_flags(roles, shapes, points, plan.rules)
-    reading = replace(_reading(files, shapes, points, roles), each_file=each_file)
+    reading = replace(
+        _reading(files, shapes, points, roles), each_file=each_file, as_given=plan.rules["as_given"]
+    )
     memory_limit = files.memory_limit or (None if roles & {"points", "graph"} else JOIN_MEMORY)
     with open_database(memory_limit, plan.threads) as database:
         job = open_inputs(database, named, reading)
@@ -81,6 +84,8 @@ def load_spaces(
             name: _with_space(rows, space, places[name], plan)
             for name, (_, space) in job.points.items()
         } or {"": rows}
+        for each in spaces.values():
+            refuse_doubts(each)
         # Groups and changes have rules of their own for a row that one side lacks.
         for each in () if shapes.overlapping or changes else spaces.values():
             refuse_gaps(each, FileWording(job, fields), of_embedding=len(spaces) > 1)
@@ -112,8 +117,8 @@ def _with_space(rows: Rows, space: Features | Network, places: Array, plan: Plan
         return replace(rows, space=space.values, space_rows=places)
     points = read_points(space.values, plan.metric.name == "precomputed", plan.threads)
     width = points.values.shape[1]
-    names = space.features if len(space.features) == width else map(str, range(1, width + 1))
-    points = with_categories(points, space.categories, tuple(names))
+    names = space.features if len(space.features) == width else ColumnNumbers(width)
+    points = with_categories(points, space.categories, names)
     points = read_space(replace(points, category_names=space.categories), plan.metric, plan.threads)
     return replace(rows, space=points, space_rows=places, features=space.features)
 
@@ -147,49 +152,29 @@ def with_typed_labels_found(rows: Rows, both_sides: bool = False) -> Rows:
 
     With `both_sides`, `--noise` is looked for in the reference too.
     """
-    options, truth, candidates, notes = (
-        rows.options.copy(),
-        rows.truth,
-        rows.candidates,
-        [*rows.notes],
-    )
+    options, truth, candidates = rows.options.copy(), rows.truth, rows.candidates
     if (typed := options["truth_noise"]) is not None and truth is not None:
-        options["truth_noise"], (truth,) = _with_one_name(str(typed), [truth], notes)
+        options["truth_noise"], (truth,) = _with_one_name(str(typed), [truth])
     if (typed := options["noise"]) is not None:
         sides = [*candidates.values(), *([truth] if both_sides and truth is not None else [])]
-        options["noise"], sides = _with_one_name(str(typed), sides, notes)
-        candidates, truth = (
-            dict(zip(candidates, sides, strict=False)),
-            sides[-1] if both_sides else truth,
-        )
-    notes = [*dict.fromkeys(notes)]
-    return replace(rows, candidates=candidates, truth=truth, options=options, notes=notes)
+        options["noise"], sides = _with_one_name(str(typed), sides)
+        candidates = dict(zip(candidates, sides, strict=False))
+        truth = sides[-1] if both_sides else truth
+    return replace(rows, candidates=candidates, truth=truth, options=options)
 
 
-def _with_one_name(
-    typed: str, labelings: list[Labeling], notes: list[str]
-) -> tuple[Hashable, list[Labeling]]:
-    """The first spelling of `typed` that is found, and the labelings with that for all others."""
+def _with_one_name(typed: str, labelings: list[Labeling]) -> tuple[Hashable, list[Labeling]]:
+    """The first spelling of `typed` that is found, and the labelings with that for their own."""
     label: Hashable = None
     renamed = []
     for labeling in labelings:
-        codes, names = labeling.codes, labeling.names
-        if indexes := spellings_among(names, typed):
-            found = as_objects(names[indexes]).tolist()
-            label = found[0] if label is None else label
-            if found[0] != label:
+        names = labeling.names
+        for index in spellings_among(names, typed)[:1]:
+            label = as_objects(names)[index] if label is None else label
+            if as_objects(names)[index] != label:
                 names = as_objects(names).copy()
-                names[indexes[0]] = label
-            if len(indexes) > 1:
-                shown = name_list(f'"{spelling}"' for spelling in found)
-                text = f"The labels {shown} are the same number, and all count as noise."
-                notes.append(Note("respelled_noise", text))
-                is_kept = np.ones(len(names), bool)
-                is_kept[indexes[1:]] = False
-                new_codes = np.append(np.cumsum(is_kept) - 1, MISSING)
-                new_codes[indexes] = new_codes[indexes[0]]
-                codes, names = new_codes[codes], names[is_kept]
-        renamed.append(replace(labeling, codes=codes, names=names))
+                names[index] = label
+        renamed.append(replace(labeling, names=names))
     return typed if label is None else label, renamed
 
 

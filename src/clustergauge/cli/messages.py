@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from clustergauge.cli.options import has_flag
-from clustergauge.messages import Either, Option, Part
+from clustergauge.messages import Either, Note, Option, Part
 from clustergauge.results.display import visible
 
 
@@ -15,7 +15,8 @@ def complain(message: str) -> None:
 
 def as_flags(text: str) -> str:
     """A message as the shell has it: missing="drop" is --missing drop. Plain text stays."""
-    return "".join(map(_spelled, getattr(text, "parts", [text])))
+    spelled = "".join(map(_spelled, getattr(text, "parts", [text])))
+    return Note(text.code, spelled) if isinstance(text, Note) else spelled
 
 
 def _spelled(part: Part) -> str:

@@ -142,7 +142,7 @@ class FileFlags:
     format: Annotated[Texts, _files("--format NAME", f"One of: {', '.join(FORMATS)}.")] = None
     header: Annotated[Texts, _files("--header yes|no", "Whether the first row is a header.")] = None
     encoding: Annotated[
-        Texts, _files("--encoding NAME", "For text that is not UTF-8: utf-16, cp1252, gbk, ...")
+        Texts, _files("--encoding NAME", "For text that is not UTF-8 or UTF-16: cp1252, gbk, ...")
     ] = None
     sheet: Annotated[Texts, _files("--sheet NAME", "The sheet of a workbook.")] = None
     flatten: Annotated[
@@ -183,6 +183,9 @@ class ShapeFlags(CutFlags):
     overlapping: Annotated[
         bool, _shapes("--overlapping", "An id may be in several groups, or in none.")
     ] = False
+    split: Annotated[
+        Text, _shapes("--split SIGN", "With --overlapping, the sign between groups in one cell.")
+    ] = None
     memberships: Annotated[
         bool, _shapes("--memberships", "Several columns are each row's shares in the clusters.")
     ] = False

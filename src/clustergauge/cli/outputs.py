@@ -1,6 +1,7 @@
 """Shows the work's progress, and sends its result to standard output and to files."""
 
 import json
+import re
 import shlex
 import sys
 import threading
@@ -15,11 +16,14 @@ from typer import Context
 
 from clustergauge import report
 from clustergauge.cli.findings import Findings, Plots
-from clustergauge.cli.messages import reworded
+from clustergauge.cli.folders import Folders
+from clustergauge.cli.messages import as_flags, reworded
 from clustergauge.cli.options import OutputFlags
 from clustergauge.drafts import check_outputs, replacing
 from clustergauge.errors import InputError, check_choice
 from clustergauge.kernels.pool import Progress, watching
+from clustergauge.report.page import leading_display, page_of
+from clustergauge.report.tables import display_of
 from clustergauge.results.display import Display, as_text
 
 QUIET_SECONDS = 0.5  # quick runs show no bar, and never load the code that draws one
@@ -90,6 +94,7 @@ class Outputs:
     html: Path | None
     kinds: Sequence[str]
     plots: Mapping[Path, str]
+    folders: Folders
     result: Any = None
 
     def deliver(
@@ -109,19 +114,26 @@ class Outputs:
                     write(drafts.enter_context(replacing(target)))
 
     def _page(self, findings: Findings, draw: Callable[[str], Any]) -> str:
+        def plain(text: str) -> str:
+            return self.folders.hide(as_flags(text))
+
         given = {
-            name: ", ".join(map(str, value)) if isinstance(value, list | tuple) else value
+            name: plain(
+                ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+            )
             for name, value in self.context.params.items()
             if value is not None and value is not False and value not in ((), [])
         }
         inputs = {name: given.pop(name) for name in _INPUTS if name in given}
-        return report.to_html(
-            self.result,
-            figures=[draw(kind) for kind in self.kinds if kind not in findings.off_page],
-            errors=reworded(findings.errors()),
-            inputs=inputs,
-            options={f"--{name.replace('_', '-')}": value for name, value in given.items()},
-            command=shlex.join(["clustergauge", *self.context.obj]),
+        errors = None if findings.names_rows else findings.errors()
+        kinds = (kind for kind in self.kinds if kind == "scores" or not findings.names_rows)
+        return page_of(
+            leading_display(self.result).reworded(plain),
+            None if errors is None else display_of(errors).without_rows().reworded(plain),
+            [draw(kind) for kind in kinds if kind not in findings.off_page],
+            inputs,
+            {f"--{name.replace('_', '-')}": value for name, value in given.items()},
+            shlex.join(["clustergauge", *map(plain, self.context.obj)]),
         )
 
 
@@ -142,8 +154,13 @@ def running(
     if len(forms) > 1:
         raise InputError(f"--{forms[0]} and --{forms[1]} both print the result. Pass one.")
     style = _style(flags, *forms)
-    check_outputs([*filter(None, [flags.html, other]), *(path for path, _ in plots)], inputs)
-    outputs = Outputs(context, flags.html, kinds, dict(plots))
+    written = [*filter(None, [flags.html, other]), *(path for path, _ in plots)]
+    check_outputs(written, inputs)
+    # A glob or a folder of parts appears as it was typed: up to its wildcard, or its column.
+    typed = [
+        re.split(r"(?<=[*?[])|(?<=..):", re.sub(r"^--[\w-]+=", "", word))[0] for word in context.obj
+    ]
+    outputs = Outputs(context, flags.html, kinds, dict(plots), Folders([*inputs, *written, *typed]))
     with showing_progress(advise_tolerance=context.params.get("tolerance") is None):
         yield outputs
     _print(outputs.result, style, *forms)

@@ -123,6 +123,8 @@ def _check_shapes(roles: Set[str], shapes: ShapeFlags) -> None:
         raise InputError("--threshold must be a number.")
     if shapes.threshold is not None and shapes.clusters is not None:
         raise InputError("A tree is cut at a --threshold or into --clusters. Pass one of them.")
+    if shapes.split is not None and not (shapes.split and shapes.overlapping):
+        raise InputError('--split takes a sign, and goes with --overlapping, as in --split ";".')
     if shapes.overlapping and shapes.memberships:
         raise InputError("Pass --overlapping for lists of members, or --memberships for shares.")
     if shapes.tree and shapes.pairs and "graph" not in roles:

@@ -10,7 +10,8 @@ from clustergauge.analysis.embeddings import rank_spaces
 from clustergauge.analysis.plan import Plan
 from clustergauge.analysis.rank import check_ranking, rank_rows
 from clustergauge.cli import findings
-from clustergauge.cli.loading import MOST_ROWS_BY_ID, load_spaces, name_inputs
+from clustergauge.cli.findings import Findings
+from clustergauge.cli.loading import load_spaces, name_inputs
 from clustergauge.cli.options import (
     Batches,
     FileFlags,
@@ -94,16 +95,18 @@ def rank(
         raise InputError(f"Only embeddings have a {means[0].measure}. Rank them with --batches.")
     kinds = ["scores"] if of_embeddings else ["scores", "resolutions"]
     with running(context, output, input_paths(named), kinds) as outputs:
-        ids = MOST_ROWS_BY_ID if output.html else 0  # the page lists the best one's moved rows
-        spaced = load_spaces(named, files, shapes, plan, space, most_ids=ids, each_file=each_file)
+        spaced = load_spaces(named, files, shapes, plan, space, each_file=each_file)
         rows = next(iter(spaced.values()))
         _check_baseline(relative_to, [*map(str, spaced if of_embeddings else rows.candidates)])
         if of_embeddings:
-            ranking, found = rank_spaces(spaced, plan), findings.Findings()
+            ranking = rank_spaces(spaced, plan)
+            found = Findings(
+                {"scores": partial(findings.plot_ranking, ranking, outputs.folders.hide)}
+            )
         else:
             ranking = rank_rows(rows, plan)
             found = findings.of_candidates(
-                ranking, rows, partial(_errors_of_best, ranking, rows, plan)
+                ranking, rows, partial(_errors_of_best, ranking, rows, plan), outputs.folders.hide
             )
         outputs.deliver(ranking, found)
     failures = [] if relative_to is None else [*too_much_worse(drops, ranking, relative_to)]
@@ -145,9 +148,9 @@ def _errors_of_best(ranking: Ranking, rows: Rows, plan: Plan) -> Any:
     if task.is_sample or isinstance(task.labels.shape_given, Tree):
         return None
     if task.against == "reference":
-        found = findings.of_labels(task)
+        found = findings.for_scores(task, findings.of_labels)
     elif task.holds == "edges" or findings.has_silhouettes(ranking.best.scores):
-        found = findings.of_space(task)
+        found = findings.for_scores(task, findings.of_space)
     else:
         return None
     note = Note("errors_of_best", f"These are the errors of {ranking.best.name}, the best.")

@@ -37,13 +37,15 @@ from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.files.database import open_database
 from clustergauge.files.opening import input_paths
 from clustergauge.files.source import parse_source, parts
-from clustergauge.files.spelling import respelled_among
+from clustergauge.files.spelling import with_one_spelling
+from clustergauge.inputs.doubts import refuse_numbers_and_their_texts
+from clustergauge.inputs.labels import Labeling
 from clustergauge.inputs.options import OF_REFERENCE, RowOptions, without_noise
+from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.selection import select
 from clustergauge.inputs.task import Task
 from clustergauge.measures.labels.contingency import Contingency
 from clustergauge.measures.registry import find_measure
-from clustergauge.messages import Note
 from clustergauge.report.curve_plot import families_of
 
 _PLOTS = (*findings.LABEL_PLOTS, "scores")
@@ -78,13 +80,9 @@ def compare(
         # With their ids, the rows that a shard lacks keep their own weights when shards are merged.
         most_ids = math.inf if save_table and files.weights else 0
         task = plan.task(load(named, files, shapes, plan, most_ids=most_ids), "reference")
-        scores, found = score_task(task, plan), findings.of_labels(task)
+        scores, found = score_task(task, plan), findings.for_scores(task, findings.of_labels)
         if not plots:
-            found = (
-                findings.Findings()
-                if shapes.is_whole_tree
-                else findings.Findings(errors=found.errors)
-            )
+            found = Findings() if shapes.is_whole_tree else replace(found, plots={}, off_page=())
         outputs.deliver(scores, found, {save_table: partial(_save, task)})
     enforce(thresholds, scores, scores.coverage)
 
@@ -104,8 +102,9 @@ def merge(
     plan, thresholds = plan_scores(scoring, rules, "reference")
     with running(context, output, paths, _PLOTS, save_table) as outputs:
         table = Contingency.merge(_load_each_once(paths))
-        _check_label_types(table)
-        rows = replace(table._as_rows(rules), notes=[*_spelling_notes(table, plan.threads)])
+        rows = table._as_rows(rules)
+        if "labels" not in rules["as_given"]:
+            rows = _with_one_spelling(rows, plan.threads)
         task = plan.task(with_typed_labels_found(rows), "reference")
         scores = score_task(task, plan)
         outputs.deliver(scores, findings.of_labels(task), {save_table: table.save})
@@ -127,29 +126,18 @@ def _load_each_once(paths: Sequence[Path]) -> Iterator[Contingency]:
         yield Contingency.load(path)
 
 
-def _spelling_notes(table: Contingency, threads: int | None) -> Iterator[str]:
-    for side, names in {"reference": table.classes, "clustering": table.clusters}.items():
-        if names.dtype.kind in "biuf":
-            continue
+def _with_one_spelling(rows: Rows, threads: int | None) -> Rows:
+    """Shards may come from files that write their labels in different ways."""
+
+    def settled(labels: Labeling, side: str) -> Labeling:
+        if labels.names.dtype.kind in "biuf":
+            return labels
+        refuse_numbers_and_their_texts(labels.names, side)
         with open_database(threads=threads) as database:
-            if pair := respelled_among(database, names.tolist()):
-                yield Note(
-                    "respelled_labels",
-                    f'In the {side}, "{pair[0]}" and "{pair[1]}" differ only in spelling, and '
-                    "count as separate clusters. If they are one, write them alike in every shard.",
-                )
+            return with_one_spelling(labels, side, database)
 
-
-def _check_label_types(table: Contingency) -> None:
-    for names in (table.classes, table.clusters):
-        labels = names.tolist() if names.dtype == object else []
-        texts = {label for label in labels if isinstance(label, str)}
-        for label in labels:
-            if not isinstance(label, str) and str(label) in texts:
-                raise InputError(
-                    f'The tables hold both the number {label} and the text "{label}" as labels, '
-                    "which would count as two. Save every table from files of the same format."
-                )
+    truth = settled(rows.reference, "the reference")
+    return replace(rows.with_labels(settled(rows.labels, "the clustering")), truth=truth)
 
 
 Tolerance = Annotated[
@@ -190,9 +178,12 @@ def assess(
     kinds = findings.point_plots(space.metric, sampled=tolerance is not None) * has_plots
     with running(context, output, input_paths(named), [*kinds, "scores"]) as outputs:
         task = plan.task(load(named, files, shapes, plan, space), "points")
-        scores, found = score_task(task, plan), findings.of_space(replace(task), plan.seed)
+        scores, found = (
+            score_task(task, plan),
+            findings.for_scores(task, partial(findings.of_space, seed=plan.seed)),
+        )
         if graph is None and (tolerance is not None or not findings.has_silhouettes(scores)):
-            found = findings.Findings(found.plots, off_page=["silhouettes"])
+            found = replace(found, errors=lambda: None, off_page=["silhouettes"])
         outputs.deliver(scores, found)
     enforce(thresholds, scores, scores.coverage)
 

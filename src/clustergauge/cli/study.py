@@ -24,11 +24,7 @@ from clustergauge.cli.plan import plan_scores
 from clustergauge.errors import InputError
 from clustergauge.files.manifest import Run, read_manifest
 from clustergauge.files.opening import input_paths
-from clustergauge.files.source import exists
-from clustergauge.files.table import name_list
 from clustergauge.inputs.selection import Against
-from clustergauge.messages import Note
-from clustergauge.results.result import with_notes
 from clustergauge.results.scores import Scores
 
 
@@ -54,13 +50,13 @@ def study(
     runs = read_manifest(manifest, *(files.encoding or ())[:1])
     asked = plan.measures if scoring.measures else default_measures(runs[0].truth, runs[0].points)
     plan = replace(plan, measures=asked, metric=space.distance)
-    absent = [run.labels for run in runs if run.labels and not exists(run.labels)]
-    runs = [run._replace(labels="") if run.labels in absent else run for run in runs]
-    if absent and not any(run.labels for run in runs):
-        raise InputError(
-            f"No run's file is there, such as {absent[0]}. Paths start from the manifest's folder."
+    try:
+        paths = [path for run in runs for path in input_paths(_inputs(run, files))]
+    except InputError as error:
+        advice = (
+            " Paths start from the manifest's folder. For a missing run, leave its labels empty."
         )
-    paths = [path for run in runs for path in input_paths(_inputs(run, files))]
+        raise InputError(error._message, advice, code="missing_run_file") from None
     listed: dict[Hashable, dict[Hashable, list[Run | None]]] = {}
     for run in runs:
         listed.setdefault(run.data_set, {}).setdefault(run.method, []).append(
@@ -73,11 +69,7 @@ def study(
         return score_run([plan.task(rows, side) for side, given in sides.items() if given], plan)
 
     with running(context, output, [*own_paths, *paths], ()) as outputs:
-        result = study_of(for_each_run(listed, score), plan.seed)
-        if absent:
-            text = f"These runs count as missing, since they have no file: {name_list(absent)}."
-            result = with_notes(result, Note("missing_runs", text))
-        outputs.deliver(result, Findings())
+        outputs.deliver(study_of(for_each_run(listed, score), plan.seed), Findings())
 
 
 def _inputs(run: Run, files: FileFlags) -> Any:

@@ -15,13 +15,15 @@ from clustergauge.files.table import (
     FileRequest,
     Table,
     check_width,
-    fold,
     key_parts,
     matching,
     name_list,
     typed_table,
 )
+from clustergauge.inputs.headings import fold
+from clustergauge.inputs.point_shapes import check_height
 
+MOST_ZEROS = 10_000_000
 WHOLE_FILE = ""  # the name of the matrix that a file gives when no column is asked for
 
 
@@ -40,12 +42,15 @@ def array_table(array: Any, request: FileRequest) -> Table:
         raise InputError(f"{name} has the shape {shape}; it must be a column or a table.")
     if array.dtype.names:
         return columns_table(request, dict(_record_fields(array)))
+    if sparse := hasattr(array, "tocsr"):
+        check_height(array, name)
     is_whole = not request.columns and request.file.id is None
     if _is_table(array, request):
         check_width(name, shape[1])
         columns = (_as_ids(column) if request.for_pairs else column for column in array.T)
         return columns_table(request, {str(n): column for n, column in enumerate(columns, 1)})
-    if request.for_points and is_whole and (array.ndim < 3 or request.flatten):
+    is_matrix = request.for_points or (sparse and request.holds == "memberships")
+    if is_matrix and is_whole and (array.ndim < 3 or request.flatten):
         matrix = _as_matrix(array)
         table = columns_table(request, {}, matrix.shape[0])
         table.matrices[WHOLE_FILE] = lambda: matrix
@@ -187,7 +192,16 @@ def _is_vector(array: Any) -> bool:
 
 
 def _dense(array: Any) -> NDArray[Any]:
-    return np.asarray(array.toarray() if hasattr(array, "toarray") else array)
+    if not hasattr(array, "toarray"):
+        return np.asarray(array)
+    if math.prod(array.shape) > MOST_ZEROS + 2 * array.nnz:
+        raise InputError(
+            f"A sparse matrix of the shape {array.shape} would be read as columns, with all its "
+            f"zeros, and the limit is {MOST_ZEROS:,} of those. For points, a graph or memberships, "
+            "name the whole matrix. Save labels as one dense column.",
+            code="too_sparse",
+        )
+    return np.asarray(array.toarray())
 
 
 def _first_feature(points: Any) -> NDArray[Any]:

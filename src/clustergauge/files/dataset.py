@@ -33,7 +33,7 @@ class Dataset:
         features: The columns that became the points.
         ids: Each row's id, or its number from 1 where rows were matched by position.
         left_out: How many rows found no partner in the other files, by cause.
-        notes: What was assumed in reading, and what looks wrong.
+        notes: What was done in reading, such as the columns that were passed over.
     """
 
     labels: dict[str, NDArray[Any]]
@@ -58,6 +58,7 @@ def read(
     decimal: str | None = None,
     flatten: bool = False,
     unmatched: GapRule = "penalize",
+    as_given: _Names = (),
 ) -> Dataset:
     """Read labelings, each named as `FILE:COLUMN`, `FILE:PATTERN` or `FILE`, and points.
 
@@ -74,7 +75,10 @@ def read(
         named.append(("points", os.fspath(points)))
     if not named:
         raise InputError('Name at least one file, as in read("result.csv:cluster").')
+    rules = {"unmatched": unmatched, "missing": "penalize", "as_given": as_given}
+    options = labels_as_given(checked_options(rules))
     reading = Reading(
+        as_given=options["as_given"],
         id=_as_list(id),
         format=_as_list(format),
         header=_as_list(header),
@@ -86,7 +90,6 @@ def read(
         by_position=by_position,
         flatten=flatten,
     )
-    options = labels_as_given(checked_options({"unmatched": unmatched, "missing": "penalize"}))
     with open_database() as database:
         job = open_inputs(database, named, reading)
         rows, places = fetch_rows(job, options, counted=False)

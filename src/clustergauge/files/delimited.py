@@ -1,18 +1,18 @@
-"""Reads text whose cells are separated by commas, tabs and the like, and NetworkX's edge lists."""
+"""Reads text whose cells are separated by commas, tabs and the like."""
 
-import ast
 import csv
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 
 import duckdb
 
-from clustergauge.errors import InputError
+from clustergauge.errors import InputError, doubt
 from clustergauge.files import members
 from clustergauge.files.database import literal
+from clustergauge.files.networks import has_attributes, read_attributed_edges
 from clustergauge.files.table import MISSING_VALUES, FileRequest, Table, is_number, key_parts
 from clustergauge.files.text import (
     MAX_LINE,
@@ -27,50 +27,18 @@ from clustergauge.files.text import (
     staged_table,
     usual_width,
 )
+from clustergauge.files.unread import unread
 from clustergauge.messages import Note
 
-_EDGE = re.compile(r"([^\s,]+)[\s,]+([^\s,]+)[\s,]+(\{.*\})\s*")
-
-
-def has_attributes(lines: Sequence[str]) -> bool:
-    return _EDGE.fullmatch(next(filter(str.strip, lines), "")) is not None
-
-
-def read_attributed_edges(request: FileRequest) -> Table:
-    """The weight is the attribute asked for, or `weight`. As in NetworkX, it is 1 if absent."""
-    attribute = request.columns[0] if len(request.columns) % 2 else "weight"
-    with open_lines(request) as lines:
-        rows = _edges(lines, attribute, request.file.name)
-        table = staged_table(request, rows, ["source", "target", attribute])
-    if table.first("1", "WHERE c2 <> ''"):
-        table.relation = (
-            f"(SELECT c0, c1, coalesce(nullif(c2, ''), '1') AS c2 FROM {table.relation})"
-        )
-    else:
-        table.columns.pop()
-    table.missing = ("",)
-    return table
-
-
-def _edges(lines: Iterable[str], attribute: str, name: str) -> Iterator[Row]:
-    for number, line in enumerate(lines, start=1):
-        if not line.strip() or line.startswith("#"):
-            continue
-        edge = _EDGE.fullmatch(line)
-        try:
-            plain = re.sub(r"np\.(?:float|int)\d+\(([^()]*)\)", r"\1", edge[3] if edge else "")
-            weight = "" if plain == "{}" else ast.literal_eval(plain).get(attribute, "")
-        except (ValueError, SyntaxError, AttributeError, TypeError):
-            raise InputError(
-                f"Line {number:,} of {name} is not two nodes and a dict of plain values. Save the "
-                "graph with NetworkX's write_weighted_edgelist, or with data=False."
-            ) from None
-        assert edge is not None
-        yield number, [edge[1], edge[2], str(weight)]
-
-
 _WHOLE_LINES = "\x1f"  # a separator that text does not hold
-_SEPARATORS = {"auto": "\t;,|", "csv": ";,", "tsv": "\t", "members": "\t,", "whitespace": " "}
+_TABS = "\t+"  # as many as it takes to line the columns up
+_SEPARATORS: dict[str, Sequence[str]] = {
+    "auto": ("\t", _TABS, ";", ",", "|"),
+    "csv": ";,",
+    "tsv": ("\t", _TABS),
+    "members": "\t,",
+    "whitespace": " ",
+}
 _COMMENT = re.compile(r"#+(\s+|$)|##")
 _COMMENT_IN_PAIRS = re.compile(r"[#%]+(\s+|$)|##|%")  # the KONECT networks use %
 _NO_TABLE = (
@@ -109,19 +77,20 @@ class Comments:
             return bool(_COMMENT.match(line) or re.match(r"#[^\W\d]\w* ", line))
         return (self.separator == " " or self.width == 1) and bool(re.match(r"#+\s|#{3,}$", line))
 
-    def notes(self, name: str) -> Iterator[str]:
+    def notes(self, request: FileRequest) -> Iterator[str]:
+        name = request.file.name
+        if self.kept and "rows" not in request.as_given:
+            raise doubt(
+                "comment_like_row",
+                f'The line "{self.kept[0]}" of {name} starts with # like a comment, but fits the '
+                "table. If it is a comment, remove it. If it is a row",
+                as_given="rows",
+            )
         if count := len(self.skipped):
             yield Note(
                 "skipped_comments",
                 f"Skipped {count:,} comment line{'s' * (count > 1)} among the rows of {name}, such "
-                f'as "{self.skipped[0]}". To keep such a row, put its first cell in quotes.',
-            )
-        if self.kept:
-            yield Note(
-                "comments_as_rows",
-                f"Lines of {name} that start with # but fit the table were read as rows "
-                f'({len(self.kept):,}, such as "{self.kept[0]}"). Remove them if they are '
-                "comments.",
+                f'as "{self.skipped[0]}".',
             )
 
 
@@ -132,6 +101,10 @@ def read_text(request: FileRequest) -> Table:
         return read_attributed_edges(request)
     separator = _separator(head, top, request, file.format)
     rows = _sample(head, separator)
+    if request.for_points and not request.for_pairs:
+        _refuse_triangle(
+            rows[top:] if separator != _WHOLE_LINES else _sample(head[top:], " "), file.name
+        )
     is_named = row_with_names(rows, request.names, usual_width(rows[top:])) is not None
     may_list_members = not (is_named or request.for_points or request.for_pairs)
     may_list_members &= file.header != "yes"
@@ -151,14 +124,19 @@ def read_text(request: FileRequest) -> Table:
     among_numbers = 2 * len(values) > len(first_cells) and all(map(is_number, values))
     comments = Comments(separator, len(header.names), among_numbers)
     table = _load(request, head, header, comments)
-    table.notes += [*comments.notes(file.name), *_spanning_cells(table), *header.notes]
+    table.notes += [*comments.notes(request), *header.notes]
+    if "rows" not in request.as_given:
+        _refuse_stray_quotes(table, separator[0])
     if len(header.names) == 1 and file.format in ("csv", "tsv", "whitespace"):
         formats = {",": "csv", ";": "csv", "\t": "tsv", " ": "whitespace", "|": "auto"}
-        other = formats.get(_separator(head, top, request, "auto"), file.format)
+        other = formats.get(_separator(head, top, request, "auto")[0], file.format)
         if other != file.format:
-            advice = f"--format {other} reads several"
-            table.add_note("one_column", f"As {file.format}, {file.name} has one column; {advice}.")
-    return members.keyed(table, "representative and member") if has_pairs else table
+            raise InputError(
+                f"As {file.format}, {file.name} has one column. Pass --format {other} for several, "
+                "or --format lines for one label on each line.",
+                code="other_format",
+            )
+    return members.keyed(table, request, "representative and member") if has_pairs else table
 
 
 def _first_lines(request: FileRequest) -> tuple[list[str], int]:
@@ -193,6 +171,8 @@ def _separator(head: list[str], top: int, request: FileRequest, format: str) -> 
         rows = _sample(head, sign)
         if (width := usual_width(rows[top:])) < 2:
             return False, 0
+        if sign == "\t" and request.for_pairs and not any(row[1] for row in rows[top:] if row[1:]):
+            return False, 0  # the tabs come in twos
         is_usual = [len(row) == width for row in rows[top:] if any(row)]
         return row_with_names(rows, request.names, width) is not None, sum(is_usual) / len(is_usual)
 
@@ -200,7 +180,7 @@ def _separator(head: list[str], top: int, request: FileRequest, format: str) -> 
     if any(merit(best := max(signs, key=merit))):
         return best
     if format != "auto":
-        return signs[-1]
+        return signs[-1][0]
     return " " if _is_spaced(head, top, request) else _WHOLE_LINES
 
 
@@ -224,7 +204,7 @@ def _is_spaced(head: list[str], top: int, request: FileRequest) -> bool:
 def _load(request: FileRequest, head: list[str], header: Header, comments: Comments) -> Table:
     file, separator = request.file, comments.separator
     skip = max((line for line, _ in islice(_split(head, separator), header.start)), default=0)
-    is_padded = separator == " " or any('  "' in line for line in head)
+    is_padded = separator in (" ", _TABS) or any('  "' in line for line in head)
     if is_utf8(file) and not is_padded and skip == header.present:
         # DuckDB reads a tidy file where it lies, on all cores. It refuses mixed line ends and rows
         # of spaces, and its `comment` option would also cut cells such as #1: those get a copy.
@@ -239,22 +219,38 @@ def _load(request: FileRequest, head: list[str], header: Header, comments: Comme
         return staged_table(request, rows, header.names, header.present, hint)
 
 
-def _spanning_cells(table: Table) -> Iterator[str]:
-    """A stray quote joins all rows up to the next one into a cell, which looks like any other."""
+def _refuse_triangle(rows: Sequence[list[str]], name: str) -> None:
+    """Each line of one triangle of distances is a cell longer, or shorter, than the last."""
+    widths = [len(row) for row in rows if any(row)][1:]  # the first may be a count or a header
+    if len(widths) > 3 and {b - a for a, b in pairwise(widths)} in ({1}, {-1}):
+        raise unread(name, "triangle")
+
+
+def _refuse_stray_quotes(table: Table, separator: str) -> None:
+    """A stray quote joins all rows up to the next one into a cell, with all their separators."""
     cells = ", ".join(column.raw for column in table.columns)
-    breaks = r"regexp_matches({}, '[\r\n]')"
-    count, example = table.first(
-        f"count(*), min(list_filter([{cells}], lambda cell: {breaks.format('cell')})[1])",
-        f"WHERE {breaks.format(f'concat({cells})')}",
+    spanning = table.fetch(
+        f"list_filter([{cells}], lambda cell: regexp_matches(cell, '[\\r\\n]'))[1]",
+        f"WHERE regexp_matches(concat({cells}), '[\\r\\n]') LIMIT {SAMPLE_ROWS}",
     )
-    headings = [column.name for column in table.columns if "\n" in column.name]
-    if count := count + bool(headings):
-        start = " ".join((example or headings[0]).split())[:40]
-        yield Note(
-            "spanning_cell",
-            f"{table.name} has a quoted cell that spans lines in {count:,} row{'s' * (count > 1)}, "
-            f'as in "{start}". If that quote is a stray one, the lines up to the next quote were '
-            "read as one cell and not as rows: remove it, or double it and put its cell in quotes.",
+    texts = [text for (text,) in spanning] + [c.name for c in table.columns if "\n" in c.name]
+
+    def holds_rows(text: str) -> bool:
+        lines = [line for line in re.split(r"[\r\n]+", text) if line.strip()] or [""]
+        return (
+            "".join(lines).count(separator) == (len(lines) - 1) * (len(table.columns) - 1)
+            and len(lines) > 1
+        )
+
+    strays = list(filter(holds_rows, texts))
+    if 2 * len(strays) > len(texts) or any(text.count("\n") > 3 for text in strays):
+        raise doubt(
+            "stray_quote",
+            f'The quote before "{strays[0].splitlines()[0][:40]}" in {table.name} makes one cell '
+            "of "
+            "lines that look like rows. If it is a stray quote, remove it, or double it and put "
+            "its cell in quotes. If the cell does span those lines",
+            as_given="rows",
         )
 
 
@@ -270,6 +266,8 @@ def _split(
     is_comment: Callable[[str], bool] = lambda _: False,
 ) -> Iterator[Row]:
     """Each row's last line number and cells. A sample, which has no `name`, may end in a quote."""
+    if separator == _TABS:
+        lines, separator = (re.sub("\t[\t ]*", "\t", line) for line in lines), "\t"
     padding = re.compile(rf'" +(?={re.escape(separator)}|$)')
     if separator == " ":
         lines = (line.strip().replace("\t", " ") for line in lines)

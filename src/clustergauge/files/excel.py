@@ -43,7 +43,9 @@ def read_excel(request: FileRequest) -> Table:
         raise InputError(" ".join([f"{name} is empty: it has no rows.", *notes]))
     sheet = next((sheet for sheet in sheets if _holds_names(sheet.rows, request)), sheets[0])
     if len(sheets) > 1:
-        notes.insert(0, f'Read the sheet "{sheet.title}" of {name}; --sheet picks another.')
+        notes.insert(
+            0, Note("sheet", f'Read the sheet "{sheet.title}" of {name}; --sheet picks another.')
+        )
     errors = _restore_errors(request.path, sheet)
     header = find_header(sheet.rows[:SAMPLE_ROWS], request)
     # A heading that is merged downwards makes the header taller.
@@ -94,15 +96,22 @@ def _read_sheets(request: FileRequest) -> tuple[list[Worksheet], list[str]]:
             if asked is None and sheet.visible != SheetVisibleEnum.Visible
         ]
         titles = book.sheet_names if asked is None else [asked]
-        sheets = [_sheet(book.get_sheet_by_name(t)) for t in titles if t not in hidden]
+        sheets = [_sheet(book, t) for t in titles if t not in hidden]
     return [sheet for sheet in sheets if sheet.rows], hidden
 
 
-def _sheet(sheet: Any) -> Worksheet:
+def _sheet(book: Any, title: str) -> Worksheet:
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        sheet = book.get_sheet_by_name(title, load_merged_cells=True)
+        ranges = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:  # in OpenDocument's sheets
+        sheet, ranges = book.get_sheet_by_name(title, load_merged_cells=False), ()
     row, column = sheet.start or (0, 0)
     merged = [
         (top - row, left - column, bottom - row, right - column)
-        for (top, left), (bottom, right) in sheet.merged_cell_ranges or ()
+        for (top, left), (bottom, right) in ranges
     ]
     rows = [[_cell_text(cell) for cell in cells] for cells in sheet.to_python()]
     return Worksheet(sheet.name, rows, (row, column), merged)

@@ -7,22 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from clustergauge.errors import InputError
+from clustergauge.errors import InputError, doubt
 from clustergauge.files.arrays import WHOLE_FILE
 from clustergauge.files.numbers import read_matrix
 from clustergauge.files.position import counts_rows
 from clustergauge.files.source import Reading
+from clustergauge.files.spelling import refuse_class_like_gaps
 from clustergauge.files.table import (
     ROW_INDEX,
     Column,
     Table,
-    fold,
-    has_word,
     is_number,
     matching,
     name_list,
 )
 from clustergauge.files.text import SAMPLE_ROWS
+from clustergauge.inputs import headings
+from clustergauge.inputs.doubts import are_codes, are_distinct, are_serial, whole_columns
 from clustergauge.inputs.metric import Metric
 from clustergauge.kernels import Array
 
@@ -34,7 +35,7 @@ def read_mixed(
     columns: Sequence[Column],
     texts: Collection[Column],
     declared: Collection[Column],
-    decimal: str | None,
+    reading: Reading,
 ) -> tuple[Array, dict[int, Array]]:
     """A matrix with a code for each category, and their names for each column of codes.
 
@@ -50,7 +51,11 @@ def read_mixed(
     matrix = np.empty((table.rows, len(columns)), order="F")
     if numbers := [index for index, column in enumerate(columns) if column not in others]:
         advice = "If the column holds categories, name it in --categories."
-        matrix[:, numbers] = read_matrix(table, [columns[i] for i in numbers], decimal, advice)
+        part = read_matrix(
+            table, [columns[i] for i in numbers], reading.decimal, advice, exact=True
+        )
+        matrix = matrix.astype(object) if part.dtype == object else matrix
+        matrix[:, numbers] = part
     for column in others:
         number = (
             "epoch(value::TIMESTAMPTZ)"
@@ -67,13 +72,17 @@ def read_mixed(
             table.add_note(
                 "feature_types", f"Taken as {kind}: {name_list(column.name for column in found)}."
             )
-    return matrix, {columns.index(column): _names(table, column) for column in categories}
+    return matrix, {columns.index(column): _names(table, column, reading) for column in categories}
 
 
-def _names(table: Table, column: Column) -> Array:
-    values = f"SELECT DISTINCT {table.value(column)} AS value FROM {table.body}"
-    rows = table.database.rows(f"FROM ({values}) WHERE value NOTNULL ORDER BY value")
-    return np.fromiter((value for (value,) in rows), object, len(rows))
+def _names(table: Table, column: Column, reading: Reading) -> Array:
+    values = f"DISTINCT {column.sql} AS value, {table.value(column)} IS NULL"
+    rows = table.fetch(values, "ORDER BY value")
+    names = np.fromiter((value for value, is_gap in rows if not is_gap), object)
+    if reading.missing_values is None:
+        gaps = (value for value, is_gap in rows if is_gap)
+        refuse_class_like_gaps(gaps, names, f'"{column.name}" of {table.name}')
+    return names
 
 
 def holds_dates(table: Table, column: Column) -> bool:
@@ -91,19 +100,6 @@ def holds_categories(table: Table, column: Column) -> bool:
     return bool(filled) and (distinct < filled or holds_dates(table, column))
 
 
-_LABEL_WORDS = (
-    "cluster(ing|id)?|label|class|leiden|louvain|k ?me(ans|doids)|h?dbscan|phenograph|walktrap|"
-    "truth|target|pred|(snn|wsnn|nn) res|簇|聚类|类别|标签|クラスタ"
-)
-# Such a name, with any parameters, is a labeling only if its values are whole numbers.
-_LABEL_NAME = re.compile(
-    r"(res(olution)?|community|partition|segment|gmm|mclust|optics|ward|spectral|agglomerative|"
-    r"infomap|cell.?type|annotation|prediction|predicted)([\W\d_]|k(?=\W?\d))*"
-)
-_ORDINARY_ID = re.compile(
-    r"(lipid|acid|oid|luid|quid|grid|olid|valid|umid|rapid|brid|[pl]aid|rigid|plasmid|"
-    r"matid|covid|orchid|aphid|turbid|\b(aid|arid|bid|kid|lid|mid))$"
-)
 _DRESSED_NUMBER = re.compile(r"[-+−]?[$€£¥]?\d+(?:[.,]\d+|['\s]\d{3})*(\s?[%€]|\s[^\W\d]{1,3})?")
 
 
@@ -131,9 +127,12 @@ def read_points(
         columns = columns or _choose_columns(table, asked, used, reading)
         values, categories = _read_columns(table, columns, used, reading)
         names = [column.name for column in columns]
-    if values.dtype.kind not in "biuf" or values.ndim != 2:
+        if not (asked or square or "features" in reading.as_given):
+            _refuse_ids_and_codes(table, values, names, reading)
+    if values.dtype.kind not in "biufO" or values.ndim != 2:
         raise InputError(f"The points in {table.name} are not a matrix of real numbers.")
-    if isinstance(values, np.ndarray) and (infinite := np.isinf(values)).any():
+    is_float = isinstance(values, np.ndarray) and values.dtype.kind == "f"
+    if is_float and (infinite := np.isinf(values)).any():
         row, index = divmod(int(infinite.argmax()), values.shape[1])
         column = names[index] if len(names) == values.shape[1] else index + 1
         raise InputError(
@@ -147,7 +146,7 @@ def _read_columns(
     table: Table, columns: list[Column], used: Collection[Column], reading: Reading
 ) -> tuple[Any, dict[int, Any]]:
     if not Metric(reading.metric).takes_categories:
-        return read_matrix(table, columns, reading.decimal), {}
+        return read_matrix(table, columns, reading.decimal, exact=True), {}
     declared = _declared_categories(table, used, reading)
     if strays := [column.name for column in declared if column not in columns]:
         raise InputError(f"--categories names {name_list(strays)}, which --features must name too.")
@@ -155,8 +154,8 @@ def _read_columns(
     if reading.metric == "hamming":  # it needs no sizes, so a word among numbers is no fault
         texts |= {c for c in columns if c.type == "VARCHAR" and _has_words(table, c)}
     if not (texts or declared):
-        return read_matrix(table, columns, reading.decimal), {}
-    return read_mixed(table, columns, texts, declared, reading.decimal)
+        return read_matrix(table, columns, reading.decimal, exact=True), {}
+    return read_mixed(table, columns, texts, declared, reading)
 
 
 def _declared_categories(table: Table, used: Collection[Column], reading: Reading) -> list[Column]:
@@ -199,7 +198,8 @@ def named_matrix(
         return table.matrices[name](), [name]
     if WHOLE_FILE in matrices:
         values = table.matrices[WHOLE_FILE]()
-        return values, [str(index + 1) for index in range(values.shape[1])]
+        listed = values.shape[1] if isinstance(values, np.ndarray) else 0  # else maybe a billion
+        return values, [str(index + 1) for index in range(listed)]
     if matrices and not asked:
         raise InputError(
             f"Say which matrix of {table.name} holds {content}, as in "
@@ -214,10 +214,9 @@ def _choose_columns(
     if asked:
         return list(dict.fromkeys(c for name in asked for c in table.select(name, used)))
     free = [column for column in table.columns if column not in used]
-    named = [c for c in free if not (c.is_named_like_id or has_word(c.name, _LABEL_WORDS))]
-    numeric = _numeric(table, named)
-    chosen = set(_likely_features(table, named, numeric))
-    texts = [c for c in named if not (c in numeric or _LABEL_NAME.fullmatch(fold(c.name)))]
+    numeric = _numeric(table, [column for column in free if not column.is_index])
+    chosen = set(_likely_features(table, [c for c in free if c in numeric], reading))
+    texts = [c for c in free if not (c in numeric or c.is_named_like_id or _may_be_labels(c))]
     if takes_text := Metric(reading.metric).takes_categories:
         chosen.update(column for column in texts if holds_categories(table, column))
         chosen.update(_declared_categories(table, used, reading))
@@ -251,29 +250,72 @@ def _numeric(table: Table, columns: list[Column]) -> set[Column]:
     return numeric
 
 
-def _likely_features(table: Table, columns: list[Column], numeric: set[Column]) -> list[Column]:
-    numeric = numeric - _ids_and_labels_by_value(table, numeric)
-    features = [column for column in columns if column in numeric]
+def _may_be_labels(column: Column) -> bool:
+    return headings.names_labels(column.name) or headings.hints_at_labels(column.name)
+
+
+def _likely_features(table: Table, numeric: list[Column], reading: Reading) -> list[Column]:
+    """Without the columns whose names speak of ids or labels, and whose values bear that out."""
+    suspects = [
+        c
+        for c in numeric
+        if not c.is_list
+        and (c.is_named_like_id or headings.hints_at_ids(c.name) or _may_be_labels(c))
+    ]
+    profiles = table.first(", ".join(_profile(table, c) for c in suspects)) if suspects else ()
+    others = set()
+    for column, (has_fractions, distinct, least) in zip(suspects, profiles, strict=True):
+        is_labels = _may_be_labels(column) and (least <= 1 or distinct <= 10)
+        is_ids = column.is_named_like_id or (distinct == table.rows and not _may_be_labels(column))
+        if not has_fractions and (is_labels or is_ids):
+            others.add(column)
+        elif headings.names_labels(column.name) and "features" not in reading.as_given:
+            raise _unclear(table, column.name, "is named like labels, but holds measurements")
+    features = [column for column in numeric if column not in others]
     first = table.columns[0]
     is_counter = features[:1] == [first] and len(features) > 1 and table.rows > 10
     return features[1:] if is_counter and counts_rows(table, first) else features
 
 
-def _ids_and_labels_by_value(table: Table, numeric: Collection[Column]) -> set[Column]:
-    """Columns whose names only hint at it, as `VISITID` does, and whose values bear it out."""
-    tests = {}
-    for column in numeric:
-        name = fold(column.name).replace("_", " ")
-        number = f"try_cast({table.value(column)} AS DOUBLE)"
-        is_whole = f"bool_and({number} = floor({number}))"
-        if column.is_list:
-            continue
-        if _LABEL_NAME.fullmatch(name):
-            tests[column] = is_whole
-        elif re.search(r"(id|\b(no|nr))\W*$", name) and not _ORDINARY_ID.search(name):
-            tests[column] = f"{is_whole} AND count(DISTINCT {column.sql}) = count(*)"
-    found = table.first(", ".join(tests.values())) if tests else ()
-    return {column for column, holds in zip(tests, found, strict=True) if holds}
+def _profile(table: Table, column: Column) -> str:
+    number = f"try_cast(replace({table.value(column)}::VARCHAR, ',', '.') AS DOUBLE)"
+    return (
+        f"[bool_or({number} <> floor({number}))::DOUBLE, count(DISTINCT {column.sql}), "
+        f"coalesce(min({number}), 0)]"
+    )
+
+
+def _refuse_ids_and_codes(table: Table, values: Any, names: list[str], reading: Reading) -> None:
+    """Whole numbers beside measurements, which nobody asked for by name."""
+    whole = dict(whole_columns(values, names))
+    has_fractions = len(whole) < len(names)
+    small = sum(np.abs(column).max() <= 100 for column in whole.values())
+    may_be_labels = not Metric(reading.metric).takes_categories and (
+        has_fractions or 2 * small < len(names)
+    )
+    for name, column in whole.items():
+        is_amount = headings.names_amounts(name)
+        is_one_length = column.min() >= 1000 and len(f"{column.min():.0f}") == len(
+            f"{column.max():.0f}"
+        )
+        may_be_ids = (np.diff(column) > 0).all() or (has_fractions and is_one_length)
+        if are_serial(column) or (may_be_ids and not is_amount and are_distinct(column)):
+            raise _unclear(table, name, "has a different whole number in each row, as ids do")
+        if may_be_labels and not is_amount and are_codes(column):
+            raise _unclear(
+                table,
+                name,
+                f"holds only the numbers {column.min():.0f} to {column.max():.0f}, as labels do",
+            )
+
+
+def _unclear(table: Table, name: str, cause: str) -> InputError:
+    return doubt(
+        "doubtful_feature",
+        f'The column "{name}" of {table.name} {cause}. If it is no feature, name those that are '
+        "with --features. If it is one",
+        as_given="features",
+    )
 
 
 def _is_amount(text: str) -> bool:

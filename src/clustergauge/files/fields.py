@@ -5,9 +5,13 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from clustergauge.errors import InputError
-from clustergauge.files.source import File
+import numpy as np
+
+from clustergauge.errors import InputError, doubt
+from clustergauge.files.source import File, Reading
+from clustergauge.files.spelling import refuse_class_like_gaps, with_one_spelling
 from clustergauge.files.table import INDEX, Column, Table, key_parts, name_list
+from clustergauge.inputs.labels import Labeling
 
 # "labels" is one labeling, and "candidates" any number of them. A curve is of links or a tree.
 Role = Literal["truth", "labels", "candidates", "curve", "points", "graph", "weights", "batches"]
@@ -51,6 +55,26 @@ def find_fields(
                 f'The column "{column.name}" of {table.name} holds lists. Each row needs one value.'
             )
     return [Field(table, column) for column in columns]
+
+
+def checked_labels(
+    field: Field, labels: Labeling, gaps: Sequence[str], reading: Reading, query: str | None = None
+) -> Labeling:
+    """A column's labels, once they leave no doubt. `gaps` holds the words taken as missing."""
+    subject, names = f'"{field.column.name}" of {field.table.name}', labels.names
+    if reading.missing_values is None:
+        refuse_class_like_gaps(gaps, names, subject)
+    if "labels" in reading.as_given:
+        return labels
+    if names.dtype.kind == "f" and (np.abs(names) > 2 ** (np.finfo(names.dtype).nmant + 1)).any():
+        raise doubt(
+            "rounded_labels",
+            f"The labels in {subject} are read as floats, and are too large for those to keep "
+            "apart. Save them as text or as integers. If none was rounded",
+            as_given="labels",
+        )
+    is_text = field.column.type == "VARCHAR"
+    return with_one_spelling(labels, subject, field.table.database, query) if is_text else labels
 
 
 def unnamed_ids(table: Table) -> list[Column]:

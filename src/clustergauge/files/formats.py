@@ -1,7 +1,9 @@
 """Tell a file's format, and hand it to the reader for that format."""
 
 import bz2
+import codecs
 import gzip
+import json
 import lzma
 import re
 import shutil
@@ -9,10 +11,11 @@ import sys
 import zlib
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from clustergauge.errors import InputError
+from clustergauge.errors import InputError, doubt
 from clustergauge.files.arff import read_arff
 from clustergauge.files.array_files import read_h5ad, read_mat, read_mtx, read_npy, read_npz
 from clustergauge.files.arrays import Image
@@ -21,9 +24,11 @@ from clustergauge.files.delimited import read_text
 from clustergauge.files.excel import read_excel
 from clustergauge.files.json import read_json, read_json_lines
 from clustergauge.files.members import read_clstr, read_cluster_lines
+from clustergauge.files.networks import read_network
 from clustergauge.files.parquet import read_parquet
 from clustergauge.files.source import STANDARD_INPUT, File, parts
 from clustergauge.files.table import FileRequest, Table, name_list
+from clustergauge.files.unread import refuse_unread
 
 _READERS: dict[str, Callable[[FileRequest], Table]] = {
     "clusters": read_cluster_lines,
@@ -38,6 +43,7 @@ _READERS: dict[str, Callable[[FileRequest], Table]] = {
     "mat": read_mat,
     "mtx": read_mtx,
     "h5ad": read_h5ad,
+    **{format: partial(read_network, format=format) for format in ("gml", "graphml", "pajek")},
 }
 _SIGNATURES = {
     "parquet": rb"PAR1[\x00-\x08\x15-\x19]",
@@ -50,8 +56,13 @@ _SIGNATURES = {
     "json": rb'(\xef\xbb\xbf)?\s*(\[\s*)?\{\s*"',
     "arff": rb"(?i)(\xef\xbb\xbf)?(\s|%.*\n)*@relation\s",
     "clstr": rb"(\xef\xbb\xbf)?\s*>Cluster\s",
+    "gml": rb"(\xef\xbb\xbf)?(\s|(#|Creator|Version).*\n)*graph\s*\[",
+    "graphml": rb"(?s)(\xef\xbb\xbf)?\s*<(.*<)?graphml\b",
+    # Pajek's partitions start alike, but have one label on each line.
+    "pajek": rb"(?i)(\xef\xbb\xbf)?(\s|%.*\n)*\*(network\b|vertices\s.*\n\s*(\*|\d+[ \t]+\S))",
 }
 _SUFFIXES = {f".{format}": format for format in ("parquet", "npy", "npz", "h5ad", "arff", "clstr")}
+_SUFFIXES |= {".gml": "gml", ".graphml": "graphml"}
 _SUFFIXES |= {".xlsx": "excel", ".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl"}
 _UNPACKERS: dict[bytes, Callable[[Path], Any]] = {
     rb"\x1f\x8b": gzip.open,
@@ -125,6 +136,7 @@ def _format(path: Path, copy: Path, file: File) -> str:
     suffix = Path(re.sub(r"\.(gz|bz2|xz)$", "", path.name.lower())).suffix
     if suffix == ".mat" and b"\0" in start:  # version 4 has no signature, and some .mat are text
         return _signed_format(start) or "mat"
+    refuse_unread(file.name, start.removeprefix(codecs.BOM_UTF8), suffix)
     return _signed_format(start) or _SUFFIXES.get(suffix, "auto")
 
 
@@ -133,8 +145,10 @@ def _signed_format(start: bytes) -> str | None:
 
 
 def _read_whole(request: FileRequest, format: str, parts: list[Path]) -> Table:
-    """If the file looks like another format, say so in any refusal, or else in a note."""
+    """If the file looks like another format, say so in any refusal."""
     start = _start(request.path)
+    if request.file.encoding == "utf-8":  # a byte-order mark may say otherwise
+        request = replace(request, file=replace(request.file, encoding=json.detect_encoding(start)))
     better = signed = _signed_format(start)
     is_text = re.match(rb"[^\x00-\x08{\[%@]{2}[^\x00]*\Z", start) and b"\n" in start
     if not signed and is_text and format in (*_SIGNATURES, "jsonl"):
@@ -148,9 +162,9 @@ def _read_whole(request: FileRequest, format: str, parts: list[Path]) -> Table:
     except InputError as error:
         if better in (None, format):
             raise
-        raise InputError(f"{error} {advice}") from error
-    if signed not in (None, format) and format != "jsonl":
-        table.add_note("format_guess", advice)
+        raise InputError(error._message, f" {advice}") from error
+    if signed not in (None, format) and format != "jsonl" and "rows" not in request.as_given:
+        raise doubt("other_format", f"{advice} To read it as {format}", as_given="rows")
     return table
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from clustergauge.errors import InputError
 from clustergauge.files.database import Database
-from clustergauge.files.spelling import respelled
+from clustergauge.files.spelling import refuse_near_ids
 from clustergauge.files.table import ROW_INDEX, Column, Table, name_list
 from clustergauge.messages import Note
 
@@ -49,7 +49,7 @@ class Join:
         """SQL for each row's id, or else its number from 1."""
         if not self.keys:
             return f"{ROW_INDEX} + 1"
-        return table.value(self.keys[table]) + ("" if self.has_integer_ids else "::VARCHAR")
+        return table.id(self.keys[table]) + ("" if self.has_integer_ids else "::VARCHAR")
 
     def store(self, fields: Values, totals: Mapping[str, str] | None = None) -> str:
         """Store the joined rows, each with a count `n`, and return the name of their table.
@@ -188,7 +188,7 @@ class Join:
         )
 
 
-def unmatched_notes(join: Join, stored: str) -> list[str]:
+def unmatched_notes(join: Join, stored: str, as_given: bool) -> list[str]:
     """On the rows that have no partner in some file."""
     causes: Counter[str] = Counter()
     for count, has_no_id, holders in join.database.rows(
@@ -198,6 +198,10 @@ def unmatched_notes(join: Join, stored: str) -> list[str]:
         causes[_cause(join, set(holders) - {None}, has_no_id)] += count
     if not causes:
         return []
+    if not as_given:
+        strays = f"SELECT id AS value, holders AS side FROM {stored} WHERE NOT complete"
+        sides = {t.name: f"SELECT {join.id_of(t)} AS id FROM {t.body}" for t in join.tables}
+        refuse_near_ids(join.database, strays, sides)
     told = "; ".join(f"{count:,} {cause}" for cause, count in causes.most_common(5))
     return [Note("unmatched_ids", f"Rows with no partner: {told}."), *_mismatch_notes(join, stored)]
 
@@ -210,31 +214,18 @@ def _cause(join: Join, holders: set[int], has_no_id: bool) -> str:
 
 
 def _mismatch_notes(join: Join, stored: str) -> list[str]:
-    database, notes = join.database, list[str]()
-    if pair := respelled(database, f"SELECT id AS value FROM {stored} WHERE NOT complete"):
-        notes.append(
-            Note(
-                "unmatched_ids",
-                f'Some ids fail to match only by their spelling, such as "{pair[0]}" and '
-                f'"{pair[1]}". Ids are compared as written.',
-            )
-        )
+    database = join.database
     (complete,) = database.row(f"SELECT coalesce(sum(n), 0) FROM {stored} WHERE complete")
     if 2 * complete >= min(table.rows for table in join.tables):
-        return notes
+        return []
     examples = " ".join(_examples(join, stored, n) for n in range(min(len(join.tables), 4)))
     (sharing,) = database.row(
         f"SELECT count(DISTINCT file) FROM (SELECT unnest(holders) AS file FROM {stored} "
         "WHERE list_count(holders) > 1)"
     )
     if not complete and sharing < len(join.tables):
-        raise InputError(
-            " ".join([f"No id is in every file. {examples}", *notes]), code="no_common_id"
-        )
-    return [
-        *notes,
-        Note("unmatched_ids", f"Only {complete:,} of the ids are in every file. {examples}"),
-    ]
+        raise InputError(f"No id is in every file. {examples}", code="no_common_id")
+    return [Note("few_common_ids", f"Only {complete:,} of the ids are in every file. {examples}")]
 
 
 def _examples(join: Join, stored: str, number: int) -> str:

@@ -7,7 +7,8 @@ from clustergauge.errors import InputError
 from clustergauge.files.database import open_database
 from clustergauge.files.formats import read_table
 from clustergauge.files.source import STANDARD_INPUT, File
-from clustergauge.files.table import FileRequest, Table, fold, name_list
+from clustergauge.files.table import FileRequest, Table, name_list
+from clustergauge.inputs.headings import fold
 
 _HEADINGS = {
     "data_set": ("dataset", "data set", "data_set"),
@@ -38,7 +39,7 @@ def read_manifest(path: str, encoding: str = "utf-8") -> list[Run]:
     """Paths are taken from the manifest's folder. A data set need name its truth only once."""
     file = File(path, header="yes", encoding=encoding)
     with open_database() as database:
-        table = read_table(FileRequest(database, file))
+        table = read_table(FileRequest(database, file, as_given=("rows",)))
         rows = table.fetch(", ".join(_cells(table, field) for field in Run._fields))
     folder = Path() if path == STANDARD_INPUT else Path(path).expanduser().parent
     runs = [

@@ -161,7 +161,7 @@ def read_cluster_lines(request: FileRequest) -> Table:
     with open_lines(request) as lines:
         rows = _member_rows(islice(_filled(lines), has_header, None), is_named)
         table = staged_table(request, rows, _NAMES)
-    return keyed(table, "cluster, after its name," if is_named else "cluster")
+    return keyed(table, request, "cluster, after its name," if is_named else "cluster")
 
 
 def _member_rows(lines: Iterable[tuple[int, str]], is_named: bool) -> Iterator[Row]:
@@ -181,7 +181,7 @@ def read_clstr(request: FileRequest) -> Table:
             f'{name} lists "{cut[0]}" more than once. CD-HIT cuts long names short; run it with '
             "-d 0 to keep each name up to its first space."
         )
-    return keyed(table, "sequence")
+    return keyed(table, request, "")
 
 
 def _clstr_rows(lines: Iterable[str], name: str) -> Iterator[Row]:
@@ -198,10 +198,11 @@ def _clstr_rows(lines: Iterable[str], name: str) -> Iterator[Row]:
             )
 
 
-def keyed(table: Table, line_holds: str) -> Table:
+def keyed(table: Table, request: FileRequest, line_holds: str) -> Table:
     table.key, table.ordered, table.missing = table.columns[1], False, ("",)
-    table.add_note(
-        "read_as_members",
-        f"Read {table.name} as one {line_holds} on each line; members are the ids.",
-    )
+    if line_holds and request.file.format == "auto":
+        table.add_note(
+            "read_as_members",
+            f"Read {table.name} as one {line_holds} on each line; members are the ids.",
+        )
     return table

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clustergauge.errors import InputError
-from clustergauge.files.table import ROW_INDEX, Column, Table, name_list
+from clustergauge.files.table import ROW_INDEX, Column, Table
 from clustergauge.inputs.points import HUGE
 from clustergauge.kernels.pool import spans
 
@@ -20,11 +20,16 @@ _IF_NO_FEATURE = (
 
 
 def read_matrix(
-    table: Table, columns: Sequence[Column], decimal: str | None, advice: str = _IF_NO_FEATURE
+    table: Table,
+    columns: Sequence[Column],
+    decimal: str | None,
+    advice: str = _IF_NO_FEATURE,
+    *,
+    exact: bool = False,
 ) -> NDArray[Any]:
     """The columns side by side, with NaN for missing values. A column of lists gives several.
 
-    `advice` is for a cell that is no number.
+    `advice` is for a cell that is no number. With `exact`, integers keep all their digits.
     """
     widths = [_list_length(table, column) if column.is_list else 1 for column in columns]
     names = np.repeat([column.name for column in columns], widths)
@@ -41,29 +46,28 @@ def read_matrix(
         matrix = _fetch(table, "cell", numbers)
     else:
         matrix = _side_by_side(table, columns, type)
-    if types - {"FLOAT", "DOUBLE"} and (rounded := _rounded_columns(table, matrix, cells, decimal)):
-        table.add_note(
-            "rounded_integers",
-            f"In {name_list(dict.fromkeys(names[rounded]))} of {table.name}, floats round integers "
-            "beyond 2**53, so scores that rest on small gaps between them are inexact. To keep "
-            "the gaps, subtract each such column's smallest value from it.",
-        )
-    return matrix
+    return (
+        _with_exact_integers(table, matrix, cells, decimal)
+        if exact and types - {"FLOAT", "DOUBLE"}
+        else matrix
+    )
 
 
-def _rounded_columns(
+def _with_exact_integers(
     table: Table, matrix: NDArray[Any], cells: str, decimal: str | None
-) -> list[int]:
-    """The columns of the matrix in which a float differs from the integer in the file."""
+) -> NDArray[Any]:
+    """As objects, if a float differs from an integer in the file."""
     if not ((matrix >= HUGE).any() or (matrix <= -HUGE).any()):
-        return []
+        return matrix
     exact = f"try_cast({_plain('text', decimal)} AS HUGEINT)"
     found = table.database.rows(
-        f"SELECT DISTINCT cell % {matrix.shape[1]} "
-        f"FROM (SELECT {ROW_INDEX} AS cell, text, {exact} AS exact FROM ({cells})) "
-        "WHERE text NOT ILIKE '%e%' AND exact <> try_cast(exact::DOUBLE AS HUGEINT) ORDER BY 1"
+        f"SELECT cell, exact FROM (SELECT {ROW_INDEX} AS cell, text, {exact} AS exact FROM "
+        f"({cells})) WHERE text NOT ILIKE '%e%' AND exact <> try_cast(exact::DOUBLE AS HUGEINT)"
     )
-    return [column for (column,) in found]
+    matrix = matrix.astype(object) if found else matrix
+    for cell, number in found:
+        matrix.flat[cell] = number
+    return matrix
 
 
 def weights_sql(table: Table, column: Column, decimal: str | None) -> str:

@@ -1,12 +1,12 @@
 """Opens each file of a job once, and finds its id columns, labelings, weights and points."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from clustergauge.errors import InputError, check_choice
 from clustergauge.files import position, shapes
-from clustergauge.files import shapes as groups
 from clustergauge.files.arrays import check_shapes
 from clustergauge.files.database import Database
 from clustergauge.files.features import Features, read_points
@@ -21,6 +21,7 @@ from clustergauge.files.fields import (
 )
 from clustergauge.files.formats import is_parquet, read_table
 from clustergauge.files.join import Join
+from clustergauge.files.networks import offer_adjacency
 from clustergauge.files.numbers import weights_sql
 from clustergauge.files.pairs import (
     Nodes,
@@ -32,6 +33,7 @@ from clustergauge.files.pairs import (
 )
 from clustergauge.files.shapes import is_linkage
 from clustergauge.files.source import File, Reading, Source, parse_source, parts, with_options
+from clustergauge.files.spelling import match_ids_as_numbers
 from clustergauge.files.table import Column, FileRequest, Table, name_list
 
 Named = Sequence[tuple[Role, str]]  # each input's role, and its FILE:COLUMN
@@ -60,12 +62,15 @@ def open_files(database: Database, named: Named, reading: Reading) -> Opened:
             table.missing = ("", *reading.missing_values)
         if request.holds == "links":
             _find_links(opened, table, uses, reading)
-        elif request.holds == "graph" and not table.matrices:
+        elif request.holds == "graph" and not table.matrices and table.network is None:
             if len(uses) > 1:
                 raise InputError(
                     f"{file.name} lists edges, so the labels need a file of their own."
                 )
-            opened.pairs[file] = find_pairs(table, uses[0][1], reading)
+            source = uses[0][1]
+            is_list = source.column or reading.pairs or named_pairs(table, source, reading)
+            if is_list or not offer_adjacency(table, reading.decimal):
+                opened.pairs[file] = find_pairs(table, source, reading)
     if reading.links and not (opened.trees or opened.pairs.keys() - _graph_files(opened)):
         raise InputError(
             "--threshold, --clusters, --tree and --pairs are for a clustering that has a file of "
@@ -113,7 +118,11 @@ def _request(database: Database, file: File, uses: Uses, reading: Reading) -> Fi
     points = [source for role, source in uses if role == "points"]
     columns += [name for source in points for name in features_of(source, reading)]
     columns += reading.categories if points else []
-    request = FileRequest(database, file, tuple(columns), bool(points), reading.flatten)
+    if reading.links:  # a minus negates a score
+        columns = [re.sub(r"^-(?=\w)", "", name) for name in columns]
+    request = FileRequest(
+        database, file, tuple(columns), bool(points), reading.flatten, reading.as_given
+    )
     if "graph" in roles:
         request = replace(request, holds="graph", for_points=True)
     elif reading.links and roles <= _CLUSTERINGS:
@@ -155,6 +164,7 @@ class OpenInputs:
     weight_sql: str
     points: dict[str, Space]  # by name: the points or the graph, or several embeddings
     notes: list[str]
+    reading: Reading
 
 
 def open_inputs(database: Database, named: Named, reading: Reading) -> OpenInputs:
@@ -174,9 +184,9 @@ def open_inputs(database: Database, named: Named, reading: Reading) -> OpenInput
     in_use = {*(each.table for fields in found.values() for each in fields), *spaces}
     everything = [table for table in files.all_tables() if table in in_use]
     keys = {table: files.keys[table] for table in everything if files.keys}
-    notes = [note for table in everything for note in table.notes] + files.notes
+    notes = [note for table in everything for note in table.notes]
     join = Join(database, everything, keys)
-    return OpenInputs(join, with_names(labelings), weights, weight, points, notes)
+    return OpenInputs(join, with_names(labelings), weights, weight, points, notes, reading)
 
 
 @dataclass
@@ -185,7 +195,6 @@ class _Files:
 
     opened: Opened
     reading: Reading
-    notes: list[str] = field(default_factory=list)
     groups: list[Table] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -200,31 +209,38 @@ class _Files:
         check_shapes(tables)
         if self.by_position and len(tables) > 1:
             position.settle_empty_rows(tables)
-            position.check_lengths(tables, self._unnamed_rows())
+            nameless = (f"The rows of {table.name} have no ids" for table in self._nameless())
+            position.check_lengths(tables, next(nameless, ""))
+        ends = [(each.table, key) for each in opened.pairs.values() for key in each.keys]
+        if len(keys := [*self.keys.items(), *ends]) > 1 and "ids" not in reading.as_given:
+            match_ids_as_numbers(keys)
         if opened.pairs:
-            self._place_pairs()
+            self._place_pairs(ends)
 
     def all_tables(self) -> list[Table]:
         return [*self.tables.values(), *self.groups]
 
-    def _unnamed_rows(self) -> str:
-        """Why the rows can only go by position, if that is so."""
-        for file in self.opened.trees:
-            return f"The leaves of the tree in {file.name} have no ids"
-        for role, source in self.opened.sources:
-            if role == "graph" and source.file in self.plain and not self.plain[source.file].key:
-                return f"The rows of the matrix in {source.file.name} have no ids"
-        return ""
+    def _nameless(self) -> list[Table]:
+        """The trees, and the matrices of graphs, whose rows have only their numbers."""
+        graphs = _graph_files(self.opened)
+        return [
+            table
+            for file, table in self.plain.items()
+            if file in self.opened.trees or (file in graphs and not table.key)
+        ]
 
     def _named_keys(self) -> dict[Table, Column]:
         has_id = any(file.id is not None for file in self.tables)
-        if len(self.plain) > 1 and (cause := self._unnamed_rows()):
-            if has_id or not all(table.ordered for table in self.plain.values()):
-                raise InputError(
-                    f"{cause}, so they meet the rows of the other files by position. Leave out "
-                    "--id, and name a column of labels in that order as FILE:COLUMN."
-                )
-            return {}
+        nameless = self._nameless()
+        others = {file: table for file, table in self.plain.items() if table not in nameless}
+        if nameless and others:
+            if not has_id and all(table.ordered for table in others.values()):
+                return {}
+            keys = find_keys(others, self.reading.by_position)
+            advice = (
+                "If the rows are in the same order, leave out --id and name labels as FILE:COLUMN."
+            )
+            return keys | row_numbers(nameless, [*keys.items()], self.reading.by_position, advice)
         pairs, tables = self.opened.pairs, [*self.plain.values()]
         if pairs and not (has_id or self.reading.by_position):
             pairs.update({file: each.within(tables) for file, each in pairs.items()})
@@ -232,11 +248,13 @@ class _Files:
                 return keys
         return find_keys(self.plain, self.reading.by_position)
 
-    def _place_pairs(self) -> None:
-        pairs, reading = self.opened.pairs, self.reading
-        if self.plain and self.by_position:
-            tables = [*self.plain.values()]
-            self.keys = row_numbers(tables, [*pairs.values()], reading.by_position)
+    def _place_pairs(self, ends: Sequence[tuple[Table, Column]]) -> None:
+        pairs, reading, tables = self.opened.pairs, self.reading, [*self.plain.values()]
+        for file in pairs.keys() - _graph_files(self.opened) if tables else ():
+            shapes.refuse_other_tree(pairs[file].table, tables[0].rows)
+        if tables and self.by_position:
+            advice = f"Name the id column of {tables[0].name} with --id."
+            self.keys = row_numbers(tables, ends, reading.by_position, advice)
         nodes = Nodes.of([*pairs.values()], dict(self.keys))
         for role, source in self.opened.sources:
             if (file := source.file) not in pairs:
@@ -267,7 +285,7 @@ class _Files:
             if self.opened.pairs:
                 position.refuse_unnamed_ids(tables, used)
             if len(tables) > 1:
-                self.notes += position.check_order(tables, used)
+                position.check_order(tables, used)
         return found
 
     def _fields_of(self, role: Role, source: Source, taken: Sequence[Field]) -> list[Field]:
@@ -282,7 +300,7 @@ class _Files:
             skip.update([] if key else unnamed_ids(table))
         may_be_soft = self.reading.memberships and role not in ("weights", "batches")
         if may_be_soft and (
-            soft := groups.as_memberships(table, source.column, skip, self.reading.decimal)
+            soft := shapes.as_memberships(table, source.column, skip, self.reading.decimal)
         ):
             return [soft]
         return find_fields(table, source.column, role, skip, key)
@@ -325,7 +343,7 @@ class _Files:
             )
         for role in ("truth", "labels", "candidates"):
             found[role] = [
-                each if each.shape else groups.as_groups(each, self.keys[each.table])
+                each if each.shape else shapes.as_groups(each, self.keys[each.table], self.reading)
                 for each in found[role]
             ]
             for table in (each.table for each in found[role] if each.table not in self.keys):

@@ -5,27 +5,25 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from clustergauge.errors import InputError
+from clustergauge.errors import InputError, doubt
 from clustergauge.files.fields import key_of, only
 from clustergauge.files.numbers import read_matrix
 from clustergauge.files.source import Reading, Source
-from clustergauge.files.spelling import respelled
+from clustergauge.files.spelling import refuse_near_ids
 from clustergauge.files.table import (
     ROW_INDEX,
     Column,
     Table,
-    fold,
-    has_word,
     key_parts,
     name_list,
 )
+from clustergauge.inputs.headings import SCORE_WORDS, fold, has_word, names_distances
 from clustergauge.kernels import Array
 
 _SIDES = "l/r left/right 1/2 a/b i/j u/v source/target src/dst from/to"
 _SPLINK_KEY = ("source_dataset", "unique_id")
-_SPLINK_SCORES = ("match_probability", "match_weight")
-_WORDS = {"score": "score|prob|proba|probability|similarity|confidence|weight", "weight": "weight"}
-_DISTANCES = "dist|distance|dissimilarity|cost|[ep] ?val(ue)?"
+_WORDS = {"score": SCORE_WORDS, "weight": "weight"}
+_SATURATED = 1 - 1e-12
 
 Ends = tuple[Column, Column]
 
@@ -47,20 +45,53 @@ class Pairs:
             return self
         return Pairs(self.table, {"unique_id": self.ends["unique_id"]}, self.asked, True)
 
-    def read_numbers(self, meaning: str, decimal: str | None) -> Array | None:
-        """Each pair's "score" or "weight", if there are any. The table notes what was read."""
+    def read_numbers(self, meaning: str, reading: Reading) -> Array | None:
+        """Each pair's "score" or "weight", if there are any."""
         table, (left, right) = self.table, self.keys
-        column = self._numbers_column(meaning)
-        told = f'with the {meaning} in "{column.name}"' if column else f"with no {meaning}"
-        table.add_note(
-            "read_as_pairs",
-            f'Read {table.name} as pairs of "{left.name}" and "{right.name}", {told}.',
-        )
+        taken = {column for ends in self.ends.values() for column in ends}
+        rest = [column for column in data_columns(table) if column not in taken]
+        column = self._numbers_column(rest, meaning, reading)
+        if rest not in ([], [column]):
+            told = f'with the {meaning} in "{column.name}"' if column else f"with no {meaning}"
+            table.add_note(
+                "read_as_pairs",
+                f'Read {table.name} as pairs of "{left.name}" and "{right.name}", {told}.',
+            )
         self._check_ids()
         if column is None:
             return None
+        numbers = self._read(column, meaning, reading)
+        if self._is_negated:
+            return 0.0 - numbers
+        if names_distances(column.name) and numbers.max() > 0 and "pairs" not in reading.as_given:
+            negated = f"name it as {table.name}:-{column.name}, which negates it and the thresholds"
+            raise doubt(
+                "distances_as_scores",
+                f'"{column.name}" of {table.name} is named like a distance, but a closer pair '
+                "needs "
+                f"a higher {meaning}. If lower is closer, "
+                f"{negated if meaning == 'score' else 'save similarities instead'}. If higher is",
+                as_given="pairs",
+            )
+        if (
+            self.asked is None
+            and reading.threshold is None
+            and fold(column.name) == "match_probability"
+        ):
+            return self._with_weights_at_one(numbers, reading)
+        return numbers
+
+    @property
+    def _is_negated(self) -> bool:
+        return bool(self.asked and self.asked[0] == "-" and not self.table.find(self.asked))
+
+    def _read(self, column: Column, meaning: str, reading: Reading) -> Array:
+        table = self.table
         advice = f"If the {meaning} is in another column, name that as {table.name}:COLUMN."
-        numbers: Array = read_matrix(table, [column], decimal, advice)[:, 0]
+        flags = f"try_cast({table.value(column)} AS BOOLEAN)"
+        if not column.is_number and table.first(f"bool_and({flags} NOTNULL)") == (True,):
+            column = Column(column.name, f"{flags}::INTEGER", "INTEGER")
+        numbers: Array = read_matrix(table, [column], reading.decimal, advice)[:, 0]
         if (gaps := np.isnan(numbers)).any():
             raise InputError(
                 f'The {meaning} "{column.name}" of {table.name} is missing in {gaps.sum():,} of '
@@ -68,25 +99,49 @@ class Pairs:
             )
         return numbers
 
-    def _numbers_column(self, meaning: str) -> Column | None:
+    def _with_weights_at_one(self, probabilities: Array, reading: Reading) -> Array:
+        """Splink's probability rounds to 1 for all sure pairs, but their weights still differ."""
+        sure, found = probabilities >= _SATURATED, self.table.find("match_weight")
+        if not found or not sure.any():
+            return probabilities
+        weights = self._read(found[0], "score", reading)
+        if np.ptp(weights[sure]) == 0 or weights[sure].min() <= 1:
+            return probabilities
+        self.table.add_note(
+            "weights_as_thresholds",
+            'Thresholds above 1 are values of "match_weight", for pairs whose "match_probability" '
+            "rounds to 1.",
+        )
+        return np.where(sure, weights, probabilities)
+
+    def _numbers_column(self, rest: list[Column], meaning: str, reading: Reading) -> Column | None:
         table = self.table
         if self.asked is not None:
-            return only(table, table.select(self.asked), f'"{self.asked}" matches')
-        taken = {column for ends in self.ends.values() for column in ends}
-        rest = [column for column in data_columns(table) if column not in taken]
-        if found := [c for name in _SPLINK_SCORES for c in rest if fold(c.name) == name]:
-            return found[0]
+            asked = self.asked[self._is_negated :]
+            return only(table, table.select(asked), f'"{asked}" matches')
+        splink = ["match_probability", "match_weight"]
+        for name in splink if 0 <= (reading.threshold or 0) <= 1 else reversed(splink):
+            if found := [column for column in rest if fold(column.name) == name]:
+                return found[0]
         if found := [c for c in rest if has_word(c.name, _WORDS[meaning])]:
             return only(table, found, f"The {meaning} could be any of")
+        if "pairs" in reading.as_given:
+            return None
         if len(rest) == 1 and rest[0].name.isdigit() and not self.is_named:
             return rest[0]
-        if rest:
-            table.add_note(
-                "unused_columns",
-                f"Not used in {table.name}: {name_list(column.name for column in rest)}. If one is "
-                f"the {meaning}, higher for a closer pair, name it as "
-                f"{table.name}:{rest[-1].name}.",
-            )
+        for column in (c for c in rest if not (c.is_named_like_id or c.is_list)):
+            if _holds_numbers(table, column):
+                lower = f" (or {table.name}:-{column.name} if lower is closer)" * (
+                    meaning == "score"
+                )
+                raise doubt(
+                    "unused_number",
+                    f'{table.name} has "{column.name}" beside its pairs. If that is their '
+                    f"{meaning}, name it as {table.name}:{column.name}{lower}"
+                    + "; a mark of true matches then needs --threshold 1" * (meaning == "score")
+                    + ". If every pair counts alike",
+                    as_given="pairs",
+                )
         return None
 
     def _check_ids(self) -> None:
@@ -111,6 +166,17 @@ class Pairs:
                 f'In {table.name}, records of several sources have the id "{shared[0]}". Tell them '
                 f"apart with --id source_dataset,{next(iter(self.ends))}."
             )
+
+
+def _holds_numbers(table: Table, column: Column) -> bool:
+    """Whether it tells pairs apart by a number, by yes and no, or by a verdict in words."""
+    text = f"replace({table.value(column)}::VARCHAR, ',', '.')"
+    number = f"coalesce(try_cast({text} AS DOUBLE), try_cast({text} AS BOOLEAN)::DOUBLE)"
+    numbers, filled, varies = table.first(
+        f"count({number}), count({text}), min({text}) < max({text})"
+    )
+    is_verdict = has_word(column.name, "match|duplicate|same|decision|verdict")
+    return bool(varies and (2 * numbers > filled or is_verdict))
 
 
 def data_columns(table: Table) -> list[Column]:
@@ -152,9 +218,9 @@ def find_pairs(table: Table, source: Source, reading: Reading, hint: str = "") -
             f"The first row of {table.name} (0, 1, 2) could be a header or a pair. Say which with "
             "--header yes or --header no."
         )
-    numbers = table.find(source.column) if source.column else []
-    words = f"{_WORDS['score']}|{_DISTANCES}"
-    ends = [c for c in columns if not (c in numbers or has_word(c.name, words))]
+    numbers = table.find(source.column) or table.find(source.column[1:]) if source.column else []
+    are_numbers = [c for c in columns if has_word(c.name, SCORE_WORDS) or names_distances(c.name)]
+    ends = [column for column in columns if column not in (*numbers, *are_numbers)]
     if len(ends) < 2 or len(columns) > 3 or len(key_parts(source.file.id or "")) > 1:
         raise InputError(
             f"Name the two columns of ids in {table.name} with --pairs A,B; for a key of several "
@@ -208,18 +274,18 @@ class Nodes:
             own.database, own.name, self.relation, [key], len(self.ids), own.notes, key=key
         )
 
-    def positions(self, pairs: Pairs) -> list[Array]:
+    def positions(self, pairs: Pairs, reading: Reading) -> list[Array]:
         """Both ends of each pair, as positions among the ids."""
         table, type = pairs.table, self.key.type
-        self._check_overlap(pairs)
-        left, right = (f"{table.value(key)}::{type}" for key in pairs.keys)
+        self._check_overlap(pairs, reading)
+        left, right = (f"{table.id(key)}::{type}" for key in pairs.keys)
         rows = table.database.store(f"SELECT {left} AS l, {right} AS r FROM {table.body}", "pairs")
         return table.database.arrays(
             f"SELECT a.position AS l, b.position AS r FROM {rows} JOIN {self.relation} a "
             f"ON l = a.id JOIN {self.relation} b ON r = b.id ORDER BY {rows}.rowid"
         )
 
-    def _check_overlap(self, pairs: Pairs) -> None:
+    def _check_overlap(self, pairs: Pairs, reading: Reading) -> None:
         """Ids that fail to meet would pass for rows that are in no pair."""
         table, type, database = pairs.table, self.key.type, pairs.table.database
         if not self.keys:
@@ -229,15 +295,13 @@ class Nodes:
         strays = database.store(f"({own}) EXCEPT ({theirs})", "strays")
         if not database.row(f"FROM {strays}"):
             return
-        unpaired, advice = f"({theirs}) EXCEPT ({own})", ""
-        if pair := respelled(
-            database, f"SELECT id AS value FROM (FROM {strays} UNION ({unpaired}))"
-        ):
-            advice = (
-                f'Some ids fail to match only by their spelling, such as "{pair[0]}" and '
-                f'"{pair[1]}". Ids are compared as written.'
+        if "ids" not in reading.as_given:
+            unmatched = (
+                f"SELECT id AS value, 0 AS side FROM {strays} UNION ALL "
+                f"SELECT id, 1 FROM (({theirs}) EXCEPT ({own}))"
             )
-            table.add_note("respelled_ids", advice)
+            sides = {table.name: own, name_list(other.name for other in self.keys): theirs}
+            refuse_near_ids(database, unmatched, sides)
         if not database.row(f"({own}) INTERSECT ({theirs})"):
             here, there = (
                 name_list(f'"{id}"' for (id,) in database.rows(f"FROM ({ids}) ORDER BY 1 LIMIT 3"))
@@ -246,35 +310,40 @@ class Nodes:
             raise InputError(
                 f"{table.name} has ids such as {here}, and shares none with "
                 f"{name_list(other.name for other in self.keys)}, which has {there}. "
-                + (advice or "Name the right columns with --pairs and --id.")
+                "Name the right columns with --pairs and --id."
             )
 
 
 def _ids(table: Table, column: Column, type: str) -> str:
-    return f"SELECT {table.value(column)}::{type} AS id FROM {table.body}"
+    return f"SELECT {table.id(column)}::{type} AS id FROM {table.body}"
 
 
 def row_numbers(
-    tables: Sequence[Table], lists: Sequence[Pairs], from_zero: bool
+    tables: Sequence[Table], keys: Sequence[tuple[Table, Column]], from_zero: bool, advice: str
 ) -> dict[Table, Column]:
-    """Keys for files that have no ids, if the pairs hold their row numbers from 0 or from 1."""
+    """Keys for files that have no ids, if the `keys` of others hold their row numbers.
+
+    Those may count from 0 or from 1. `advice` is for ids that do neither.
+    """
     first, rows = tables[0], tables[0].rows
-    ids = " UNION ".join(_ids(p.table, key, "VARCHAR") for p in lists for key in p.keys)
+    for table, _ in keys:
+        table.ids_as_numbers = True
+    ids = " UNION ".join(_ids(table, key, "VARCHAR") for table, key in keys)
     number = "CASE WHEN try_cast(id AS BIGINT)::VARCHAR = id THEN id::BIGINT END"
     least, most, stray = first.database.row(
         f"SELECT min(n), max(n), min(id) FILTER (n IS NULL OR n NOT BETWEEN 0 AND {rows}) "
         f"FROM (SELECT id, {number} AS n FROM ({ids}))"
     )
-    names = name_list(pairs.table.name for pairs in lists)
+    names = name_list(dict.fromkeys(table.name for table, _ in keys))
     if stray is not None or most - least == rows:
         raise InputError(
             f'{names} has the id "{stray or most}", which is no number of one of the {rows:,} rows '
-            f"of {first.name}. Name the id column of {first.name} with --id."
+            f"of {first.name}. {advice}"
         )
     if least > 0 and most < rows and not from_zero:
         raise InputError(
             f"{first.name} has no ids, and {names} could number its rows from 0 or from 1. Pass "
-            "--by-position for 0, or name an id column with --id."
+            f"--by-position for 0. {advice}"
         )
     start = int(most == rows)
     first.add_note(

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +16,7 @@ import duckdb
 from clustergauge.errors import InputError
 from clustergauge.files.database import Database, literal, local_file, plain_path, reading
 from clustergauge.files.source import is_pattern
-from clustergauge.files.table import INDEX, FileRequest, Table, check_width, typed_table
+from clustergauge.files.table import INDEX, FileRequest, Table, check_width, is_number, typed_table
 
 _VERSION = "[0-9]" * 20
 
@@ -86,7 +87,7 @@ def _versions(database: Database, log: Path) -> Iterator[list[Any]]:
 
 
 _UNNAMED_INDEX = "__index_level_0__"
-_NO_PARTITION = ("__HIVE_DEFAULT_PARTITION__", "NULL", "NaN", "nan")
+_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 _Heading = tuple[str, int]  # a column's name, and how many before it in its file have that name
 
@@ -128,7 +129,7 @@ def _describe(database: Database, paths: Sequence[Path], root: Path) -> list[_Pa
         return {plain_path(Path(file)): rows for file, rows in found.items()}
 
     schemas = by_file("name, num_children", "parquet_schema")
-    lengths = by_file("num_rows", "parquet_file_metadata")
+    lengths = by_file("num_rows, created_by", "parquet_file_metadata")
     pandas = by_file("value", "parquet_kv_metadata", "key = 'pandas'::BLOB")
     parts = []
     for path in map(Path.absolute, paths):
@@ -137,6 +138,8 @@ def _describe(database: Database, paths: Sequence[Path], root: Path) -> list[_Pa
         folders = path.relative_to(root).parts[:-1] if path.is_relative_to(root) else ()
         pairs = (folder.split("=", 1) for folder in folders if "=" in folder)
         partition = {unquote(key): unquote(value) for key, value in pairs}
+        if "DuckDB" in (lengths[file][0][1] or ""):  # it alone writes a null as NULL
+            partition |= {key: _NO_PARTITION for key in partition if partition[key] == "NULL"}
         stored, ranges = _pandas_index(pandas[file][0][0]) if file in pandas else ([], {})
         # Arrow copies a frame's metadata into each slice of it, where the range no longer fits.
         ranges = {
@@ -190,6 +193,7 @@ def _stack(request: FileRequest, parts: list[_Part]) -> Table:
     runs = groupby(parts, lambda part: part.headings if is_ambiguous else None)
     relation = " UNION ALL ".join(_select(list(run), headings, indexes) for _, run in runs)
     table = typed_table(request, f"({relation})", [heading for heading, _ in headings])
+    table.shuffled = not _keep_order([part.path for part in parts], bool(keys))
     in_index = {*indexes, *(heading for part in parts for heading in part.index_columns)}
     for index, (heading, _) in enumerate(headings):
         if heading in in_index:
@@ -200,6 +204,16 @@ def _stack(request: FileRequest, parts: list[_Part]) -> Table:
                 table.columns[index], is_index=True, is_row_number=is_default
             )
     return table
+
+
+def _keep_order(paths: Sequence[Path], are_partitioned: bool) -> bool:
+    """Whether the parts are numbered, and not split by value or named at random."""
+    if len(paths) == 1:
+        return True
+    stem = os.path.commonprefix([*map(str, paths)]).rstrip("0123456789")  # noqa: RUF071
+    numbers = [re.match(r"\d{1,12}(?![\da-f])", str(path).removeprefix(stem)) for path in paths]
+    is_split = are_partitioned and len({path.parent for path in paths}) > 1
+    return not is_split and len({int(found[0]) for found in numbers if found}) == len(paths)
 
 
 def _all_headings(parts: Sequence[_Part]) -> list[_Heading]:
@@ -238,8 +252,10 @@ def _select(parts: Sequence[_Part], headings: Sequence[_Heading], indexes: Seque
             step = by_part(p.ranges[name].step if name in p.ranges else "NULL" for p in parts)
             value = f"coalesce({value}, {start}::BIGINT + {step}::BIGINT * file_row_number)"
         elif heading not in stored and any(name in part.partition for part in parts):
-            texts = (part.partition.get(name, "NULL") for part in parts)
-            value = by_part("NULL" if text in _NO_PARTITION else literal(text) for text in texts)
+            texts = [part.partition.get(name, _NO_PARTITION) for part in parts]
+            gaps = {_NO_PARTITION, "NaN", "nan"}
+            gaps = gaps if all(map(is_number, set(texts) - gaps)) else {_NO_PARTITION}
+            value = by_part("NULL" if text in gaps else literal(text) for text in texts)
             value += "::VARCHAR"
         columns.append(f"{value} AS c{len(columns)}")
     # Parquet's statistics leave NaN out, and without can_have_nan DuckDB infers that there is none.

@@ -5,9 +5,9 @@ from itertools import product
 
 from clustergauge.errors import InputError
 from clustergauge.files.fields import Field
-from clustergauge.files.table import Column, Table, fold, is_number, name_list
+from clustergauge.files.table import ROW_INDEX, Column, Table, is_number
 from clustergauge.files.text import SAMPLE_ROWS
-from clustergauge.messages import Note
+from clustergauge.inputs.headings import fold, has_word, hints_at_ids
 
 _MOST_ID_COLUMNS = 3
 _MOST_COLUMNS_SEEN = 200
@@ -70,12 +70,12 @@ def refuse_unnamed_ids(tables: Sequence[Table], used: Collection[Field]) -> None
                 )
 
 
-def check_order(tables: Sequence[Table], used: Collection[Field]) -> list[str]:
-    """Refuse files that hold the same ids in different orders. Returns notes."""
+def check_order(tables: Sequence[Table], used: Collection[Field]) -> None:
+    """Refuse files whose ids, or whose format, contradict the order of their rows."""
     ids = {table: _id_columns(table, used) for table in tables}
-    notes: list[str] = []
     # Files that agree on all their ids are checked as one, so that the work stays linear.
     distinct: list[Table] = []
+    confirmed: set[Table] = set()  # by ids that another file has in the same order
     for b in filter(ids.get, tables):
         for a in distinct[:_MOST_FILES_COMPARED]:
             pairs = [(x, y) for x, y in product(ids[a], ids[b]) if _are_comparable(x, y)]
@@ -83,21 +83,66 @@ def check_order(tables: Sequence[Table], used: Collection[Field]) -> list[str]:
             for x, y in pairs:
                 if not any(x == same_x or y == same_y for same_x, same_y in agreeing):
                     _refuse_overlap(a, x, b, y)
-            differing = [pair for pair in pairs if pair not in agreeing]
-            named = [x.name for x, y in differing if fold(x.name) == fold(y.name)]
-            if named and all(x.is_row_number or y.is_row_number for x, y in agreeing):
-                notes.append(
-                    Note(
-                        "matched_by_position",
-                        f"Rows were matched by position, though {a.name} and {b.name} hold "
-                        f"different values in {name_list(named)}.",
-                    )
-                )
+            if any(not (_is_counter(a, x) or _is_counter(b, y)) for x, y in agreeing):
+                confirmed |= {a, b}
+            else:
+                for x, y in (pair for pair in pairs if pair not in agreeing):
+                    _refuse_unlike(a, x, b, y)
             if {y for x, y in agreeing if y.is_row_number or not x.is_row_number} == set(ids[b]):
                 break
         else:
             distinct.append(b)
-    return notes[:_MOST_FILES_COMPARED]
+    for table in tables:
+        if other := next((t for t in tables if t is not table and t not in confirmed), None):
+            _refuse_reordered(table, ids[table], other)
+
+
+def _is_counter(table: Table, column: Column) -> bool:
+    return column.is_index and counts_rows(table, column)
+
+
+def _is_likely_id(table: Table, column: Column) -> bool:
+    is_named = column.is_named_like_id or hints_at_ids(column.name)
+    return is_named or has_word(column.name, "name|vertex") or column is table.columns[0]
+
+
+def _refuse_unlike(a: Table, x: Column, b: Table, y: Column) -> None:
+    if not (_is_likely_id(a, x) and _is_likely_id(b, y)) or _is_counter(a, x) or _is_counter(b, y):
+        return
+    are_named = x.is_named_like_id and y.is_named_like_id
+    is_same = fold(x.name) == fold(y.name) and not x.name.isdigit()
+    if is_same or (are_named and not (counts_rows(a, x) or counts_rows(b, y))):
+        raise InputError(
+            f'"{x.name}" in {a.name} and "{y.name}" in {b.name} hold different ids, so their rows '
+            "may not line up. Give them the same ids and name those with --id, or pass "
+            "--by-position if the rows do line up.",
+            code="contradicted_order",
+        )
+
+
+def _refuse_reordered(table: Table, ids: Sequence[Column], other: Table) -> None:
+    """`other` has no ids that confirm its order."""
+    if table.shuffled:
+        raise InputError(
+            f"{table.name} is saved in parts that do not keep the order of its rows, so they "
+            f"cannot meet those of {other.name} by position. Name an id column with --id, or pass "
+            "--by-position if the rows do line up.",
+            code="contradicted_order",
+        )
+    for column in (each for each in ids if _is_likely_id(table, each)):
+        number = r"try_cast(regexp_extract(id, '^\D*(\d+)$', 1) AS BIGINT)"
+        (is_reordered,) = table.database.row(
+            "SELECT count(DISTINCT n) = count(*) AND max(n) - min(n) + 1 = count(*) AND "
+            f"count(DISTINCT n - row) > 1 FROM (SELECT {number} AS n, {ROW_INDEX} AS row "
+            f"FROM ({_values(table, column)}))"
+        )
+        if is_reordered:
+            raise InputError(
+                f'"{column.name}" in {table.name} numbers its rows out of order, so they may not '
+                f"line up with those of {other.name}. If it holds the row numbers of that file, "
+                f"sort {table.name} by it. If the rows do line up, pass --by-position.",
+                code="contradicted_order",
+            )
 
 
 def _are_comparable(x: Column, y: Column) -> bool:
@@ -115,7 +160,8 @@ def _refuse_overlap(a: Table, x: Column, b: Table, y: Column) -> None:
         raise InputError(
             f'"{x.name}" in {a.name} and "{y.name}" in {b.name} look like the same ids in '
             f"different orders, so matching rows by position would be wrong. Pass {flags}, "
-            "or --by-position if the rows do line up."
+            "or --by-position if the rows do line up.",
+            code="contradicted_order",
         )
 
 
@@ -150,8 +196,10 @@ def _agree(a: Table, x: Column, b: Table, y: Column) -> bool:
     # R counts its rows from 1, and pandas from 0.
     if (x.is_index or y.is_index) and counts_rows(a, x) and counts_rows(b, y):
         return True
+    # One file may add the name of a sample to each id.
     return not a.database.row(
-        f"SELECT 1 FROM ({_values(a, x)}) a POSITIONAL JOIN ({_values(b, y)}) b WHERE a.id <> b.id"
+        f"SELECT 1 FROM ({_values(a, x)}) a POSITIONAL JOIN ({_values(b, y)}) b "
+        "WHERE NOT (contains(a.id, b.id) OR contains(b.id, a.id))"
     )
 
 

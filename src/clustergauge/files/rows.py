@@ -1,6 +1,5 @@
 """Brings the joined rows of files into NumPy: all, or each distinct one with its count."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -9,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clustergauge.files.database import Database
-from clustergauge.files.fields import Field
-from clustergauge.files.join import unmatched_notes
+from clustergauge.files.fields import Field, checked_labels
+from clustergauge.files.join import Join, unmatched_notes
 from clustergauge.files.opening import OpenInputs
-from clustergauge.files.spelling import may_spell, respelled
+from clustergauge.files.spelling import may_spell
 from clustergauge.files.table import ROW_INDEX, name_list
 from clustergauge.inputs.gaps import GapWording
 from clustergauge.inputs.ids import ABSENT
@@ -22,9 +21,7 @@ from clustergauge.inputs.options import RowOptions
 from clustergauge.inputs.rows import InputRows, Rows
 from clustergauge.inputs.weights import Weights, check_weights
 from clustergauge.kernels import Array
-from clustergauge.messages import Note, has_code
-
-_PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
+from clustergauge.messages import has_code
 
 
 def fetch_rows(
@@ -37,7 +34,7 @@ def fetch_rows(
     join, database = job.join, job.join.database
     is_grouped = counted and join.is_one_query
     stored, order = _store(job, is_grouped, options)
-    notes = unmatched_notes(join, stored) if join.is_by_id else []
+    notes = unmatched_notes(join, stored, "ids" in job.reading.as_given) if join.is_by_id else []
     lacks_id = "id IS NULL AND NOT complete" if join.is_by_id else "false"
     entries = f"SELECT *, {lacks_id} AS lacks_id FROM {stored}"
     if is_grouped and not job.weights:  # the ids of incomplete rows have served their purpose
@@ -45,7 +42,7 @@ def fetch_rows(
         entries = f"SELECT {others}, sum(n)::BIGINT AS n FROM ({entries}) GROUP BY ALL"
     kept = database.store(f"FROM ({entries}) ORDER BY {', '.join(order)}, lacks_id")
     database.run(f"DROP TABLE {stored}")
-    labelings, label_notes = _fetch_labelings(job, kept)
+    labelings = _fetch_labelings(job, kept)
 
     def column(sql: str) -> NDArray[Any]:
         return database.arrays(f"SELECT {sql} FROM {kept}")[0]
@@ -62,7 +59,7 @@ def fetch_rows(
         weights=weights,
         unusable={reason: mask for reason, mask in unusable.items() if mask.any()},
         options=options,
-        notes=[*job.notes, *notes, *label_notes],
+        notes=[*job.notes, *notes],
     )
     if not counted:  # without ids, the rows are numbered from 1
         ids = column("id")
@@ -127,12 +124,11 @@ def _keep_fractional(rows: Rows, fractions: NDArray[Any]) -> Rows:
     return rows
 
 
-def _fetch_labelings(job: OpenInputs, kept: str) -> tuple[dict[str, Labeling], list[str]]:
-    """Each labeling of the stored entries, and notes on how its labels are written."""
+def _fetch_labelings(job: OpenInputs, kept: str) -> dict[str, Labeling]:
+    """Each labeling of the stored entries."""
     join, database = job.join, job.join.database
     (count,) = database.row(f"SELECT count(*) FROM {kept}")
-    labelings, notes = {}, list[str]()
-    gaps: dict[tuple[str, str], list[str]] = {}  # columns, by file and spellings of a missing label
+    labelings = {}
     for number, field in enumerate(job.labelings):
         table, column = field.table, field.column
         if join.is_one_query:
@@ -142,36 +138,32 @@ def _fetch_labelings(job: OpenInputs, kept: str) -> tuple[dict[str, Labeling], l
             )
         else:
             labels = join.look_up(kept, table, column.sql)
-        labeling, spellings = _encode(database, labels, field, count)
-        if field.shape is not None:
+        labeling, gaps = _encode(database, labels, field, count)
+        if field.shape is None:
+            names = "SELECT value FROM dictionary WHERE code IS NOT NULL"
+            labeling = checked_labels(field, labeling, gaps, job.reading, names)
+        else:
             labeling = _of_shape(field, labeling)
-        if spellings:
-            shown = name_list(f'"{spelling}"' for spelling in spellings)
-            gaps.setdefault((table.name, shown), []).append(f'"{column.name}"')
-        if column.type == "VARCHAR" and (pair := _respelled_label(database, labeling)):
-            notes.append(
-                Note(
-                    "respelled_labels",
-                    f'In "{column.name}" of {table.name}, "{pair[0]}" and "{pair[1]}" differ only '
-                    "in "
-                    "spelling, and count as separate clusters. Labels are compared as written.",
-                )
-            )
         (absent,) = database.arrays(f"SELECT entry FROM {labels} WHERE lacks")
         if len(absent):
             own = np.arange(count)
             own[absent] = ABSENT
             labeling = labeling.look_up(own)
-        labelings[field.name] = replace(labeling, column=column.name)
-    gap_notes: list[str] = [
-        Note(
-            "missing_words",
-            f"In {name_list(names, 4)} of {file}, {shown} counts as missing; "
-            "--missing-values changes that.",
-        )
-        for (file, shown), names in gaps.items()
-    ]
-    return labelings, [*_first_few(gap_notes), *_first_few(notes)]
+        labelings[field.name] = replace(labeling, column=column.name, are_ids=_are_ids(join, field))
+    return labelings
+
+
+def _are_ids(join: Join, field: Field) -> bool:
+    """Whether clusters are named after one of their rows, as by MMseqs2 and Splink."""
+    table = field.table
+    if (key := join.keys.get(table)) is None or field.shape is not None:
+        return False
+    first_rows = f"SELECT {field.column.sql} AS label, {key.sql} AS id FROM {table.body} LIMIT 1000"
+    same, words = table.database.row(
+        "SELECT count(*), count(*) FILTER (try_cast(id AS DOUBLE) IS NULL) "
+        f"FROM ({first_rows}) WHERE label::VARCHAR = id::VARCHAR"
+    )
+    return bool(words or same >= 5)  # a few small numbers are equal by chance
 
 
 def _of_shape(field: Field, numbers: Labeling) -> Labeling:
@@ -179,22 +171,6 @@ def _of_shape(field: Field, numbers: Labeling) -> Labeling:
     shape = field.shape
     labels: Labeling = shape if isinstance(shape, Labeling) else shape._as_labels(field.name)
     return labels.look_up(np.append(numbers.names, ABSENT)[numbers.codes])
-
-
-def _respelled_label(database: Database, labeling: Labeling) -> tuple[str, str] | None:
-    # A few plain whole numbers are the usual labels, and are not worth a query for each file.
-    if len(labeling.names) <= 1_000 and all(map(_PLAIN_INTEGER.fullmatch, labeling.names)):
-        return None
-    return respelled(database, "SELECT value FROM dictionary WHERE code IS NOT NULL")
-
-
-def _first_few(notes: list[str], most: int = 8) -> list[str]:
-    if len(notes) <= most:
-        return notes
-    return [
-        *notes[:most],
-        Note("more_notes", f"The same applies to {len(notes) - most:,} more columns."),
-    ]
 
 
 def _encode(
@@ -233,7 +209,9 @@ class FileWording(GapWording):
     fields: Mapping[str, Field]  # by role
 
     def absent(self, rows: Rows, role: str, mask: Array) -> str:
-        return " ".join(note for note in rows.notes if has_code(note, "unmatched_ids"))
+        return " ".join(
+            note for note in rows.notes if has_code(note, "unmatched_ids", "few_common_ids")
+        )
 
     def blank(self, rows: Rows, role: str, mask: Array) -> str:
         if role == "X":

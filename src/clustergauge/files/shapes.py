@@ -1,19 +1,23 @@
 """Turns links, trees, graphs, groups and memberships into tables with a row for each id."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from clustergauge.errors import InputError
-from clustergauge.files.arrays import columns_table
+from clustergauge.errors import InputError, doubt
+from clustergauge.files.arrays import WHOLE_FILE, columns_table
+from clustergauge.files.database import literal
 from clustergauge.files.features import matrix_called, named_matrix
-from clustergauge.files.fields import Field
+from clustergauge.files.fields import Field, checked_labels
 from clustergauge.files.numbers import read_matrix
 from clustergauge.files.pairs import Nodes, Pairs, data_columns
 from clustergauge.files.source import File, Reading
 from clustergauge.files.table import ROW_INDEX, Column, FileRequest, Table, name_list
+from clustergauge.files.unread import unread
 from clustergauge.inputs.graph import Graph
 from clustergauge.inputs.groups import Groups
 from clustergauge.inputs.ids import positions_in
@@ -25,6 +29,8 @@ from clustergauge.inputs.tree import Tree
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import run_starts
 
+_AROUND_GROUPS = " []{}()'\""  # as when a list is printed into a cell
+
 
 @dataclass(frozen=True)
 class Network:
@@ -35,8 +41,8 @@ class Network:
 
 
 def graph_of_edges(pairs: Pairs, nodes: Nodes, reading: Reading) -> tuple[Table, Network]:
-    weights = pairs.read_numbers("weight", reading.decimal)
-    ends = nodes.positions(pairs)
+    weights = pairs.read_numbers("weight", reading)
+    ends = nodes.positions(pairs, reading)
     if isolated := len(nodes.ids) - np.count_nonzero(np.bincount(np.concatenate(ends))):
         pairs.table.add_note(
             "isolated_nodes",
@@ -48,6 +54,9 @@ def graph_of_edges(pairs: Pairs, nodes: Nodes, reading: Reading) -> tuple[Table,
 
 
 def graph_of_matrix(table: Table, asked: str | None, reading: Reading) -> Network:
+    if table.network is not None:
+        weight = asked or (None if "pairs" in reading.as_given else "weight")
+        return Network(Graph(table.network, weight=weight))
     matrix = named_matrix(table, [asked] if asked else [], "the graph")
     if matrix is None:
         raise InputError(
@@ -58,7 +67,7 @@ def graph_of_matrix(table: Table, asked: str | None, reading: Reading) -> Networ
 
 def read_links(pairs: Pairs, nodes: Nodes, reading: Reading, for_curve: bool) -> Field:
     """The clusters at the threshold; or for a curve, the links themselves."""
-    name, scores = pairs.table.name, pairs.read_numbers("score", reading.decimal)
+    name, scores = pairs.table.name, pairs.read_numbers("score", reading)
     if reading.clusters is not None:
         raise InputError(f"--clusters cuts a tree, but {name} lists pairs. Pass --threshold.")
     if scores is None and (for_curve or reading.threshold is not None):
@@ -73,21 +82,43 @@ def read_links(pairs: Pairs, nodes: Nodes, reading: Reading, for_curve: bool) ->
             f"The pairs of {name} have scores, and make a different clustering at each. Pass the "
             "least that counts as --threshold, or score them all with: clustergauge curve"
         )
-    left, right = (Labeling(end, nodes.ids, True) for end in nodes.positions(pairs))
+    left, right = (Labeling(end, nodes.ids, True) for end in nodes.positions(pairs, reading))
     links, table = Links(left, right, scores), nodes.table(pairs)  # type: ignore[arg-type]
     given: Any = links if for_curve else links.cut(reading.threshold)
-    linked, labels, _ = given._as_labels(name)
+    linked, labels, *_ = given._as_labels(name)
     labels = labels.look_up(positions_in(linked, nodes.ids))
     numbers = in_memory(pairs.table, np.arange(len(nodes.ids)), nodes.ids, table.columns[0].name)
     return replace(numbers, shape=with_unlinked_alone(labels))
 
 
 def is_linkage(table: Table) -> bool:
-    """SciPy's matrix has four columns, and its last merge holds every leaf."""
+    """SciPy's matrix has four columns, merges each node once, and ends with every leaf."""
     if len(columns := data_columns(table)) != 4:
         return False
-    leaves = f"try_cast(replace({columns[3].sql}::VARCHAR, ',', '.') AS DOUBLE)"
-    return table.first(leaves, f"QUALIFY {ROW_INDEX} = {table.rows - 1}") == (table.rows + 1,)
+    last = table.first(_number(columns[3]), f"QUALIFY {ROW_INDEX} = {table.rows - 1}")
+    return last == (table.rows + 1,) and _nodes_merged(table) is not None
+
+
+def refuse_other_tree(table: Table, leaves: int) -> None:
+    """Its merges would pass for links between as many ids again as there are rows."""
+    if not (table.rows == leaves - 1 > 1 and (span := _nodes_merged(table))):
+        return
+    if span[0] == -leaves or (span[0] in (0, 1) and span[1] - span[0] == 2 * table.rows - 1):
+        raise unread(table.name, "linkage")
+
+
+def _nodes_merged(table: Table) -> tuple[float, float] | None:
+    """The least and the greatest number in the first two columns, if none comes twice."""
+    ends = ", ".join(map(_number, data_columns(table)[:2]))
+    low, high, count = table.database.row(
+        f"SELECT min(n), max(n), count(DISTINCT n) FROM (SELECT unnest([{ends}]) AS n FROM "
+        f"{table.body})"
+    )
+    return (low, high) if count == 2 * table.rows else None
+
+
+def _number(column: Column) -> str:
+    return f"try_cast(replace({column.sql}::VARCHAR, ',', '.') AS DOUBLE)"
 
 
 def read_tree(table: Table, reading: Reading) -> Field:
@@ -98,10 +129,6 @@ def read_tree(table: Table, reading: Reading) -> Field:
         tree = Tree(matrix)
     except InputError as error:
         raise error._prefixed(f"In {table.name}: ") from None
-    table.add_note(
-        "read_as_tree",
-        f"Read {table.name} as a linkage matrix, whose leaves are the rows in order.",
-    )
     if reading.threshold is None and reading.clusters is None:
         return replace(in_memory(table, np.arange(table.rows + 1)), shape=tree)
     return in_memory(table, tree.cut(reading.clusters, height=reading.threshold))
@@ -117,29 +144,64 @@ def in_memory(original: Table, labels: Array, ids: Array | None = None, id_name:
     return Field(table, table.columns[-1])
 
 
-def as_groups(field: Field, key: Column) -> Field:
-    """If ids are repeated, a field of a table that has each of them once."""
-    table = field.table
-    id, group = table.value(key), table.value(field.column)
-    if not table.first("1", f"WHERE {id} NOTNULL GROUP BY {id} HAVING count(*) > 1"):
-        return field
+def as_groups(field: Field, key: Column, reading: Reading) -> Field:
+    """If ids are repeated, or cells are split, a field of a table that has each id once."""
+    table, column = field.table, field.column
+    id, group = table.id(key), table.value(column)
+    if reading.split is not None and table.ordered:
+        cells = f"unnest(string_split({group}::VARCHAR, {literal(reading.split)}))"
+        group = f"nullif(trim({cells}, {literal(_AROUND_GROUPS)}), '')"
+    else:
+        if column.type == "VARCHAR" and "labels" not in reading.as_given:
+            _refuse_joined_groups(field)
+        if not table.first("1", f"WHERE {id} NOTNULL GROUP BY {id} HAVING count(*) > 1"):
+            return field
     if row := table.first(f"{ROW_INDEX} + 1", f"QUALIFY {id} IS NULL"):
         raise InputError(f"Row {row[0]:,} of {table.name} has no id. Fill that in, or remove it.")
     fetch = table.database.arrays
     (ids,) = fetch(f"SELECT {id} AS id FROM {table.body} GROUP BY 1 ORDER BY 1")
     names, members, numbers = fetch(
-        "SELECT name, id, dense_rank() OVER (ORDER BY try_cast(name AS DOUBLE), name) AS number "
-        f"FROM (SELECT {group} AS name, {id} AS id FROM {table.body}) WHERE name NOTNULL "
+        "SELECT name, id, dense_rank() OVER (ORDER BY try_cast(name AS DOUBLE), name) - 1 AS "
+        f"number FROM (SELECT {group} AS name, {id} AS id FROM {table.body}) WHERE name NOTNULL "
         "ORDER BY number"
     )
     if not len(names):
-        raise InputError(f'Every group in "{field.column.name}" of {table.name} is missing.')
-    starts = run_starts(numbers)
-    groups = dict(zip(names[starts].tolist(), np.split(members, starts[1:]), strict=True))
-    ids, labeling, _ = Groups(groups, ids)._as_labels(table.name)
+        raise InputError(f'Every group in "{column.name}" of {table.name} is missing.')
+    gaps = [
+        word
+        for (word,) in table.fetch(f"DISTINCT {column.sql}", f"WHERE {table.value(column)} IS NULL")
+    ]
+    labels = checked_labels(field, Labeling(numbers, names[run_starts(numbers)]), gaps, reading)
+    order = np.argsort(labels.codes, kind="stable")
+    parts = np.split(members[order], run_starts(labels.codes[order])[1:])
+    groups = Groups(dict(zip(labels.names.tolist(), parts, strict=True)), ids)
+    ids, labeling, *_ = groups._as_labels(table.name)
     made = in_memory(table, np.arange(len(ids)), ids, key.name)
     made.table.ordered = table.ordered
     return Field(made.table, replace(made.column, name=field.column.name), shape=labeling)
+
+
+def _refuse_joined_groups(field: Field) -> None:
+    """A cell such as "choir;chess" would be one more group."""
+    table, group = field.table, field.table.value(field.column)
+    names = [
+        name for (name,) in table.fetch(f"DISTINCT {group}", f"WHERE {group} NOTNULL ORDER BY 1")
+    ]
+    for sign in ";|,/+& ":
+        split = [[part.strip(_AROUND_GROUPS) for part in name.split(sign)] for name in names]
+        uses, whole = (
+            Counter(chain.from_iterable(split)),
+            {each[0] for each in split if not each[1:]},
+        )
+        for name, parts in zip(names, split, strict=True):
+            known = [part in whole or (sign in ";|" and uses[part] > 1) for part in parts]
+            if parts[1:] and (any(known) if sign in ";|," else all(known)):
+                raise doubt(
+                    "groups_in_one_cell",
+                    f'"{name}" in "{field.column.name}" of {table.name} looks like several groups. '
+                    f'If so, pass --split "{sign}". If it is one',
+                    as_given="labels",
+                )
 
 
 def as_memberships(
@@ -147,7 +209,7 @@ def as_memberships(
 ) -> Field | None:
     """None if just one column is meant, which then holds labels."""
     columns = []
-    if asked and (name := matrix_called(table, asked)) is not None:
+    if (name := matrix_called(table, asked) if asked else WHOLE_FILE) in table.matrices:
         shares = table.matrices[name]()
     else:
         columns = table.select(asked, skip) if asked else data_columns(table)
@@ -156,10 +218,11 @@ def as_memberships(
             return None
         advice = f"Name only the columns of memberships, as in '{table.name}:p_*'."
         shares = read_matrix(table, columns, decimal, advice)
-        table.add_note(
-            "read_as_memberships",
-            f"Read {name_list(c.name for c in columns)} of {table.name} as memberships.",
-        )
+        if asked is None:
+            table.add_note(
+                "read_as_memberships",
+                f"Read {name_list(c.name for c in columns)} of {table.name} as memberships.",
+            )
     try:
         soft = Memberships(shares)
     except InputError as error:

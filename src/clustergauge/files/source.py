@@ -4,7 +4,7 @@ import glob
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -14,6 +14,7 @@ STANDARD_INPUT = "-"
 FORMATS = (
     *("csv", "tsv", "whitespace", "lines", "members", "clusters", "named-clusters", "clstr"),
     *("parquet", "jsonl", "json", "excel", "npy", "npz", "mat", "mtx", "arff", "h5ad"),
+    *("gml", "graphml", "pajek"),
 )
 _CHOICES = {"format": ("auto", *FORMATS), "header": ("auto", "yes", "no")}
 
@@ -53,12 +54,6 @@ def parse_source(text: str) -> Source:
     path = text[: colons[-1]] if colons else text
     neighbours = glob.glob(os.path.join(glob.escape(os.path.dirname(path)), "*"))  # noqa: PTH118, PTH120, PTH207
     raise InputError(f"There is no file {path}.{did_you_mean(path, neighbours)}")
-
-
-def exists(text: str) -> bool:
-    """Whether `FILE:COLUMN` names a file that is there."""
-    ends = [match.start() for match in re.compile(":").finditer(text, _drive_length(text))]
-    return any(_matches(text[:end]) for end in (len(text), *ends))
 
 
 def _drive_length(text: str) -> int:
@@ -142,6 +137,7 @@ class Reading:
     by_position: bool = False
     each_file: bool = False
     flatten: bool = False
+    as_given: Collection[str] = ()
     features: Sequence[str] = ()
     categories: Sequence[str] = ()
     metric: str = "euclidean"  # it says whether the points are distances, or may hold text
@@ -153,4 +149,5 @@ class Reading:
     threshold: float | None = None
     clusters: int | None = None
     overlapping: bool = False
+    split: str | None = None  # the sign between several groups in one cell
     memberships: bool = False

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from clustergauge.errors import InputError, did_you_mean
 from clustergauge.files.database import Database, identifier, literal
 from clustergauge.files.source import File, is_pattern
-from clustergauge.inputs.headings import fold, has_word, names_ids
+from clustergauge.inputs.headings import fold, names_ids
 from clustergauge.messages import Note
 
 MISSING_VALUES = (
@@ -20,6 +20,7 @@ MISSING_VALUES = (
 MAX_COLUMNS = 10_000
 INDEX = "index"  # what row names without a heading are called
 ROW_INDEX = "(row_number() OVER () - 1)"
+AS_NUMPY_SAVES = r"-?\d\.\d+e[-+]\d\d"
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
 _INDEX_NAMES = ("", "unnamed: 0", "__index_level_0__", "__null_dask_index__")
 
@@ -78,6 +79,7 @@ class FileRequest:
     columns: tuple[str, ...] = ()
     for_points: bool = False
     flatten: bool = False  # an array of any shape is one labeling, with a row for each element
+    as_given: Collection[str] = ()
     holds: Literal["", "links", "graph", "groups", "memberships"] = ""  # what it may, if no labels
     path: Path = field(default_factory=Path)  # the file, or a copy of what is piped or compressed
 
@@ -103,8 +105,11 @@ class Table:
     missing: Sequence[str] = ()
     key: Column | None = None  # the id that the format itself provides
     ordered: bool = True  # false for lists of members, whose row order means nothing
+    shuffled: bool = False  # whether it was saved in parts that do not keep the order of its rows
+    ids_as_numbers: bool = False  # whether the id 008 is to meet the 8 of another file
     filled: str | None = None  # if some rows are empty, the condition that the others meet
     matrices: dict[str, Callable[[], Any]] = field(default_factory=dict)
+    network: Any = None  # a NetworkX graph, whose nodes are the rows
 
     def add_note(self, code: str, text: str) -> None:
         self.notes.append(Note(code, text))
@@ -124,6 +129,10 @@ class Table:
     def value(self, column: Column) -> str:
         """SQL for a column's values, NULL where they are missing."""
         return self.unless_missing(column.sql) if column.type == "VARCHAR" else column.sql
+
+    def id(self, key: Column) -> str:
+        """SQL for the ids in a column, as they meet those of other files."""
+        return as_whole_number(self.value(key)) if self.ids_as_numbers else self.value(key)
 
     def unless_missing(self, text: str) -> str:
         spellings = ", ".join(map(literal, self.missing))
@@ -158,6 +167,18 @@ class Table:
                 f"Its columns: {name_list(names, 30)}.{hint}" + "".join(f" {n}" for n in self.notes)
             )
         return found
+
+
+def as_whole_number(value: str) -> str:
+    """SQL for a value as text, in which 008, 8.0 and NumPy's 8.000e+00 are all 8."""
+    text = f"{value}::VARCHAR"
+    number = f"try_cast({text} AS DOUBLE)"
+    return (
+        rf"coalesce(CASE WHEN regexp_full_match({text}, '-?\d+(\.0*)?') "
+        f"THEN try_cast(split_part({text}, '.', 1) AS HUGEINT) "
+        f"WHEN regexp_full_match({text}, '{AS_NUMPY_SAVES}') AND {number} % 1 = 0 "
+        f"AND abs({number}) < 2 ** 53 THEN {number}::HUGEINT END::VARCHAR, {text})"
+    )
 
 
 def key_parts(asked: str) -> list[str]:

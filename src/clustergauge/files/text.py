@@ -9,26 +9,30 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from clustergauge.errors import InputError
+from clustergauge.errors import InputError, doubt
 from clustergauge.files.database import literal, local_file
 from clustergauge.files.source import File
 from clustergauge.files.table import (
     MISSING_VALUES,
+    ROW_INDEX,
     FileRequest,
     Table,
     check_width,
-    has_word,
     holds,
     is_number,
     key_parts,
     name_list,
     named_column,
 )
+from clustergauge.inputs.headings import has_word
 from clustergauge.messages import Note
 
 MAX_LINE = 32_000_000  # characters
 _USUAL_LINE = 2_000_000  # bytes; DuckDB sizes its buffers by the longest line that it must accept
-_TOTALS = ("Total", "TOTAL", "total", "Grand Total", "合计", "总计")
+_TOTALS = (
+    *("total", "totals", "grand total", "sum", "mean", "average", "overall", "all"),
+    *("summe", "gesamt", "totale", "totaal", "итого", "合计", "总计", "合計"),
+)
 
 Row = tuple[int, list[str]]  # a line number and the cells on it
 
@@ -55,7 +59,7 @@ def _lines(path: Path, file: File, any_length: bool) -> Generator[str]:
     encoding = "utf-8-sig" if is_utf8(file) else file.encoding
     unreadable = InputError(
         f"{file.name} is not {file.encoding} text. If it is text, name its encoding, such as "
-        "--encoding utf-16, cp1252 (Western Windows) or gbk (Chinese Windows); give the flag once "
+        "--encoding cp1252 (Western Windows) or gbk (Chinese Windows); give the flag once "
         "for each file if they differ. If not, it is a binary file of no known format."
     )
     with path.open(encoding=encoding, newline="") as stream:
@@ -137,9 +141,11 @@ def csv_table(
     # Under a header of numbers, such as pandas' "0", an equal row is just a row.
     words = has_header and any(c.isalpha() for heading in names for c in heading)
     repeats = " AND ".join(headings[-20:]) if words else "false"
+    first = "coalesce(nullif(c0, ''), c1)" if len(cells) > 1 else "c0"
+    is_total = f"lower(trim({first}, ' :')) IN ({', '.join(map(literal, _TOTALS))})"
     rows, every_row, repeated, totals = database.row(
         f"SELECT count(*) FILTER ({filled}), count(*), count(*) FILTER ({repeats}), "
-        f"count(*) FILTER (c0 IN ({', '.join(map(literal, _TOTALS))})) FROM {relation}"
+        f"count(*) FILTER (len({first}) < 14 AND {is_total}) FROM {relation}"
     )
     if repeated:
         raise InputError(
@@ -149,18 +155,29 @@ def csv_table(
     table = Table(database, name, relation, columns, rows, missing=MISSING_VALUES)
     if rows < every_row:
         table.filled = filled
-    if totals == 1:
-        table.add_note(
-            "row_of_totals", f"{name} seems to have a row of totals, which was read like any other."
-        )
+    if totals == 1 and len(cells) > 1 and "rows" not in request.as_given:
+        _refuse_totals(table, first, is_total)
     return table
+
+
+def _refuse_totals(table: Table, first_cell: str, is_total: str) -> None:
+    """Elsewhere than at the ends of a table, such a word is a name like any other."""
+    word, row = table.first(f"{first_cell}, {ROW_INDEX}", f"QUALIFY {is_total}")
+    if row == table.rows - 1 or (row == 0 and has_word(word, "total")):
+        raise doubt(
+            "row_of_totals",
+            f'The row "{word}" of {table.name} looks like a row of totals. If it is, remove it. If '
+            "it is a row like the others",
+            as_given="rows",
+        )
 
 
 SAMPLE_ROWS = 1_000
 MAX_TITLE_ROWS = 100
 _HEADINGS = re.compile(
     r"[xyv]\d?|(cell|sample|record|row|true|pred\w*)?[ _.]?"
-    r"(id|name|label|cluster|clas|classe|specie|group|type|target|truth|pred|prediction|member)s?",
+    r"(id|name|label|cluster|clas|classe|specie|group|type|target|truth|pred|prediction|member|"
+    r"source|node|community|weight)s?",
     re.IGNORECASE,
 )
 
@@ -202,23 +219,22 @@ def find_header(rows: Sample, request: FileRequest, comments: int = 0) -> Header
     present = top is not None
     if top is None:
         top, present = _guess_top(rows, request, width, comments)
-        is_certain = _holds_any(rows[top], request) if present else _is_measured(rows[top])
-        if file.header == "auto" and not is_certain:
-            role, other = ("its header", "no") if present else ("data", "yes")
-            notes.append(
-                Note(
-                    "header_guess",
-                    f"Took the first row of {file.name} ({name_list(rows[top], 3)}) as {role}; if "
-                    f"not, pass --header {other}.",
-                )
+    title = [row for row in rows[comments:top] if any(row)]
+    for row in title if not present else ():
+        if _fits(row, rows[top], request.for_pairs):
+            raise InputError(
+                f'The line "{" ".join(row).strip()[:40]}" at the top of {file.name} could be a '
+                "title, or a row with cells missing. If it is a title, remove it or start it with "
+                "#. If it is a row, fill it in"
+                + (", or pass --header no." if len(row) == width else "."),
+                code="row_like_title",
             )
-    if title := [row for row in rows[:top] if any(row)]:
+    if title:
         notes.append(
             Note(
                 "skipped_title",
                 f"Skipped {len(title):,} line{'s' * (len(title) > 1)} above the table in "
-                f"{file.name}, "
-                f'starting with "{name_list([" ".join(title[0]).strip()])}".',
+                f'{file.name}, starting with "{name_list([" ".join(title[0]).strip()])}".',
             )
         )
     if not present:
@@ -226,12 +242,12 @@ def find_header(rows: Sample, request: FileRequest, comments: int = 0) -> Header
     return Header(_names(rows[top], rows[top + 1 :], width), top + 1, True, notes)
 
 
-def _holds_any(row: list[str], request: FileRequest) -> bool:
-    return any(holds(row, name) for name in (*request.names, *request.columns))
-
-
-def _is_measured(row: list[str]) -> bool:
-    return all(map(is_number, row)) and any(re.search(r"\.\d{3}", cell) for cell in row)
+def _fits(line: list[str], first_row: list[str], of_pairs: bool) -> bool:
+    """Whether a line above a table without a header could be one of its rows."""
+    if len(line) < (2 if of_pairs else max(2, len(first_row) / 2)) or " " in line[0]:
+        return False
+    pairs = zip(line, first_row, strict=False)
+    return all(is_number(cell) == is_number(other) for cell, other in pairs if cell)
 
 
 def _names(header: list[str], below: Sample, width: int) -> list[str]:
@@ -260,7 +276,10 @@ def _guess_top(rows: Sample, request: FileRequest, width: int, comments: int) ->
         ends = {cell for row in below for cell in row[:2]}  # an id may recur at the other end
         is_header = is_header if ends.isdisjoint(rows[top][:2]) else False
     above = rows[top - 1] if top > comments else []
-    if not is_header and 0 < len(above) == width - 1 and all(above) and not is_number(above[0]):
+    # R writes no heading for its row names, which in a list of pairs are numbers.
+    may_name_rows = not request.for_pairs or is_number(rows[top][0]) or width > 3
+    is_short = 0 < len(above) == width - 1 and all(above) and not is_number(above[0])
+    if not is_header and is_short and may_name_rows:
         return top - 1, True
     if request.file.header == "yes" or (is_header is None and request.names):
         return top, True
@@ -281,8 +300,8 @@ def _looks_like_header(first: list[str], below: Sample) -> bool | None:
     is_named = first[1:] == counting[:-1] or not any(map(is_number, first))
     if first[0] == "" and is_named and len({row[0] for row in below} - {""}) == len(below):
         return True  # above an index, R and pandas leave the heading empty
-    if first == counting and len(first) > 1:
-        return len(first) > 2 or not all(cell.lstrip("-").isdigit() for r in below for cell in r)
+    if first == counting:
+        return _is_counting_header(first, below)
     is_data = False
     all_recur = True
     for cell, *rest in zip(first, *below, strict=True):
@@ -297,3 +316,16 @@ def _looks_like_header(first: list[str], below: Sample) -> bool | None:
     if is_data or not any(cell not in MISSING_VALUES for cell in first):
         return False
     return True if all_recur or has_word(" ".join(first), "id|label|name") else None
+
+
+def _is_counting_header(first: list[str], below: Sample) -> bool | None:
+    """pandas heads unnamed columns with 0, 1, 2, and so on, which could be data too."""
+    cells = (cell for row in below for cell in row if cell not in MISSING_VALUES)
+    if not all(cell.lstrip("-").isdigit() for cell in cells):
+        return True if len(first) > 1 else None
+    counts = [Counter(column) for column in zip(*below, strict=True)]
+    recur = all(cell in others for cell, others in zip(first, counts, strict=False))
+    if len(first) > 2:
+        return None if recur else True
+    # It would be the only cluster with a single row.
+    return None if len(first) == 1 and not recur and min(counts[0].values()) > 1 else False

@@ -7,7 +7,14 @@ import numpy as np
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import Points
 from clustergauge.kernels import Array
-from clustergauge.kernels.matrices import Matrix, dense, is_sparse, row_width, spaced_rows
+from clustergauge.kernels.matrices import (
+    Matrix,
+    dense,
+    is_sparse,
+    row_width,
+    spaced_rows,
+    without_empty_columns,
+)
 from clustergauge.messages import Either, Note
 
 # The entries that a first look reads, and a second look if the first finds something.
@@ -66,5 +73,5 @@ def _sample(values: Matrix, entries: int) -> tuple[Array, Array]:
         return values[spaced_rows(len(values), count)], np.arange(values.shape[1])
     # Filled in, m rows have up to m times as many columns as one.
     sample = values[spaced_rows(values.shape[0], max(int(count**0.5), 16))]
-    columns = np.unique(sample.indices)
-    return dense(sample[:, columns]), columns
+    sample, columns = without_empty_columns(sample)
+    return dense(sample), columns

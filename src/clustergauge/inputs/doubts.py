@@ -145,6 +145,7 @@ def whole_columns(values: Any, names: Collection[str]) -> Iterator[tuple[str, Ar
     """Each column of whole numbers without its gaps, if there are other columns and enough rows."""
     if is_sparse(values) or len(values) < _FEWEST_ROWS or not 1 < len(names) == values.shape[1]:
         return
+    values = values.astype(np.float64) if values.dtype == object else values
     may_be_whole = ~(values[spaced_rows(len(values), 64)] % 1 > 0).any(axis=0)
     for index, name in enumerate(names):
         if may_be_whole[index]:
@@ -167,4 +168,4 @@ def are_codes(column: Array) -> bool:
     low, high = column.min(), column.max()
     if not (-1 <= low <= 1 and low < high <= min(_MOST_CODES, len(column) / 2)):
         return False
-    return len(np.unique(column[column > 0])) == high
+    return len(np.unique(column[column > 0])) == int(high)

@@ -1,14 +1,16 @@
 """A graph, which stands in place of points, and its edges from a matrix, a library or a file."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cached_property
 from itertools import chain, count
+from numbers import Real
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.arrays import in_memory, require_memory
+from clustergauge.inputs.headings import names_ids
 from clustergauge.inputs.ids import (
     ABSENT,
     as_ids,
@@ -17,9 +19,11 @@ from clustergauge.inputs.ids import (
     index_of,
     positions_in,
     repeated,
+    vertex_names,
 )
 from clustergauge.inputs.interfaces import Space
 from clustergauge.inputs.labels import is_graph
+from clustergauge.inputs.point_shapes import check_height
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import run_starts
 from clustergauge.kernels.matrices import is_sparse
@@ -87,16 +91,19 @@ def from_networkx(graph: Any, weight: Hashable) -> tuple[Edges, Array]:
     listed = list(iter(graph.edges(data=True)))
     sources, targets = ([number[edge[end]] for edge in listed] for end in (0, 1))
     offered = set(chain.from_iterable(edge[2] for edge in listed))
-    is_weighted = bool(listed) and _has_attribute(weight, offered)
+    is_weighted = bool(listed) and _has_attribute(
+        weight, offered, lambda key: (edge[2].get(key) for edge in listed)
+    )
     weights = [edge[2].get(weight, 1) for edge in listed] if is_weighted else None
     return Edges.checked(len(ids), sources, targets, weights, ids), ids
 
 
 def from_igraph(graph: Any, weight: Hashable) -> tuple[Edges, Array]:
-    is_named = "name" in graph.vs.attributes()
-    ids = as_ids(graph.vs["name"]) if is_named else np.arange(graph.vcount())
+    ids = np.arange(graph.vcount()) if (names := vertex_names(graph)) is None else names
     ends = np.fromiter(chain.from_iterable(graph.get_edgelist()), np.int64, 2 * graph.ecount())
-    is_weighted = len(ends) and _has_attribute(weight, set(graph.es.attributes()))
+    is_weighted = len(ends) and _has_attribute(
+        weight, set(graph.es.attributes()), graph.es.__getitem__
+    )
     weights = graph.es[weight] if is_weighted else None
     return Edges.checked(len(ids), ends[::2], ends[1::2], weights, ids), ids
 
@@ -120,17 +127,26 @@ def from_matrix(matrix: Any, directed: bool, weighted: bool) -> tuple[Edges, Any
         matrix, ids = _from_frame(matrix)
     at: tuple[Array, ...]
     if is_sparse(matrix):
+        check_height(matrix, "The graph")
         entries = matrix.tocoo()
         at, weights = (entries.row, entries.col), entries.data
     else:
         matrix = _numbers(matrix) if np.ma.isMA(matrix) or matrix.dtype == object else matrix
         weights = matrix[at := np.nonzero(matrix)]
+    nodes, linked, names = matrix.shape[0], None, ids
+    if is_sparse(matrix) and nodes > 2 * len(weights):  # SciPy would keep numbers for each node
+        linked, ends = np.unique(np.concatenate(at), return_inverse=True)
+        nodes, at, names = len(linked), tuple(ends.reshape(2, -1)), linked
     # This adds up the entries that a sparse matrix repeats, and only then are they weights.
-    summed = csr_array((_numbers(weights), at), shape=matrix.shape).tocoo()
-    edges = Edges.checked(matrix.shape[0], summed.row, summed.col, summed.data, ids)
+    summed = csr_array((_numbers(weights), at), shape=(nodes, nodes)).tocoo()
+    edges = Edges.checked(nodes, summed.row, summed.col, summed.data, names)
     edges = edges.only(summed.data > 0)
     edges = edges if weighted else edges._replace(weights=None)
-    return edges if directed else _undirected(edges, ids), ids
+    edges = edges if directed else _undirected(edges, names)
+    if linked is not None:
+        sources, targets = linked[edges.sources], linked[edges.targets]
+        edges = Edges.checked(matrix.shape[0], sources, targets, edges.weights, ids)
+    return edges, ids
 
 
 def without_repeats(edges: Edges, directed: bool, ids: Array) -> tuple[Edges, int]:
@@ -191,13 +207,31 @@ def _from_frame(frame: Any) -> tuple[Array, Any]:
     )
 
 
-def _has_attribute(weight: Hashable, offered: set[Hashable]) -> bool:
+def _has_attribute(
+    weight: Hashable, offered: set[Hashable], values_of: Callable[[Any], Iterable[Any]]
+) -> bool:
+    """Also refuses to pass over numbers that may be the weights."""
+    unweighted = Either("weight=None", "--as-given pairs")
     if weight not in (None, "weight", *offered):
         names = ", ".join(sorted(map(repr, offered))) or "none"
         raise InputError(
             f"No edge has the attribute {weight!r}. They have: {names}. Name one of those as the "
-            "weight, or pass weight=None to count each edge as 1."
+            "weight, or pass ",
+            unweighted,
+            " to count each edge as 1.",
         )
+    for key in sorted(offered, key=str) if weight == "weight" and weight not in offered else ():
+        is_beside_the_point = str(key).startswith("_") or names_ids(str(key))
+        if not is_beside_the_point and len({v for v in values_of(key) if isinstance(v, Real)}) > 1:
+            raise InputError(
+                f'The edges have no "weight", but have numbers in {key!r}. If those are their '
+                "weights, ",
+                Either(f"pass Graph(graph, weight={key!r})", f"name them as FILE:{key}"),
+                ". If every edge counts as 1, pass ",
+                unweighted,
+                ".",
+                code="unused_number",
+            )
     return weight is not None and weight in offered
 
 
@@ -219,18 +253,11 @@ def _numbers(weights: Any) -> Array:
     raise InputError("The weights of a graph must be real numbers. Convert them to floats.")
 
 
-_OUT_OF_ORDER = Note(
-    "nodes_out_of_order",
-    "The graph does not list its nodes in the order of their numbers. Label i was given to the "
-    "node numbered i. If the labels follow the graph's own order, pass dict(zip(nodes, labels)).",
-)
-
-
 class Graph(Space):
     """A network whose nodes are clustered. It stands in place of the points.
 
     Its nodes are joined with the labels by id. Beside a list or an array, NetworkX nodes must be
-    its row numbers, from 0. igraph vertices are found by number as well as by name.
+    0, 1, 2 and so on, in that order. igraph vertices are found by number as well as by name.
 
     Args:
         adjacency: A square matrix of weights, dense, sparse or a labelled pandas frame; or a
@@ -295,8 +322,7 @@ class Graph(Space):
         edges, repeats = without_repeats(listed, directed, known)
         note = Note(
             "repeated_edges",
-            f"{repeats:,} of the edges listed repeat an earlier one. Each edge was counted once: "
-            "to count repeats, list it once with their number as its weight.",
+            f"{repeats:,} of the edges listed repeat an earlier one. Each edge was counted once.",
         )
         return cls._of(edges, directed, _ids=known, _notes=(note,) if repeats else ())
 
@@ -349,7 +375,13 @@ class Graph(Space):
             names = {r: self._ids if r == "X" else self._as_names(ids.get(r), r) for r in inputs}
             return self, names
         if len(ids) < len(inputs) and self._ids_are_shuffled_positions:
-            return self._of(self._edges, self._directed, _notes=(*self._notes, _OUT_OF_ORDER)), ids
+            raise InputError(
+                "The graph does not list its nodes in the order of their numbers, so a list of "
+                "labels could follow either. If label i is for the node numbered i, pass "
+                "dict(enumerate(labels)). If they follow the graph's own order, as its adjacency "
+                "matrix does, pass dict(zip(graph, labels)).",
+                code="nodes_out_of_order",
+            )
         return self, ids
 
     def _as_names(self, keys: Any, role: str) -> Array:
@@ -357,6 +389,8 @@ class Graph(Space):
         ids = np.arange(len(self)) if keys is None else as_ids(keys)
         if keys is not None and len(again := repeated(ids)):
             raise InputError(f"{role} holds the id {example(again)} more than once. Keep one.")
+        if keys is not None and np.array_equal(ids, self._ids):
+            return ids
         if ids.dtype.kind != "i" or not len(ids) or ids.min() < 0 or ids.max() >= len(self):
             return ids
         are_names = positions_in(self._ids, ids) != ABSENT

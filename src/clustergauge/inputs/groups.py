@@ -1,6 +1,7 @@
 """A clustering that is held as collections of ids."""
 
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, replace
 from enum import Enum
 from itertools import chain
@@ -10,7 +11,15 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.arrays import in_memory, is_array
-from clustergauge.inputs.ids import ABSENT, Keyed, as_ids, example, positions_in, repeated
+from clustergauge.inputs.ids import (
+    ABSENT,
+    Keyed,
+    as_ids,
+    example,
+    positions_in,
+    repeated,
+    vertex_names,
+)
 from clustergauge.inputs.interfaces import Shape
 from clustergauge.inputs.labels import Labeling, Mark, Origin, as_objects, encode
 from clustergauge.kernels import Array
@@ -54,6 +63,8 @@ class Groups(Shape):
         1.0
     """
 
+    _vertex_names: Array | None = None  # of igraph's vertices, whose numbers are the ids
+
     def __init__(
         self,
         groups: Iterable[Iterable[Hashable]] | Mapping[Any, Iterable[Hashable]],
@@ -63,9 +74,32 @@ class Groups(Shape):
         self._group_of = np.repeat(np.arange(len(collections)), [len(c) for c in collections])
         self._ids, self._row_of = _number_members(_end_to_end(collections), ids)
         _refuse_masks(collections, self._ids, self._row_of)
+        if is_of_igraph(groups) and ids is None:
+            self._vertex_names = vertex_names(groups.graph)  # type: ignore[union-attr]
 
     def __repr__(self) -> str:
         return f"Groups: {len(self._ids):,} ids in {len(self._names):,} groups"
+
+    def _by_name(self, others: Sequence[Any]) -> "Groups":
+        """igraph's clustering with its vertices' names for ids, if the other inputs go by those.
+
+        `others` holds their ids, with None for an input that has none.
+        """
+        names = self._vertex_names
+        if names is None or np.array_equal(names, np.arange(len(names))):
+            return self
+        if any(ids is None or (positions_in(names, as_ids(ids)) == ABSENT).all() for ids in others):
+            return self
+        if any(type(ids).__name__ == "RangeIndex" for ids in others) or len(repeated(names)):
+            raise InputError(
+                "The vertices of this igraph clustering could go by their numbers or by their "
+                "names. For the numbers, pass clustering.membership. For the names, pass "
+                'dict(zip(g.vs["name"], clustering.membership)).',
+                code="nodes_out_of_order",
+            )
+        named = copy(self)
+        named._ids, named._vertex_names = names[self._ids], None
+        return named
 
     def _as_labels(self, role: str) -> Keyed:
         codes = np.full(len(self._ids), ABSENT)
@@ -97,6 +131,11 @@ class Groups(Shape):
         )
         origin = Origin(Overlapping(csr_array(entries, shape), refusal), np.arange(rows))
         return Labeling(codes, names, True, origin)
+
+
+def is_of_igraph(value: Any) -> bool:
+    """Whether it is a clustering or a cover of a graph, as igraph and leidenalg give them."""
+    return hasattr(type(value), "subgraphs") and hasattr(type(value), "graph")
 
 
 def _named(groups: Any) -> tuple[Array, list[Any]]:
@@ -151,7 +190,10 @@ def _number_members(members: Array, ids: Iterable[Hashable] | None) -> tuple[Arr
     try:
         coded = encode(members)
     except InputError:
-        raise InputError("The ids in a group must be hashable, as numbers and text are.") from None
+        raise InputError(
+            "The ids in a group must be hashable, as numbers and text are. If each group comes "
+            "with its scores, pass Groups(ids for ids, scores in groups)."
+        ) from None
     if coded.missing_rows() is not None:
         raise InputError("A group holds a missing id, such as None or NaN. Leave it out.")
     coded = coded.compact()

@@ -26,7 +26,8 @@ _LABEL_NAME = re.compile(
 )
 _AMOUNT_WORDS = (
     "n|num|number|count|total|qty|quantity|is|has|flag|age|year|month|day|hour|score|rating|level|"
-    "grade|size|children|kid|room|bedroom|bathroom|visit|order|purchase|item"
+    "grade|size|children|kid|room|bedroom|bathroom|visit|order|purchase|item|income|salary|price|"
+    "amount|balance|revenue|spend|cost|population|mass|weight|time|timestamp"
 )
 _DISTANCE_WORDS = (
     "dist|distance|dissimilarity|divergence|cost|diff|difference|error|loss|[epq] ?val(ue)?|"
@@ -74,4 +75,6 @@ def names_amounts(name: str) -> bool:
 
 
 def names_distances(name: str) -> bool:
-    return has_word(name, _DISTANCE_WORDS) and not has_word(name, "sim|similarity|ratio|inverse|neg")
+    return has_word(name, _DISTANCE_WORDS) and not has_word(
+        name, "sim|similarity|ratio|inverse|neg"
+    )

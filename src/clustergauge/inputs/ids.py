@@ -73,6 +73,12 @@ def index_of(value: Any) -> Any:
     return value.index if library_of(value) == "pandas" and hasattr(value, "iloc") else None
 
 
+def vertex_names(graph: Any) -> Array | None:
+    """Those of an igraph graph, which keeps the nodes of a NetworkX one in `_nx_name`."""
+    key = next((key for key in ("name", "_nx_name") if key in graph.vs.attributes()), None)
+    return None if key is None else as_ids(graph.vs[key])
+
+
 def ids_of(value: Any) -> Any:
     return value.ids if isinstance(value, Keyed) else index_of(value)
 

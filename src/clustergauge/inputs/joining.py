@@ -65,7 +65,7 @@ def line_up(
     given |= {roles[name]: labels for name, labels in candidates.items()}
     given |= {} if batches is None else {"batches": batches}
     space = without_ids(given.get("X"))
-    labelings = read_shapes({role: v for role, v in given.items() if role != "X"}, space)
+    labelings = read_shapes({role: v for role, v in given.items() if role != "X"}, given.get("X"))
     read: dict[str, Any] = {
         role: _encoded(labelings[role], role, threads) if role in labelings else space
         for role in given

@@ -23,6 +23,10 @@ def not_a_labeling(value: Any, role: str) -> InputError:
     )
     if hasattr(type(value), "obsm"):
         return InputError(f'{problem} Pass a column of it, such as adata.obs["leiden"].')
+    if hasattr(type(value), "as_clustering"):
+        return InputError(f"{problem} Pass one cut of it, such as its .as_clustering().")
+    if hasattr(value, "communities"):
+        return InputError(f"{problem} Pass Groups(...) of its .communities.")
     if hasattr(value, "labels_"):
         return InputError(f"{problem} Pass its .labels_.")
     if hasattr(value, "collect"):
@@ -39,9 +43,11 @@ def too_many_axes(value: Any, role: str) -> InputError:
         advice = "Pass the one column that holds the labels."
         if hasattr(value, "idxmax") and _are_shares(value.iloc[:_ROWS_EXAMINED].to_numpy()):
             advice = "Pass Memberships(...), or .idxmax(axis=1) for each row's likeliest column."
+        else:
+            advice += " If each column is a cluster's probabilities, pass Memberships(...)."
         return InputError(f"{problem} {advice}")
     if hasattr(value, "tocsr"):
-        return InputError(f"{problem} For one-hot rows, pass .argmax(axis=1).")
+        return InputError(f"{problem} {_SHARES}")
     return InputError(f"{problem} {_array_advice(np.asarray(value))}")
 
 
@@ -49,6 +55,11 @@ def nested(items: Sequence[Any], role: str) -> InputError:
     """For entries that are collections themselves."""
     inner = next((item for item in items if _is_collection(item)), None)
     problem = f"{role} must be one-dimensional, with a hashable label for each row."
+    if isinstance(items[0], tuple) and any(map(is_array, items[0])):
+        return InputError(
+            f"{problem} If each entry is a group with its scores, as dedupe gives them, pass "
+            "Groups(ids for ids, scores in ...)."
+        )
     if inner is None or isinstance(inner, Mapping):
         return InputError(f"{problem} Pass the one field of each entry that is its label.")
     advice = [f"Each entry is a {type(inner).__name__}. If it is a group of ids, pass Groups(...)."]
@@ -59,8 +70,11 @@ def nested(items: Sequence[Any], role: str) -> InputError:
     advice.append(
         f"If it is a batch of labels, or a line of an image, concatenate them with {join}(...)."
     )
-    if not hasattr(inner, "detach") and _are_shares(_as_matrix(items[:_ROWS_EXAMINED])):
-        advice.append("If it is one-hot, or holds probabilities, pass np.argmax(..., axis=1).")
+    if not hasattr(inner, "detach") and _are_shares(_as_matrix(items[:_ROWS_EXAMINED]), 0):
+        advice.append(
+            "If it is one-hot, or holds probabilities, pass Memberships(...), or "
+            "np.argmax(..., axis=1) for the likeliest labels."
+        )
     return InputError(" ".join([problem, *advice]))
 
 
@@ -75,14 +89,17 @@ def _array_advice(values: Any) -> str:
             + or_image
         )
     if values.dtype.kind == "f" and (head % 1 > 0).any():
-        return "It holds no whole labels. If its last axis scores the clusters, pass .argmax(-1)."
+        return (
+            "It holds no whole labels. If its last axis scores the clusters, pass .argmax(-1). For "
+            "a matrix of each row's share in each cluster, pass Memberships(...)."
+        )
     return f"{_FLATTEN} If each column is a labeling, pass one, such as [:, 0]."
 
 
-def _are_shares(rows: Any) -> bool:
+def _are_shares(rows: Any, least_sum: float = 0.99) -> bool:
     if rows.ndim != 2 or rows.dtype.kind not in "biuf" or not rows.size:
         return False
-    return bool(rows.min() >= 0 and np.allclose(rows.sum(axis=1), 1, atol=0.01))
+    return bool(rows.min() >= 0 and least_sum <= (sums := rows.sum(1)).min() <= sums.max() <= 1.01)
 
 
 def _as_matrix(items: Sequence[Any]) -> Any:

@@ -57,6 +57,7 @@ class Labeling:
     origin: Origin | None = None
     marks: Array | None = None  # a `Mark` for each row; None if all are listed
     column: Hashable = None  # the name of the series or of the file's column
+    are_ids: bool = False  # whether a file names each cluster after one of its rows
     singletons: int = 0  # so many of the last names each stand for one withheld row
 
     def __len__(self) -> int:

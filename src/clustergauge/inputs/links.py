@@ -10,10 +10,11 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.arrays import in_memory
+from clustergauge.inputs.headings import names_distances
 from clustergauge.inputs.ids import Keyed, as_ids
 from clustergauge.inputs.interfaces import Shape
 from clustergauge.inputs.joining import align
-from clustergauge.inputs.labels import Labeling, Origin, encode
+from clustergauge.inputs.labels import Labeling, Origin, column_name, encode
 from clustergauge.kernels import Array
 from clustergauge.kernels.merging.dendrogram import by_first_row, spanning_forest
 from clustergauge.messages import Either, Message
@@ -152,6 +153,7 @@ def _number_ids(left: Labeling, right: Labeling) -> tuple[Array, tuple[Array, Ar
 
 
 def _read_scores(scores: Any, links: int) -> Array:
+    name = str(column_name(scores) or "")
     scores = in_memory(scores, "scores")
     scores = list(scores) if isinstance(scores, Iterator) else scores
     try:
@@ -171,5 +173,13 @@ def _read_scores(scores: Any, links: int) -> Array:
         raise InputError(
             f"The score is missing or NaN in {np.count_nonzero(missing):,} of the pairs, the first "
             f"at position {missing.argmax()}. Leave those pairs out, or give them a score."
+        )
+    if names_distances(name) and values.max(initial=0) > 0:
+        raise InputError(
+            f'The scores "{name}" are named like distances, but a surer match needs a higher '
+            "score. "
+            "If lower is surer, pass -scores, and negate the thresholds too. If higher is, pass "
+            "np.asarray(scores).",
+            code="distances_as_scores",
         )
     return values

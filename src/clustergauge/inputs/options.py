@@ -186,6 +186,11 @@ def without_noise(options: RowOptions) -> RowOptions:
     )
 
 
+def without_doubts(options: RowOptions) -> RowOptions:
+    """The options for a block of rows, which is too little to judge the input by."""
+    return options | {"as_given": get_args(Doubted)}
+
+
 def once_selected(options: RowOptions) -> RowOptions:
     """The options for scoring other labels on rows that `select` has chosen."""
     return AS_GIVEN | {"truth_sample": options["truth_sample"]}
@@ -204,7 +209,7 @@ def for_known_labels(options: RowOptions) -> RowOptions:
     )
 
 
-AS_GIVEN = labels_as_given(checked_options({"as_given": get_args(Doubted)}))
+AS_GIVEN = without_doubts(labels_as_given(checked_options({})))
 
 
 def row_options(

@@ -9,13 +9,13 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.arrays import PLAIN_TYPES, by_value, is_array
-from clustergauge.inputs.groups import Groups
-from clustergauge.inputs.ids import Keyed, as_ids, example, repeated
+from clustergauge.inputs.groups import Groups, is_of_igraph
+from clustergauge.inputs.ids import Keyed, as_ids, example, ids_of, repeated, without_ids
 from clustergauge.inputs.interfaces import Shape
 from clustergauge.inputs.labels import Labeling, as_column, encode, is_graph
 
 
-def read_shapes(labelings: Mapping[str, Any], X: Any = None) -> dict[str, Any]:
+def read_shapes(labelings: Mapping[str, Any], space: Any = None) -> dict[str, Any]:
     """Each labeling as a column, or as `Keyed` labels. Reading them again changes nothing."""
     if all(map(_is_read, labelings.values())):
         return dict(labelings)
@@ -23,12 +23,26 @@ def read_shapes(labelings: Mapping[str, Any], X: Any = None) -> dict[str, Any]:
     unsure = [role for role, value in held.items() if _are_distinct(value, frozenset)]
     if unsure:
         plain = (v for role, v in held.items() if role not in unsure and _is_plain(v))
-        lengths = {*map(len, plain), X.shape[0] if is_array(X) else length_hint(X, -1)}
+        # A graph's nodes have ids, so the frozensets beside it are its communities.
+        rows = (
+            -1
+            if isinstance(space, Keyed) and space.values._holds == "edges"
+            else length_hint(without_ids(space), -1)
+        )
+        lengths = {*map(len, plain), rows}
         for role in unsure:
             held[role] = (encode if len(held[role]) in lengths else Groups)(held[role])
     _refuse_tuples_of_members(held)
     _refuse_sets_of_labels(labelings, held)
-    return {role: _read(value, role) for role, value in held.items()}
+    read = {role: _read(value, role) for role, value in held.items()}
+    for role, groups in held.items():
+        if isinstance(groups, Groups) and groups._vertex_names is not None:
+            others = [ids_of(space)] * (space is not None)
+            for other in held.keys() - {role}:
+                names = getattr(held[other], "_vertex_names", None)
+                others.append(ids_of(read[other]) if names is None else names)
+            read[role] = _read(groups._by_name(others), role)
+    return read
 
 
 def keyed(mapping: Mapping[Any, Any], role: str) -> Keyed:
@@ -48,6 +62,10 @@ def _held(value: Any) -> Any:
     """The value in a form that can be read twice, with sets of ids as groups."""
     if _is_read(value) or isinstance(value, Shape):
         return value
+    if is_of_igraph(value):
+        return Groups(value)
+    if type(value).__name__ == "NodeDataView":  # NetworkX's pairs of a node and its attribute
+        return dict(value)
     if isinstance(value, np.ndarray) and value.ndim == 1 and value.dtype == object:
         return Groups(value) if _all_are(value, set) else value
     if is_array(value):
@@ -73,7 +91,8 @@ def _read(value: Any, role: str) -> Any:
     if isinstance(first, list | set) or is_array(first) or _are_disjoint(labels):
         raise InputError(
             f"{role} maps each key to a {type(first).__name__}. If the keys name groups of ids, "
-            "pass Groups(...). If they are ids, give each one label, such as a number or text."
+            "pass Groups(...). If each id has a list of its duplicates, pass Links(left, right) of "
+            "those pairs. Otherwise give each id one label, such as a number or text."
         )
     return Keyed(ids, encode(labels, role))
 

@@ -9,11 +9,12 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.arrays import in_memory
+from clustergauge.inputs.distance_matrix import rounding_near_zero
 from clustergauge.inputs.interfaces import Shape
 from clustergauge.inputs.labels import Labeling, Origin
 from clustergauge.kernels import Array
 from clustergauge.kernels.merging.dendrogram import by_first_row, in_leaf_order
-from clustergauge.messages import Either, Message
+from clustergauge.messages import Either, Message, Option
 
 NO_HEIGHTS = "The model kept no heights of its merges. Fit it with compute_distances=True."
 _FORMAT = (
@@ -69,8 +70,10 @@ class Tree(Shape):
             return by_first_row(self._dendrogram.cut(self._merges_up_to(height)))
         if not (isinstance(clusters, Integral) and 1 <= int(clusters) <= self._leaves):
             raise InputError(
-                f"clusters must be a whole number from 1 to {self._leaves:,}, not {clusters!r}. "
-                "To cut at a height, pass height=."
+                Option("clusters"),
+                f" must be a whole number from 1 to {self._leaves:,}, not {clusters!r}. To cut at "
+                "a height, pass ",
+                Either("height=.", "--threshold."),
             )
         return by_first_row(self._dendrogram.cut(self._leaves - int(clusters)))
 
@@ -96,7 +99,8 @@ class Tree(Shape):
         if (made > height).any() or ((made == height).any() and made[-1] != height):
             raise InputError(
                 f"The heights of this tree fall again after they reach {height}, so that could "
-                "mean several cuts. Cut by clusters, as in tree.cut(3)."
+                "mean several cuts. Cut by clusters, as in ",
+                Either("tree.cut(3).", "--clusters 3."),
             )
         return merges
 
@@ -137,8 +141,13 @@ def _from_matrix(linkage: Any) -> tuple[Array, Array, Array]:
             f"This {type(linkage).__name__} is no matrix of numbers. {_FORMAT}"
         ) from None
     if matrix.shape[1:] != (4,):
-        raise InputError(f"The linkage has the shape {matrix.shape}, not 4 columns. {_FORMAT}")
-    return matrix[:, :2], matrix[:, 2].copy(), matrix[:, 3]
+        raise InputError(
+            f"The linkage has the shape {matrix.shape}, not 4 columns. {_FORMAT} "
+            "scipy.cluster.hierarchy.from_mlab_linkage converts MATLAB's linkage, which has 3."
+        )
+    heights = matrix[:, 2].copy()
+    heights[(heights < 0) & (heights >= -rounding_near_zero(heights.max(initial=0)))] = 0
+    return matrix[:, :2], heights, matrix[:, 3]
 
 
 def _check_merges(children: Array, heights: Array | None) -> None:

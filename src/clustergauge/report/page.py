@@ -22,6 +22,7 @@ from clustergauge.results.explanation import ChangeExplanation, Explanation
 from clustergauge.results.ranking import Ranking
 from clustergauge.results.result import Result
 from clustergauge.results.scores import Scores, Silhouettes, read_pairs
+from clustergauge.results.study import Study
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,6 +41,8 @@ def to_html(
 ) -> str:
     """One self-contained page for a result. It has no scripts, and opens offline.
 
+    It lists rows only from what `explain` returned.
+
     Args:
         result: What `compare`, `assess`, `rank` or `explain` returned.
         figures: The plots to show, from this module or your own. By default, those that can be
@@ -49,25 +52,36 @@ def to_html(
         options: The options used, by name.
         command: The command or the call that gives the result again.
     """
-    from clustergauge import __version__
-
-    display, faults = _leading_display(result), None if errors is None else display_of(errors)
     if figures is None:
         figures = [*_plots_of(result), *_plots_of(errors)]
+    faults = None if errors is None else display_of(errors)
+    return page_of(leading_display(result), faults, figures, inputs or {}, options or {}, command)
+
+
+def page_of(
+    display: Display,
+    faults: Display | None,
+    figures: Iterable["Figure"],
+    inputs: Mapping[str, Any],
+    options: Mapping[str, Any],
+    command: str | None,
+) -> str:
+    from clustergauge import __version__
+
     return as_html(
         "report/page.html",
         display=display,
         measures=_measures_in(display),
         pictures=[_picture(figure) for figure in figures],
         errors=faults,
-        inputs=inputs or {},
-        options=options or {},
+        inputs=inputs,
+        options=options,
         command=command,
         version=__version__,
     )
 
 
-def _leading_display(result: Result) -> Display:
+def leading_display(result: Result) -> Display:
     """A page on entities leads with pair precision and recall, whatever was asked for."""
     if isinstance(result, Scores) and result._pair_scores:
         result = replace(result, _values={**result._pair_scores, **result})
@@ -75,7 +89,9 @@ def _leading_display(result: Result) -> Display:
     if type(result) is Explanation and result.pairs and has_entities(result.table):
         reading = f"{read_pairs(pair_scores(result.table))} {display.reading}"
         return replace(display, reading=reading.strip())
-    return display
+    return (
+        display.without_rows() if isinstance(result, Scores | Ranking | Curve | Study) else display
+    )
 
 
 def _plots_of(result: Result | None) -> list["Figure"]:

@@ -142,7 +142,9 @@ class PointsExplanation(ListResult):
         columns = "cluster", "feature", "inside", "outside", "effect"
         grids = [
             Grid(f"What sets {which} apart ({values})", columns, features),
-            Grid(f"Typical rows of {which}", ("cluster", "most typical first"), rows),
+            Grid(
+                f"Typical rows of {which}", ("cluster", "most typical first"), rows, names_rows=True
+            ),
         ]
         return [grid for grid in grids if grid.rows]
 

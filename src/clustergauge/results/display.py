@@ -9,10 +9,12 @@ import os
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, TextIO
+
+from clustergauge.messages import has_code
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -22,6 +24,7 @@ _PROSE = 88  # longer lines are hard to read, however wide the screen
 _NARROWEST = 24
 _SHORT_CELL = 16  # such as "-0.5 to 1", which reads worse on two lines than in a later block
 _GAP = 2
+_QUOTING_ROWS = ("few_common_ids", "skipped_comments", "skipped_title")
 
 Lines = Sequence[Sequence[str]]
 
@@ -138,6 +141,7 @@ class Grid:
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[Any]]
+    names_rows: bool = False  # whether it holds ids, which a page of scores leaves out
 
     @property
     def numeric(self) -> list[bool]:
@@ -158,6 +162,29 @@ class Display:
     tables: Sequence[Grid]
     facts: Sequence[tuple[str, str]] = ()  # such as the rows used and left out
     notes: Sequence[str] = ()
+
+    def without_rows(self) -> "Display":
+        """Without the tables and the notes that quote rows."""
+        tables = [grid for grid in self.tables if not grid.names_rows]
+        notes = [note for note in self.notes if not has_code(note, *_QUOTING_ROWS)]
+        return replace(self, tables=tables, notes=notes)
+
+    def reworded(self, change: Callable[[str], str]) -> "Display":
+        """With a change to all of its text."""
+
+        def changed(value: Any) -> Any:
+            if isinstance(value, Grid):
+                return replace(
+                    value,
+                    title=change(value.title),
+                    columns=changed(value.columns),
+                    rows=changed(value.rows),
+                )
+            if isinstance(value, list | tuple):
+                return [changed(each) for each in value]
+            return change(value) if isinstance(value, str) else value
+
+        return Display(*changed([*vars(self).values()]))
 
 
 def visible(text: object) -> str:

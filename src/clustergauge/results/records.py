@@ -182,7 +182,8 @@ def first_of(title: str, records: Records[Any] | None, top: int, **headings: str
     if top < len(records):
         title += f" ({top:,} of {len(records):,})"
     rows = [[_parts(v) if isinstance(v, tuple) else v for v in row] for row in grid.rows]
-    return [Grid(title, [headings.get(key, key.replace("_", " ")) for key in grid.columns], rows)]
+    columns = [headings.get(key, key.replace("_", " ")) for key in grid.columns]
+    return [Grid(title, columns, rows, names_rows=grid.columns[0] in ("id", "first", "left"))]
 
 
 def _parts(parts: Sequence[tuple[Any, float]]) -> str:

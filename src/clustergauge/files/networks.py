@@ -1,0 +1,170 @@
+"""Reads graphs: NetworkX's edge lists, adjacency matrices as text, and GML, GraphML and Pajek."""
+
+import ast
+import re
+import shlex
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from numbers import Real
+from types import ModuleType
+from typing import Any
+from xml.etree.ElementTree import ParseError
+
+from clustergauge.errors import InputError, missing_extra
+from clustergauge.files.arrays import WHOLE_FILE
+from clustergauge.files.database import literal, reading
+from clustergauge.files.numbers import read_matrix
+from clustergauge.files.table import ROW_INDEX, Column, FileRequest, Table, check_width
+from clustergauge.files.text import open_lines, staged_table
+from clustergauge.inputs.headings import fold
+
+_EDGE = re.compile(r"([^\s,]+)[\s,]+([^\s,]+)[\s,]+(\{.*\})\s*")
+
+
+def has_attributes(lines: Sequence[str]) -> bool:
+    return _EDGE.fullmatch(next(filter(str.strip, lines), "")) is not None
+
+
+def read_attributed_edges(request: FileRequest) -> Table:
+    """A column for each attribute that holds numbers. As in NetworkX, it is 1 where absent."""
+    name = request.file.name
+    with open_lines(request) as lines:
+        found = (own for *_, own in _edges(lines, name))
+        keys = list(
+            {
+                k: None
+                for own in found
+                for k, v in own.items()
+                if isinstance(v, Real) or k == "weight"
+            }
+        )
+    check_width(name, len(keys))
+    with open_lines(request) as lines:
+        rows = (
+            (number, [*ends, *(str(own.get(key, 1)) for key in keys)])
+            for number, ends, own in _edges(lines, name)
+        )
+        table = staged_table(request, rows, ["source", "target", *map(str, keys)])
+    table.missing = ("",)
+    return table
+
+
+def _edges(lines: Iterable[str], name: str) -> Iterator[tuple[int, list[str], dict[Any, Any]]]:
+    for number, line in enumerate(lines, start=1):
+        if not line.strip() or line.startswith("#"):
+            continue
+        edge = _EDGE.fullmatch(line)
+        try:
+            plain = re.sub(r"np\.(?:float|int)\d+\(([^()]*)\)", r"\1", edge[3] if edge else "")
+            attributes = {} if plain == "{}" else {**ast.literal_eval(plain)}
+        except (ValueError, SyntaxError, TypeError):
+            raise InputError(
+                f"Line {number:,} of {name} is not two nodes and a dict of plain values. Save the "
+                "graph with NetworkX's write_weighted_edgelist, or with data=False."
+            ) from None
+        assert edge is not None
+        yield number, [edge[1], edge[2]], attributes
+
+
+def offer_adjacency(table: Table, decimal: str | None) -> bool:
+    """If a table has a column for each row, make those its matrix, and say so."""
+    columns = [column for column in table.columns if not column.is_blank]
+    if len(columns) - table.rows not in (0, 1) or any(column.is_list for column in columns):
+        return False
+    key = columns[0] if len(columns) > table.rows else None
+    by_name = {column.name: column for column in columns if column is not key}
+    ids = [id for (id,) in table.fetch(f"{key.sql}::VARCHAR")] if key else list(by_name)
+    is_named = key is not None and by_name.keys() == set(ids)
+    # Three weighted edges are three rows of three numbers too.
+    if not is_named and (table.rows < 4 or (key and not all(map(_is_numbered, by_name)))):
+        return False
+    ordered = [by_name[id] for id in ids] if is_named else [*by_name.values()]
+    advice = "An adjacency matrix holds only numbers. For a list of edges, pass --pairs A,B."
+    matrix = read_matrix(table, ordered, decimal, advice)
+    table.matrices[WHOLE_FILE] = lambda: matrix
+    if key is None and not all(map(_is_numbered, ids)):
+        names = ", ".join(map(literal, ids))
+        key = Column("node", f"[{names}][{ROW_INDEX} + 1]")
+    table.key, table.columns = key, [key] if key else []
+    return True
+
+
+def _is_numbered(name: str) -> bool:
+    return re.fullmatch(r"[VX]?\d+", name) is not None
+
+
+def read_network(request: FileRequest, format: str) -> Table:
+    """A row for each node, with its attributes. The graph goes with the table."""
+    try:
+        import networkx
+    except ImportError:
+        raise missing_extra(f"Reading {_TITLES[format]}", "networkx", "networkx") from None
+    errors = networkx.NetworkXException, ParseError, ValueError, KeyError, IndexError, TypeError
+    with reading(request.file.name, f"{_TITLES[format]} file", *errors, StopIteration):
+        graph = _PARSERS[format](networkx, request)
+    nodes = list(graph.nodes(data=True))
+    keys = list({k: None for _, own in nodes for k, v in own.items() if isinstance(v, str | Real)})
+    rows = ([_text(node), *(_text(own.get(key, "")) for key in keys)] for node, own in nodes)
+    table = staged_table(request, enumerate(rows, start=1), ["number", *map(str, keys)])
+    # GraphML names its nodes, except that igraph numbers them n0, n1, ... as the others do.
+    is_numbered = format != "graphml" or all(re.fullmatch(r"n\d+", node) for node in graph)
+    names = (c for word in ("label", "name") for c in table.columns if fold(c.name) == word)
+    distinct = (
+        c for c in names if table.first(f"count(DISTINCT nullif({c.sql}, ''))") == (table.rows,)
+    )
+    key = next(distinct, table.columns[0]) if is_numbered else table.columns[0]
+    table.key = table.columns[table.columns.index(key)] = replace(key, is_index=True)
+    table.network = graph
+    return table
+
+
+def _text(value: Any) -> str:
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+
+
+def _parse_gml(networkx: ModuleType, request: FileRequest) -> Any:
+    with open_lines(request) as lines:
+        return networkx.parse_gml(lines, label="id")
+
+
+def _parse_pajek(networkx: ModuleType, request: FileRequest) -> Any:
+    """NetworkX needs a line for each vertex, and passes over sections that it does not know."""
+    sections: dict[str, list[str]] = {}
+    count, section = 0, list[str]()
+    with open_lines(request) as lines:
+        for line in filter(None, map(str.strip, lines)):
+            if line.startswith("*"):
+                title, *words = line.lower().split()
+                count = int(words[0]) if title == "*vertices" else count
+                section = sections.setdefault(title, [])
+            elif not line.startswith("%"):
+                section.append(line)
+    labels = {
+        int(words[0]): words[1]
+        for words in map(shlex.split, sections.pop("*vertices", ()))
+        if words[1:]
+    }
+    filled = [title for title, own in sections.items() if own]
+    if filled not in (["*edges"], ["*arcs"]) or count > _MOST_VERTICES + len(labels):
+        raise InputError(
+            f"{request.file.name} is in Pajek's format, with {count:,} vertices and "
+            f"{' and '.join(filled) or 'no edges'}. Only *Edges or only *Arcs can be read, with up "
+            f"to {_MOST_VERTICES:,} vertices that are not listed. Save it as GraphML."
+        )
+    numbers = range(1, count + 1)
+    graph = networkx.parse_pajek(
+        [f"*vertices {count}", *(f"{n} {n}" for n in numbers), filled[0], *sections[filled[0]]]
+    )
+    for number in numbers:
+        graph.nodes[str(number)].clear()
+        graph.nodes[str(number)].update({"label": labels[number]} if number in labels else {})
+    return graph
+
+
+_MOST_VERTICES = 1_000_000
+_TITLES = {"gml": "GML", "graphml": "GraphML", "pajek": "Pajek"}
+_PARSERS: dict[str, Callable[[ModuleType, FileRequest], Any]] = {
+    "gml": _parse_gml,
+    "graphml": lambda networkx, request: networkx.read_graphml(request.path),
+    "pajek": _parse_pajek,
+}
