@@ -61,7 +61,7 @@ class Comments:
     @property
     def pattern(self) -> str:
         """The start of a line or cell that could be a comment."""
-        return r"^\s*#([^A-Z]|[A-Z][a-z]|$)" if self.among_numbers else r"^\s*#(#|\s|$)"
+        return r"^\s*#([^A-Z]|[A-Z][a-z]|$)" if self.among_numbers else r"^\s*#+(\s|$)"
 
     def skips(self, line: str) -> bool:
         is_comment = re.match(" *#", line) is not None and self._is_comment(line.lstrip(" "))

@@ -328,4 +328,4 @@ def _is_counting_header(first: list[str], below: Sample) -> bool | None:
     if len(first) > 2:
         return None if recur else True
     # It would be the only cluster with a single row.
-    return None if len(first) == 1 and not recur and min(counts[0].values()) > 1 else False
+    return None if len(first) == 1 and not recur and min(counts[0].values()) > 2 else False
