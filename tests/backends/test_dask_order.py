@@ -1,12 +1,14 @@
 """Dask inputs after a shuffle, which leaves rows in no promised order."""
 
+from contextlib import suppress
+
 import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.metrics import silhouette_score
+from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 import clustergauge as cg
 from clustergauge import metrics
@@ -47,6 +49,37 @@ def test_arrays_from_a_shuffled_frame_are_refused(how, method):
             ari(truth, pred)
 
 
+@pytest.mark.parametrize("method", ["disk", "tasks"])
+@pytest.mark.parametrize("how", SHUFFLES)
+def test_optimising_the_arrays_does_not_hide_their_shuffles(how, method):
+    _, truth, pred = shuffled(how, method)
+    for pair in dask.optimize(truth, pred), (*dask.optimize(truth), *dask.optimize(pred)):
+        with pytest.raises(cg.InputError) as error:
+            cg.ari(*pair)
+        assert error.value.code == "unordered_rows"
+
+
+@either_ari
+def test_optimised_arrays_without_a_shuffle_of_their_own_are_scored(ari):
+    for frame in dd.from_pandas(ROWS, npartitions=3), shuffled("sort")[0].persist():
+        truth, pred, _ = dask.optimize(frame.truth.values, frame.pred.values, shuffled("sort")[1])
+        assert ari(truth, pred) == 1
+
+
+@pytest.mark.parametrize("how", SHUFFLES)
+def test_columns_of_an_optimised_frame_line_up(how):
+    frame = shuffled(how)[0].optimize()
+    assert cg.ari(frame.truth, frame.pred) == 1
+
+
+def test_series_that_were_optimised_together_are_right_or_refused():
+    frame = dd.from_pandas(ROWS, npartitions=3)
+    expected = pytest.approx(adjusted_rand_score(ROWS.truth, ROWS.day))
+    assert cg.ari(frame.truth, frame.day) == expected
+    with suppress(cg.InputError):
+        assert cg.ari(*dask.optimize(frame.truth, frame.day)) == expected
+
+
 @either_ari
 @pytest.mark.parametrize("how", SHUFFLES)
 def test_columns_of_a_shuffled_frame_and_arrays_of_a_persisted_one_line_up(ari, how):
@@ -67,6 +100,9 @@ def test_arrays_from_a_merge_with_one_partition_line_up_or_are_refused(tmp_path)
 
     with pytest.raises(cg.InputError, match="may not line up"):
         ari(one.merge(many, on="id"))
+    joined = one.merge(many, on="id")
+    with pytest.raises(cg.InputError, match="may not line up"):
+        cg.ari(*dask.optimize(joined[list(wide.columns[-12:])].values[:, 0], joined.pred.values))
     assert ari(one.merge(many, on="id").persist()) == ari(many.merge(one, on="id")) == 1
 
 

@@ -32,7 +32,8 @@ def is_lazy(value: Any) -> bool:
 def is_on_device(value: Any) -> bool:
     libraries = {kind.__module__.partition(".")[0] for kind in type(value).__mro__}
     if "torch" in libraries and hasattr(value, "is_cpu"):
-        return not value.is_cpu  # NumPy shares a CPU tensor's memory, and is the faster route
+        # NumPy shares a CPU tensor's memory, and is the faster route. SciPy reads a sparse one.
+        return not (value.is_cpu or is_sparse_tensor(value))
     return not libraries.isdisjoint({"cupy", "array_api_strict"})
 
 
@@ -50,8 +51,24 @@ def in_memory(value: Any, role: str) -> Any:
         )
     if hasattr(type(value), "is_cpu") and hasattr(value, "detach"):  # a PyTorch tensor
         narrow = value.is_floating_point() and value.element_size() < 4  # NumPy has no bfloat16
-        return (value.float() if narrow else value).detach().numpy()
+        tensor = (value.float() if narrow else value).detach()
+        return _from_sparse_tensor(tensor.cpu()) if is_sparse_tensor(tensor) else tensor.numpy()
     return value
+
+
+def is_sparse_tensor(value: Any) -> bool:
+    return hasattr(type(value), "is_cpu") and "sparse" in str(getattr(value, "layout", ""))
+
+
+def _from_sparse_tensor(tensor: Any) -> Any:
+    """A SciPy matrix. A single row or column, or a tensor that SciPy cannot hold, is filled in."""
+    from scipy.sparse import csr_array
+
+    if tensor.ndim != 2 or 1 in tensor.shape or tensor.dense_dim():
+        return tensor.to_dense().numpy()
+    entries = tensor.to_sparse().coalesce()
+    at = tuple(entries.indices().numpy())
+    return csr_array((entries.values().numpy(), at), shape=tuple(tensor.shape))
 
 
 def require_memory(subject: str, *inputs: Any) -> None:

@@ -46,7 +46,8 @@ def unordered(subject: str) -> InputError:
         f"The rows of {subject} may not line up: after a merge, sort, set_index or other shuffle, "
         "Dask can give rows in another order each time. Pass columns of one Dask data frame as "
         "they are, not as arrays; or run frame = frame.persist() first, and take the inputs "
-        "from that."
+        "from that.",
+        code="unordered_rows",
     )
 
 
@@ -226,9 +227,10 @@ def _frame_partitions(frames: Mapping[str, Any]) -> dict[str, list[Any]]:
     # different orders under equal indexes. So columns of one frame are taken together.
     found: dict[str, list[Any]] = {}
     for role, frame in frames.items():
+        _check_own_partitions(role, frame)
         if role in found:
             continue
-        kin = {
+        kin = {role: frame} | {
             name: other
             for name, other in frames.items()
             if name not in found
@@ -241,6 +243,21 @@ def _frame_partitions(frames: Mapping[str, Any]) -> dict[str, list[Any]]:
         for at, name in enumerate(kin):
             found[name] = [delayed(partial(_unbundle, at))(bundle) for bundle in bundles]
     return found
+
+
+def _check_own_partitions(role: str, frame: Any) -> None:
+    """`dask.optimize` rebuilds a frame from the first keys of its graph, whichever those are."""
+    from dask.dataframe.dask_expr.io import FromGraph
+
+    for source in frame.expr.find_operations(FromGraph):
+        graph, keys = dict(source.operand("layer")), source.operand("keys")
+        own = keys[: source.npartitions]
+        if len(own) < len(keys) and len(cull(graph, own)[0]) < len(graph):
+            raise InputError(
+                f"{role} comes from dask.optimize, which can give a series or data frame the "
+                "partitions of another. Pass it as it was before that call.",
+                code="optimized_frame",
+            )
 
 
 def _bundle(*partitions: Any) -> Any:
