@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import clone, config_context, metrics
-from sklearn.cluster import DBSCAN, KMeans
+from sklearn.cluster import DBSCAN, HDBSCAN, AgglomerativeClustering, KMeans, SpectralClustering
 from sklearn.datasets import make_blobs
+from sklearn.decomposition import PCA
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, cross_val_score
@@ -68,13 +69,51 @@ def test_held_out_rows_score_as_with_scikit_learns_scorer():
     assert cross_val_score(model, X, TRUTH, scoring=scorer("ari"), cv=3) == pytest.approx(expected)
 
 
-def test_an_estimator_without_predict_is_fitted_again_as_a_copy():
-    model = DBSCAN(eps=1.0).fit(X[60:])
-    before, labels = model.labels_.copy(), DBSCAN(eps=1.0).fit_predict(X[:60])
-    for noise_as, scored in ("penalize", singletons(labels)), ("cluster", labels):
-        found = scorer("ari", noise_as=noise_as)(model, X[:60], TRUTH[:60])
-        assert found == pytest.approx(metrics.adjusted_rand_score(TRUTH[:60], scored))
-    assert (model.labels_ == before).all()
+WITHOUT_PREDICT = {
+    "dbscan": DBSCAN(eps=1.0),
+    "hdbscan": HDBSCAN(copy=True),
+    "ward": AgglomerativeClustering(3),
+    "one cluster": AgglomerativeClustering(1),
+    "unseeded": SpectralClustering(7, gamma=0.1, n_init=1),
+    "after pca": make_pipeline(StandardScaler(), PCA(1), AgglomerativeClustering(3)),
+}
+
+
+@pytest.mark.parametrize("name", WITHOUT_PREDICT)
+def test_an_estimator_without_predict_is_scored_only_on_the_rows_of_its_fit(name):
+    model = clone(WITHOUT_PREDICT[name]).fit(X[:60])
+    labels = (model[-1] if name == "after pca" else model).labels_.copy()
+    expected = metrics.adjusted_rand_score(TRUTH[:60], singletons(labels))
+    assert scorer("ari")(model, pd.DataFrame(X[:60]), TRUTH[:60]) == pytest.approx(expected)
+    for rows in slice(60, None), slice(30), slice(59, None, -1):
+        with pytest.raises(InputError, match=r"cv=\[\(rows, rows\)\].*sweep") as error:
+            scorer("ari")(model, X[rows], TRUTH[rows])
+        assert error.value.code == "other_rows"
+
+
+def test_a_search_over_folds_warns_and_has_no_score_until_it_is_given_all_rows():
+    search = GridSearchCV(DBSCAN(), {"eps": [1.0]}, scoring=scorer("ari"), cv=2)
+    with pytest.warns(UserWarning, match="(?s)rows, rows|non-finite") as caught:
+        assert math.isnan(search.fit(X, TRUTH).best_score_)
+    assert "cv=[(rows, rows)]" in str(caught[0].message)
+    expected = metrics.adjusted_rand_score(TRUTH, singletons(DBSCAN(1.0).fit_predict(X)))
+    assert search.set_params(cv=ALL_ROWS).fit(X, TRUTH).best_score_ == pytest.approx(expected)
+
+
+def test_the_weights_of_a_fit_need_not_be_those_of_the_score():
+    points, truth, weights = np.array([[0.0], [0.1], [5], [5.1]]), [0, 0, 1, 1], [3, 3, 3, 3]
+    assert scorer("ari")(DBSCAN().fit(points, sample_weight=weights), points, truth) == 1
+    assert scorer("ari")(DBSCAN().fit(points), points, truth, sample_weight=weights) < 1
+
+
+def test_a_step_that_transforms_otherwise_while_it_is_fitted_does_not_hide_the_labels():
+    class Shifting(StandardScaler):
+        def fit_transform(self, X, y=None):
+            return super().fit_transform(X) + 1
+
+    model = make_pipeline(Shifting(), DBSCAN()).fit(X)
+    expected = metrics.adjusted_rand_score(TRUTH, singletons(model[-1].labels_))
+    assert scorer("ari")(model, X, TRUTH) == pytest.approx(expected)
 
 
 @pytest.mark.filterwarnings("ignore:One or more of the test scores")
@@ -85,11 +124,11 @@ def test_dbscan_can_be_searched_in_a_pipeline_and_an_undefined_score_ranks_last(
     assert search.cv_results_["rank_test_score"].tolist() == [3, 2, 1]
 
 
-def test_a_pipeline_is_scored_on_what_its_last_step_sees_unless_told_otherwise():
+def test_a_pipeline_is_scored_after_its_scaler_unless_told_otherwise():
     points = X * [1, 100]
     model = make_pipeline(StandardScaler(), make_pipeline(KMeans(3, random_state=0))).fit(points)
     labels, scaled = model.predict(points), StandardScaler().fit_transform(points)
-    for transformed, space in (True, scaled), (False, points):
+    for transformed, space in (None, scaled), (True, scaled), (False, points):
         found = scorer("silhouette", transformed=transformed)(model, points)
         assert found == pytest.approx(metrics.silhouette_score(space, labels))
 
@@ -218,7 +257,7 @@ def test_a_search_that_kept_no_estimator_is_refused():
         scorer("ari")(search_with(scorer("ari"), refit=False), X, TRUTH)
 
 
-def test_an_estimator_that_is_fitted_again_gets_the_weights_unless_it_declines_them(routing):
+def test_an_unfitted_estimator_gets_the_weights_unless_it_declines_them(routing):
     points, truth, weights = np.array([[0.0], [0.1], [5], [5.1]]), [0, 0, 1, 1], [3, 3, 3, 3]
     assert scorer("ari")(DBSCAN(), points, truth, sample_weight=weights) == 1
     declining = DBSCAN().set_fit_request(sample_weight=False)  # too few rows: all are noise

@@ -4,15 +4,19 @@ from collections.abc import Iterable, Mapping
 from inspect import signature
 from typing import Any, Generic, Self, TypeVar
 
-import numpy as np
-
-from clustergauge.analysis.fitting import fit_labels, fresh_copy
+from clustergauge.analysis.fitted import labels_of, require_all_pairs, transform
+from clustergauge.analysis.pipelines import (
+    Prepared,
+    check_transformed,
+    metric_for,
+    scored_space,
+    steps_of,
+)
 from clustergauge.analysis.verbs import assess, compare
 from clustergauge.errors import InputError, did_you_mean
 from clustergauge.inputs.ids import index_of
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.options import DECLARED, checked_options
-from clustergauge.kernels.matrices import is_sparse
 from clustergauge.measures.options import gather_options
 from clustergauge.measures.registry import find_measure, list_measures, names_asked
 from clustergauge.messages import Option
@@ -28,25 +32,27 @@ _OPTIONS = (*_ROW_OPTIONS, *_KEYWORDS, "options", "metric", "metric_options", "t
 Result = TypeVar("Result")
 
 
-def scorer(measure: str, *, transformed: bool = True, **options: Any) -> "_Scorer[float]":
+def scorer(measure: str, *, transformed: bool | None = None, **options: Any) -> "_Scorer[float]":
     """A `scoring=` for one measure. Where lower is better, the score is negated.
 
-    The clusters come from the estimator's `predict`. One without it, such as DBSCAN, is fitted
-    again, as a copy, on the rows to be scored. An undefined score is NaN, which ranks last.
+    The clusters come from the estimator's `predict`. One without it, such as DBSCAN, is scored
+    only on the rows that it was fitted on. An undefined score is NaN, which ranks last. A search
+    turns a refusal into NaN too, unless it has `error_score="raise"`.
     Under metadata routing, ask for weights with `.set_score_request(sample_weight=True)`.
 
     Args:
         measure: A name from `list_measures`. External measures need `y`; internal ones ignore it.
-        transformed: For a pipeline, whether the points are those that its last step sees.
-            Pass False to score on X as given, as is fair if the grid changes the earlier steps.
-        **options: Any of `noise`, `noise_as`, `truth_noise`, `missing`, `average`, `beta`,
-            `base`, `options`, `metric`, `metric_options` and `threads`, as in the verbs.
+        transformed: Where a pipeline is scored. By default, after its scalers, imputers and
+            encoders, and before any step that reduces or selects. True is for the points that
+            its last step sees, and False for X as given.
+        **options: Any of `noise`, `noise_as`, `truth_noise`, `missing`, `as_given`, `average`,
+            `beta`, `base`, `options`, `metric`, `metric_options` and `threads`, as in the verbs.
     """
     return _Scorer(find_measure(measure).name, transformed, options)
 
 
 def scorers(
-    measures: Iterable[str], *, transformed: bool = True, **options: Any
+    measures: Iterable[str], *, transformed: bool | None = None, **options: Any
 ) -> "_Scorer[dict[str, float]]":
     """A `scoring=` for several measures, which finds the clusters once for all of them.
 
@@ -63,11 +69,12 @@ class _Scorer(Generic[Result]):
     """Gives a number for one measure's name, and a dict for a tuple of names."""
 
     def __init__(
-        self, measures: str | tuple[str, ...], transformed: bool, options: Mapping[str, Any]
+        self, measures: str | tuple[str, ...], transformed: bool | None, options: Mapping[str, Any]
     ) -> None:
         self._single = isinstance(measures, str)
         self._measures = (measures,) if isinstance(measures, str) else measures
         _check_scorer_options(self._measures, options)
+        check_transformed(transformed)
         self._transformed, self._options = transformed, options
         self._weights_request: bool | str | None = None
         # scikit-learn's plots name an axis after this, and read "neg_" as a flipped sign.
@@ -81,14 +88,19 @@ class _Scorer(Generic[Result]):
         if external and y is None:
             raise InputError(f"{external[0]} needs reference labels. Pass them as y: fit(X, y).")
         weights = _by_position(sample_weight)
-        model, inputs = _last_step(estimator, X)
-        labels = _by_position(_labels_from(model, inputs, weights))
-        points = inputs if self._transformed else X
+        steps, space, options = steps_of(estimator), Prepared(X, 0), dict(self._options)
+        if internal:
+            metric = Metric.parse(options.get("metric", "euclidean"), options.get("metric_options"))
+            space = scored_space(steps, X, self._transformed, metric, transform)
+            if metric_for(reader := steps[space.steps], metric).name == "precomputed":
+                options["metric"] = "precomputed"
+                require_all_pairs(reader, space.X)
+        labels = _by_position(labels_of(steps, X, space, weights))
         scores: dict[str, float] = {}
-        for function, against, names in (compare, y, external), (assess, points, internal):
+        for function, against, names in (compare, y, external), (assess, space.X, internal):
             if names:
                 accepted = signature(function).parameters
-                own = {key: value for key, value in self._options.items() if key in accepted}
+                own = {key: value for key, value in options.items() if key in accepted}
                 offered = {key for name in names for key in find_measure(name).options}
                 own["options"] = {
                     k: v for k, v in (own.get("options") or {}).items() if k in offered
@@ -121,7 +133,8 @@ class _Scorer(Generic[Result]):
 
     def __repr__(self) -> str:
         call = f"scorer({self._measures[0]!r}" if self._single else f"scorers({[*self._measures]}"
-        keywords = {**({} if self._transformed else {"transformed": False}), **self._options}
+        space = {} if self._transformed is None else {"transformed": self._transformed}
+        keywords = {**space, **self._options}
         return call + "".join(f", {key}={value!r}" for key, value in keywords.items()) + ")"
 
     def set_score_request(self, *, sample_weight: bool | str | None) -> Self:
@@ -164,55 +177,6 @@ def _check_scorer_options(measures: tuple[str, ...], options: Mapping[str, Any])
     gather_options([*map(find_measure, measures)], options.get("options"), **keywords)
     checked_options({name: options[name] for name in _ROW_OPTIONS if name in options})
     Metric.parse(options.get("metric", "euclidean"), options.get("metric_options"))
-
-
-def _last_step(estimator: Any, X: Any) -> tuple[Any, Any]:
-    """The estimator that clusters, out of its wrappers, and X as it reaches that estimator."""
-    if type(estimator).__name__ == "FrozenEstimator":
-        return _last_step(estimator.estimator, X)
-    if hasattr(estimator, "best_estimator_"):
-        return _last_step(estimator.best_estimator_, X)
-    if hasattr(estimator, "steps"):
-        X = estimator[:-1].transform(X) if len(estimator.steps) > 1 else X
-        return _last_step(estimator[-1], X)
-    if hasattr(estimator, "cv_results_"):
-        raise InputError("This search kept no estimator to score. Fit it with refit=True.")
-    return estimator, X
-
-
-def _labels_from(model: Any, X: Any, weights: Any) -> Any:
-    if hasattr(model, "predict"):
-        return model.predict(X)
-    if _takes_pairs(model) and not _relates_rows_to_themselves(X):
-        raise InputError(
-            f"{type(model).__name__} must be fitted again on the rows to be scored, but this "
-            "precomputed matrix relates them to other rows. Score all the rows: "
-            "pass cv=[(rows, rows)], where rows = np.arange(len(X))."
-        )
-    if weights is not None and _takes_weights(model):
-        return fresh_copy(model).fit_predict(X, sample_weight=weights)
-    return fit_labels(fresh_copy(model), X)
-
-
-def _takes_pairs(model: Any) -> bool:
-    settings = (str(getattr(model, name, "")) for name in ("metric", "affinity"))
-    return any(setting.startswith("precomputed") for setting in settings)
-
-
-def _relates_rows_to_themselves(matrix: Any) -> bool:
-    """Cross-validation hands over test rows by training rows, which two equal folds make square."""
-    matrix = matrix if is_sparse(matrix) else np.asarray(matrix)
-    if matrix.shape != matrix.shape[::-1]:
-        return False
-    diagonal = matrix.diagonal()
-    return bool(np.allclose(diagonal, diagonal[0]) or abs(matrix - matrix.T).max() < 1e-8)
-
-
-def _takes_weights(model: Any) -> bool:
-    if not hasattr(model, "fit_predict") or "sample_weight" not in signature(model.fit).parameters:
-        return False
-    routing: Any = model.get_metadata_routing() if hasattr(model, "get_metadata_routing") else None
-    return not hasattr(routing, "fit") or routing.fit.requests.get("sample_weight") is not False
 
 
 def _by_position(column: Any) -> Any:

@@ -1,6 +1,7 @@
 """Fits copies of an estimator, or calls a function in its place, on the rows of a sweep."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass
 from inspect import signature
@@ -9,12 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from clustergauge.analysis.pipelines import pairs_taken, steps_of
 from clustergauge.errors import InputError
+from clustergauge.inputs.arrays import is_sparse_tensor
 from clustergauge.inputs.ids import index_of
 from clustergauge.inputs.labels import library_of
 from clustergauge.inputs.points import Points
 from clustergauge.kernels import Array
-from clustergauge.kernels.matrices import is_sparse
+from clustergauge.kernels.matrices import dense, is_sparse
 
 Grid = Mapping[str, Iterable[Any]] | Sequence[Mapping[str, Iterable[Any]]]
 
@@ -26,14 +29,34 @@ class Recipe:
     name: str
     estimator: Any
     params: Mapping[str, Any]
+    preparing_steps: int = 0  # the leading steps of a pipeline that make the space to score in
 
-    def labels(self, X: Any, random_state: int) -> Array:
+    def labels(self, X: Any, random_state: int, is_prepared: bool = False) -> Array:
         """`random_state` goes only where the estimator has none of its own."""
-        params = deepcopy(dict(self.params))
+        model = self.model(random_state)
+        with self.named_in_errors():
+            if not _is_estimator(model):
+                return _call(model, X, deepcopy(dict(self.params)), random_state)
+            if is_prepared and self.preparing_steps:
+                *later, model = steps_of(model)[self.preparing_steps :]
+                for step in later:
+                    X = fit_transform(step, X)
+            return fit_labels(model, X)
+
+    def model(self, random_state: int) -> Any:
+        """An unfitted copy of the estimator with this setting; a function as it is."""
+        if not _is_estimator(self.estimator):
+            return self.estimator
+        model = fresh_copy(self.estimator)
+        with self.named_in_errors():
+            model.set_params(**deepcopy(dict(self.params)))
+        model.set_params(**dict.fromkeys(unseeded(model), random_state))
+        return model
+
+    @contextmanager
+    def named_in_errors(self) -> Iterator[None]:
         try:
-            if _is_estimator(self.estimator):
-                return _fit(fresh_copy(self.estimator), X, params, random_state)
-            return _call(self.estimator, X, params, random_state)
+            yield
         except Exception as error:
             error.add_note(f"This happened while fitting {self.name}.")
             raise
@@ -62,7 +85,21 @@ def fresh_copy(estimator: Any) -> Any:
     return clone() if clone else deepcopy(estimator)
 
 
+def unseeded(model: Any) -> list[str]:
+    """The names of its random states that are None."""
+    params = model.get_params() if hasattr(model, "get_params") else {}
+    return [k for k, v in params.items() if k.rpartition("__")[2] == "random_state" and v is None]
+
+
+def fit_transform(step: Any, X: Any) -> Any:
+    if hasattr(step, "fit_transform"):
+        return step.fit_transform(X, None)
+    return step.fit(X, None).transform(X)
+
+
 def fit_labels(model: Any, X: Any) -> Array:
+    if getattr(model, "copy", True) is not True and pairs_taken(model):
+        X = deepcopy(X)  # HDBSCAN would overwrite the distances that are to be scored
     if hasattr(model, "fit_predict"):
         return np.asarray(model.fit_predict(X))
     if hasattr(model, "fit"):
@@ -75,6 +112,10 @@ def fit_labels(model: Any, X: Any) -> Array:
         f"{type(model).__name__} gives no labels. It needs fit_predict, or fit and then "
         "labels_ or predict."
     )
+
+
+def count_rows(X: Any) -> int:
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
 
 
 def take_rows(X: Any, rows: Array, precomputed: bool) -> Any:
@@ -90,26 +131,27 @@ def take_rows(X: Any, rows: Array, precomputed: bool) -> Any:
     return X.take(rows) if library_of(X) in ("pandas", "pyarrow") else X[rows]
 
 
+def are_equal(first: Any, second: Any) -> bool:
+    """Whether two arrays, frames or sparse matrices hold the same values, but for rounding."""
+    if np.shape(first) != np.shape(second):
+        return False
+    if is_sparse(first) and is_sparse(second):
+        return bool(abs(1.0 * first - second).max() <= 1e-12 * abs(first).max())
+    first, second = np.asarray(dense(first)), np.asarray(dense(second))
+    if first.dtype.kind == second.dtype.kind == "f":
+        return np.allclose(first, second, rtol=1e-12, atol=0, equal_nan=True)
+    return np.array_equal(first, second)
+
+
 def _is_estimator(value: Any) -> bool:
     return hasattr(value, "get_params") and hasattr(value, "set_params")
-
-
-def _fit(model: Any, X: Any, params: Mapping[str, Any], random_state: int) -> Array:
-    model.set_params(**params)
-    unseeded = [
-        key
-        for key, value in model.get_params().items()
-        if key.rpartition("__")[2] == "random_state" and value is None
-    ]
-    model.set_params(**dict.fromkeys(unseeded, random_state))
-    return fit_labels(model, X)
 
 
 def _call(function: Any, X: Any, params: Mapping[str, Any], random_state: int) -> Array:
     own = signature(function).parameters.get("random_state")
     seed = {"random_state": random_state} if own and own.default in (None, own.empty) else {}
     labels = function(X, **{**seed, **params})
-    rows = X.shape[0] if hasattr(X, "shape") else len(X)
+    rows = count_rows(X)
     ids, own_ids = index_of(X), index_of(labels)
     if ids is not None and own_ids is not None and not ids.equals(own_ids):
         raise InputError(
@@ -155,7 +197,7 @@ def fit_input(X: Any, points: Points | None) -> Any:
         return X
     is_flat = len(getattr(X, "shape", ())) == 1  # vectors in a series, or condensed distances
     may_be_reordered = points.precomputed and index_of(X) is not None
-    return points.as_given() if is_flat or may_be_reordered else X
+    return points.as_given() if is_flat or may_be_reordered or is_sparse_tensor(X) else X
 
 
 def with_ids_of(X: Any, labels: Array) -> Any:

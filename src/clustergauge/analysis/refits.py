@@ -12,6 +12,7 @@ import numpy as np
 
 from clustergauge.analysis.criteria import Criterion
 from clustergauge.analysis.fitting import Recipe, take_rows
+from clustergauge.analysis.pipelines import pairs_taken, steps_of
 from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.inputs.labels import Labeling, as_objects, encode
 from clustergauge.inputs.options import RowOptions
@@ -157,6 +158,7 @@ class Trials:
     """Every setting meets the same subsamples and the same uniform points."""
 
     X: Any
+    prepared: Any  # X in the space that is scored
     recipes: Sequence[Recipe]
     labelings: Sequence[Array]
     resamples: int
@@ -175,9 +177,10 @@ class Trials:
         size = max(round(self.subsample * self.n), 1)
 
         def refits(recipe: Recipe) -> Iterator[tuple[Array, Array]]:
+            is_square = self.precomputed or bool(pairs_taken(steps_of(recipe.model(self.seed))[0]))
             for rng, random_state in self._streams():
                 rows = np.sort(rng.choice(self.n, size, replace=False))
-                yield rows, recipe.labels(take_rows(self.X, rows, self.precomputed), random_state)
+                yield rows, recipe.labels(take_rows(self.X, rows, is_square), random_state)
 
         found: list[Stability | str] = []
         for recipe, labels in zip(self.recipes, self.labelings, strict=True):
@@ -197,7 +200,8 @@ class Trials:
                 if recipe is None:
                     yield uniform, np.zeros(self.n, int)
                 else:
-                    yield uniform, recipe.labels(_like(self.X, uniform), random_state)
+                    X = _like(self.prepared, uniform)
+                    yield uniform, recipe.labels(X, random_state, is_prepared=True)
 
         def attempt(recipe: Recipe | None, labels: Array) -> Gap | str:
             if with_withheld_alone(encode(labels), self.rules).singletons:

@@ -4,12 +4,30 @@ import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral, Real
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
-from clustergauge.analysis.fitting import Grid, fit_input, recipes_of, with_ids_of
+from clustergauge.analysis.fitting import (
+    Grid,
+    Recipe,
+    are_equal,
+    count_rows,
+    fit_input,
+    fit_transform,
+    recipes_of,
+    with_ids_of,
+)
 from clustergauge.analysis.order import cautions
+from clustergauge.analysis.pipelines import (
+    check_transformed,
+    metric_for,
+    name_of,
+    numeric_points,
+    pairs_taken,
+    scored_space,
+    steps_of,
+)
 from clustergauge.analysis.plan import Plan
 from clustergauge.analysis.rank import check_ranking, choose_for_ranking, order_candidates
 from clustergauge.analysis.refits import (
@@ -22,13 +40,16 @@ from clustergauge.analysis.refits import (
 )
 from clustergauge.analysis.scoring import unscored
 from clustergauge.errors import InputError, check_choice
-from clustergauge.inputs.ids import without_ids
+from clustergauge.inputs.arrays import is_sparse_tensor
+from clustergauge.inputs.ids import Keyed, ids_of, without_ids
 from clustergauge.inputs.joining import read_space, require_points
 from clustergauge.inputs.labels import Labels, encode
 from clustergauge.inputs.metric import Metric, MetricName
 from clustergauge.inputs.options import RowOptions, row_options
 from clustergauge.inputs.points import Points
 from clustergauge.inputs.selection import Against, rows_of_test
+from clustergauge.inputs.shapes import keyed
+from clustergauge.kernels.matrices import is_sparse
 from clustergauge.measures.options import Average
 from clustergauge.measures.registry import (
     Better,
@@ -62,6 +83,7 @@ def sweep(
     base: float = math.e,
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
+    transformed: bool | None = None,
     confidence: float | None = None,
     baseline: bool = False,
     seed: int | None = 0,
@@ -77,17 +99,22 @@ def sweep(
         estimator: An object with `get_params`, `set_params`, and either `fit_predict`, or `fit`
             and then `labels_` or `predict`. It is left as it is. Or a function `f(X, **params)`
             that returns a label for each row.
-        X: What the estimator is fitted on, and the points that it is scored against.
+        X: What the estimator is fitted on, and the points that it is scored against. If the
+            estimator's metric is "precomputed", X is scored as distances.
         grid: The values of each parameter, as in `{"n_clusters": range(2, 9)}`, or a list of
             such mappings.
         by: A measure, "stability" or "gap".
         measures: The measures to show. These may include "stability" and "gap".
         resamples: How often each setting is fitted again for stability, and again for the gap.
         subsample: The share of the rows in each subsample, for stability.
+        transformed: Where a pipeline is scored. By default, after its scalers, imputers and
+            encoders, and before any step that reduces or selects. True is for the points that
+            its last step sees, and False for X as given.
         seed: Also sets each `random_state` of the estimator that is None.
     """
     recipes = recipes_of(estimator, grid)
     _check_resampling(resamples, subsample)
+    check_transformed(transformed)
     names, refitted, by = _split_measures(measures, by)
     plan = Plan(
         measures=names,
@@ -102,30 +129,41 @@ def sweep(
         threads=threads,
     )
     check_ranking(plan, truth is not None, True)
+    random_state = int(np.random.default_rng(seed).integers(2**31))
     named = (name for name in (*(names or ()), plan.by) if name)
     sides = {"points" if name == "all" else find_measure(name)._input.against for name in named}
-    needs_points = names is None or "gap" in refitted or "points" in sides
+    needs_points = "gap" in refitted or "points" in sides
+    if names is None and not needs_points:  # the usual measures are those that X allows
+        first = steps_of(recipes[0].model(random_state))[0]
+        has_no_points = pairs_taken(first) == "affinities" and not transformed
+        needs_points = not (has_no_points and (truth is not None or refitted))
+        names = None if needs_points or truth is not None else []
+    precomputed = plan.metric.name == "precomputed"
     if needs_points:
         require_points(X)
-    space = read_space(X, plan.metric, threads) if needs_points else None
+        found = _read_space(recipes, X, transformed, plan, random_state)
+        recipes, plan = found.recipes, replace(plan, metric=found.metric)
+        space, given, prepared, notes = found.space, found.given, found.prepared, found.notes
+        precomputed &= prepared is given
+    else:
+        space, given, prepared, notes = None, fit_input(X, None), None, []
     points = without_ids(space)
-    given = fit_input(X, points)
 
     # Each row's number stands in for its label, so that bad input is refused before the first fit.
-    numbers = np.arange(given.shape[0] if hasattr(given, "shape") else len(given))
+    numbers = np.arange(count_rows(given))
     rows = plan.line_up({"labels": with_ids_of(X, numbers)}, truth=truth, X=space)
     rows_of_test(rows)
     chosen, plan = ([], plan) if names == [] else choose_for_ranking(rows, plan, by not in refitted)
     plan = replace(plan, by=by or plan.by)
 
-    random_state = int(np.random.default_rng(seed).integers(2**31))
     trials = Trials(
         X=given,
+        prepared=prepared,
         recipes=recipes,
         labelings=[recipe.labels(given, random_state) for recipe in recipes],
         resamples=resamples,
         subsample=subsample,
-        precomputed=plan.metric.name == "precomputed",
+        precomputed=precomputed,
         seed=random_state,
         rules=rules,
         threads=threads,
@@ -144,11 +182,75 @@ def sweep(
     ranking = order_candidates(rows, chosen, plan, _directions(chosen, refitted, plan.by), others)
     candidates = tuple(replace(each, **details[each.name]) for each in ranking.candidates)
     ranking = replace(ranking, candidates=candidates)
-    notes = [*ranking.notes, *cautions(ranking, chosen)]
-    if needs_points and len(getattr(estimator, "steps", ())) > 1:
-        text = "Distances are those of X as given, not as the pipeline transforms it."
+    return replace(ranking, notes=[*ranking.notes, *cautions(ranking, chosen), *notes])
+
+
+class SweptSpace(NamedTuple):
+    recipes: list[Recipe]
+    given: Any  # X for the estimator
+    prepared: Any  # X after the steps that make the space
+    space: Any
+    metric: Metric
+    notes: list[str]
+
+
+def _read_space(
+    recipes: Sequence[Recipe], X: Any, transformed: bool | None, plan: Plan, random_state: int
+) -> SweptSpace:
+    """The one space in which all the settings are scored."""
+    given = fit_input(X, None)
+    if given is not X or len(getattr(X, "shape", ())) == 1 or is_sparse_tensor(X):
+        given = fit_input(X, numeric_points(given))
+    counts: dict[Hashable, int] = {}  # of the preparing steps, by the setting of the early steps
+    prepared, metrics, counted = None, [], []
+    for recipe in recipes:
+        steps = steps_of(model := recipe.model(random_state))
+        if (early := _early_setting(recipe, model, steps[-1])) not in counts:
+            with recipe.named_in_errors():
+                own, counts[early] = scored_space(
+                    steps, given, transformed, plan.metric, fit_transform
+                )
+            prepared = own if prepared is None else prepared
+            if not (own is prepared or are_equal(own, prepared)):
+                raise _several_spaces(recipes[0], recipe)
+        counted.append(replace(recipe, preparing_steps=(count := counts[early])))
+        metrics.append(metric_for(steps[count], plan.metric))
+        if metrics[-1].name != metrics[0].name:
+            raise InputError(
+                f"X would be distances for only one of {recipes[0].name} and {recipe.name}. Sweep "
+                "them apart, each with its own X.",
+                code="several_spaces",
+            )
+    if prepared is given:
+        space = read_space(X, metrics[0], plan.threads)
+        prepared = given = fit_input(X, without_ids(space))
+    else:
+        space = read_space(prepared, metrics[0], plan.threads)
+        ids = keyed(X, "X").ids if isinstance(X, Mapping) and not is_sparse(X) else ids_of(X)
+        space = without_ids(space) if ids is None else Keyed(ids, without_ids(space))
+    notes: list[str] = []
+    if transformed is None and count < len(steps) - 1:
+        text = f"Distances are those of X before the pipeline's {name_of(steps[count])}."
         notes.append(Note("pipeline", text))
-    return replace(ranking, notes=notes)
+    return SweptSpace(counted, given, prepared, space, metrics[0], notes)
+
+
+def _early_setting(recipe: Recipe, model: Any, last: Any) -> Hashable:
+    """Settings that agree in this differ only in the step that clusters."""
+    if model is last:
+        return None
+    own = tuple(f"{key}__" for key, value in model.get_params().items() if value is last)
+    return tuple((k, id(v)) for k, v in recipe.params.items() if not f"{k}__".startswith(own))
+
+
+def _several_spaces(first: Recipe, other: Recipe) -> InputError:
+    return InputError(
+        f"The pipeline makes different points for {first.name} and for {other.name}, so their "
+        "scores could not be compared. To score them all on X as given, pass ",
+        Option("transformed", False),
+        ". Or name only measures that need no points, such as ari or stability.",
+        code="several_spaces",
+    )
 
 
 def _refit(
