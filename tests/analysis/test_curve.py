@@ -45,6 +45,19 @@ def assert_point(curve, point, scores):
     assert found == pytest.approx(dict(scores), rel=1e-11, abs=1e-11, nan_ok=True)
 
 
+def with_start_if_best(start, cuts):
+    """The scores of the cuts, after those of merging nothing if that is exact or beats them all."""
+
+    def beats_all(measure):
+        sign = {"higher": 1, "lower": -1, None: np.nan}[measure.better]
+        leads = [sign * (start[measure.name] - cut[measure.name]) for cut in cuts]
+        return min((lead for lead in leads if not np.isnan(lead)), default=0) > 1e-12
+
+    fair = [m for m in cg.list_measures() if m.name in start and not m._rewards_singletons]
+    is_shown = start.classes == start.clusters or any(map(beats_all, fair))
+    return [start, *cuts] if is_shown else cuts
+
+
 @pytest.mark.parametrize("weighting", WEIGHTS)
 @settings(max_examples=12)
 @given(seeds, st.sampled_from(["arithmetic", "geometric", "min", "max"]))
@@ -60,11 +73,13 @@ def test_each_change_of_threshold_is_a_point_that_equals_compare(path, weighting
     for threshold in [np.inf, *np.unique(links[2])[::-1]]:
         labels = components(n, zip(*links, strict=True), threshold)
         scores = cg.compare(truth, labels, measures=ONE_PASS, **options)
-        if clusters not in (None, scores.clusters):
+        if clusters != scores.clusters:
             changes[threshold] = scores
         clusters = scores.clusters
-    assert curve.thresholds.tolist() == list(changes)
-    for point, scores in enumerate(changes.values()):
+    start, *cuts = changes.values()
+    cuts = with_start_if_best(start, cuts)
+    assert curve.thresholds.tolist() == list(changes)[len(changes) - len(cuts) :]
+    for point, scores in enumerate(cuts):
         assert_point(curve, point, scores)
 
 
@@ -76,9 +91,13 @@ def test_each_cut_of_a_tree_equals_compare_though_heights_tie_and_fall(path, see
     matrix, truth = random_linkage(rng, n, heights), some_classes(rng, n)
     curve = cg.curve(truth, cg.Tree(matrix), measures="all")
     merges = [m for m in range(1, n) if m == n - 1 or heights[m] != heights[m - 1]]
-    assert curve.thresholds.tolist() == [heights[m - 1] for m in merges]
-    for point, count in enumerate(merges):
-        assert_point(curve, point, cg.compare(truth, after_merges(matrix, count), measures="all"))
+    start, *cuts = (
+        cg.compare(truth, after_merges(matrix, m), measures="all") for m in [0, *merges]
+    )
+    cuts = with_start_if_best(start, cuts)
+    assert curve.thresholds.tolist() == [-np.inf, *(heights[m - 1] for m in merges)][-len(cuts) :]
+    for point, scores in enumerate(cuts):
+        assert_point(curve, point, scores)
 
 
 @pytest.mark.parametrize("scheme", ["uniform", "by_size"])
@@ -249,6 +268,50 @@ def test_links_that_join_nothing_give_a_curve_without_points():
     assert "no points" in report.to_html(curve)
     with pytest.raises(cg.UndefinedMeasureError, match="No cut"):
         curve.best("ari")
+
+
+WRONG_LINKS = cg.Links([0, 2, 1], [1, 3, 2], [0.9, 0.8, 0.3])
+
+
+def words_of(curve):
+    return " ".join(repr(curve).split())
+
+
+def test_the_cut_that_links_nothing_comes_first_where_it_beats_all_others():
+    curve = cg.curve(list("abcdd"), WRONG_LINKS, measures=["bcubed_f1", "pair_precision", "ami"])
+    assert curve.thresholds.tolist() == [np.inf, 0.9, 0.8, 0.3]
+    best = curve.best()  # precision is 1, and recall is 4/5
+    assert (best.clusters, best.scores["bcubed_f1"]) == (5, pytest.approx(8 / 9))
+    assert list(WRONG_LINKS.cut(best.threshold).values()) == [0, 1, 2, 3]
+    assert words_of(curve).startswith("It is best to link nothing.")
+    assert not curve.harmful_links(best.threshold)
+    assert json.loads(json.dumps(curve.to_dict(), allow_nan=False))["thresholds"][0] is None
+    assert report.to_csv(curve).splitlines()[1].startswith("inf,5,")
+    assert "By bcubed_f1, it is best to link" in words_of(cg.curve(list("abcdd"), WRONG_LINKS))
+
+
+def test_a_tie_or_a_measure_that_singletons_inflate_does_not_add_that_cut():
+    names = ["pair_f1", "purity", "bcubed_precision", "nmi"]
+    assert cg.curve(list("abcdd"), WRONG_LINKS, measures=names).thresholds[0] == 0.9
+
+
+def test_a_tree_is_left_unmerged_if_that_equals_the_reference():
+    X = np.array([[0.0], [0], [5], [7]])
+    curve = cg.curve(list("abcd"), tree := cg.Tree(linkage(X)), measures=["nmi", "pair_recall"])
+    assert tree.cut(height=curve.best().threshold).tolist() == [0, 1, 2, 3]
+    assert words_of(curve).startswith("It is best to merge nothing.")
+    assert "Cuts (4 of 4)" in words_of(curve)
+    assert cg.curve(list("abcd"), cg.Tree(AgglomerativeClustering().fit(X))).best().clusters == 4
+
+
+def test_a_sample_of_lone_rows_is_best_left_unlinked():
+    best = cg.curve({0: "a", 2: "b"}, WRONG_LINKS, truth_sample="uniform").best("bcubed_f1")
+    assert (best.threshold, best.scores["bcubed_f1"]) == (np.inf, 1)
+
+
+def test_no_threshold_undoes_a_link_with_an_infinite_score():
+    curve = cg.curve(list("abc"), cg.Links([0, 1], [1, 2], [np.inf, 1]))
+    assert curve.clusters.tolist() == [2, 1]
 
 
 def test_a_model_without_heights_is_cut_by_clusters():

@@ -29,8 +29,16 @@ def test_precision_is_drawn_against_recall_if_the_curve_has_both():
     assert line.get_xydata().tolist() == [[0.5, 1], [1, 1], [1, 1 / 3]]
 
 
-def test_the_page_has_both_plots_and_the_harmful_links_as_text():
+def test_the_page_has_both_plots_and_no_ids():
     page = report.to_html(cg.curve(TRUTH, LINKS))
     assert page.count("<img") == 2
-    assert "&lt;b&gt;" in page
+    assert "&lt;b&gt;" not in page
     assert "<b>" not in page
+
+
+def test_the_cut_that_links_nothing_is_drawn_beyond_the_top_score():
+    curve = cg.curve(list("abcd"), cg.Links([0, 2], [1, 3], [0.9, 0.5]), measures="bcubed_f1")
+    scores, best = report.plot_curve(curve).axes[0].lines
+    across, values = scores.get_data()
+    assert 0.9 < across[0] == best.get_xdata()[0] < 1
+    assert values[0] == 1

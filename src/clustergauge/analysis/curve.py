@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
@@ -80,12 +80,31 @@ class CutSequence:
 
     def axis(self) -> dict[str, Any]:
         """The fields of `Curve` that differ between links and trees."""
-        last_merges = self.merges.numbers[self.steps - 1]
-        fields: dict[str, Any] = {"thresholds": self.levels[last_merges]}
+        # The cut that merges nothing comes after merge -1, whose level lies beyond all others.
+        last_merges = np.append(self.merges.numbers, -1)[self.steps - 1]
+        beyond = np.inf if isinstance(self.shape, Links) else -np.inf
+        if isinstance(self.shape, Tree) and self.shape._heights is None:
+            beyond = np.nan
+        fields: dict[str, Any] = {
+            "thresholds": np.append(self.levels, beyond)[last_merges],
+            "_starts_unmerged": 0 in self.steps[:1],
+        }
         if isinstance(self.shape, Links):
             return fields | {"_links": self._harmful(self.shape)}
         axis = "height" if self.shape._heights_rise else "clusters"
         return fields | {"_axis": axis, "_tree_clusters": self.shape._leaves - 1 - last_merges}
+
+    @property
+    def can_merge_nothing(self) -> bool:
+        """A link whose score is infinite counts at every threshold."""
+        first = self.levels[self.merges.numbers[:1]]
+        return not (isinstance(self.shape, Links) and np.isposinf(first).any())
+
+    @property
+    def has_only_lone_rows(self) -> bool:
+        """Whether the reference, as far as it goes, puts no two rows together."""
+        codes = self.merges.truth.codes
+        return bool(np.bincount(codes[codes >= 0]).max(initial=0) <= 1)
 
     def _harmful(self, links: Links) -> tuple[Array, ...]:
         merges = self.merges
@@ -152,7 +171,8 @@ def curve(
     """Score every threshold of some links, or every cut of a tree, against reference labels.
 
     Each point is what `compare` gives for that cut. The measures of pairs, entropies, B-cubed and
-    whole clusters all come from one pass over the merges.
+    whole clusters all come from one pass over the merges. The cut that merges nothing comes first
+    if it equals the reference, or is best by a measure that singletons do not inflate.
 
     Args:
         truth: The reference labels. A dict or a pandas Series meets links by id.
@@ -201,30 +221,22 @@ def curve_of(task: Task, plan: Plan, cuts: int) -> Curve:
     confidence = 0.95 if task.is_sample and plan.confidence is None else plan.confidence
     plan = replace(plan, options=options, confidence=confidence, breakdown=False)
 
-    values, undefined, by_table = {}, {}, []
-    for measure in chosen:
-        try:
-            values[measure.name], undefined[measure.name] = score_cuts(
-                measure, sequence.merges, sequence.steps, options
-            )
-        except NotASum:
-            values[measure.name] = np.full(len(sequence.steps), np.nan)
-            by_table.append(measure)
-    notes = sequence.notes()
-    if by_table:
-        points = sorted({*sequence.spread(cuts), *_best_points(values)})
-        for point in points:
-            scores = sequence.score_at(point, by_table, replace(plan, confidence=None))
-            undefined |= scores.undefined
-            for name, value in scores.items():
-                values[name][point] = value
-        notes += _on_fewer_cuts(by_table, len(points), len(sequence.steps))
+    values, undefined, by_table, scored = _score_points(sequence, chosen, plan, cuts)
+    if sequence.can_merge_nothing:
+        start = _score_points(replace(sequence, steps=np.zeros(1, int)), chosen, plan, cuts)
+        if sequence.has_only_lone_rows or any(
+            _beats_all(measure, start.values[measure.name][0], values[measure.name])
+            for measure in chosen
+        ):
+            sequence, scored = replace(sequence, steps=np.append(0, sequence.steps)), scored + 1
+            values = {name: np.append(start.values[name], values[name]) for name in values}
+            undefined = start.undefined | undefined
+    notes = sequence.notes() + _on_fewer_cuts(by_table, scored, len(sequence.steps))
     intervals = {}
     for point in sorted(_best_points(values)) if confidence is not None else ():
         scores = sequence.score_at(point, chosen, plan)
         intervals[point] = scores.intervals
         notes += [note for note in scores.notes if has_code(note, "no_interval")]
-    undefined = {name: reason for name, reason in undefined.items() if reason}
     return Curve(
         _values=values,
         **row_fields(sequence.rows),
@@ -240,6 +252,43 @@ def curve_of(task: Task, plan: Plan, cuts: int) -> Curve:
         _intervals=intervals,
         **sequence.axis(),
     )
+
+
+class ScoredPoints(NamedTuple):
+    values: dict[str, Array]
+    undefined: dict[str, str]
+    by_table: list[Measure]  # the measures that need each cut's whole table
+    scored: int  # the number of points at which those were scored
+
+
+def _score_points(
+    sequence: CutSequence, measures: Sequence[Measure], plan: Plan, cuts: int
+) -> ScoredPoints:
+    values, undefined, by_table = {}, {}, []
+    for measure in measures:
+        try:
+            values[measure.name], undefined[measure.name] = score_cuts(
+                measure, sequence.merges, sequence.steps, plan.options or {}
+            )
+        except NotASum:
+            values[measure.name] = np.full(len(sequence.steps), np.nan)
+            by_table.append(measure)
+    points = sorted({*sequence.spread(cuts), *_best_points(values)}) if by_table else []
+    for point in points:
+        scores = sequence.score_at(point, by_table, replace(plan, confidence=None))
+        undefined |= scores.undefined
+        for name, value in scores.items():
+            values[name][point] = value
+    undefined = {name: reason for name, reason in undefined.items() if reason}
+    return ScoredPoints(values, undefined, by_table, len(points))
+
+
+def _beats_all(measure: Measure, unmerged: float, others: Array) -> bool:
+    """Whether merging nothing is better than any cut, by a measure that it does not inflate."""
+    if measure._rewards_singletons or (best := best_point(measure.name, others)) is None:
+        return False
+    lead = unmerged - others[best] if measure.better == "higher" else others[best] - unmerged
+    return bool(lead > 1e-12 * max(abs(unmerged), 1))
 
 
 def _check_shapes(truth: Any, pred: Any) -> None:
@@ -270,14 +319,13 @@ def _best_points(values: dict[str, Array]) -> set[int]:
 
 
 def _on_fewer_cuts(measures: Sequence[Measure], scored: int, points: int) -> list[str]:
-    if scored == points:
+    if not measures or scored == points:
         return []
     names = ", ".join(measure.name for measure in measures)
     return [
         Note(
             "fewer_cuts",
-            f"Only {scored:,} of the {points:,} cuts have a score for {names}, and a better cut "
-            "may lie between them. For all, pass ",
+            f"Only {scored:,} of the {points:,} cuts were scored by {names}. For all, pass ",
             Option("cuts", points),
             ".",
         )

@@ -51,7 +51,7 @@ def plot_curve(
     heights = [2.4 if group is shared or len(groups) == 1 else 1.2 for group in groups]
     panels = sheet.panels(0.9 + sum(heights), nrows=len(groups), height_ratios=heights, sharex=True)
     by_threshold = curve._axis == "threshold"
-    across = curve.thresholds if by_threshold else curve.clusters
+    across = _thresholds_to_draw(curve) if by_threshold else curve.clusters
     leader = next((name for name in names if find_measure(name).better), names[0])
     best = best_point(leader, curve[leader])
     for axes, group in zip(panels, groups, strict=True):
@@ -68,6 +68,7 @@ def plot_curve(
     notes = [
         "" if best is None else f"Dotted: the best {leader}, at {curve._where(best)}.",
         f"Shown: {len(names)} of {len(curve)} measures." if len(names) < len(curve) else "",
+        "The rightmost point links nothing." if by_threshold and curve._starts_unmerged else "",
         "Infinite thresholds are not drawn." if np.isinf(across).any() else "",
     ]
     return sheet.finish(f"The scores at every {'threshold' if by_threshold else 'cut'}", notes)
@@ -106,7 +107,8 @@ def plot_precision_recall(
         if f1 in curve and (best := best_point(f1, curve[f1])) is not None:
             ring = {"marker": "o", "markersize": 9, "mfc": "none", "mec": canvas.INK}
             axes.plot(recall[best], precision[best], **ring)  # type: ignore[arg-type]
-            notes.append(f"Ring: the best {f1}, at {curve._where(best)}.")
+            mark = "Ring" if np.isfinite(recall[best] + precision[best]) else "Not drawn"
+            notes.append(f"{mark}: the best {f1}, at {curve._where(best)}.")
     canvas.add_key(axes, lines, families)
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel="recall", ylabel="precision")
     axes.grid(True, color=canvas.FAINT)
@@ -127,6 +129,15 @@ def families_of(curve: Curve) -> list[str]:
 def _check(curve: Curve) -> None:
     if not isinstance(curve, Curve):
         raise InputError(f"Pass what curve returned, not a {type(curve).__name__}.")
+
+
+def _thresholds_to_draw(curve: Curve) -> Array:
+    """Any threshold above the top score links nothing, so one nearby stands for infinity."""
+    if not curve._starts_unmerged:
+        return curve.thresholds
+    finite = curve.thresholds[np.isfinite(curve.thresholds)]
+    top, span = (finite[0], np.ptp(finite)) if len(finite) else (0, 0)
+    return np.append(top + 0.1 * (span or abs(top) or 1), curve.thresholds[1:])
 
 
 def _draw(axes: "Axes", across: Array, values: Array, index: int, shades: list[str]) -> "Line2D":

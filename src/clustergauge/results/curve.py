@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -51,7 +51,8 @@ class Curve(Result, ByKey[str, Array]):
     """A read-only mapping from each measure to its score at every cut, most clusters first.
 
     There is a point for each threshold or height at which the clustering of the scored rows
-    changes. A score is NaN where it is undefined, or was not worked out.
+    changes. A score is NaN where it is undefined, or was not worked out. Where it is best to merge
+    nothing, that cut comes first, at the threshold inf or the height -inf.
 
     Attributes:
         thresholds: The least score of a link that counts, or the height of the last merge.
@@ -74,6 +75,7 @@ class Curve(Result, ByKey[str, Array]):
     variants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     undefined: Mapping[str, str] = field(default_factory=dict)
     _axis: Literal["threshold", "height", "clusters"] = "threshold"  # what identifies a cut
+    _starts_unmerged: bool = False  # whether the first point is the cut that merges nothing
     _tree_clusters: Array | None = None  # at each point, counting the rows that were left out
     _intervals: Mapping[int, Mapping[str, Interval]] = field(default_factory=dict)  # by point
     _links: tuple[Array, ...] = ()  # the columns of `HarmfulLink`, best score first
@@ -171,12 +173,21 @@ class Curve(Result, ByKey[str, Array]):
             return clusters
         return f"{whole:,} clusters of the whole tree, which are {clusters} of the rows scored"
 
+    def _on_merging_nothing(self, bests: Mapping[str, int]) -> str:
+        """A sentence, with a space after it, if some measure is best at that cut."""
+        names = [name for name, point in bests.items() if self._starts_unmerged and not point]
+        fair = [name for name in names if not find_measure(name)._rewards_singletons]
+        advice = f"is best to {'link' if self._axis == 'threshold' else 'merge'} nothing. "
+        if self._leader in names:
+            return f"It {advice}"
+        return f"By {fair[0]}, it {advice}" if fair else ""
+
     def _display(self) -> Display:
         bests, leader = self._bests(), self._leader
         reading = "No cut has a score."
         tables = [Grid("Scores at the best cut", ("measure", "score"), [])]
         if leader in bests:
-            reading = (
+            reading = self._on_merging_nothing(bests) + (
                 f"The best {leader} is {format_cell(self[leader][bests[leader]])}, at "
                 f"{self._where(bests[leader])}. That is optimistic, as the reference chose the cut."
             )
@@ -205,8 +216,9 @@ class Curve(Result, ByKey[str, Array]):
 
     def _overview(self, best: int) -> Grid:
         """The best cut, among a few others that have the most scores."""
-        known = sum(~np.isnan(values) for values in self.values())
-        full = np.flatnonzero(known == np.max(known))
+        known = np.sum([~np.isnan(values) for values in self.values()], axis=0)
+        # Other scores are undefined where nothing is merged, so that cut sets no standard.
+        full = np.flatnonzero(known >= known[int(self._starts_unmerged) :].max(initial=0))
         spread = full[np.linspace(0, len(full) - 1, _SHOWN_CUTS).round().astype(int)]
         points = np.union1d(spread, [best])
         return self._grid(points, f"Cuts ({len(points):,} of {len(self.clusters):,})")
@@ -242,6 +254,6 @@ def _as_data(cut: Cut) -> dict[str, Any]:
 def _worst(title: str, links: Records[HarmfulLink]) -> list[Grid]:
     grids = first_of(title, links, _SHOWN_LINKS)
     return [
-        Grid(title, grid.columns, [(*row[:2], _InFull(row[2]), *row[3:]) for row in grid.rows])
+        replace(grid, title=title, rows=[(*r[:2], _InFull(r[2]), *r[3:]) for r in grid.rows])
         for grid in grids
     ]
