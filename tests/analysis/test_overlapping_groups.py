@@ -97,7 +97,7 @@ def test_a_zero_for_related_groups_gets_a_note():
     pred = [{start, start + 1} for start in range(0, 200, 2)]
     scores = cg.compare(truth, pred)
     assert scores["overlapping_nmi"] == 0 < scores["omega"]
-    assert any("can still be related" in note for note in scores.notes)
+    assert any("count as a match" in note for note in scores.notes)
     note = cg.rank({"fine": pred, "same": truth}, truth=truth).notes[0]
     assert (note.code, note.partition(":")[0]) == ("misleading_score", "For fine")
     assert not cg.compare(truth, truth).notes

@@ -14,7 +14,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import clustergauge as cg
 from clustergauge.kernels.counting import shared_groups
-from clustergauge.measures.groups import summary
+from clustergauge.measures.groups import overlap, summary
 
 BCUBED = ["bcubed_precision", "bcubed_recall", "bcubed_f1"]
 NAMES = ["omega", "overlapping_nmi", "best_match_f1", *BCUBED]
@@ -34,6 +34,9 @@ def method(request, monkeypatch):
     monkeypatch.setattr(shared_groups, "STEPS_PER_SUBSET", cost)
     monkeypatch.setattr(shared_groups, "FEW_GROUPS", few)
     monkeypatch.setattr(shared_groups, "BLOCK_STEPS", 50)
+    if request.param != "subsets":
+        for module in summary, overlap:
+            monkeypatch.setattr(module, "PAIRS_AT_ONCE", 1)
 
 
 def close(expected):
@@ -127,6 +130,26 @@ def test_past_the_limit_the_measures_that_count_no_pairs_remain(monkeypatch):
     found = cg.compare(TRUTH, PRED)
     assert set(found.undefined) == {"omega", "bcubed_f1"}
     assert "Use overlapping_nmi or best_match_f1" in found.undefined["omega"]
+
+
+def test_past_the_limit_of_intersections_leaving_out_the_common_row_helps(monkeypatch):
+    monkeypatch.setattr(summary, "MOST_INTERSECTIONS", 0)
+    pairs = [{row, row + 1} for row in range(0, 20, 2)]
+    with pytest.raises(cg.UndefinedMeasureError, match="leave out the rows"):
+        cg.best_match_f1([each | {20} for each in pairs], [each | {20} for each in pairs])
+    assert cg.best_match_f1(pairs, pairs) == 1
+
+
+@pytest.mark.parametrize("weights", [None, [0.1, 0.7, 0.3, 0.2, 0.9]])
+def test_repeating_a_group_adds_its_entropy_again(weights):
+    once = [{0, 1, 2}, {2, 3, 4}]
+    assert cg.overlapping_nmi(once, once[::-1], weights=weights) == 1
+    assert cg.overlapping_nmi(once * 4, once, weights=weights) == close((4 + 1) / 2 / 4)
+
+
+def test_of_equal_matches_the_first_group_is_named(method):
+    found = cg.explain([{0, 1}, {0, 2}, {0, 3}], [{0, 4}, {0, 5}, {0, 6}])
+    assert [each.match for each in (*found.classes, *found.clusters)] == [0] * 6
 
 
 def test_the_values_agree_with_cdlib_clusim_and_bcubed():

@@ -30,7 +30,9 @@ def overlapping_nmi(truth, pred, n, variant="max"):
         apart = bits(x, everyone - x) + bits(y, everyone - y)
         return apart - alike - unlike if alike > unlike - 1e-13 else 0.0
 
-    if all(x in pred for x in truth) and all(y in truth for y in pred):
+    has_no_entropy = all(group == everyone for group in (*truth, *pred))
+    are_same = all(x in pred for x in truth) and all(y in truth for y in pred)
+    if has_no_entropy or (are_same and variant == "lfk"):
         return 1.0
     sides = [
         [(max(information(x, y) for y in other), bits(x, everyone - x)) for x in own]

@@ -12,9 +12,9 @@ from clustergauge.errors import UndefinedMeasureError
 from clustergauge.inputs.groups import Overlapping
 from clustergauge.inputs.task import Task
 from clustergauge.kernels import Array
-from clustergauge.kernels.counting.cells import group_maxima, run_starts
+from clustergauge.kernels.pool import spans
 from clustergauge.measures.decorators import measure, other_form
-from clustergauge.measures.groups.summary import Intersections, Overlap, has_overlap
+from clustergauge.measures.groups.summary import PAIRS_AT_ONCE, Intersections, Overlap, has_overlap
 from clustergauge.measures.labels.kind import two_labelings
 from clustergauge.measures.registry import InputKind, shared
 
@@ -73,14 +73,15 @@ def omega(overlap: Overlap) -> float:
 
 
 def _zero_note(overlap: Overlap, score: float) -> str:
-    truth, pred, together = overlap.intersections
-    by_chance = overlap.truth.sizes[truth] / overlap.total * overlap.pred.sizes[pred]
-    if score > _ROUNDING or np.allclose(np.maximum(together, by_chance), by_chance, 1e-9, 0):
+    def exceeds_chance(pairs: Intersections) -> bool:
+        by_chance = (
+            overlap.truth.sizes[pairs.truth] / overlap.total * overlap.pred.sizes[pairs.pred]
+        )
+        return bool((pairs.shared > by_chance * (1 + 1e-9)).any())
+
+    if score > _ROUNDING or not any(map(exceeds_chance, overlap.intersections())):
         return ""
-    return (
-        "overlapping_nmi is 0 because no two groups are alike enough to count as a match. They "
-        "can still be related: see omega and best_match_f1."
-    )
+    return "overlapping_nmi is 0, as no two groups are alike enough to count as a match."
 
 
 @_of_groups(note=_zero_note)
@@ -103,17 +104,20 @@ def overlapping_nmi(overlap: Overlap, *, variant: Literal["max", "lfk"] = "max")
         >>> round(cg.overlapping_nmi([{0, 1, 2}, {2, 3, 4}], [{0, 1, 2}, {3, 4}]), 4)
         0.7163
     """
-    if overlap.has_same_groups:
-        return 1.0
     sides = overlap.truth.sizes, overlap.pred.sizes
-    if not all(map(len, sides)):
-        return 0.0
     entropies = [_entropy(sizes, overlap.total) for sizes in sides]
-    told = _told_by_best_match(overlap, entropies)
+    if overlap.has_same_groups:
+        if variant == "lfk" or not any(each.any() for each in entropies):
+            return 1.0
+        told = entropies  # exactly
+    elif not all(map(len, sides)):
+        return 0.0
+    else:
+        told = _told_by_best_match(overlap, entropies)
     if variant == "lfk":
         shares = (t / np.where(h > 0, h, 1) for t, h in zip(told, entropies, strict=True))
         return float(sum(each.mean() for each in shares)) / 2
-    return float(sum(each.sum() for each in told) / 2 / max(each.sum() for each in entropies))
+    return sum(map(math.fsum, told)) / 2 / max(map(math.fsum, entropies))
 
 
 def _told_by_best_match(overlap: Overlap, entropies: list[Array]) -> list[Array]:
@@ -132,15 +136,14 @@ def _told_by_best_match(overlap: Overlap, entropies: list[Array]) -> list[Array]
 
 def _possible_matches(overlap: Overlap) -> Iterator[Intersections]:
     """Groups that share no row can match too, but only if together they hold half the rows."""
-    yield (touching := overlap.intersections)
-    sizes = overlap.truth.sizes, overlap.pred.sizes
-    for side, other in (0, 1), (1, 0):
-        for group in np.flatnonzero(sizes[side] >= overlap.total / 4):
-            is_apart = np.ones(len(sizes[other]), bool)
-            is_apart[touching[other][touching[side] == group]] = False
-            apart = np.flatnonzero(is_apart)
-            pair = {side: np.full(len(apart), group), other: apart}
-            yield Intersections(pair[0], pair[1], np.zeros(len(apart), int))
+    yield from overlap.intersections()
+    for own, other in (overlap.truth, overlap.pred), (overlap.pred, overlap.truth):
+        large = np.flatnonzero(own.sizes >= overlap.total / 4)
+        for some in spans(len(large), PAIRS_AT_ONCE // len(other.names)):
+            groups, apart = np.nonzero(~(own.by_group[large[some]] @ other.members).toarray())
+            groups = large[some][groups]
+            truth, pred = (groups, apart) if own is overlap.truth else (apart, groups)
+            yield Intersections(truth, pred, np.zeros(len(apart), int))
 
 
 def _entropy(sizes: Array, n: float) -> Array:
@@ -163,23 +166,30 @@ class BestMatches(NamedTuple):
     shared: Array
     f1: Array
 
+    def improve(self, own: Array, other: Array, both: Array, f1: Array) -> None:
+        """Takes each pair that beats its group's match so far. Of equal ones, the first group."""
+        better = np.flatnonzero(f1 > self.f1[own])
+        np.maximum.at(self.f1, own[better], f1[better])
+        best = better[f1[better] == self.f1[own[better]]]
+        self.partner[own[best]] = other[best]
+        np.minimum.at(self.partner, own[best], other[best])
+        first = best[other[best] == self.partner[own[best]]]
+        self.shared[own[first]] = both[first]
+
 
 @shared
 def best_matches(overlap: Overlap) -> tuple[BestMatches, BestMatches]:
     """Of the reference's groups, and of the prediction's. Of equal matches, the first."""
-    truth, pred, both = overlap.intersections
-    f1 = both / (overlap.truth.sizes[truth] / 2 + overlap.pred.sizes[pred] / 2)
-
-    def best(own: Array, other: Array, count: int) -> BestMatches:
-        leaders = np.flatnonzero(f1 == group_maxima(own, f1, count)[own])
-        leaders = leaders[np.lexsort((other[leaders], own[leaders]))]
-        leaders = leaders[run_starts(own[leaders])]
-        found = np.full(count, NO_MATCH)
-        found[own[leaders]] = leaders
-        columns = np.append(other, NO_MATCH), np.append(both, 0), np.append(f1, 0)
-        return BestMatches(*(column[found] for column in columns))
-
-    return best(truth, pred, len(overlap.truth.names)), best(pred, truth, len(overlap.pred.names))
+    sizes = overlap.truth.sizes, overlap.pred.sizes
+    of_truth, of_pred = (
+        BestMatches(np.full(len(each), NO_MATCH), np.zeros_like(each), np.zeros(len(each)))
+        for each in sizes
+    )
+    for truth, pred, both in overlap.intersections():
+        f1 = both / (sizes[0][truth] / 2 + sizes[1][pred] / 2)
+        of_truth.improve(truth, pred, both, f1)
+        of_pred.improve(pred, truth, both, f1)
+    return of_truth, of_pred
 
 
 @_of_groups(by_cluster=lambda overlap: best_matches(overlap)[1].f1)

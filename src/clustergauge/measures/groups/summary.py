@@ -1,7 +1,9 @@
 """Two sets of groups on the same rows, where a row may be in none of them or in several."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +15,7 @@ from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.task import Task
 from clustergauge.inputs.weights import Weights, count_rows
 from clustergauge.kernels import Array
+from clustergauge.kernels.counting.cells import run_starts
 from clustergauge.kernels.counting.shared_groups import SharedGroups
 from clustergauge.measures.summary import RowIndex, ScoredRows, Units
 from clustergauge.messages import Option
@@ -56,6 +59,11 @@ class Cover:
     def groups_per_row(self) -> Array:
         return np.asarray(np.diff(self.members.indptr))
 
+    @cached_property
+    def by_group(self) -> Any:
+        """`members`, with a row for each group."""
+        return self.members.T.tocsr()
+
     def count_rows(self) -> dict[str, int]:
         return {
             "in_no_group": count_rows(self.weights, self.groups_per_row == 0),
@@ -74,11 +82,12 @@ def _code_of(name: RowIn, labeling: Labeling) -> int:
 
 MOST_STEPS = 20_000_000_000
 MORE_STEPS_PER_ROW = 1000  # so that rows in few groups are never too many
-MOST_INTERSECTIONS = 100_000_000
+MOST_INTERSECTIONS = 1_000_000_000
+PAIRS_AT_ONCE = 1 << 16
 
 
 class Intersections(NamedTuple):
-    """The pairs of a reference group and a predicted one that share rows, and their weight."""
+    """Some pairs of a reference group and a predicted one, and the weight of their common rows."""
 
     truth: Array
     pred: Array
@@ -114,21 +123,39 @@ class Overlap:
     def total(self) -> float:
         return self.weights.sum().item()  # type: ignore[no-any-return]
 
-    @cached_property
-    def intersections(self) -> Intersections:
-        return self._intersect(self.weights)
+    def intersections(self, weights: Array | None = None) -> Iterator[Intersections]:
+        """The pairs that share rows, for a few reference groups at a time, in their order.
+
+        One row that is in every group makes every pair share it, so they are never all held.
+        """
+        weights, width = self.weights if weights is None else weights, len(self.pred.names)
+        partners = (self.truth.by_group @ self.pred.groups_per_row.astype(np.int64)).clip(max=width)
+        if (most := int(partners.sum())) > (limit := MOST_INTERSECTIONS + len(weights)):
+            raise UndefinedMeasureError(
+                f"Up to {most:,} pairs of groups share rows, and the limit is {limit:,}. Score "
+                "fewer groups, or leave out the rows that are in most of them."
+            )
+        weighted = self.pred.members.astype(weights.dtype)
+        weighted.data = np.repeat(weights, self.pred.groups_per_row)
+        starts = run_starts(partners.cumsum() // max(PAIRS_AT_ONCE, width)).tolist()
+        for start, stop in pairwise([*starts, len(partners)]):
+            table = self.truth.by_group[start:stop] @ weighted
+            groups = np.repeat(np.arange(start, stop), np.diff(table.indptr))
+            if table.nnz:
+                yield Intersections(groups, table.indices.astype(np.intp), table.data)
 
     @cached_property
     def has_same_groups(self) -> bool:
-        """Whether each group is on the other side too. A group given twice counts once."""
-        sides = self.truth, self.pred
-        *groups, shared = self.intersections
-        sizes = [side.sizes for side in sides]
-        if not self._whole:  # sums of fractions need not be equal, but counts are
-            *groups, shared = self._intersect(np.ones(len(self.weights), np.int64))
-            sizes = [replace(side, weights=None).sizes for side in sides]
-        equal = (shared == sizes[0][groups[0]]) & (shared == sizes[1][groups[1]])
-        return all(len(np.unique(g[equal])) == len(s) for g, s in zip(groups, sizes, strict=True))
+        """Whether each group is on the other side too, however often."""
+        # Sums of fractional weights need not be equal, but counts are.
+        sizes = [np.diff(side.by_group.indptr) for side in (self.truth, self.pred)]
+        found = [np.zeros(len(each), bool) for each in sizes]
+        for truth, pred, shared in self.intersections(np.ones(len(self.weights), np.int64)):
+            equal = (shared == sizes[0][truth]) & (shared == sizes[1][pred])
+            found[0][truth[equal]] = found[1][pred[equal]] = True
+            if not found[0][truth].all():
+                return False
+        return all(each.all() for each in found)
 
     @cached_property
     def shared_groups(self) -> SharedGroups:
@@ -161,19 +188,6 @@ class Overlap:
             notes=self.notes,
             overlap={"truth": self.truth.count_rows(), "pred": self.pred.count_rows()},
         )
-
-    def _intersect(self, weights: Array) -> Intersections:
-        per_row = self.truth.groups_per_row.astype(float) @ self.pred.groups_per_row
-        most = min(per_row, len(self.truth.names) * len(self.pred.names))
-        if most > MOST_INTERSECTIONS + len(weights):
-            raise UndefinedMeasureError(
-                f"Up to {most:,.0f} pairs of groups share rows, and the limit is "
-                f"{MOST_INTERSECTIONS + len(weights):,}. Score fewer groups."
-            )
-        weighted = self.pred.members.astype(weights.dtype)
-        weighted.data = np.repeat(weights, self.pred.groups_per_row)
-        table = (self.truth.members.T.tocsr() @ weighted).tocoo()
-        return Intersections(table.row, table.col, table.data)
 
 
 def has_overlap(task: Task) -> bool:
