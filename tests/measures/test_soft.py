@@ -9,10 +9,12 @@ from hypothesis import strategies as st
 from reference import soft as reference
 from scipy.sparse import csr_array
 from scipy.special import softmax
-from sklearn.metrics import adjusted_rand_score, rand_score
+from sklearn.metrics import adjusted_rand_score, rand_score, silhouette_samples
+from sklearn.mixture import GaussianMixture
 
 import clustergauge as cg
 from clustergauge import report
+from clustergauge.kernels import sizes
 from clustergauge.measures.soft import summary
 
 RNG = np.random.default_rng(0)
@@ -60,8 +62,7 @@ def test_other_measures_score_the_likeliest_labels_and_say_so():
     assert scores["ari"] == pytest.approx(adjusted_rand_score(TRUTH, U.argmax(axis=1)))
     assert "likeliest" in scores.notes[0]
     assert "fuzzy_ari" in str(scores).splitlines()[0]
-    with pytest.warns(cg.InputWarning, match="likeliest"):
-        assert cg.silhouette(X, cg.Memberships(U)) == cg.silhouette(X, U.argmax(axis=1))
+    assert cg.silhouette(X, cg.Memberships(U)) == cg.silhouette(X, U.argmax(axis=1))
 
 
 def test_soft_and_hard_candidates_are_ranked_together():
@@ -169,7 +170,94 @@ def test_against_points_a_singleton_has_no_memberships():
 def test_what_rows_lack_of_1_is_one_more_cluster():
     scores = cg.compare(TRUTH, cg.Memberships(V[:, :3]), measures="fuzzy_ari")
     assert scores["fuzzy_ari"] == pytest.approx(reference.fuzzy_ari(HARD, V))
-    assert "one more cluster" in scores.notes[0]
+    assert [note.code for note in scores.notes] == ["leftover_membership"]
+
+
+def test_the_rest_is_never_the_likeliest_cluster():
+    shares, labels = U * np.linspace(0.1, 1, 30)[:, None], U.argmax(axis=1)
+    scores = cg.compare(TRUTH, cg.Memberships(shares), measures="ari")
+    assert scores["ari"] == pytest.approx(adjusted_rand_score(TRUTH, labels))
+    assert [note.code for note in scores.notes] == ["likeliest_cluster"]
+    second, first = np.sort(shares, axis=1).T[-2:]
+    expected = np.average(silhouette_samples(X, labels), weights=first - second)
+    assert cg.fuzzy_silhouette(X, cg.Memberships(shares)) == pytest.approx(expected)
+
+
+EMPTIED = np.where(np.c_[:30] < 4, 0, U)
+
+
+@pytest.mark.parametrize("columns", [[0, 1, 2], list("abc"), [1, 5, 9]])
+def test_a_row_without_a_share_is_withheld_as_noise(columns):
+    soft = cg.Memberships(pd.DataFrame(EMPTIED, columns=columns))
+    alone = pytest.approx(reference.fuzzy_ari(HARD, with_rows_alone(U, range(4))))
+    scores = cg.compare(TRUTH, soft, measures="fuzzy_ari")
+    assert (scores["fuzzy_ari"], scores.withheld, scores.notes) == (alone, {"noise": 4}, [])
+    assert cg.fuzzy_ari(TRUTH, soft, noise=-1) == alone
+    together = pytest.approx(reference.fuzzy_ari(HARD, np.c_[EMPTIED, np.arange(30) < 4]))
+    assert cg.fuzzy_ari(TRUTH, soft) == together
+    assert cg.compare(TRUTH, soft, noise_as="cluster")["fuzzy_ari"] == together
+    kept = reference.of_points(X[4:], U[4:])
+    assert dict(cg.assess(X, soft, noise_as="drop")) == pytest.approx(kept)
+    penalized = kept["fuzzy_silhouette"] * 26 / 30
+    assert cg.assess(X, soft)["fuzzy_silhouette"] == pytest.approx(penalized)
+
+
+def test_a_reference_row_without_a_share_must_be_explained():
+    soft = cg.Memberships(EMPTIED)
+    with pytest.raises(cg.InputError, match="truth_noise=-1"):
+        cg.compare(soft, TRUTH)
+    for rule, expected in [
+        ({"truth_noise": -1}, reference.fuzzy_ari(U[4:], HARD[4:])),
+        ({"noise": -1}, reference.fuzzy_ari(with_rows_alone(U, range(4)), HARD)),
+    ]:
+        assert cg.compare(soft, TRUTH, **rule)["fuzzy_ari"] == pytest.approx(expected)
+
+
+def test_a_column_named_minus_one_is_noise_as_that_label_is():
+    soft = cg.Memberships(pd.get_dummies(TRUTH - 1 + (TRUTH > 1), dtype=float))
+    assert cg.compare(TRUTH, soft).withheld == {"noise": np.count_nonzero(TRUTH == 0)}
+
+
+@pytest.mark.parametrize("kind", ["spherical", "diag"])
+def test_a_wide_mixture_in_float32_is_read_as_it_was_meant(kind):
+    rng = np.random.default_rng(1)
+    seen, new = (rng.normal(0, 60, (200, 3000)).astype(np.float32) for _ in range(2))
+    shares = GaussianMixture(3, covariance_type=kind, random_state=0).fit(seen).predict_proba(new)
+    exact, labels = shares / shares.sum(axis=1, keepdims=True, dtype=float), np.arange(200) % 3
+    expected = pytest.approx(np.sum(exact**2) / 200, abs=1e-6)
+    for read in shares, shares.astype(str).astype(float):
+        assert cg.partition_coefficient(read) == expected
+        assert not cg.compare(labels, cg.Memberships(read), measures="fuzzy_rand").notes
+
+
+def test_a_share_that_rounded_below_zero_is_zero():
+    shares = [[1 + 1e-7, -1e-7], [0.5, 0.5]]
+    assert cg.partition_entropy(shares) == pytest.approx(np.log(2) / 2)
+
+
+def test_against_a_sample_of_entities_the_likeliest_labels_are_scored():
+    soft = cg.Memberships([[0.7, 0.3], [0.6, 0.4], [0.9, 0.1], [0.2, 0.8]])
+    scores = cg.compare({0: "x", 1: "x"}, soft, truth_sample="by_size")
+    assert (scores["bcubed_precision"], scores["bcubed_recall"]) == pytest.approx((2 / 3, 1))
+
+
+@pytest.mark.parametrize("weights", [None, COPIES])
+def test_sparse_memberships_follow_the_definitions(weights, monkeypatch):
+    monkeypatch.setattr(sizes, "DENSIFIED_ENTRIES", 0)
+    listed = np.where(V > 0.3, V, 0) * (np.c_[:30] > 2)
+    soft = cg.Memberships(csr_array(np.c_[np.zeros((30, 5)), listed]))
+    rows = np.repeat(np.arange(30), 1 if weights is None else weights)
+    full, is_empty = np.c_[listed, 1 - listed.sum(axis=1)][rows], ~listed[rows].any(axis=1)
+    for truth, classes in (TRUTH, HARD), (cg.Memberships(U), U):
+        scores = cg.compare(truth, soft, weights=weights)
+        expected = reference.fuzzy_ari(classes[rows], with_rows_alone(full, is_empty))
+        assert scores["fuzzy_ari"] == pytest.approx(expected)
+    rows, full = rows[~is_empty], full[~is_empty]
+    expected = reference.of_points(X[rows], full + 1e-300)
+    second, first = np.sort(listed[rows], axis=1).T[-2:]
+    each = silhouette_samples(X[rows], listed[rows].argmax(axis=1))
+    expected["fuzzy_silhouette"] = np.average(each, weights=first - second)
+    assert dict(cg.assess(X, soft, weights=weights, noise_as="drop")) == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("rounded", [U.round(2), U.round(4), U.astype(np.float32)])
@@ -196,8 +284,10 @@ def test_what_are_no_memberships_is_refused_with_advice_that_works(given, advice
 
 
 def test_a_bare_matrix_or_vector_is_sent_to_memberships():
-    with pytest.raises(cg.InputError, match="Memberships"):
-        cg.fuzzy_ari(TRUTH, U)
+    for shares in U, U / 2:
+        for bare in shares, shares.tolist(), csr_array(shares), pd.DataFrame(shares):
+            with pytest.raises(cg.InputError, match="Memberships"):
+                cg.fuzzy_ari(TRUTH, bare)
     with pytest.raises(cg.InputError, match="column_stack"):
         cg.Memberships(U[:, 0])
 

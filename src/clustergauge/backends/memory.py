@@ -74,7 +74,7 @@ class MemoryRows:
         ):
             return None
         tiles, _, threads = self.geometry
-        return find_extremes(tiles, self._scaled[0], self.layout, self.centroids, threads)
+        return find_extremes(tiles, self.scaled[0], self.layout, self.centroids, threads)
 
     @property
     def needs_pairs(self) -> bool:
@@ -94,16 +94,16 @@ class MemoryRows:
         return passes.Layout(self.codes, self.sizes)
 
     @cached_property
-    def _scaled(self) -> tuple[Matrix, int]:
-        return self.points.in_safe_units()
+    def scaled(self) -> tuple[Matrix, int]:
+        return self.points.narrowed.in_safe_units()
 
     @cached_property
     def centroids(self) -> Centroids:
-        return replace(self._chunk.centroids(self.codes, self.sizes), exponent=self._scaled[1])
+        return replace(self._chunk.centroids(self.codes, self.sizes), exponent=self.scaled[1])
 
     @property
     def _chunk(self) -> ArrayChunk:
-        return ArrayChunk(self._scaled[0], self.codes, self.weights, self.threads)
+        return ArrayChunk(self.scaled[0], self.codes, self.weights, self.threads)
 
     def _to_rows(self) -> tuple[Nearness, int]:
         if route := self._route:
@@ -111,10 +111,10 @@ class MemoryRows:
         if mapped := routes.as_euclidean(self.points, self.weights, self.metric):
             return self._through(mapped), 0
         if self.metric.is_plain("sqeuclidean"):
-            return chunks.squared_euclidean(self.centroids, self._chunk), 2 * self._scaled[1]
+            return chunks.squared_euclidean(self.centroids, self._chunk), 2 * self.scaled[1]
         tiles, exponent, threads = self.geometry
         if self._suits_pruning:
-            values = as_kernel_input(self._scaled[0])
+            values = as_kernel_input(self.scaled[0])
             parts = describe_clusters(values, self.weights, self.layout, self.centroids, threads)
             bounds = Bounds(values, self.centroids, Shapes.of(parts))
             if (nearness := pruned_pass(tiles, self.layout, bounds, threads)) is not None:

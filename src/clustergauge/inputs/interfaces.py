@@ -13,6 +13,7 @@ class Shape:
     """A clustering that is more than a column of labels: groups, links, a tree or memberships."""
 
     _may_have_noise: ClassVar[bool] = True  # not if its labels only number its leaves
+    _noise_codes: tuple[int, ...] = ()  # of labels that are noise, whatever the others are
 
     @property
     def _refusal(self) -> str:

@@ -21,16 +21,16 @@ OUTLIER_LABELS = (-1, -2, -3)  # scikit-learn's noise, and HDBSCAN's for infinit
 
 def noise_codes(labels: Labeling, rows: Rows) -> Array:
     """From all of a candidate's labels, before any row is left out."""
-    options, shape = rows.options, labels.shape_given
+    options = rows.options
     has_none = rows.space_is_candidate or not _may_have_noise(labels)
     if has_none or options["noise_as"] == "cluster":
         return np.zeros(0, int)
     if options["noise"] is None:
-        return _outlier_codes(labels) if shape is None else np.zeros(0, int)
+        return _outlier_codes(labels)
     _refuse_shared_noise(labels, options["noise"], "noise")
-    if len(named := positions_of(labels.names, options["noise"])) or shape is not None:
-        return named
-    return _outlier_codes_named(labels, options["noise"])  # as when -1 is held as text
+    if not len(named := positions_of(labels.names, options["noise"])):
+        named = _outlier_codes_named(labels, options["noise"])  # as when -1 is held as text
+    return named if labels.origin is None else np.union1d(named, _codes_of_shape(labels))
 
 
 def _may_have_noise(labels: Labeling) -> bool:
@@ -43,7 +43,7 @@ def noise_codes_of_reference(rows: Rows) -> Array:
     if truth is not None and options["truth_noise"] is not None:
         _refuse_shared_noise(truth, options["truth_noise"], "truth_noise")
     is_settled = options["truth_noise"] is not None or options["noise_as"] == "cluster"
-    if truth is None or truth.origin is not None or is_settled:
+    if truth is None or not _may_have_noise(truth) or is_settled:
         return np.zeros(0, int)
     if options["noise"] is not None:
         return _outlier_codes_named(truth, options["noise"])
@@ -74,6 +74,18 @@ def _outlier_codes_named(labels: Labeling, noise: Hashable) -> Array:
 
 
 def _outlier_codes(labels: Labeling) -> Array:
+    """Those that are noise though no option names them."""
+    if isinstance(labels.shape_given, Overlapping):
+        return np.zeros(0, int)
+    codes = _negative_codes(labels)
+    return codes if labels.origin is None else np.union1d(codes, _codes_of_shape(labels))
+
+
+def _codes_of_shape(labels: Labeling) -> Array:
+    return np.array(() if labels.origin is None else labels.origin.shape._noise_codes, int)
+
+
+def _negative_codes(labels: Labeling) -> Array:
     """Those of -1, -2 and -3, if all other labels are whole numbers from 0, and not just 1."""
     names, nothing = labels.names, np.zeros(0, int)
     if names.dtype.kind == "i" and names.min(initial=0) >= 0:

@@ -12,8 +12,10 @@ from clustergauge.inputs.arrays import in_memory
 from clustergauge.inputs.labels import library_of
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.matrices import Matrix, is_sparse
+from clustergauge.messages import Either
 
 _FRAME_LIBRARIES = ("pandas", "polars", "pyarrow")
+MOST_EMPTY_ROWS = 5_000_000
 _NUMBER_OBJECTS = ("integer", "integer-na", "floating", "mixed-integer-float")
 
 
@@ -21,6 +23,20 @@ class Numbers(NamedTuple):
     values: Matrix
     exact_column: Callable[[int], Array] | None = None  # if `values` may have rounded integers
     names: tuple[str, ...] | None = None
+
+
+class ColumnNumbers(Sequence[str]):
+    """The names "1", "2" and so on, which are made when asked for: there can be a billion."""
+
+    def __init__(self, width: int) -> None:
+        self._numbers = range(1, width + 1)
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __getitem__(self, index: Any) -> Any:
+        found = self._numbers[index]
+        return list(map(str, found)) if isinstance(found, range) else str(found)
 
 
 def read_numbers(X: Any) -> Numbers:
@@ -157,9 +173,25 @@ def as_floats(array: Any) -> Any:
         raise InputError(f"X must be a matrix of numbers that floats can hold: {error}") from None
 
 
+def check_height(matrix: Any, name: str) -> None:
+    """Each row takes memory, though a list of entries can claim any number of rows for nothing."""
+    if matrix.ndim == 2 and matrix.format == "csr":
+        return
+    rows = matrix.shape[0] if matrix.ndim == 2 else math.prod(matrix.shape)
+    if rows > MOST_EMPTY_ROWS + 2 * matrix.nnz:
+        raise InputError(
+            f"{name} has the shape {matrix.shape}, and only {matrix.nnz:,} entries. The limit is "
+            f"{MOST_EMPTY_ROWS:,} rows, and 2 more for each entry. Number the rows without gaps. "
+            "If the empty rows are meant, ",
+            Either("pass its .tocsr().", "save it as an .npz file in the CSR format."),
+            code="empty_rows",
+        )
+
+
 def _from_sparse(X: Any) -> Numbers:
     from scipy.sparse import csr_array
 
+    check_height(X, "X")
     if X.ndim != 2 or math.prod(X.shape) <= max(sizes.DENSIFIED_ENTRIES, 2 * X.nnz):
         return _from_array(X.toarray())
     _check_real(X.dtype)
@@ -167,8 +199,8 @@ def _from_sparse(X: Any) -> Numbers:
     matrix.sum_duplicates()
     if X.dtype.kind == "f":
         return Numbers(matrix)
-    by_column = cache(X.tocsc)
-    return Numbers(matrix, lambda column: by_column()[:, [column]].toarray().ravel())
+    exact = cache(lambda: csr_array(X))
+    return Numbers(matrix, lambda column: exact()[:, column : column + 1].toarray().ravel())
 
 
 def is_frame(X: Any) -> bool:

@@ -1,7 +1,7 @@
 """The features that set each cluster apart, as numbers and as categories."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ from clustergauge.inputs.point_shapes import frame_columns, is_frame
 from clustergauge.inputs.points import Points
 from clustergauge.inputs.shapes import keyed
 from clustergauge.kernels import Array
-from clustergauge.kernels.matrices import is_sparse
+from clustergauge.kernels.matrices import is_sparse, without_empty_columns
 from clustergauge.messages import Option
 from clustergauge.results.cluster_explanation import DistinguishingFeature
 from clustergauge.results.records import Records
@@ -29,13 +29,13 @@ class FeatureTable:
     """A row for each row scored."""
 
     points: Points
-    names: Array
+    names: Sequence[Any]
     are_terms: bool  # sparse input, in which a 0 says that something is absent
     categories: Mapping[int, tuple[Array, Array]] = field(default_factory=dict)  # codes, names
     nameless: tuple[int, ...] = ()  # columns of codes whose categories are not known
 
     @classmethod
-    def of(cls, X: Any, rows: MemoryRows, names: Array) -> "FeatureTable":
+    def of(cls, X: Any, rows: MemoryRows, names: Sequence[Any]) -> "FeatureTable":
         """`rows` are those scored of `X`, which is as the user gave it."""
         points = rows.points
         if _is_sparse(X) or is_sparse(points.values):
@@ -53,11 +53,11 @@ class FeatureTable:
         return cls(points, names, False, categories, tuple(nameless))
 
 
-def names_of_features(given: Any, points: Points) -> Array:
+def names_of_features(given: Any, points: Points) -> Sequence[Any]:
     """Those given, or else the columns' own, or else their positions."""
     width = points.values.shape[1]
     if given is None:
-        return np.arange(width) if points.names is None else np.array(points.names, object)
+        return range(width) if points.names is None else points.names
     if points.precomputed:
         raise InputError("Precomputed distances have no features. Leave out ", _NAMES, ".")
     if isinstance(given, str | bytes | Mapping | set | frozenset) or not np.iterable(given):
@@ -66,7 +66,7 @@ def names_of_features(given: Any, points: Points) -> Array:
             f" must list a name for each column of X, in order, but is a {type(given).__name__}. "
             "For terms, pass the vectorizer's get_feature_names_out().",
         )
-    names = np.array([str(name) for name in given], object)
+    names = [str(name) for name in given]
     if len(names) != width:
         raise InputError(
             f"X has {width:,} columns but ", _NAMES, f" has {len(names):,}. It must name each."
@@ -175,7 +175,9 @@ def distinguishing_features(
     if not parts:
         return no_features()
     best = _Contrasts(*map(np.concatenate, zip(*parts, strict=True))).strongest(ranks, most)
-    named = labels[best.cluster], table.names[best.column], best.category
+    kind = np.int64 if isinstance(table.names, range) else object
+    names = np.fromiter(map(table.names.__getitem__, best.column.tolist()), kind)
+    named = labels[best.cluster], names, best.category
     return Records(DistinguishingFeature, *named, best.inside, best.outside, best.effect)
 
 
@@ -189,7 +191,9 @@ def _contrasts(table: FeatureTable, members: Any, weights: Array) -> Iterator[_C
     values, origin = table.points.values, table.points.origin
     if table.are_terms:
         terms = values if is_sparse(values) else csr_array(table.points.as_given())
-        yield _of_sparse(terms, members, weights)
+        terms, used = without_empty_columns(terms)
+        found = _of_sparse(terms, members, weights)
+        yield found._replace(column=used[found.column])
         return
     rows = np.arange(len(weights))
     for index, (codes, names) in table.categories.items():

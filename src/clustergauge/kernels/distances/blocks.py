@@ -207,9 +207,7 @@ def by_scipy(values: Matrix, name: str, options: Mapping[str, Any], boolean: boo
     from scipy.spatial.distance import cdist
 
     # Sparse rows are filled in a few at a time.
-    step = (
-        max(sizes.TASK_COORDINATES // values.shape[1], 16) if is_sparse(values) else values.shape[0]
-    )
+    step = sizes.TASK_COORDINATES // values.shape[1] if is_sparse(values) else values.shape[0]
 
     def rows(numbers: Array) -> Array:
         return dense(values[numbers]).astype(bool if boolean else np.float64, copy=False)

@@ -1,6 +1,6 @@
 """Each cluster's centroid and scatter, accurate however far it lies from the origin."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from itertools import pairwise
@@ -91,13 +91,15 @@ def find_centroids(
     return Centroids(totals, anchors, offsets, scatter, exponent)
 
 
-def weighted_centroids(values: Matrix, pulls: Sequence[Array], threads: int | None) -> Centroids:
-    """A centroid of all the rows under each set of weights."""
-    together, stack = np.zeros(values.shape[0], np.int64), np.vstack
-    each = [
-        find_centroids(HighLowPair(values), together, w, w.sum(keepdims=True), threads)
-        for w in pulls
-    ]
+def weighted_centroids(
+    values: Matrix, pulls: Iterable[tuple[Array, Array]], threads: int | None
+) -> Centroids:
+    """A centroid for each pair of some rows, in ascending order, and their weights."""
+    each, stack = [], np.vstack
+    for rows, weights in pulls:
+        members = HighLowPair(values if len(rows) == values.shape[0] else values[rows])
+        together, total = np.zeros(len(rows), np.int64), weights.sum(keepdims=True)
+        each.append(find_centroids(members, together, weights, total, threads))
     if is_sparse(values):
         from scipy.sparse import vstack as stack  # type: ignore[no-redef]
     totals, scatter = (

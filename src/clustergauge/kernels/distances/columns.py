@@ -34,12 +34,12 @@ class Columns(NamedTuple):
         return cls(values, np.zeros(values.shape[1], bool), np.ones(values.shape[1]))
 
     @classmethod
-    def hamming(cls, values: Matrix) -> "Columns":
-        width = values.shape[1]
-        return cls(values, np.ones(width, bool), np.ones(width), width)
+    def hamming(cls, values: Matrix, width: int) -> "Columns":
+        """`width` also counts any empty columns that were left out."""
+        return cls(values, np.ones(values.shape[1], bool), np.ones(values.shape[1]), width)
 
     @classmethod
-    def gower(cls, values: Matrix, categorical: Array | None) -> "Columns":
+    def gower(cls, values: Matrix, categorical: Array | None, width: int) -> "Columns":
         """Gower (1971): a gap counts as its share of the column's range."""
         low, high = (dense(end).ravel().astype(float) for end in (values.min(0), values.max(0)))
         powers = np.frexp(np.maximum(-low, high))[1].clip(-1000)
@@ -48,7 +48,7 @@ class Columns(NamedTuple):
             values = values.multiply(factors).tocsr() if is_sparse(values) else values * factors
             low, high = low * factors, high * factors
         mask = np.zeros(len(low), bool) if categorical is None else categorical
-        return cls(values, mask, 1 / np.where(high > low, high - low, 1), len(low))
+        return cls(values, mask, 1 / np.where(high > low, high - low, 1), width)
 
 
 def relative_cost(values: Matrix, clusters: int, in_vectors: bool) -> float:

@@ -3,15 +3,21 @@
 import numpy as np
 
 from clustergauge.kernels import Array
+from clustergauge.kernels.counting.cells import run_starts
+from clustergauge.kernels.distances.blocks import sparse_manhattan
+from clustergauge.kernels.matrices import Matrix, is_sparse
 from clustergauge.kernels.pool import in_order, spans
 
 _PAIRS_AT_ONCE = 1 << 20
 
 
 def sum_distances(
-    shares: Array, codes: Array, copies: Array | None, threads: int | None
+    shares: Matrix, codes: Array, copies: Array | None, threads: int | None
 ) -> tuple[float, float]:
     """Over all pairs, and over those with equal codes, from each column in sorted order."""
+    if is_sparse(shares):
+        amounts = np.ones(len(codes), np.int64) if copies is None else copies
+        return _sparse_sum(shares, 0 * codes, amounts), _sparse_sum(shares, codes, amounts)
     codes = codes.astype(np.min_scalar_type(codes.max()))  # short keys get a radix sort
     sizes = np.bincount(codes, copies)
     counts = np.bincount(codes)
@@ -34,15 +40,32 @@ def sum_distances(
     return float(overall), float(within)
 
 
-def pair_distances(shares: Array, threads: int | None) -> Array:
+def _sparse_sum(shares: Matrix, codes: Array, amounts: Array) -> float:
+    """Over the pairs with equal codes. The rows without an entry are below all that have one."""
+    entries = shares.tocoo()
+    keys = codes[entries.row].astype(np.int64) * shares.shape[1] + entries.col
+    order = np.lexsort((-entries.data, keys))
+    rows, values, starts = entries.row[order], entries.data[order], run_starts(keys[order])
+    so_far, lower = amounts[rows].cumsum(), np.append(values[1:], 0)
+    lower[starts[1:] - 1] = 0
+    above = so_far - np.repeat((so_far - amounts[rows])[starts], np.diff(np.r_[starts, len(rows)]))
+    below = np.bincount(codes, amounts)[codes[rows]] - above
+    return float(((values - lower) * above * below).sum()) / 2
+
+
+def pair_distances(shares: Matrix, threads: int | None) -> Array:
     """Of every pair, in SciPy's condensed order."""
     from scipy.spatial.distance import cdist
 
-    n = len(shares)
-    distances = np.empty(n * (n - 1) // 2)
+    n = shares.shape[0]
+    distances, numbers = np.empty(n * (n - 1) // 2), np.arange(n)
+    between = sparse_manhattan(shares) if is_sparse(shares) else None
 
     def fill(rows: slice) -> None:
-        block = cdist(shares[rows], shares[rows.start :], "cityblock")
+        if between is None:
+            block = cdist(shares[rows], shares[rows.start :], "cityblock")
+        else:
+            block = between(numbers[rows], numbers[rows.start :])
         first, stop = (row * (2 * n - row - 1) // 2 for row in (rows.start, rows.stop))
         distances[first:stop] = block[~np.tri(*block.shape, dtype=np.bool_)] / 2
 

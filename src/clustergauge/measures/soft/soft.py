@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from clustergauge.errors import UndefinedMeasureError
-from clustergauge.inputs.memberships import Memberships
+from clustergauge.inputs.memberships import Memberships, entries_of, lead_of_likeliest, row_sums
 from clustergauge.inputs.task import Task
 from clustergauge.kernels import Array
 from clustergauge.kernels.distances.centroids import weighted_centroids
@@ -17,7 +17,7 @@ from clustergauge.measures.labels.kind import LABELINGS, two_labelings
 from clustergauge.measures.points.kind import POINTS, labelled_points
 from clustergauge.measures.points.silhouette import row_silhouettes
 from clustergauge.measures.registry import InputKind, find_measure, score_clustered_rows
-from clustergauge.measures.soft.summary import SoftClustering, SoftPair
+from clustergauge.measures.soft.summary import SoftClustering, SoftPair, leftover_notes
 from clustergauge.measures.summary import ScoredRows
 
 
@@ -32,8 +32,19 @@ def _soft_pair(task: Task) -> SoftPair:
 
 @wraps(labelled_points)
 def _with_or_without_points(*inputs: Any, **options: Any) -> Task:
-    is_alone = len(inputs) == 1 and isinstance(inputs[0], Memberships)
-    return labelled_points(*(None,) * is_alone, *inputs, **options)
+    if len(inputs) == 1 and "labels" not in options:
+        inputs = None, inputs[0] if isinstance(inputs[0], Memberships) else Memberships(inputs[0])
+    return labelled_points(*inputs, **options)
+
+
+def _describe_pair(task: Task, pair: SoftPair) -> ScoredRows:
+    rows = pair.table._scored
+    return replace(rows, identical=False, notes=[*rows.notes, *leftover_notes(pair.chosen)])
+
+
+def _describe_clustering(task: Task, soft: SoftClustering) -> ScoredRows:
+    notes = [] if soft.clustering is None else soft.clustering.notes
+    return replace(ScoredRows.of(soft.chosen), notes=[*notes, *leftover_notes(soft.chosen)])
 
 
 SOFT_PAIRS = InputKind(
@@ -43,9 +54,9 @@ SOFT_PAIRS = InputKind(
     defaults=("fuzzy_ari", "fuzzy_rand", "ari", "ami"),
     read=two_labelings,
     accepts=lambda task: task.has_partitions,
-    claims=lambda task: bool(_memberships_in(task)),
+    claims=lambda task: bool(_memberships_in(task)) and not task.is_sample,
     build=_soft_pair,
-    describe=lambda task, pair: replace(pair.table._scored, identical=False),
+    describe=_describe_pair,
 )
 SOFT_POINTS = InputKind(
     name="soft",
@@ -58,14 +69,10 @@ SOFT_POINTS = InputKind(
     build=lambda task: SoftClustering(
         task.select().without_space(), None if task.rows.space is None else POINTS.summary_of(task)
     ),
-    describe=lambda task, soft: replace(ScoredRows.of(soft.chosen), notes=_notes(soft)),
+    describe=_describe_clustering,
     penalty=lambda soft: soft.chosen.withheld.penalty,
     release=SoftClustering.release,
 )
-
-
-def _notes(soft: SoftClustering) -> list[str]:
-    return [] if soft.clustering is None else soft.clustering.notes
 
 
 _of_pairs = partial(
@@ -116,14 +123,14 @@ def fuzzy_ari(pair: SoftPair) -> float:
 
 
 def _squares(soft: SoftClustering) -> Array:
-    squares: Array = np.einsum("ij,ij->i", soft.shares, soft.shares)
-    return squares
+    return row_sums(soft.shares, entries_of(soft.shares) ** 2)
 
 
 def _entropies(soft: SoftClustering) -> Array:
-    logs = np.log(soft.shares, np.zeros_like(soft.shares), where=soft.shares > 0)
-    entropies: Array = 0.0 - np.einsum("ij,ij->i", soft.shares, logs)
-    return entropies
+    entries = entries_of(soft.shares)
+    terms = np.log(entries, np.zeros_like(entries), where=entries > 0)
+    terms *= entries
+    return 0.0 - row_sums(soft.shares, terms)
 
 
 @measure(SOFT_POINTS, cost="n k", by_row=_squares, read=_with_or_without_points)
@@ -133,7 +140,8 @@ def partition_coefficient(soft: SoftClustering) -> float:
         Σ u² / n
 
     u runs over all memberships of the n rows. It goes from 1 / k, for even shares in k clusters,
-    to 1 for hard labels, right or wrong. The memberships may be passed alone. Bezdek (1974).
+    to 1 for hard labels, right or wrong. A matrix of memberships may be passed alone.
+    Bezdek (1974).
 
     Examples:
         >>> import clustergauge as cg
@@ -157,7 +165,7 @@ def partition_entropy(soft: SoftClustering) -> float:
         -Σ u log u / n
 
     u runs over all memberships of the n rows. It goes from 0, for hard labels, to log k for even
-    shares in k clusters. The memberships may be passed alone. Bezdek (1974).
+    shares in k clusters. A matrix of memberships may be passed alone. Bezdek (1974).
 
     Examples:
         >>> import clustergauge as cg
@@ -191,8 +199,7 @@ def fuzzy_silhouette(soft: SoftClustering) -> float:
     """
     clustering = soft.with_points("fuzzy_silhouette")
     clustering.require_clusters("fuzzy_silhouette")
-    ordered = np.sort(soft.shares, axis=1)
-    sureness = ordered[:, -1] - (ordered[:, -2] if ordered.shape[1] > 1 else 0)
+    sureness = lead_of_likeliest(soft.listed_shares)
     if not sureness.any():
         raise UndefinedMeasureError(
             "fuzzy_silhouette is undefined: no row has one likeliest cluster."
@@ -207,10 +214,9 @@ def _xie_beni(soft: SoftClustering) -> float:
         raise UndefinedMeasureError("Centroids need the points, not precomputed distances.")
     if soft.chosen.labels.origin is None:  # plain labels, ranked beside memberships
         return score_clustered_rows(find_measure("xie_beni"), soft.clustering, {})
-    pulls = [soft.weights * column**2 for column in soft.shares.T if column.any()]
-    if len(pulls) < 2:
+    centroids = weighted_centroids(rows.scaled[0], soft.pulls(), rows.threads)
+    if len(centroids.sizes) < 2:
         raise UndefinedMeasureError("xie_beni is undefined for a single cluster.")
-    centroids = weighted_centroids(rows.points.in_safe_units()[0], pulls, rows.threads)
     least = min(centroids.over_gaps(lambda _, gaps: float(np.nanmin(gaps)), rows.threads))
     if not least:
         raise UndefinedMeasureError("xie_beni is undefined: two clusters have the same centroid.")

@@ -1,6 +1,7 @@
 """Soft clusterings, beside another clustering or beside their points."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,15 +10,21 @@ import numpy as np
 
 from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.inputs.labels import Labeling
-from clustergauge.inputs.memberships import Memberships
+from clustergauge.inputs.memberships import Memberships, row_sums
 from clustergauge.inputs.rows import Rows
 from clustergauge.kernels import Array
 from clustergauge.kernels.distances.shares import mean_gaps, pair_distances, sum_distances
+from clustergauge.kernels.matrices import Matrix, is_sparse
 from clustergauge.measures.labels.contingency import Contingency
 from clustergauge.measures.points.clustering import Clustering
-from clustergauge.messages import Option
+from clustergauge.messages import Note, Option
 
 MOST_SOFT_ROWS = 10_000  # when both sides are soft, each keeps a number for every pair
+_LEFTOVER = Note(
+    "leftover_membership",
+    "Some rows' memberships sum to less than 1. The soft measures counted the rest as a share in "
+    "one more cluster, which is no row's likeliest.",
+)
 
 
 class Disagreement(NamedTuple):
@@ -27,18 +34,29 @@ class Disagreement(NamedTuple):
     expected: float  # over all shuffles of the rows
 
 
-def shares_of(labeling: Labeling) -> Array | None:
+def shares_of(labeling: Labeling) -> Matrix | None:
     """The memberships of these rows; None if they are plain labels. A singleton's are all 0."""
     if labeling.origin is None or not isinstance(shape := labeling.origin.shape, Memberships):
         return None
-    rows = labeling.origin.rows
-    if labeling.singletons:
-        return np.where(_alone(labeling)[:, None], 0.0, shape._shares[rows])
-    return (
-        shape._shares
-        if np.array_equal(rows, np.arange(len(shape._shares)))
-        else shape._shares[rows]
-    )
+    rows, shares = labeling.origin.rows, shape._shares
+    if not labeling.singletons:
+        return shares if np.array_equal(rows, np.arange(shares.shape[0])) else shares[rows]
+    shares, alone = shares[rows], _alone(labeling)
+    if is_sparse(shares):
+        shares.data[np.repeat(alone, np.diff(shares.indptr))] = 0
+        shares.eliminate_zeros()
+    else:
+        shares[alone] = 0
+    return shares
+
+
+def leftover_notes(chosen: Rows | None) -> list[str]:
+    for side in () if chosen is None else (chosen.truth, chosen.labels):
+        if side is not None and side.origin and isinstance(shape := side.origin.shape, Memberships):
+            rests = shape._shares[:, shape._listed :]
+            if rests[side.origin.rows[~_alone(side)]].sum():
+                return [_LEFTOVER]
+    return []
 
 
 def _alone(labeling: Labeling) -> Array:
@@ -102,7 +120,7 @@ class SoftClustering:
         return self.chosen.weights is None or self.chosen.weights.whole
 
     @cached_property
-    def shares(self) -> Array:
+    def shares(self) -> Matrix:
         """For plain labels, just one column: each row's share in its own cluster."""
         shares = shares_of(self.chosen.labels)
         if shares is not None and self.chosen.labels.singletons:
@@ -111,6 +129,25 @@ class SoftClustering:
                 'of "singletons".'
             )
         return np.ones((len(self.chosen), 1)) if shares is None else shares
+
+    @property
+    def listed_shares(self) -> Matrix:
+        """Without the rest."""
+        shape = self.chosen.labels.shape_given
+        return self.shares[:, : shape._listed] if isinstance(shape, Memberships) else self.shares
+
+    def pulls(self) -> Iterator[tuple[Array, Array]]:
+        """For each cluster that has any: its rows, and their weights times their squared shares."""
+        by_cluster = self.shares.T.tocsr() if is_sparse(self.shares) else self.shares.T
+        weights, everyone = self.weights, np.arange(len(self.chosen))
+        for cluster in range(by_cluster.shape[0]):
+            if is_sparse(by_cluster):
+                own = slice(*by_cluster.indptr[cluster : cluster + 2])
+                rows, shares = by_cluster.indices[own], by_cluster.data[own]
+            else:
+                rows, shares = everyone, by_cluster[cluster]
+            if (pull := weights[rows] * shares**2).any():
+                yield rows[pull > 0], pull[pull > 0]
 
     @property
     def weights(self) -> Array:
@@ -128,17 +165,17 @@ class SoftClustering:
         self.clustering = None
 
 
-def _unless_crisp(shares: Array | None) -> Array | None:
-    return None if shares is None or np.count_nonzero(shares, axis=1).max() < 2 else shares
+def _unless_crisp(shares: Matrix | None) -> Matrix | None:
+    return None if shares is None or (shares > 0).sum(axis=1).max() < 2 else shares
 
 
 # The shares of a withheld row are all 0, which puts it at ½ from a row with shares and at 0 from
 # another like it. Its true distance from every row is 1, so each such row adds ½ to its pairs.
 
 
-def _pair_distances(shares: Array, copies: Array | None, threads: int | None) -> Array:
-    shares = shares if copies is None else shares.repeat(copies, axis=0)
-    distances, alone, n = pair_distances(shares, threads), shares.sum(axis=1) == 0, len(shares)
+def _pair_distances(shares: Matrix, copies: Array | None, threads: int | None) -> Array:
+    shares = shares if copies is None else shares[np.arange(len(copies)).repeat(copies)]
+    distances, alone, n = pair_distances(shares, threads), row_sums(shares) == 0, shares.shape[0]
     for row in range(n - 1) if alone.any() else ():
         first = row * (2 * n - row - 1) // 2
         distances[first : first + n - row - 1][alone[row] | alone[row + 1 :]] = 1
@@ -146,10 +183,10 @@ def _pair_distances(shares: Array, copies: Array | None, threads: int | None) ->
 
 
 def _sum_distances(
-    shares: Array, codes: Array, copies: Array | None, threads: int | None
+    shares: Matrix, codes: Array, copies: Array | None, threads: int | None
 ) -> tuple[float, float]:
     overall, within = sum_distances(shares, codes, copies, threads)
-    sizes, own = np.bincount(codes, copies), codes[~shares.any(axis=1)]
+    sizes, own = np.bincount(codes, copies), codes[row_sums(shares) == 0]
     return overall + len(own) * float(sizes.sum() - 1) / 2, within + float(
         (sizes[own] - 1).sum()
     ) / 2
@@ -162,4 +199,5 @@ def _refuse_many(rows: int) -> None:
             f"and there are {rows:,}. Score a sample of them, give one side as labels, or choose ",
             Option("measures", "ari"),
             " for the likeliest labels.",
+            code="too_many_rows",
         )
