@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from reference.neighbors import nearest
+from reference.neighbors import lowest_nearest as nearest
 from scipy import sparse
 from scipy.spatial.distance import cdist
-from sklearn.neighbors import NearestNeighbors, kneighbors_graph
+from sklearn.neighbors import NearestNeighbors, kneighbors_graph, radius_neighbors_graph
 
 import clustergauge as cg
 from clustergauge.kernels.pool import watching
@@ -45,7 +45,7 @@ def test_a_large_search_skips_most_pairs_and_no_neighbour(monkeypatch):
     X = generator.integers(0, 9, (3200, 3)) + 20.0 * generator.integers(0, 3, (3200, 3))
     monkeypatch.setattr(search, "offer", lambda *tile: (met.append(tile[0].size), offer(*tile)))
     assert np.array_equal(cg.Neighbors.find(X, 20).indices, nearest(cdist(X, X), 20))
-    assert 0 < sum(met) < len(X) ** 2 / 3
+    assert 0 < sum(met) < 2 * len(X) ** 2 / 3  # its ties take a second search
 
 
 @pytest.mark.parametrize("power", [-1000, -100, 100, 1000])
@@ -130,12 +130,108 @@ def test_a_sparse_matrix_holds_each_rows_distances(layout, itself):
     assert np.array_equal(matrix.data, stored)
 
 
-def test_a_sparse_matrix_that_lost_its_zeros_gets_a_note():
-    matrix = kneighbors_graph(np.vstack([NORMAL, NORMAL[:1]]), 20, mode="distance")
-    labels = np.append(LABELS, 0)
-    assert not cg.assess(cg.Neighbors(matrix), labels).notes
-    matrix.eliminate_zeros()
-    assert "duplicate rows" in cg.assess(cg.Neighbors(matrix), labels).notes[0]
+def with_twins(copies):
+    """Points whose first rows come again, some of them twice."""
+    return np.vstack([NORMAL, *(NORMAL[:rows] for rows in copies)])
+
+
+def as_scanpy_stores(X, count=14):
+    """It takes each row's first entry for the row itself, whichever duplicate that is."""
+    distances = cdist(X, X)
+    indices = np.argsort(distances, kind="stable")[:, 1 : count + 1]
+    values = np.take_along_axis(distances, indices, 1)
+    return sparse.csr_array(
+        (values.ravel(), indices.ravel(), count * np.arange(len(X) + 1)), distances.shape
+    )
+
+
+def assert_nearest(given, X, count):
+    distances = cdist(X, X)
+    assert np.allclose(given.distances, np.sort(distances)[:, 1 : count + 1])
+    assert np.allclose(given.distances, np.take_along_axis(distances, given.indices, 1))
+    assert all(len({row, *own}) == count + 1 for row, own in enumerate(given.indices))
+
+
+@pytest.mark.parametrize("copies", [[1], [20, 5], [160], [1] * 12])
+@pytest.mark.parametrize("keeps_zeros", [True, False])
+def test_duplicates_that_a_sparse_matrix_lacks_are_put_back(copies, keeps_zeros):
+    X = with_twins(copies)
+    matrix = as_scanpy_stores(X)
+    if not keeps_zeros:
+        matrix.eliminate_zeros()
+    assert_nearest(cg.Neighbors(matrix), X, 14)
+
+
+def test_more_duplicates_than_neighbours_fill_each_others_lists():
+    X = with_twins([1] * 30)
+    assert_nearest(cg.Neighbors(as_scanpy_stores(X)), X, 14)
+    assert_nearest(cg.Neighbors(kneighbors_graph(X, 15, mode="distance", include_self=True)), X, 14)
+
+
+@pytest.mark.parametrize("loss", ["symmetrised", "a crowd", "the twin's own list"])
+def test_duplicates_that_cannot_be_known_are_refused(loss):
+    X = with_twins([1] * 30 if loss == "a crowd" else [1])
+    matrix = as_scanpy_stores(X)
+    if loss == "the twin's own list":
+        matrix.indices[0] = 0
+    else:
+        matrix.eliminate_zeros()
+    with pytest.raises(cg.InputError, match=r"Neighbors\.find") as refusal:
+        cg.Neighbors(matrix.maximum(matrix.T) if loss == "symmetrised" else matrix)
+    assert refusal.value.code == "lost_duplicates"
+    assert_nearest(cg.Neighbors.find(X, 14), X, 14)
+
+
+def test_rows_that_only_mirror_each_other_are_no_duplicates():
+    X = np.vstack([np.pad(NORMAL[:40], [(0, 0), (0, 2)]), 2 * np.eye(7)[5:]])
+    matrix = radius_neighbors_graph(X, 3.5, mode="distance")
+    assert_nearest(cg.Neighbors(matrix), X, np.diff(matrix.indptr).min())
+
+
+def graphs_of(X, metric):
+    """The distances, and the masks of some usual graphs."""
+    distances = cdist(X, X, metric)
+    near = kneighbors_graph(X, 15, metric=metric).toarray() > 0
+    others = ~np.eye(len(X), dtype=bool)
+    within = others & (distances < np.quantile(distances, 0.1))
+    return distances, [near, near | near.T, near & near.T, within, others]
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+@pytest.mark.parametrize("width", [3, 30, 1000])
+def test_graphs_of_distances_are_taken_in_any_unit(metric, width):
+    distances, masks = graphs_of(np.random.default_rng(3).normal(size=(160, width)), metric)
+    for mask in masks:
+        given = cg.Neighbors(sparse.csr_array(distances * mask / (1.1 * distances.max())))
+        assert given.indices.shape == (160, mask.sum(axis=1).min())
+
+
+@pytest.mark.parametrize("kind", ["gauss", "cosines", "shared", "jaccard", "all pairs"])
+def test_similarities_are_refused_and_their_distances_are_taken(kind):
+    distances, (near, either, _, _, others) = graphs_of(NORMAL, "cosine")
+    shared = near.astype(int) @ near.T
+    weights = {
+        "gauss": np.exp(-distances) * either,
+        "cosines": (1 - distances) * near,
+        "shared": shared * near,
+        "jaccard": shared / (30 - shared) * (shared > 1),
+        "all pairs": np.exp(-distances) * others,
+    }[kind]
+    with pytest.raises(cg.InputError, match="connectivities") as refusal:
+        cg.Neighbors(sparse.csr_array(weights))
+    assert refusal.value.code == "not_distances"
+    given = cg.Neighbors(kneighbors_graph(NORMAL, 15, mode="distance", metric="cosine"))
+    assert np.array_equal(given.indices, nearest(distances, 15))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("farthest", [0, 1e-4])
+def test_zeros_that_were_rounded_below_zero_are_zeros(dtype, farthest):
+    distances = 1 - np.tile(np.float32([1.0000004, 1.0000002, 1 - farthest]), (3, 1))
+    indices = np.array([[0, 1, 2], [0, 1, 2], [1, 2, 0]])
+    matrix = sparse.csr_array((distances.ravel(), indices.ravel(), [0, 3, 6, 9]), dtype=dtype)
+    for given in cg.Neighbors(indices, distances.astype(dtype)), cg.Neighbors(matrix):
+        assert given.distances.tolist() == [[0, distances[0, 2]]] * 3
 
 
 INDICES, DISTANCES = np.array([[1, 2], [0, 2], [1, 0]]), np.array([[1, 3.5], [1, 2.5], [2.5, 3.5]])
@@ -155,6 +251,7 @@ INDICES, DISTANCES = np.array([[1, 2], [0, 2], [1, 0]]), np.array([[1, 3.5], [1,
         ((NORMAL,), "Neighbors.find"),
         ((sparse.csr_array(NORMAL),), "square"),
         ((kneighbors_graph(NORMAL, 4),), "connectivities"),
+        ((sparse.csr_array([[0.9, 0.2], [0.2, 0.9]]),), "diagonal"),
     ],
 )
 def test_what_cannot_be_neighbours_is_refused(arguments, cause):

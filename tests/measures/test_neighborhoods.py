@@ -7,6 +7,7 @@ import pytest
 from reference import neighbors as brute
 from scipy import sparse
 from scipy.spatial.distance import cdist, pdist, squareform
+from sklearn.neighbors import kneighbors_graph, radius_neighbors_graph
 
 import clustergauge as cg
 from clustergauge.backends.memory import MemoryRows
@@ -204,6 +205,80 @@ def test_too_few_neighbours_are_an_error_also_after_rows_are_left_out():
     with pytest.raises(cg.UndefinedMeasureError, match=r"only 49 rows.*neighbors.* 48\b"):
         cg.kbet(X[:49], BATCHES[:49])
     assert 0 <= cg.kbet(X[:49], BATCHES[:49], neighbors=48) <= 1
+
+
+@pytest.mark.parametrize("count", [9, 14, 20])
+def test_the_defaults_take_up_to_their_number_of_the_neighbours_given(count):
+    graph, distances = kneighbors_graph(X, count, mode="distance"), cdist(X, X)
+    purity = brute.purities(distances, LABELS, min(count, 15)).mean()
+    shares = brute.connected_shares(distances, LABELS, min(count, 14))
+    for given in cg.Neighbors(graph), cg.Neighbors(graph.maximum(graph.T)):
+        scores = cg.assess(given, LABELS)
+        assert_same(scores, {BY_SEARCH[0]: purity, BY_SEARCH[1]: np.mean([*shares.values()])})
+        assert [each["neighbors"] for each in scores.variants.values()] == [
+            min(count, 15),
+            min(count, 14),
+        ]
+        assert scores.by_row["neighbor_purity"].mean() == pytest.approx(purity)
+        assert cg.neighbor_purity(given, LABELS) == pytest.approx(purity)
+
+
+def test_no_number_falls_if_it_was_asked_for_or_if_lists_have_lost_entries():
+    graph = kneighbors_graph(X, 14, mode="distance")
+    for call, advice in [
+        (lambda: cg.neighbor_purity(cg.Neighbors(graph), LABELS, neighbors=15), "to 14"),
+        (lambda: cg.assess(cg.Neighbors(graph), LABELS, options={"neighbors": 15}), "to 14"),
+        (lambda: cg.kbet(cg.Neighbors(graph), BATCHES), "to 14"),
+        (lambda: cg.assess(cg.Neighbors(graph), LABELS, noise=2), "left out"),
+        (lambda: cg.assess(cg.Neighbors(graph[30:, 30:]), LABELS[30:]), "To use fewer"),
+    ]:
+        with pytest.raises(cg.InputError, match=advice) as refusal:
+            call()
+        assert refusal.value.code == "too_few_neighbors"
+
+
+TIED = np.random.default_rng(2).integers(1, 4, (200, 3)).astype(float)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "hamming", "precomputed", "sparse"])
+def test_ties_follow_one_order_on_every_path(path, metric):
+    labels = np.arange(200) // 50
+    distances = cdist(TIED, TIED, metric if metric in ("cityblock", "hamming") else "euclidean")
+    points = {"precomputed": distances, "sparse": sparse.csr_array(TIED)}.get(metric, TIED)
+    metric = metric.replace("sparse", "euclidean")
+    expected = brute.purities(distances, labels)
+    for given in points, *(cg.Neighbors.find(points, k, metric=metric) for k in (15, 40, 199)):
+        for threads in 1, 3:
+            options = {"measures": "neighbor_purity", "metric": metric, "threads": threads}
+            assert np.array_equal(
+                cg.assess(given, labels, **options).by_row[BY_SEARCH[0]], expected
+            )
+
+
+def test_ties_inside_given_lists_follow_that_order_too():
+    distances, labels = cdist(TIED, TIED), np.arange(200) // 50
+    indices = brute.lowest_nearest(distances, 199)
+    arrays = cg.Neighbors(indices, np.take_along_axis(distances, indices, 1))
+    assert np.array_equal(arrays.indices, indices)
+    for given in arrays, cg.Neighbors(radius_neighbors_graph(TIED, 1.5, mode="distance")):
+        purity = cg.neighbor_purity(given, labels)
+        assert purity == pytest.approx(brute.purities(distances, labels).mean())
+    labels[:9] = -1
+    purity = cg.neighbor_purity(arrays, labels, noise=-1, noise_as="drop")
+    assert purity == pytest.approx(brute.purities(distances[9:, 9:], labels[9:]).mean())
+
+
+@pytest.mark.parametrize("seed", [None, 0, 1, 42, "in turn"])
+def test_equal_points_are_mixed_and_connected_in_whatever_order_they_were_saved(path, seed):
+    rows = np.arange(600)
+    order = np.random.default_rng(seed).permutation(600) if isinstance(seed, int) else rows
+    batches = rows % 2 if seed == "in turn" else order // 300
+    for each in batches, np.argsort(order) // 300:
+        scores = eight(np.ones((600, 2)), each, each, ["neighbor_purity", "ilisi", "kbet"])
+        assert scores["neighbor_purity"] == pytest.approx(0.5, abs=0.03)
+        assert scores["ilisi"] > 0.95
+        assert scores["kbet"] > 0.8
+    assert cg.graph_connectivity(np.ones((600, 2)), rows * 0, neighbors=1) == 1
 
 
 def test_a_single_batch_or_label_leaves_some_measures_undefined():

@@ -8,9 +8,27 @@ from scipy.special import entr, softmax
 from scipy.stats import chisquare
 
 
-def nearest(distances, count):
+def lowest_nearest(distances, count):
+    """Ties go to the lower row number."""
     others = np.where(np.eye(len(distances)), np.inf, distances)
     return np.argsort(others, kind="stable")[:, :count]
+
+
+def splitmix(seed):
+    """The first output of SplitMix64."""
+    z = (seed + 0x9E3779B97F4A7C15) % 2**64
+    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+    z = (z ^ z >> 27) * 0x94D049BB133111EB % 2**64
+    return z ^ z >> 31
+
+
+def nearest(distances, count):
+    """Ties go to the rows that come next after a row's own, in a ring ordered by that hash."""
+    ring, lists = sorted(range(len(distances)), key=splitmix), {}
+    for place, row in enumerate(ring):
+        others = np.array(ring[place + 1 :] + ring[:place])
+        lists[row] = others[np.argsort(distances[row, others], kind="stable")[:count]]
+    return np.array([lists[row] for row in range(len(ring))])
 
 
 def purities(distances, labels, neighbors=15):

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from clustergauge.errors import UndefinedMeasureError
 from clustergauge.inputs.metric import BOOLEAN_METRICS, SCALE_OPTIONS, Metric
 from clustergauge.inputs.points import Points
 from clustergauge.kernels import Array, sizes
@@ -14,7 +15,13 @@ from clustergauge.kernels.distances import blocks, columns, linear, scaling, sma
 from clustergauge.kernels.distances.columns import Columns
 from clustergauge.kernels.distances.passes import Layout
 from clustergauge.kernels.distances.scaling import directions
-from clustergauge.kernels.distances.search import Coordinates, Nearest, pruned_search, search_blocks
+from clustergauge.kernels.distances.search import (
+    Coordinates,
+    Nearest,
+    TieOrder,
+    pruned_search,
+    search_blocks,
+)
 from clustergauge.kernels.distances.squares import HighLowPair
 from clustergauge.kernels.distances.tiles import BlockTiles, Nearness, Runs, Tile, Tiles
 from clustergauge.kernels.distances.vector_tiles import ProductTiles, VectorTiles
@@ -31,12 +38,40 @@ Route: TypeAlias = Callable[[Layout, int | None], tuple[Nearness, int]]
 """Given the threads, finds every row's nearness, and the power of 2 that is its unit."""
 
 _MOST_FILLED_IN = 1 << 24  # entries of a sparse matrix, which centring its rows makes dense
+MOST_FILLED_COLUMNS = 1 << 21
+MOST_SCALED_ENTRIES = 50_000_000
+_IGNORE_EMPTY_COLUMNS = (
+    *("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine"),
+    *("braycurtis", "canberra", "dice", "jaccard", "sokalsneath"),
+)
+
+
+def _as_needed(points: Points, metric: Metric) -> Points:
+    """Sparse points without the columns that mean nothing to the metric, if it can take them."""
+    if not is_sparse(points.values) or points.precomputed or metric.function is not None:
+        return points
+    if metric.name in _IGNORE_EMPTY_COLUMNS and "w" not in metric.options:
+        return points.narrowed
+    n, width = points.values.shape
+    if is_mapped(metric) and n * width > MOST_SCALED_ENTRIES:
+        limit = f"{MOST_SCALED_ENTRIES:,} entries, zeros included"
+    elif width > MOST_FILLED_COLUMNS and not metric.is_plain("hamming", "gower"):
+        limit = f"{MOST_FILLED_COLUMNS:,} columns"
+    else:
+        return points
+    raise UndefinedMeasureError(
+        f"Here the metric {metric.name} fills in the zeros of sparse points, so its limit is "
+        f"{limit}. These have {n:,} rows and {width:,} columns. Reduce their dimensions, or use "
+        "the metric euclidean, manhattan or cosine without options.",
+        code="too_sparse",
+    )
 
 
 def without_pairs(
     points: Points, weights: Array | None, metric: Metric, clusters: int
 ) -> Route | None:
     """None if the metric has no such route, or if pairs would be quicker."""
+    points = _as_needed(points, metric)
     values, name = points.values, metric.name
 
     def by_angles(layout: Layout, threads: int | None) -> tuple[Nearness, int]:
@@ -52,9 +87,9 @@ def without_pairs(
             scaled, exponent = points.in_safe_units()
             summed = columns.Columns.manhattan(scaled)
         elif name == "hamming":
-            summed, exponent = columns.Columns.hamming(values), 0
+            summed, exponent = columns.Columns.hamming(points.narrowed.values, values.shape[1]), 0
         else:
-            summed, exponent = columns.Columns.gower(values, points.categorical), 0
+            summed, exponent = _gower(points), 0
         return columns.by_columns(summed, layout, weights, threads), exponent
 
     if name in ("cosine", "correlation") and metric.options.keys() <= {"w"}:
@@ -63,12 +98,17 @@ def without_pairs(
     return by_columns if column_cost(points, weights, metric, clusters) < 1 else None
 
 
+def _gower(points: Points) -> Columns:
+    used = points.narrowed if points.categorical is None else points
+    return Columns.gower(used.values, points.categorical, points.values.shape[1])
+
+
 def column_cost(points: Points, weights: Array | None, metric: Metric, clusters: int) -> float:
     """The time by columns over that of pairs; infinite if there is no such route."""
     fractions = is_sparse(points.values) and weights is not None and weights.dtype.kind == "f"
     if fractions or not metric.is_plain("manhattan", "hamming", "gower"):
         return math.inf
-    return columns.relative_cost(points.values, clusters, metric.name == "manhattan")
+    return columns.relative_cost(points.narrowed.values, clusters, metric.name == "manhattan")
 
 
 class Mapped(NamedTuple):
@@ -93,7 +133,8 @@ def as_euclidean(points: Points, weights: Array | None, metric: Metric) -> Mappe
     if not is_mapped(metric):
         return None
     metric.check_width(points.values.shape[1])
-    values, scales = dense(points.values), next(iter(metric.options.values()), None)
+    values = dense(_as_needed(points, metric).values)
+    scales = next(iter(metric.options.values()), None)
     diagonal = metric.name == "seuclidean"
     apply = scaling.over_deviations if diagonal else scaling.decorrelated
     found = apply(values, weights, scales)
@@ -167,7 +208,7 @@ def _block(
     points: Points, weights: Array | None, metric: Metric, threads: int | None
 ) -> _Distances:
     metric.check_width(points.values.shape[1])
-    name, options = metric.name, metric.options
+    points, name, options = _as_needed(points, metric), metric.name, metric.options
     if metric.degree is not None:
         return _by_differences(points, metric, metric.degree)
     if name in ("seuclidean", "mahalanobis"):
@@ -175,7 +216,11 @@ def _block(
             _in_given_scales(points, metric) if options else _in_own_scales(points, weights, name)
         )
     if name == "gower":
-        return _Distances(blocks.by_columns(Columns.gower(points.values, points.categorical)))
+        return _Distances(blocks.by_columns(_gower(points)))
+    if metric.is_plain("hamming") and (used := points.narrowed) is not points:
+        shares = blocks.by_scipy(used.values, name, {}, False)
+        factor = used.values.shape[1] / points.values.shape[1]
+        return _Distances(lambda sources, targets: shares(sources, targets) * factor)
     if name == "haversine":
         return _Distances(blocks.haversine(points.as_given()), 0, 2e-8)
     usual_options = options.keys() <= {"w"}
@@ -246,42 +291,45 @@ _SPARE_BITS = 10
 
 
 def find_nearest(
-    points: Points, metric: Metric, count: int, threads: int | None
+    points: Points, metric: Metric, count: int, threads: int | None, ties: TieOrder
 ) -> tuple[Nearest, int]:
     """Each row's `count` nearest others, and the exponent of the distances' unit, 2**exponent."""
     metric.check_width(points.values.shape[1])
+    points = _as_needed(points, metric)
     if metric.is_plain("euclidean", "sqeuclidean"):
         values, exponent = points.in_safe_units()
         squared = metric.name == "sqeuclidean"
-        return _search(Coordinates(values, squared), count, threads), exponent * (1 + squared)
+        return _search(Coordinates(values, squared), ties, count, threads), exponent * (1 + squared)
     if metric.is_plain("mahalanobis"):
         values = scaling.whitened(dense(points.values), None).high
-        return _search(Coordinates(values, False, _SPARE_BITS), count, threads), 0
+        return _search(Coordinates(values, False, _SPARE_BITS), ties, count, threads), 0
     is_angle = metric.name in ("cosine", "correlation") and metric.options.keys() <= {"w"}
     if metric.is_plain("cosine") or (is_angle and not is_sparse(points.values)):
         rows, centre = points.exactly_as_given(), metric.name == "correlation"
         units, zero = directions(rows, threads, metric.options.get("w"), centre)
         if metric.is_plain("cosine") or not zero.any():  # else the tiles name the row at fault
-            return _by_angle(units, zero, count, threads), -1
+            return _by_angle(units, zero, ties, count, threads), -1
     if metric.is_plain("manhattan"):  # its tiles would add in float32, which blurs the order
         points = replace(points, values=points.values.astype(np.float64, copy=False))
     tiles, exponent, threads = geometry(points, None, metric, threads)
-    return search_blocks(tiles.distances, len(points), count, threads), exponent
+    return search_blocks(tiles.distances, ties, count, threads), exponent
 
 
-def _search(coordinates: Coordinates, count: int, threads: int | None) -> Nearest:
+def _search(coordinates: Coordinates, ties: TieOrder, count: int, threads: int | None) -> Nearest:
     values = coordinates.values
     if not is_sparse(values) and len(values) >= sizes.COMPILED_POINTS:
-        return pruned_search(coordinates, count, threads)
+        return pruned_search(coordinates, ties, count, threads)
     block = blocks.euclidean(HighLowPair(values), coordinates.squared)
-    return search_blocks(block, values.shape[0], count, threads, coordinates.between)
+    return search_blocks(block, ties, count, threads, coordinates.between)
 
 
-def _by_angle(units: HighLowPair, zero: Array, count: int, threads: int | None) -> Nearest:
+def _by_angle(
+    units: HighLowPair, zero: Array, ties: TieOrder, count: int, threads: int | None
+) -> Nearest:
     """Between unit vectors, the squared distance is twice the cosine distance."""
     coordinates = Coordinates(units.high, True, _SPARE_BITS)
     if not zero.any():
-        return _search(coordinates, count, threads)
+        return _search(coordinates, ties, count, threads)
     squares = blocks.euclidean(HighLowPair(units.high), squared=True)
 
     # A row of zeros is at right angles to every other.
@@ -291,4 +339,4 @@ def _by_angle(units: HighLowPair, zero: Array, count: int, threads: int | None) 
     def exact(first: Array, second: Array) -> Array:
         return np.where(zero[first] | zero[second], 2.0, coordinates.between(first, second))
 
-    return search_blocks(block, len(zero), count, threads, exact)
+    return search_blocks(block, ties, count, threads, exact)

@@ -23,6 +23,18 @@ Base: TypeAlias = Annotated[float, Rule("a number above 1, such as 2 for bits", 
 NotNegative: TypeAlias = Annotated[float, Rule("a number, 0 or more", lambda x: x >= 0)]
 Count: TypeAlias = Annotated[int, Rule("a whole number, 1 or more", lambda x: x >= 1)]
 
+
+class AtMost(int):
+    """A default number of neighbours, which falls to the number that the user has given."""
+
+
+def value_used(value: Any, space: Any) -> Any:
+    """What an option's value comes to for these points or neighbours."""
+    if isinstance(value, AtMost):
+        return int(min(value, getattr(space, "_offered", None) or value))
+    return value
+
+
 _TYPES = {
     float: (Real, "a number"),
     int: (Integral, "a whole number"),

@@ -1,4 +1,4 @@
-"""Each row's nearest other rows, under any metric. Ties go to the lower row number."""
+"""Each row's nearest other rows, under any metric, and the order of rows that tie."""
 
 import math
 from collections.abc import Callable
@@ -34,6 +34,55 @@ class Nearest(NamedTuple):
         return cls(np.zeros((rows, count), np.int64), np.full((rows, count), np.inf))
 
 
+def scrambled(numbers: Array) -> Array:
+    """A fixed hash that gives no two numbers the same value: the mixing step of SplitMix64."""
+    bits = numbers.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1):
+        bits = (bits ^ bits >> np.uint64(shift)) * np.uint64(factor)
+    return bits
+
+
+class TieOrder(NamedTuple):
+    """Rows stand in a ring, and a query prefers the tied rows that follow its start most closely.
+
+    A row's key for a query is the number of steps from that start. Searches hold keys, not rows.
+    """
+
+    places: Array
+    starts: Array
+    ring: Array  # the row at each place
+
+    @classmethod
+    def by_row_number(cls, n: int) -> "TieOrder":
+        return cls(np.arange(n), np.zeros(n, np.int64), np.arange(n))
+
+    @classmethod
+    def fair(cls, n: int) -> "TieOrder":
+        """Each row draws its own sample of a tie, and duplicates stay linked around the ring."""
+        ring, places = np.argsort(scrambled(np.arange(n))), np.empty(n, np.int64)
+        places[ring] = np.arange(n)
+        return cls(places, places, ring)
+
+    def keys(self, queries: Array, rows: Array) -> Array:
+        return (self.places[rows] - self.starts[queries]) % len(self.ring)  # type: ignore[no-any-return]
+
+    def rows(self, queries: Array, keys: Array) -> Array:
+        return self.ring.take(keys + self.starts[queries], mode="wrap")
+
+    def applied(self, nearest: Nearest) -> Nearest:
+        """The lists of all rows, with the ties inside each put in this order."""
+        indices, distances = nearest
+        if len(tied := _tied_rows(distances)):
+            order = np.lexsort((self.keys(tied[:, None], indices[tied]), distances[tied]))
+            indices = indices.copy()
+            indices[tied] = np.take_along_axis(indices[tied], order, 1)
+        return Nearest(indices, distances)
+
+
+def _tied_rows(sorted_distances: Array) -> Array:
+    return np.flatnonzero((sorted_distances[:, 1:] == sorted_distances[:, :-1]).any(axis=1))
+
+
 class Coordinates(NamedTuple):
     """Rows whose Euclidean distances, or the squares of those, put neighbours in order."""
 
@@ -60,12 +109,13 @@ class Coordinates(NamedTuple):
 
 def search_blocks(
     block: Block,
-    n: int,
+    ties: TieOrder,
     count: int,
     threads: int | None,
     exact: Callable[[Array, Array], Array] | None = None,
 ) -> Nearest:
     """Meet every pair. Given `exact`, the blocks only shortlist, and it settles the order."""
+    n = len(ties.ring)
     panels = [np.arange(span.start, span.stop) for span in spans(n, sizes.BLOCK_PANEL)]
 
     def search(queries: Array) -> Nearest:
@@ -78,8 +128,8 @@ def search_blocks(
                 np.fill_diagonal(distances, np.inf)
             down, across = _shortlist(distances, best)
             found = exact(queries[down], others[across]) if exact else distances[down, across]
-            best = _merged(best, down, others[across], found)
-        return best
+            best = _merged(best, down, ties.keys(queries[down], others[across]), found)
+        return Nearest(ties.rows(queries[:, None], best.indices), best.distances)
 
     nearest = Nearest.unknown(n, count)
     results = in_order(search, panels, threads, TITLE, 2e-8 * n * n)
@@ -95,15 +145,18 @@ def _shortlist(distances: Array, best: Nearest) -> tuple[Array, ...]:
     return np.nonzero((distances <= limits[:, None] * (1 + _DOUBT)) & (distances < np.inf))
 
 
-def _merged(best: Nearest, down: Array, rows: Array, distances: Array) -> Nearest:
-    """Rows arrive in rising order, so a stable sort gives each tie to the lower one."""
+def _merged(best: Nearest, down: Array, keys: Array, distances: Array) -> Nearest:
     queries, count = best.indices.shape
+    useful = (distances != best.distances[down, -1]) | (keys < best.indices[down, -1])
+    down, keys, distances = down[useful], keys[useful], distances[useful]
     places = np.arange(len(down)) - np.searchsorted(down, down)
     new = Nearest.unknown(queries, places.max(initial=-1) + 1)
-    new.indices[down, places], new.distances[down, places] = rows, distances
+    new.indices[down, places], new.distances[down, places] = keys, distances
     both = Nearest(*map(np.hstack, zip(best, new, strict=True)))
-    order = np.argsort(both.distances, kind="stable")[:, :count]
-    return Nearest(*(np.take_along_axis(each, order, 1) for each in both))
+    order = np.argsort(both.distances, kind="stable")
+    tied = _tied_rows(np.take_along_axis(both.distances, order[:, : count + 1], 1))
+    order[tied] = np.lexsort((both.indices[tied], both.distances[tied]))
+    return Nearest(*(np.take_along_axis(each, order[:, :count], 1) for each in both))
 
 
 # The neighbour search for many dense rows, which skips the tiles that centroids rule out.
@@ -118,13 +171,15 @@ _ROUNDS = 4
 
 
 class _Cell(NamedTuple):
-    rows: Array
+    places: Array  # of its rows, in the ring of ties
     values: Array
     factors: Array  # see `prepare_factors`
     extents: Array  # how far its rows reach from its centroid towards each other one
 
 
-def pruned_search(coordinates: Coordinates, count: int, threads: int | None) -> Nearest:
+def pruned_search(
+    coordinates: Coordinates, ties: TieOrder, count: int, threads: int | None
+) -> Nearest:
     from clustergauge.kernels.distances.compiled import search as compiled
 
     values, (n, width) = coordinates.values, coordinates.values.shape
@@ -137,13 +192,14 @@ def pruned_search(coordinates: Coordinates, count: int, threads: int | None) -> 
     def prepare(index: int) -> _Cell:
         own = as_kernel_input(values[groups[index]], np.float64)
         factors = compiled.prepare_factors(own, centroids[index], scale)
-        return _Cell(groups[index], own, factors, _advances(own, centroids, index)[0].max(axis=1))
+        extents = _advances(own, centroids, index)[0].max(axis=1)
+        return _Cell(ties.places[groups[index]], own, factors, extents)
 
     cells = list(in_order(prepare, range(len(groups)), threads))
     extents, largest = np.array([cell.extents for cell in cells]), max(map(len, groups))
 
     def search(index: int) -> Nearest:
-        queries, own = cells[index].rows, cells[index].values
+        queries, own = groups[index], cells[index].values
         advances, lengths = _advances(own, centroids, index)
         floors = (lengths * (1 - 1e-9) - extents[:, index])[:, None] - advances
         best = Nearest.unknown(len(queries), count)
@@ -151,7 +207,7 @@ def pruned_search(coordinates: Coordinates, count: int, threads: int | None) -> 
         active, norms = np.empty(len(queries), np.int64), np.empty(len(queries))
         shifted = np.empty((len(queries), width + 1), np.float32)
         room = np.empty(len(queries) * largest, np.float32)
-        rules = coordinates.squared, coordinates.splitter
+        rules = coordinates.squared, coordinates.splitter, ties.starts[queries], n
         for other in np.argsort(lengths, kind="stable").tolist():
             if pass_was_abandoned():
                 break
@@ -159,12 +215,12 @@ def pruned_search(coordinates: Coordinates, count: int, threads: int | None) -> 
             if found := compiled.gather(
                 own, floors[other], radii, centroid, scale, active, shifted, norms
             ):
-                products = room[: found * len(cell.rows)].reshape(found, -1)
+                products = room[: found * len(cell.places)].reshape(found, -1)
                 np.matmul(shifted[:found], cell.factors, out=products)
-                tile = active, norms, scale, queries, own, cell.rows, cell.values
+                tile = active, norms, scale, cells[index].places, own, cell.places, cell.values
                 compiled.offer(products, *tile, *rules, *best, radii)
         compiled.sort_heaps(*best)
-        return best
+        return Nearest(ties.rows(queries[:, None], best.indices), best.distances)
 
     nearest = Nearest.unknown(n, count)
     results = in_order(search, range(len(cells)), threads, TITLE, 1e-11 * n * n * (width + 20))

@@ -18,9 +18,10 @@ from clustergauge.measures.neighbors.summary import (
     Neighborhoods,
     kept,
 )
-from clustergauge.measures.options import Count
+from clustergauge.measures.options import AtMost, Count, value_used
 
 PERPLEXITY = 30
+_FOR_PURITY, _FOR_CONNECTIVITY = AtMost(15), AtMost(14)
 _MOST_STEPS = 100
 _LONGEST_STEP = 3.0  # in log β
 
@@ -125,17 +126,17 @@ def _of_neighbors(**traits: Any) -> Callable[[Formula], Formula]:
 
 
 @kept
-def _purities(rows: Neighborhoods, neighbors: int = 15) -> Array:
+def _purities(rows: Neighborhoods, neighbors: int = _FOR_PURITY) -> Array:
     codes = rows.labels.codes
 
     def share(span: slice, nearest: Nearest) -> Array:
         return (codes[nearest.indices] == codes[span, None]).mean(axis=1)  # type: ignore[no-any-return]
 
-    return rows.each_row(share, Need("neighbor_purity", neighbors))
+    return rows.each_row(share, Need("neighbor_purity", value_used(neighbors, rows.search.X)))
 
 
 @_of_neighbors(reserve=reserve_neighbors, by_row=_purities)
-def neighbor_purity(rows: Neighborhoods, *, neighbors: Count = 15) -> float:
+def neighbor_purity(rows: Neighborhoods, *, neighbors: Count = _FOR_PURITY) -> float:
     """Neighbour purity: the share of a row's nearest neighbours that have its label.
 
         the mean over rows of (neighbours with the row's label) / neighbors
@@ -144,7 +145,8 @@ def neighbor_purity(rows: Neighborhoods, *, neighbors: Count = 15) -> float:
     `X` may be `Neighbors`. It is the neighbourhood hit of Paulovich et al. (2008).
 
     Args:
-        neighbors: How many other rows to look at.
+        neighbors: How many other rows to look at. The default falls to the number that `Neighbors`
+            holds.
 
     Examples:
         >>> import clustergauge as cg
@@ -186,14 +188,12 @@ def clisi(rows: Neighborhoods, *, perplexity: Count = PERPLEXITY) -> float:
 
 
 @kept
-def _connected_shares(rows: Neighborhoods, neighbors: int = 14) -> Array:
+def _connected_shares(rows: Neighborhoods, neighbors: int = _FOR_CONNECTIVITY) -> Array:
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components
 
-    codes, indices = (
-        rows.labels.codes,
-        rows.search.nearest(Need("graph_connectivity", neighbors)).indices,
-    )
+    need = Need("graph_connectivity", value_used(neighbors, rows.search.X))
+    codes, indices = rows.labels.codes, rows.search.nearest(need).indices
     alike = codes[indices] == codes[:, None]
     starts = np.append(0, alike.sum(axis=1).cumsum())
     graph = csr_array((np.ones(starts[-1]), indices[alike], starts), (len(codes), len(codes)))
@@ -204,7 +204,7 @@ def _connected_shares(rows: Neighborhoods, neighbors: int = 14) -> Array:
 
 
 @_of_neighbors(reserve=reserve_neighbors, by_cluster=_connected_shares)
-def graph_connectivity(rows: Neighborhoods, *, neighbors: Count = 14) -> float:
+def graph_connectivity(rows: Neighborhoods, *, neighbors: Count = _FOR_CONNECTIVITY) -> float:
     """Graph connectivity: how much of each label hangs together in the graph of neighbours.
 
         the mean over labels of (rows in the label's largest component) / (rows of the label)
@@ -214,7 +214,8 @@ def graph_connectivity(rows: Neighborhoods, *, neighbors: Count = 14) -> float:
     for paths in both directions, and can be far lower.
 
     Args:
-        neighbors: How many other rows each is joined to.
+        neighbors: How many other rows each is joined to. The default falls to the number that
+            `Neighbors` holds.
 
     Examples:
         >>> import clustergauge as cg

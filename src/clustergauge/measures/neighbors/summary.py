@@ -22,7 +22,7 @@ from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.task import Task
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.distances import passes
-from clustergauge.kernels.distances.search import Nearest
+from clustergauge.kernels.distances.search import Nearest, TieOrder
 from clustergauge.kernels.distances.tiles import Nearness, SubsetTiles
 from clustergauge.kernels.pool import check_threads, in_order, spans
 from clustergauge.measures.neighbors.search import Neighbors
@@ -86,7 +86,8 @@ class Search:
             )
         if self.found is None or self.found.indices.shape[1] < count:
             self.reserve(count)
-            self.found = find_nearest(self.X, self.metric, self.reserved, self.threads)[0]
+            ties = TieOrder.fair(len(self.X))
+            self.found = find_nearest(self.X, self.metric, self.reserved, self.threads, ties)[0]
         return Nearest(*(each[:, :count] for each in self.found))
 
 

@@ -1,5 +1,7 @@
 """The steps of the pruned neighbour search. Each row keeps a heap, with its farthest on top.
 
+The heaps hold the keys of `TieOrder` in place of row numbers.
+
 A row x is within r of a query q only if q·x - |x|²/2 ≥ (|q|² - r²)/2. A matrix product gives the
 left side. Both are measured from the centroid of x's cell, and the squared lengths are shrunk by
 more than float32 can be wrong, so that no neighbour fails the test.
@@ -62,19 +64,21 @@ def offer(
     active: Array,
     norms: Array,
     scale: float,
-    query_rows: Array,
+    query_places: Array,
     queries: Array,
-    rows: Array,
+    places: Array,
     values: Array,
     squared: bool,
     splitter: float,
-    indices: Array,
+    starts: Array,
+    n: int,
+    keys: Array,
     distances: Array,
     radii: Array,
 ) -> None:
     """Measure the rows whose products reach the limit, and keep those that are nearer."""
-    listed, squares = np.empty(len(rows) + 3, np.uint64), np.empty(len(rows) + 3)
-    count, at = indices.shape[1], 0
+    listed, squares = np.empty(len(places) + 3, np.uint64), np.empty(len(places) + 3)
+    count, at = keys.shape[1], 0
     while at < len(products):
         query = active[at]
         reach = (radii[query] * scale) ** 2 * (1 + 1e-6)
@@ -85,31 +89,34 @@ def offer(
             limit, found = _raised(products, at, limit, hits, norms[at] / 2, count)
         _take_out(products, at, limit, found, listed)
         at += found == hits
-        if distances[query, 0] == 0:  # among duplicates, only a lower row number can still win
-            while found and rows[listed[found - 1]] > indices[query, 0]:
-                found -= 1
+        if distances[query, 0] == 0:  # among duplicates, only a lower key can still win
+            contenders, found = found, 0
+            for each in range(contenders):
+                listed[found] = listed[each]
+                found += _key(places[listed[each]], starts[query], n) < keys[query, 0]
         if not found:
             continue
         _measure(queries, query, values, listed, found, squares)
         for each in range(found):
-            row, large = rows[listed[each]], squares[each] * splitter
+            place, large = places[listed[each]], squares[each] * splitter
             square = large - (large - squares[each])
             distance = square if squared else np.sqrt(square)
-            if row != query_rows[query] and _precedes(
-                distance, row, distances[query, 0], indices[query, 0]
+            key = _key(place, starts[query], n)
+            if place != query_places[query] and _precedes(
+                distance, key, distances[query, 0], keys[query, 0]
             ):
-                _sift(indices, distances, query, count, row, distance)
+                _sift(keys, distances, query, count, key, distance)
         farthest = np.sqrt(distances[query, 0]) if squared else distances[query, 0]
         radii[query] = farthest * (1 + 1e-9) + 1e-150
 
 
 @kernel()
-def sort_heaps(indices: Array, distances: Array) -> None:
-    for query in range(len(indices)):
-        for last in range(indices.shape[1] - 1, 0, -1):
-            row, distance = indices[query, last], distances[query, last]
-            indices[query, last], distances[query, last] = indices[query, 0], distances[query, 0]
-            _sift(indices, distances, query, last, row, distance)
+def sort_heaps(keys: Array, distances: Array) -> None:
+    for query in range(len(keys)):
+        for last in range(keys.shape[1] - 1, 0, -1):
+            key, distance = keys[query, last], distances[query, last]
+            keys[query, last], distances[query, last] = keys[query, 0], distances[query, 0]
+            _sift(keys, distances, query, last, key, distance)
 
 
 @kernel()
@@ -177,14 +184,17 @@ def _measure(
 
 
 @kernel()
-def _precedes(distance: float, row: int, other_distance: float, other_row: int) -> bool:
-    return (distance < other_distance) | ((distance == other_distance) & (row < other_row))
+def _key(place: int, start: int, n: int) -> int:
+    return place - start + n * (place < start)
 
 
 @kernel()
-def _sift(
-    indices: Array, distances: Array, query: int, size: int, row: int, distance: float
-) -> None:
+def _precedes(distance: float, key: int, other_distance: float, other_key: int) -> bool:
+    return (distance < other_distance) | ((distance == other_distance) & (key < other_key))
+
+
+@kernel()
+def _sift(keys: Array, distances: Array, query: int, size: int, key: int, distance: float) -> None:
     """Put a row in place of the top of a query's heap."""
     at = 0
     while 2 * at + 1 < size:
@@ -192,13 +202,13 @@ def _sift(
         left, right = np.uint64(child), np.uint64(min(child + 1, size - 1))
         child += _precedes(
             distances[query, left],
-            indices[query, left],
+            keys[query, left],
             distances[query, right],
-            indices[query, right],
+            keys[query, right],
         )
-        farther, its_row = distances[query, np.uint64(child)], indices[query, np.uint64(child)]
-        if not _precedes(distance, row, farther, its_row):
+        farther, its_key = distances[query, np.uint64(child)], keys[query, np.uint64(child)]
+        if not _precedes(distance, key, farther, its_key):
             break
-        distances[query, np.uint64(at)], indices[query, np.uint64(at)] = farther, its_row
+        distances[query, np.uint64(at)], keys[query, np.uint64(at)] = farther, its_key
         at = child
-    distances[query, at], indices[query, at] = distance, row
+    distances[query, at], keys[query, at] = distance, key
