@@ -101,6 +101,14 @@ def test_neighbours_can_be_ranked_on_the_measures_that_need_nothing_else():
     assert dict(found["graph"].scores) == dict(found["points"].scores)
 
 
+def test_embeddings_are_compared_on_equally_many_neighbours():
+    given, names = {"few": cg.Neighbors.find(RAW, 9), "all": RAW}, ["neighbor_purity", MIXING[-1]]
+    with pytest.raises(cg.InputError, match="options={'neighbors': 9}"):
+        ranked(given, measures=names)
+    found = ranked(given, measures=names, options={"neighbors": 9})
+    assert dict(found["few"].scores) == dict(found["all"].scores)
+
+
 def test_the_result_can_be_read_saved_and_drawn(ranking):
     assert str(ranking).startswith("corrected is the best of 3 by total")
     assert json.loads(json.dumps(ranking.to_dict()))["groups"]["batch_correction"] == MIXING

@@ -34,8 +34,8 @@ def test_a_matching_maps_clusters_to_classes_with_the_largest_overlap_first():
 )
 def test_renaming_keeps_the_partition_and_agrees_as_often_as_can_be(rows, path):
     truth, pred = map(list, zip(*rows, strict=True))
-    renamed = cg.match(truth, pred, noise_as="cluster").rename(pred).tolist()
-    assert cg.vi(pred, renamed) == 0
+    renamed = cg.match(truth, pred, noise_as="cluster", as_given="labels").rename(pred).tolist()
+    assert cg.vi(pred, renamed, as_given="labels") == 0
     agreements = sum(a == b for a, b in zip(truth, renamed, strict=True))
     assert agreements == reference.accuracy(truth, pred) * len(rows)
 
@@ -77,7 +77,7 @@ def test_fifty_thousand_clusters_a_side_are_matched(path):
 
 @pytest.mark.parametrize("backend", ["pandas", "polars", "pyarrow"])
 def test_a_matching_becomes_a_frame_even_with_mixed_labels(backend):
-    assert cg.match([1, "1", "1"], [0, 1, 1]).to_frame(backend=backend).shape == (2, 5)
+    assert cg.match([1, "a", "a"], [0, 1, 1]).to_frame(backend=backend).shape == (2, 5)
 
 
 def test_a_matching_prints_and_becomes_json():

@@ -100,16 +100,14 @@ def test_a_plot_joins_by_id_and_says_what_it_left_out(plot):
 
 
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
-def test_measurements_as_labels_get_a_note(call):
-    assert any("look like measurements" in note for note in call(by_name(MEASUREMENTS)).notes)
+def test_measurements_as_labels_are_refused(call):
+    with pytest.raises(cg.InputError, match="look like measurements"):
+        call(by_name(MEASUREMENTS))
 
 
-def test_a_ranking_names_each_doubtful_input_once():
-    runs = {"fine": PRED, "odd": MEASUREMENTS}
-    notes = cg.rank(runs, truth=MEASUREMENTS[::-1], X=cdist(X, X)).notes
-    assert [note.code for note in notes].count("distances_as_features") == 1
-    doubts = [note for note in notes if note.code == "measurements_as_labels"]
-    assert [sum(name in note for note in doubts) for name in ("truth", "odd", "fine")] == [1, 1, 0]
+def test_a_ranking_names_the_candidate_that_is_in_doubt():
+    with pytest.raises(cg.InputError, match="candidate 'odd' look like measurements"):
+        cg.rank({"fine": PRED, "odd": MEASUREMENTS}, truth=TRUTH)
 
 
 @pytest.mark.parametrize("weights", [None, 1 + np.arange(60) % 3])

@@ -24,10 +24,11 @@ def test_a_table_remembers_the_withheld_rows_that_were_dropped_from_it(tmp_path)
     assert scores.withheld == {"missing": np.count_nonzero(WEIGHTS[SPOILED])}
 
 
-def test_the_leftover_of_memberships_is_not_taken_for_noise():
+def test_rows_without_any_membership_are_noise():
     shares = np.eye(3)[PRED] * ~SPOILED[:, None]
     scores = cg.compare(TRUTH, cg.Memberships(shares), measures="ari")
-    assert scores["ari"] == pytest.approx(adjusted_rand_score(TRUTH, np.where(SPOILED, -1, PRED)))
+    alone = np.where(SPOILED, 3 + np.arange(N), PRED)
+    assert scores["ari"] == pytest.approx(adjusted_rand_score(TRUTH, alone))
 
 
 def test_a_measure_of_points_ranks_candidates_whose_noise_is_penalized():

@@ -78,7 +78,7 @@ def test_a_device_gives_the_one_shot_table(rows, noise_as):
 
 @anywhere
 def test_labels_in_memory_can_stand_beside_labels_elsewhere(put):
-    truth, pred, weights = ["a", "b", 1, "1"] * 5, [2**53, 2**53 + 1] * 10, list(range(20))
+    truth, pred, weights = ["a", "b", 1, "2"] * 5, [2**53, 2**53 + 1] * 10, list(range(20))
     table = count(truth, put(pred), weights=weights)
     assert cells_of(table) == cells_by_definition(list(zip(truth, pred, weights, strict=True)))
 

@@ -46,10 +46,11 @@ def test_named_nodes_are_joined_with_the_labels_by_id():
     assert cg.modularity(G, [{*"ab"}, {*"cd"}], unmatched="singletons") == EXPECTED
 
 
-def test_a_list_goes_by_the_nodes_numbers_with_a_warning_if_they_are_out_of_order():
+def test_a_list_beside_nodes_that_are_out_of_order_is_refused():
     numbered = nx.relabel_nodes(G, dict(zip("abcde", range(5), strict=True)))
-    with pytest.warns(cg.InputWarning, match=r"dict\(zip"):
-        assert cg.modularity(numbered, IN_ORDER) == EXPECTED
+    with pytest.raises(cg.InputError, match=r"dict\(enumerate.*dict\(zip"):
+        cg.modularity(numbered, IN_ORDER)
+    assert cg.modularity(numbered, dict(enumerate(IN_ORDER))) == EXPECTED
     assert cg.modularity(numbered, dict(zip(numbered, [1, 1, 0, 0, 2], strict=True))) == EXPECTED
     assert cg.modularity(nx.from_numpy_array(A), pd.Series(IN_ORDER)[::-1]) == EXPECTED
 
@@ -81,7 +82,8 @@ def test_names_that_could_be_vertex_numbers_are_refused_with_advice_that_works()
     g = ig.Graph.from_networkx(nx.from_numpy_array(A))
     g.vs["name"] = [4, 0, 3, 1, 2]
     by_name = dict(zip(g.vs["name"], IN_ORDER, strict=True))
-    for labels in IN_ORDER, by_name:
+    assert cg.modularity(g, by_name) == EXPECTED
+    for labels in IN_ORDER, dict(enumerate(IN_ORDER)):
         with pytest.raises(cg.InputError, match="could go by either"):
             cg.modularity(g, labels)
     assert cg.modularity(cg.Graph(g, ids=range(g.vcount())), IN_ORDER) == EXPECTED

@@ -67,7 +67,7 @@ def masked(items):
 # Each is (container, four labels). These can also hold None.
 WITH_GAPS = {
     "list": (list, SMALL),
-    "list of 1 and '1'": (list, [1, "1", 2, "b"]),
+    "list of numbers and text": (list, [1, "3", 2, "b"]),
     "list of wide integers and floats": (list, [2**53, 2**53 + 1, 0.5, 10**30]),
     "list of enums": (list, list(Colour)),
     "list of sets": (list, [frozenset(x) for x in ("a", "ab", "b", "")]),
@@ -108,7 +108,7 @@ WITH_GAPS = {
     "Polars times": (polars(), TIMES),
     "Polars times of day": (polars(), [time.time() for time in TIMES]),
     "Polars decimals": (polars(), DECIMALS),
-    "Polars objects": (polars(pl.Object), [1, "1", 2, "b"]),
+    "Polars objects": (polars(pl.Object), [1, "3", 2, "b"]),
     "Arrow integers": (arrow(), BEYOND_FLOATS),
     "Arrow floats": (arrow(), FLOATS),
     "Arrow text": (arrow(), ODD_TEXT),

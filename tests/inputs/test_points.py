@@ -13,7 +13,7 @@ from sklearn.decomposition import PCA
 from sklearn.neighbors import kneighbors_graph
 
 import clustergauge as cg
-from clustergauge.inputs.doubts import point_doubts
+from clustergauge.inputs.dominance import dominance_notes
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import read_points
 
@@ -187,7 +187,8 @@ def test_distances_may_round_to_just_below_zero():
     assert precomputed(D - 2.2e-16 * np.eye(60)) == SILHOUETTE
     twins = np.repeat([[0.0], [1.0]], 2, axis=0)
     assert precomputed(cdist(twins, twins) - 2e-16, [0, 0, 1, 1]) == 1
-    for wrong in (D - 1e-9 * np.eye(60), (D - np.eye(60)) * 1e-20):
+    assert precomputed(D - 1.2e-7 * np.eye(60)) == SILHOUETTE  # as float32 leaves it
+    for wrong in (D - 1e-3 * np.eye(60), (D - np.eye(60)) * 1e-20):
         with pytest.raises(cg.InputError, match="negative"):
             precomputed(wrong)
 
@@ -276,31 +277,25 @@ def test_the_advised_inverse_covariance_is_the_default_one():
     assert scores == pytest.approx([metrics.silhouette_score(X, LABELS, metric="mahalanobis")] * 2)
 
 
-def doubts(points, metric="euclidean"):
-    return " ".join(point_doubts(read_points(points, metric == "precomputed"), Metric(metric)))
-
-
-def test_distances_given_as_features_are_doubted(path):
-    for form in (np.array, np.float32, pd.DataFrame, sparse.csr_array):
-        assert 'pass metric="precomputed"' in doubts(form(D))
-    assert 'pass metric="precomputed"' in doubts(read_points(D).take(np.arange(50)))
-    assert not doubts(D, "precomputed")
+def dominance(points, metric="euclidean"):
+    return " ".join(dominance_notes(read_points(points), Metric(metric)))
 
 
 def test_a_feature_in_far_larger_units_is_named():
     wine = datasets.load_wine(as_frame=True).data
-    assert '"proline"' in doubts(wine)
-    assert "scale the features first" in doubts(wine)
-    assert not doubts(wine / wine.std())
-    assert not doubts(wine, "seuclidean")
+    assert '"proline"' in dominance(wine)
+    with pytest.warns(cg.InputWarning, match='"proline" makes up nearly all'):
+        cg.silhouette(wine, datasets.load_wine().target)
+    assert not dominance(wine / wine.std())
+    assert not dominance(wine, "seuclidean")
     for scale in (1e-200, 1, 1e200):
-        assert "Column 1 " in doubts(X[:, :2] * [scale, 1000 * scale])
+        assert "Column 1 " in dominance(X[:, :2] * [scale, 1000 * scale])
     words = sparse.random(3000, 2000, density=0.005, random_state=0)
-    assert not doubts(words)
-    assert "Column 2000 " in doubts(sparse.hstack([words, np.arange(3000)[:, None]]))
+    assert not dominance(words)
+    assert "Column 2000 " in dominance(sparse.hstack([words, np.arange(3000)[:, None]]))
 
 
-def test_ordinary_points_raise_no_doubt():
+def test_ordinary_points_have_no_dominant_feature():
     rng = np.random.default_rng(0)
     digits, square = datasets.load_digits().data, rng.random((40, 40))
     links = np.triu(square < 0.7, 1)
@@ -318,9 +313,4 @@ def test_ordinary_points_raise_no_doubt():
         np.corrcoef(square),
         links + links.T,
     ):
-        assert not doubts(points)
-
-
-def test_integers_that_no_shift_can_save_are_doubted():
-    assert "2**53" in doubts([[0], [1], [2**60], [2**60 + 1], [2**60 + 5]])
-    assert not doubts(np.random.default_rng(0).integers(10**18, 2 * 10**18, (500, 2)))
+        assert not dominance(points)

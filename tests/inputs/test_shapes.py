@@ -109,8 +109,8 @@ def test_a_list_of_sets_is_a_list_of_groups(kind, holder):
 
 def test_frozensets_are_labels_if_they_repeat_or_there_is_one_for_each_row():
     assert cg.ari([frozenset([x, "z"]) for x in TRUTH], PRED) == ARI
-    with pytest.warns(cg.InputWarning, match="Groups"):
-        assert cg.purity([0, 0, 1], [frozenset("ab"), frozenset("bc"), frozenset("cd")]) == 1
+    sets = [frozenset("ab"), frozenset("bc"), frozenset("cd")]
+    assert cg.purity([0, 0, 1], sets, as_given="labels") == 1
 
 
 def test_communities_of_networkx_and_igraph():
@@ -122,8 +122,7 @@ def test_communities_of_networkx_and_igraph():
     assert cg.ari(clubs, found) == expected
     assert cg.ari(clubs, set(found)) == expected
     clustering = igraph.VertexClustering(igraph.Graph(34), labels)
-    with pytest.raises(cg.InputError, match="Groups"):
-        cg.ari(clubs, clustering)
+    assert cg.ari(clubs, clustering) == expected
     assert cg.ari(clubs, cg.Groups(clustering)) == expected
     with pytest.raises(cg.InputError, match="It is a Graph"):
         cg.ari(labels, graph)
@@ -232,23 +231,7 @@ def test_nulls_in_arrow_dictionaries_are_missing(wrap):
     assert table.left_out == {"missing": 3}
 
 
-@pytest.mark.parametrize("written", [np.asarray, lambda x: x.astype(str).tolist()])
-def test_measurements_as_labels_get_a_warning(written):
-    first, second = np.random.default_rng(0).normal(size=(2, 30))
-    with pytest.warns(cg.InputWarning, match="truth look like measurements.*continuous_mi"):
-        cg.ari(written(first), second > 0)
-    with pytest.warns(cg.InputWarning, match="measurements"):
-        cg.dunn(np.c_[first], written(second.round(1)))
-
-
-def test_pairs_of_id_and_label_get_a_warning():
-    pairs = list(enumerate(PRED))
-    with pytest.warns(cg.InputWarning, match="dict"):
-        cg.ari(TRUTH, pairs)
-    assert cg.ari(TRUTH, dict(pairs)) == ARI
-
-
 @pytest.mark.parametrize("labels", [np.arange(200.0), [1.1, 1.2, 2.1, 2.2, 3.0] * 40, IDS * 25])
-def test_ordinary_labels_get_no_warning(labels):
+def test_ordinary_labels_raise_no_doubt(labels):
     with warnings.catch_warnings(action="error"):
         assert cg.ari(labels, labels) == 1

@@ -32,7 +32,7 @@ def test_without_an_index_the_first_column_holds_the_classes_and_no_label_is_los
     table = cg.Contingency.from_labels(["a", "b", "b"], ["class", "x", "x"])
     columns = table.to_frame(backend="polars").to_dict(as_series=False)
     assert columns == {"class_": ["a", "b"], "class": [1, 0], "x": [0, 2]}
-    mixed = cg.Contingency.from_labels([1, "1"], [1, "1"])
+    mixed = cg.Contingency.from_labels([1, "1"], [1, "1"], as_given="labels")
     assert mixed.to_frame(backend="polars").shape == (2, 3)
     assert set(mixed.to_frame().columns) == {1, "1"}
 

@@ -51,7 +51,7 @@ def are_signs(labels):
 
 
 def alone(pred):
-    return [("alone", row) if x == NOISE else x for row, x in enumerate(pred)]
+    return [f"alone {row}" if x == NOISE else x for row, x in enumerate(pred)]
 
 
 @given(labelings)

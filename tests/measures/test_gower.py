@@ -226,7 +226,8 @@ def test_numbers_written_as_text_do_not_pass_silently():
     with pytest.raises(cg.InputError, match="dtype=object"):
         cg.silhouette(np.array(rows_of(TABLE)), LABELS, metric="gower")
     frame = pd.DataFrame(TABLE).astype({"height": str})
-    assert "written as text" in cg.assess(frame, LABELS, metric="gower").notes[0]
+    with pytest.raises(cg.InputError, match="written as text"):
+        cg.assess(frame, LABELS, metric="gower")
     declared = frame.astype({"height": "category"})
     assert not cg.assess(declared, LABELS, metric="gower", measures=["silhouette"]).notes
 

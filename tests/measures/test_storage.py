@@ -70,7 +70,7 @@ def test_a_file_of_version_2_still_loads_and_knows_the_rows_that_were_lacking():
 
 def test_labels_of_mixed_types_come_back_with_their_types(file):
     labels = [*EVERY_KIND, 10**1000, "x" * 3_000_000]
-    table = reloaded(Contingency.from_labels(labels, labels[::-1]), file)
+    table = reloaded(Contingency.from_labels(labels, labels[::-1], as_given="labels"), file)
     assert cells_of(table) == Counter(zip(labels, labels[::-1], strict=True))
     assert typed(table.classes) == typed(labels)
 
@@ -197,7 +197,7 @@ def table_of(rows):
     truth, pred, weights = (
         np.array(c) if len({*map(type, c)} | {int}) == 1 else c for c in columns
     )
-    return Contingency.from_labels(truth, pred, weights=weights, missing="drop")
+    return Contingency.from_labels(truth, pred, weights=weights, missing="drop", as_given="labels")
 
 
 def assert_counts(table, chunks):

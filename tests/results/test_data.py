@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import clustergauge as cg
+from clustergauge.cli.messages import as_flags
 from clustergauge.messages import Message, Option
 from clustergauge.results.ranking import undefined_notes
 
@@ -9,14 +10,14 @@ POINTS = [[0.0], [1.0], [5.0], [6.0]]
 
 
 def test_notes_keep_their_options_and_are_plain_text_in_json():
-    labels, distances = [0, 0, 1, 1], abs(np.subtract.outer(*[np.ravel(POINTS)] * 2))
-    for result, option in (
-        (cg.compare(labels, labels), Option("baseline", True)),
-        (cg.assess(distances, labels), Option("metric", "precomputed")),
-        (cg.rank({"a": labels}, X=distances), Option("metric", "precomputed")),
-        (cg.explain(X=distances, labels=labels), Option("metric", "precomputed")),
+    labels, points = np.arange(30) // 2, np.random.default_rng(0).random((30, 3)) * [1, 1, 1e4]
+    assert Option("baseline", True) in Message(*cg.compare(labels, labels).notes).parts
+    for result in (
+        cg.assess(points, labels),
+        cg.rank({"a": labels}, X=points),
+        cg.explain(X=points, labels=labels),
     ):
-        assert option in Message(*result.notes).parts
+        assert "--scale" in as_flags(Message(*result.notes))
         assert {type(note) for note in result.to_dict()["notes"]} == {str}
 
 
@@ -38,6 +39,6 @@ def test_the_reason_for_a_missing_score_keeps_its_options():
 @pytest.mark.parametrize(("other", "written"), [("a", ["1", "a"]), ("1", ["1", "'1'"])])
 def test_mixed_labels_go_into_a_frame_and_stay_distinct(other, written):
     pytest.importorskip("polars")
-    found = cg.explain(X=POINTS, labels=[1, 1, other, other])
+    found = cg.explain(X=POINTS, labels=[1, 1, other, other], as_given="labels")
     assert found.silhouettes.to_frame(backend="polars")["label"].to_list()[::2] == written
     assert set(found.to_frame(backend="polars")["label"]) == set(written)

@@ -113,7 +113,21 @@ def rank_spaces(spaces: Mapping[Hashable, Rows], plan: Plan) -> Ranking:
         results[name] = score(
             task, chosen, replace(plan, options=plan.options_of(chosen), breakdown=False)
         )
+    _require_same_neighbors(results)
     return _ranking(results, groups)
+
+
+def _require_same_neighbors(results: Mapping[Hashable, Scores]) -> None:
+    """A default falls to the number of neighbours that an embedding was given with."""
+    for measure in next(iter(results.values())):
+        counts = {each.variants.get(measure, {}).get("neighbors") for each in results.values()}
+        if len(counts) > 1:
+            raise InputError(
+                f"The embeddings have different numbers of neighbours for {measure}. Pass ",
+                Option("options", {"neighbors": min(counts)}),
+                ", or more neighbours for all.",
+                code="too_few_neighbors",
+            )
 
 
 def _chosen_groups(plan: Plan) -> Mapping[str, Sequence[str]]:

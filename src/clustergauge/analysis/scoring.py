@@ -207,7 +207,7 @@ def score(task: Task, measures: Sequence[Measure], plan: Plan) -> Scores:
 
     exact = [m for m in measures if m.name not in undefined and m.name not in intervals]
     notes += [
-        Note("misleading_score", note)
+        Note("about_score", note)
         for m in exact
         if m._traits.note and (note := m._traits.note(summaries[m._input], values[m.name]))
     ]

@@ -160,7 +160,7 @@ def are_distinct(column: Array) -> bool:
 
 def are_serial(column: Array) -> bool:
     """Whether whole numbers count the rows in some order, with few gaps."""
-    return bool(np.ptp(column) < 2 * len(column)) and are_distinct(column)
+    return float(column.max()) - float(column.min()) < 2 * len(column) and are_distinct(column)
 
 
 def are_codes(column: Array) -> bool:

@@ -88,15 +88,19 @@ class Groups(Shape):
         names = self._vertex_names
         if names is None or np.array_equal(names, np.arange(len(names))):
             return self
-        if any(ids is None or (positions_in(names, as_ids(ids)) == ABSENT).all() for ids in others):
-            return self
-        if any(type(ids).__name__ == "RangeIndex" for ids in others) or len(repeated(names)):
+        are_numbers = set(names.tolist()) == set(range(len(names)))
+        by_position = (ids is None or type(ids).__name__ == "RangeIndex" for ids in others)
+        if are_numbers and any(by_position):
             raise InputError(
                 "The vertices of this igraph clustering could go by their numbers or by their "
                 "names. For the numbers, pass clustering.membership. For the names, pass "
                 'dict(zip(g.vs["name"], clustering.membership)).',
                 code="nodes_out_of_order",
             )
+        if len(repeated(names)) or any(
+            ids is None or (positions_in(names, as_ids(ids)) == ABSENT).all() for ids in others
+        ):
+            return self
         named = copy(self)
         named._ids, named._vertex_names = names[self._ids], None
         return named

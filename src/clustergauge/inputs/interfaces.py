@@ -25,11 +25,6 @@ class Shape:
         """Notes for when they do."""
         return ()
 
-    @property
-    def _notes(self) -> Sequence[str]:
-        """Notes on how it was read, whatever scores it."""
-        return ()
-
     def _as_labels(self, role: str) -> Any:
         """A `Labeling`, which is `Keyed` if the rows have ids. `role` names it in errors."""
         raise NotImplementedError

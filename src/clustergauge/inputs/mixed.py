@@ -40,9 +40,8 @@ _GOWER = Message(Option("metric", "gower"), " to the silhouette, or another meas
 def with_categories(X: Any, columns: Iterable[int], names: Sequence[str] | None = None) -> Points:
     """Points in which the columns at these positions hold the codes of categories."""
     points = read_points(X)
-    mask = np.isin(np.arange(points.values.shape[1]), list(columns))
-    names = points.names if names is None else tuple(names)
-    return replace(points, categorical=mask if mask.any() else None, names=names)
+    mask = np.isin(np.arange(points.values.shape[1]), coded) if (coded := list(columns)) else None
+    return replace(points, categorical=mask, names=points.names if names is None else names)
 
 
 def read_features(X: Any, metric: Metric | None, threads: int | None) -> Points:

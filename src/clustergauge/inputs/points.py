@@ -1,9 +1,10 @@
 """Points and distances as checked arrays, with an origin and scale that keep their digits."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -18,7 +19,14 @@ from clustergauge.inputs.interfaces import Space
 from clustergauge.inputs.point_shapes import Numbers, read_numbers
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.distances.squares import HighLowPair, plus
-from clustergauge.kernels.matrices import Matrix, find_entries, is_sparse, magnitude, spaced_rows
+from clustergauge.kernels.matrices import (
+    Matrix,
+    find_entries,
+    is_sparse,
+    magnitude,
+    spaced_rows,
+    without_empty_columns,
+)
 from clustergauge.messages import Option
 
 HUGE = 2.0**53
@@ -39,7 +47,7 @@ def shift_huge_columns(values: Matrix, exact_column: Callable[[int], Array]) -> 
         columns = np.flatnonzero((np.abs(values) >= HUGE).any(axis=0))
     if not len(columns):
         return Shifted(values)
-    shifted, origin, rounded = values.copy(), np.zeros(values.shape[1]), None
+    shifted, origin, rounded = values.copy(), np.zeros(0 if sparse else values.shape[1]), None
     for column in columns.tolist():
         numbers = exact_column(column)
         if numbers.dtype.kind == "f":
@@ -85,7 +93,7 @@ class Points(Space):
     incomplete: Array | None = None  # a mask of the rows that hold a NaN
     precomputed: bool = False
     origin: Array | None = None  # taken off integers that float64 could not hold
-    names: tuple[str, ...] | None = None  # of the columns
+    names: Sequence[str] | None = None  # of the columns
     rounded_column: int | None = None  # one whose integers lost digits that may matter
     # A mask of the columns that hold codes of categories. It is None only if the rows are
     # coordinates, which they are not with a column of dates either.
@@ -107,6 +115,14 @@ class Points(Space):
     @property
     def _incomplete(self) -> Array | None:
         return self.incomplete
+
+    @cached_property
+    def narrowed(self) -> "Points":
+        """Without empty sparse columns, if they outnumber the entries, as hashed features can."""
+        values = self.values
+        if self.precomputed or not is_sparse(values) or values.shape[1] <= values.nnz:
+            return self
+        return Points(without_empty_columns(values)[0], self.magnitude)
 
     def title_of(self, column: int) -> str:
         return f'The feature "{self.names[column]}"' if self.names else f"Column {column} of X"

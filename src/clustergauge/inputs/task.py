@@ -73,11 +73,6 @@ class Task:
         """What to know when measures of partitions score them."""
         return [note for shape in self.shapes for note in shape._caveats]
 
-    @property
-    def notes(self) -> list[str]:
-        """What to know of how the shapes were read, whatever scores them."""
-        return [note for shape in self.shapes for note in shape._notes]
-
     def require_partitions(self) -> None:
         for role, labeling in self.sides.items():
             require_partition(labeling, role)

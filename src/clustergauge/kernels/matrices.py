@@ -22,6 +22,14 @@ def dense(matrix: Matrix) -> Array:
     return matrix.toarray() if is_sparse(matrix) else matrix  # type: ignore[no-any-return]
 
 
+def without_empty_columns(matrix: Matrix) -> tuple[Matrix, Array]:
+    """Of a CSR array, and the numbers of the columns that stay. At least one does."""
+    used, columns = np.unique(matrix.indices, return_inverse=True)
+    used = used if len(used) else np.zeros(1, int)
+    entries = matrix.data, columns.astype(matrix.indices.dtype), matrix.indptr
+    return type(matrix)(entries, (matrix.shape[0], len(used))), used
+
+
 def as_kernel_input(array: Array, dtype: Any = None) -> Array:
     """A read-only, C-ordered view or copy, since Numba compiles anew for each kind of array."""
     view = np.ascontiguousarray(array, dtype)

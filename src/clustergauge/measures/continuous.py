@@ -6,6 +6,7 @@ from typing import Annotated, Any, Unpack
 import numpy as np
 
 from clustergauge.errors import InputError, UndefinedMeasureError
+from clustergauge.inputs.arrays import in_memory, is_sparse_tensor
 from clustergauge.inputs.gaps import complete_rows
 from clustergauge.inputs.ids import check_lengths
 from clustergauge.inputs.joining import align
@@ -17,6 +18,7 @@ from clustergauge.kernels.pool import check_threads, thread_count
 from clustergauge.measures.options import Base, Count, Rule, check_option
 
 _Seed = Annotated[int, Rule("a whole number, 0 or more", lambda seed: seed >= 0)]
+_MOST_ZEROS = 10_000_000
 _JITTER = 1e-10  # of a column's standard deviation
 
 
@@ -93,12 +95,19 @@ def _complete_rows(x: Any, y: Any, options: RowOptions) -> list[Array]:
             points[role] = read_points(_as_matrix(values))
         except InputError as error:
             raise error._prefixed(f"In {role}: ") from None
+        if math.prod(shape := points[role].values.shape) - points[role].values.size > _MOST_ZEROS:
+            raise InputError(
+                f"continuous_mi fills in sparse input, up to {_MOST_ZEROS:,} zeros, but {role} has "
+                f"the shape {shape}. Reduce its dimensions first.",
+                code="too_sparse",
+            )
     check_lengths(points)
     complete = complete_rows(points, options)
     return [dense(each.values)[complete].astype(np.float64) for each in points.values()]
 
 
 def _as_matrix(values: Any) -> Any:
+    values = in_memory(values, "it") if is_sparse_tensor(values) else values
     if len(getattr(values, "shape", ())) == 2:
         return values
     if hasattr(values, "to_frame"):

@@ -64,7 +64,7 @@ class InputKind:
 
     def caveats(self, task: Task) -> list[str]:
         """A kind that need not be claimed scores the plain labels that stand for a shape."""
-        return task.notes + (task.caveats if self.claims is None else [])
+        return task.caveats if self.claims is None else []
 
     def summary_of(self, task: Task) -> Any:
         if self not in task.summaries:
@@ -94,7 +94,7 @@ class Traits:
     favours: Literal["more", "fewer", ""] = ""  # clusters: singletons, or one cluster, score best
     rewards_singletons: bool = False  # true of all that favour more clusters, without saying so
     by_convention: bool = True  # whether its kind may settle the score, as for identical labels
-    note: Callable[[Any, float], str] | None = None  # on a score that could mislead; may be empty
+    note: Callable[[Any, float], str] | None = None  # what a surprising score means; may be empty
     linear: bool = False  # in the one sum that shuffles change, so its chance level is exact
     chance: Callable[..., Any] | None = None  # how it meets shuffles, if its kind cannot tell
     influence: Callable[..., Influence] | None = None  # likewise, how it meets the jackknife

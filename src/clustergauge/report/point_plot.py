@@ -16,7 +16,7 @@ from clustergauge.inputs.options import OF_REFERENCE, RowOptions, row_options
 from clustergauge.inputs.selection import select
 from clustergauge.inputs.task import require_clustered
 from clustergauge.kernels import Array
-from clustergauge.kernels.matrices import Matrix, is_sparse
+from clustergauge.kernels.matrices import Matrix, is_sparse, without_empty_columns
 from clustergauge.messages import Option
 from clustergauge.report import canvas
 from clustergauge.report.style import (
@@ -46,7 +46,10 @@ def principal_plane(values: Matrix, random: np.random.Generator) -> tuple[Array,
     Subspace iteration needs only products with the points, so sparse ones stay sparse.
     """
     values = values.astype(np.float64)
-    if not is_sparse(values):  # a far origin would drown the spread
+    if is_sparse(values) and values.shape[1] > values.nnz:
+        values = without_empty_columns(values)[0]
+        values.resize(values.shape[0], max(values.shape[1], 2))
+    elif not is_sparse(values):  # a far origin would drown the spread
         values -= values[0].copy()
     unit = abs(values).max() or 1.0
     values /= unit
@@ -143,11 +146,13 @@ def plot_points(
     return sheet.finish("The points, by cluster", notes)
 
 
-def _feature_names(X: Any, features: Sequence[str] | None, count: int) -> list[Any]:
+def _feature_names(X: Any, features: Sequence[str] | None, count: int) -> Sequence[Any]:
     if features is None:
         named = getattr(X, "column_names", getattr(X, "columns", None))
         if named is not None:
             return list(named)
+        if count > 2:  # the axes are then principal components
+            return range(count)
         return [axis_name(X, f"Feature {index + 1}") for index in range(count)]
     if len(features) != count:
         raise InputError(
@@ -186,7 +191,7 @@ def _sample(rows: Array, n: int, random: np.random.Generator) -> Array:
 
 
 def _lay_flat(
-    axes: "Axes", values: Matrix, names: list[Any], random: np.random.Generator
+    axes: "Axes", values: Matrix, names: Sequence[Any], random: np.random.Generator
 ) -> tuple[Array, str]:
     """Two coordinates for each point, and a note on what they are. Names the axes to match."""
     if len(names) > 2:

@@ -1,6 +1,6 @@
 """Each row's nearest other rows: found here, or as another library found them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from copy import copy
 from functools import partial
 from numbers import Integral
@@ -10,13 +10,14 @@ import numpy as np
 
 from clustergauge.backends.geometry import find_nearest
 from clustergauge.errors import InputError
-from clustergauge.inputs.arrays import require_memory
+from clustergauge.inputs.arrays import in_memory, is_sparse_tensor, require_memory
 from clustergauge.inputs.graph import Graph
 from clustergauge.inputs.ids import ABSENT
 from clustergauge.inputs.interfaces import Space
 from clustergauge.inputs.joining import line_up
 from clustergauge.inputs.labels import is_graph
 from clustergauge.inputs.metric import Metric, MetricName
+from clustergauge.inputs.options import Doubted, checked_options
 from clustergauge.kernels import Array
 from clustergauge.kernels.distances.search import Nearest, TieOrder
 from clustergauge.kernels.matrices import as_kernel_input, is_sparse
@@ -52,6 +53,7 @@ class Neighbors(Space):
     _thinned = False  # whether some were lost with rows that were left out
 
     def __init__(self, indices: Any, distances: Any = None) -> None:
+        indices = in_memory(indices, "indices") if is_sparse_tensor(indices) else indices
         if is_sparse(indices) and distances is None:
             lists = from_sparse(indices)
         elif distances is None or is_sparse(indices) or is_sparse(distances):
@@ -72,6 +74,7 @@ class Neighbors(Space):
         *,
         metric: MetricName = "euclidean",
         metric_options: Mapping[str, Any] | None = None,
+        as_given: Doubted | Collection[Doubted] = (),
         threads: int | None = None,
     ) -> Self:
         """Search exactly. A row is never its own neighbour, and ties go to the lower row number.
@@ -83,6 +86,7 @@ class Neighbors(Space):
             neighbors: How many other rows to find for each. 89 serve every measure's defaults.
             metric: A metric's name, a function of two rows, or "precomputed".
             metric_options: Keyword arguments for the metric.
+            as_given: "features" takes X as features, although it looks like something else.
             threads: The number of threads. It never changes a result.
         """
         check_threads(threads)
@@ -90,7 +94,8 @@ class Neighbors(Space):
         if X is None or is_graph(X) or isinstance(X, Graph | Neighbors):
             raise InputError(f"X must hold the points, a row for each, not {type(X).__name__}.")
         distance = Metric.parse(metric, metric_options)
-        rows = line_up({}, X=X, metric=distance, threads=threads)
+        options = checked_options({"as_given": as_given})
+        rows = line_up({}, X=X, options=options, metric=distance, threads=threads)
         if rows.space.incomplete is not None:
             raise InputError(
                 f"X has a missing value in row {rows.space.incomplete.argmax()}. Leave out such "
