@@ -7,7 +7,9 @@ from typing import NamedTuple
 import pandas as pd
 import pytest
 
-from clustergauge.cli import main
+from clustergauge.cli import app, main
+from clustergauge.cli.messages import as_flags
+from clustergauge.errors import InputError
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "penguins.csv"
 
@@ -57,3 +59,16 @@ def run(capsys):
         return done
 
     return run_command
+
+
+@pytest.fixture
+def refusal():
+    """The message with which a command line is refused, once its code is checked."""
+
+    def message(line, code):
+        with pytest.raises(InputError) as refused:
+            app.run(shlex.split(line))
+        assert refused.value.code == code, refused.value
+        return as_flags(refused.value._message)
+
+    return message

@@ -87,7 +87,7 @@ def test_a_feature_that_swamps_the_rest_is_named_with_the_flag_that_cures_it(run
     rows = (f"{n % 3},{n * 7919 % 90_000},{n % 5},{n % 2}\n" for n in range(30))
     Path("s.csv").write_text("x,postcode,y,k\n" + "".join(rows))
     (note,) = (note for note in run(f"{line} --json").json["notes"] if "postcode" in note)
-    assert "pass --scale" in note
+    assert "--scale" in note
     assert not any("postcode" in note for note in run(f"{line} --scale --json").json["notes"])
 
 

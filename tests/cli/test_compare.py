@@ -157,7 +157,7 @@ def test_a_gate_on_merged_tables_sees_the_rows_that_the_prediction_lacked(run):
 def test_tables_with_one_label_as_a_number_and_as_text_are_not_merged(run):
     cg.Contingency.from_labels([1, 2], [1, 2]).save("a.parquet")
     cg.Contingency.from_labels(["1", "2"], ["1", "2"]).save("b.parquet")
-    assert 'the number 1 and the text "1"' in run("merge a.parquet b.parquet", 2).err
+    assert "the number 1 and the text '1'" in run("merge a.parquet b.parquet", 2).err
 
 
 def test_a_join_that_spills_gives_the_same_scores(run):

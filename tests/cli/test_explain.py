@@ -70,3 +70,19 @@ def test_categories_of_a_file_are_told_by_name(run):
     profiles = run("explain t.csv:kind --points t.csv --metric gower --json").json["profiles"]
     towns = [(each["category"], each["inside"]) for each in profiles if each["feature"] == "town"]
     assert towns == [("Rome", 1), ("Oslo", 1)]
+
+
+@pytest.mark.parametrize(
+    "against",
+    ["r.csv:t --missing drop", "--points r.csv:x --missing drop", "--points r.csv:x"],
+)
+def test_the_page_of_explain_numbers_rows_as_the_input_does_when_some_are_left_out(run, against):
+    truth = [0] * 400 + [1] * 400
+    labels = [None] * 50 + truth[50:]
+    labels[776] = 0
+    columns = {"t": truth, "k": pd.array(labels), "x": [9 * t + i % 2 for i, t in enumerate(truth)]}
+    pd.DataFrame(columns).to_csv("r.csv", index=False)
+    run(f"explain r.csv:k {against} --html r.html")
+    page = Path("r.html").read_text("utf-8")
+    assert ">777<" in page
+    assert ">727<" not in page

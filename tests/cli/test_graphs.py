@@ -51,8 +51,8 @@ def test_lists_of_edges_are_read_as_they_are_saved(run, save, expected):
 
 def test_a_column_is_the_weight_only_if_its_name_or_the_user_says_so(run):
     EDGES.rename(columns={"weight": "year"}).to_csv("g.csv", index=False)
-    assert "g.csv:year" in run("assess club.csv --graph g.csv --id node --json").out
-    assert modularity(run, "club.csv --graph g.csv --id node") == PLAIN
+    assert "g.csv:year" in run("assess club.csv --graph g.csv --id node", 2).err
+    assert modularity(run, "club.csv --graph g.csv --id node --as-given pairs") == PLAIN
     assert modularity(run, "club.csv --graph g.csv:year --id node") == WEIGHTED
 
 
@@ -103,13 +103,13 @@ def test_a_dropped_node_takes_its_edges_with_it(run):
 
 
 @pytest.mark.parametrize("name", ["g.npz", "g.mtx", "g.npy"])
-def test_a_matrix_goes_by_position(run, name):
+def test_a_matrix_goes_by_position_or_by_row_number(run, name):
     matrix = nx.to_scipy_sparse_array(CLUB)
     scipy.sparse.save_npz("g.npz", matrix)
     scipy.io.mmwrite("g.mtx", matrix)
     np.save("g.npy", matrix.toarray())
     assert modularity(run, f"bare.csv --graph {name}") == WEIGHTED
-    assert "Leave out --id" in run(f"assess club.csv --graph {name} --id node", 2).err
+    assert modularity(run, f"club.csv --graph {name} --id node") == WEIGHTED
 
 
 def test_anndata_holds_its_graph_in_obsp(run):
@@ -140,6 +140,7 @@ def test_rank_and_explain_take_a_graph(run):
         ("assess p.csv p.csv:species --measures modularity", "Pass --graph"),
         ("rank p.csv:species --truth p.csv:kmeans_3 --by modularity", "Pass --graph"),
         ("assess p.csv p.csv:species --measures ilisi", "Pass --batches"),
+        ("assess bare.csv --graph flat.npy", "Save it as a square matrix"),
         ("assess p.csv", "then the labels"),
         ("assess p.csv p.csv:species --directed", "--graph"),
         ("assess bare.csv --graph edges.csv --scale", "A graph has none"),
@@ -147,4 +148,5 @@ def test_rank_and_explain_take_a_graph(run):
     ],
 )
 def test_flags_that_do_not_suit_a_graph_are_refused(run, line, advice):
+    np.save("flat.npy", np.ones(34))
     assert advice in run(line, 2).err

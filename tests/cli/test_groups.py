@@ -80,6 +80,28 @@ def test_memberships_are_read_from_columns(run, arguments):
     assert result["scores"]["fuzzy_rand"] == pytest.approx((0.8 + 1 + 0.8) / 3)
 
 
+def test_a_row_of_zeros_among_memberships_is_noise(run):
+    Path("soft.csv").write_text("t,p_a,p_b\n0,1,0\n0,0,0\n1,0,0\n1,0.1,0.3\n1,0,1\n")
+    result = run("compare soft.csv:t 'soft.csv:p_*' --memberships --measures rand --json").json
+    assert result["scores"]["rand"] == pytest.approx(7 / 10)
+
+
+@pytest.mark.parametrize(
+    ("rows", "advice"),
+    [
+        ("0.9,0.4\n0.5,0.2", "row 1 sum to 1.3"),
+        ("0.5,0.5\n-0.1,-2", "row 2, column 1"),
+        ("0.9,0.4\n0.1,0.6", "Save its transpose"),
+    ],
+)
+def test_wrong_memberships_are_refused_in_the_words_of_the_shell(run, rows, advice):
+    Path("soft.csv").write_text(f"p_a,p_b\n{rows}\n")
+    np.save("truth.npy", [0, 1])
+    error = run("compare truth.npy soft.csv --memberships", 2).err
+    assert advice in error
+    assert "(" not in error
+
+
 def test_memberships_are_no_features(run):
     SOFT.assign(x=[0.5, 1, 5]).to_csv("soft.csv", index=False)
     assert "--memberships" in run("assess soft.csv 'soft.csv:p_*'", 2).err

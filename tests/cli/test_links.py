@@ -164,7 +164,7 @@ def test_ids_may_be_the_row_numbers_of_a_bare_list(run, start, flags):
         ("a,b,score\n1,2,\n", "curve truth.csv x.csv --id unique_id", "first at row 1"),
         ("a,b,score\n1,,0.5\n", "curve truth.csv x.csv --id unique_id", "lacks one of its two"),
         ("a,b,distance\n1,2,0.5\n", "curve truth.csv x.csv --id unique_id", "x.csv:COLUMN"),
-        ("a,b,score\n1.0,2.0,0.5\n", "curve truth.csv x.csv --id unique_id", "their spelling"),
+        ("a,b,score\n1,\uff12,0.5\n", "curve truth.csv x.csv --id unique_id", "their spelling"),
         ("a,b,score\n1,2,0.5\n", "curve truth.csv:entity x.csv", "--by-position"),
         ("a,b,score\n0,2,0.5\n", "curve truth.csv:entity x.csv", '--id "unique_id"'),
         ("p,q,r,s\n1,2,3,4\n", "curve truth.csv x.csv --id unique_id", "--pairs A,B"),
@@ -175,7 +175,7 @@ def test_ids_may_be_the_row_numbers_of_a_bare_list(run, start, flags):
     ],
 )
 def test_unclear_pairs_are_refused_with_the_fix(run, text, line, advice):
-    Path("x.csv").write_text(text)
+    Path("x.csv").write_text(text, "utf-8")
     assert advice in run(line, 2).err
 
 
@@ -220,5 +220,5 @@ def test_a_whole_tree_is_scored_against_labels_or_points(run, tree):
 
 
 def test_the_leaves_of_a_tree_go_by_position(run, tree):
-    assert "Leave out --id" in run("curve few.csv:species z.npy --id id", 2).err
+    assert "leave out --id" in run("curve few.csv:species z.npy --id id", 2).err
     assert "the same rows" in run("curve p.csv:species z.npy", 2).err

@@ -91,10 +91,9 @@ def test_bad_input_gets_one_message_and_status_2(run, line, message):
 
 
 def test_a_note_advises_a_flag_rather_than_a_python_option(run):
-    Path("k.csv").write_text("t,k\na,-1\na,0\nb,0\nb,1\n")
-    notes = " ".join(run("compare k.csv:t k.csv:k --json").json["notes"])
+    notes = " ".join(run(f"{POINTS} --json").json["notes"])
     assert not KEYWORD.search(notes)
-    assert "--baseline" in notes
+    assert "--scale" in notes
 
 
 @pytest.mark.parametrize(

@@ -43,7 +43,6 @@ def test_two_spellings_in_one_column_are_both_noise(run):
     save("k.csv", t=[*TRUTH, 0, 1, 1], k=[*PRED, "-1", "-1.0", "-1.0"], w=[1] * 7 + [0.5] * 2)
     found = run("compare k.csv:t k.csv:k --noise -1 --noise-as drop --json").json
     assert (found["scores"]["ari"], found["left_out"]) == (ARI, {"noise": 3})
-    assert '"-1", "-1.0" are the same number' in " ".join(found["notes"])
     line = "compare k.csv:t k.csv:k --noise -1e0 --noise-as singletons --weights k.csv:w --json"
     found = run(line).json
     assert (found["clusters"], found["withheld"]) == (2, {"noise": 3})
@@ -91,17 +90,15 @@ def test_noise_on_both_sides_may_be_spelt_differently_on_each(run, spelt):
 
 
 @pytest.mark.parametrize("spelt", ["{:.1f}", "{:.18e}"])
-def test_shards_that_spell_labels_differently_share_their_noise_and_get_a_note(run, spelt):
+def test_shards_that_spell_labels_differently_share_their_clusters_and_noise(run, spelt):
     save("a.csv", t=[*TRUTH, 0], k=[*PRED, -1])
     save("b.csv", t=[*TRUTH, 0], k=[spelt.format(label) for label in [*PRED, -1]])
     for name in "ab":
         run(f"compare {name}.csv:t {name}.csv:k --save-table {name}.parquet")
     found = run("merge a.parquet b.parquet --noise -1 --json").json
     assert found["withheld"] == {"noise": 2}
-    assert any(
-        note.startswith("In the clustering") and "spelling" in note for note in found["notes"]
-    )
-    assert "spelling" not in run("merge a.parquet").out
+    expected = metrics.adjusted_rand_score([*TRUTH, 0] * 2, [*PRED, 8, *PRED, 9])
+    assert found["scores"]["ari"] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("verb", ["assess k.csv:x* k.csv:k", "rank k.csv:k --points k.csv:x*"])

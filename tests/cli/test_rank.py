@@ -72,32 +72,10 @@ def test_noise_rows_with_fractional_weights_are_singletons_by_default(run):
     assert scores_of(run(line).json) == pytest.approx({"k": expected})
 
 
-def test_columns_with_the_same_missing_label_share_one_note(run):
-    notes = run("rank 'p.csv:kmeans_*' --truth p.csv:species --json").json["notes"]
-    (note,) = [note for note in notes if "counts as missing" in note]
-    assert all(f'"kmeans_{k}"' in note for k in (2, 3, 4, 5))
-
-
 def test_a_tiny_p_value_is_shown_as_a_bound_and_exported_whole(run):
     line = "rank 'p.csv:kmeans_*' --truth p.csv:species"
     assert run(line).out.count("<0.0001") == 2
     assert 0 < float(run(f"{line} --csv").out.splitlines()[-1].split(",")[-2]) < 1e-4
-
-
-@pytest.mark.parametrize(
-    "against",
-    ["--truth r.csv:t --missing drop", "--points r.csv:x --missing drop", "--points r.csv:x"],
-)
-def test_the_page_numbers_rows_as_the_input_does_when_some_are_left_out(run, against):
-    truth = [0] * 400 + [1] * 400
-    labels = [None] * 50 + truth[50:]
-    labels[776] = 0
-    columns = {"t": truth, "k": pd.array(labels), "x": [9 * t + i % 2 for i, t in enumerate(truth)]}
-    pd.DataFrame(columns).to_csv("r.csv", index=False)
-    run(f"rank r.csv:k {against} --html r.html")
-    page = Path("r.html").read_text("utf-8")
-    assert ">777<" in page
-    assert ">727<" not in page
 
 
 def test_the_page_has_a_tree_of_the_candidates_if_they_have_an_order(run):

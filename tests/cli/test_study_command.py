@@ -44,12 +44,11 @@ def test_a_manifest_may_name_points_in_place_of_truth(run, penguins):
     }
 
 
-def test_a_run_without_labels_or_a_file_is_shown_as_missing(run):
-    write(RUNS + "birds,many,2,,\nbirds,crashed,0,gone.csv,\n")
+def test_a_run_without_labels_is_shown_as_missing(run):
+    write(RUNS + "birds,many,2,,\nbirds,crashed,0,,\n")
     text = " ".join(run("study runs.csv").out.split())
     assert "2 of 3" in text
     assert "crashed 0 of 1 missing" in text
-    assert "no file: gone.csv" in text
 
 
 def test_runs_are_joined_by_id_and_noise_is_scored_as_singletons(run):
@@ -71,7 +70,6 @@ def test_runs_are_joined_by_id_and_noise_is_scored_as_singletons(run):
         (RUNS + "birds,few,7,p.csv:kmeans_9,\n", "In run 7 of few on birds"),
         (RUNS + "Birds,few,2,p.csv:kmeans_4,\n", 'both "birds" and "Birds"'),
         (RUNS + "birds,,7,p.csv:kmeans_2,\n", "a method in every row"),
-        ("birds,few,0,gone.csv,p.csv:species\n", "No run's file is there"),
     ],
 )
 def test_a_faulty_manifest_is_refused(run, rows, cause):

@@ -125,7 +125,7 @@ def test_under_drop_a_candidate_on_rows_of_its_own_is_never_clearly_ahead(run, a
 def test_candidates_that_share_no_row_can_each_meet_the_reference(run):
     Path("m.csv").write_text("id,m\nc,1\nf,1\n")
     assert run(f"rank k.csv m.csv --truth t.csv:t {ALONE} --json").json["n"] == 8
-    Path("m.csv").write_text("id,m\nC,1\nF,1\n")
+    Path("m.csv").write_text("id,m\ncc,1\nff,1\n")
     assert "No id is in every file" in run(f"rank k.csv m.csv --truth t.csv:t {ALONE}", 2).err
 
 

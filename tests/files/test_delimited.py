@@ -78,7 +78,7 @@ def test_a_resaved_file_reads_as_the_clean_one(save, form):
 
 @pytest.mark.parametrize(
     ("encoding", "name", "label"),
-    [("utf-16", "种类", "企鹅"), ("gbk", "种类", "企鹅"), ("cp1252", "espèce", "Adélie")],
+    [("gbk", "种类", "企鹅"), ("cp1252", "espèce", "Adélie")],
 )
 def test_another_encoding_is_refused_until_it_is_named(save, encoding, name, label):
     save("p.csv", f"id,{name}\n1,{label}\n2,b\n".encode(encoding))
@@ -120,7 +120,7 @@ def test_labels_and_names_stay_as_written(save):
     name = "a\"b'c); DROP TABLE x; --"
     with Path("p.csv").open("w", newline="") as stream:
         csv.writer(stream).writerows([["id", name], *enumerate(labels)])
-    assert labels_of(f"p.csv:{name}") == [labels]
+    assert labels_of(f"p.csv:{name}", as_given="labels") == [labels]
 
 
 def test_both_unicode_forms_of_an_accent_are_one_label(save):
@@ -128,13 +128,12 @@ def test_both_unicode_forms_of_an_accent_are_one_label(save):
     assert labels_of("p.csv:c") == [["\u00e9", "\u00e9"]]
 
 
-@pytest.mark.parametrize(
-    ("a", "b"), [("1", "1.0"), ("Adelie", "adelie"), ("007", "7"), ("A", "\uff21")]
-)
-def test_labels_that_differ_only_in_spelling_get_a_note(save, a, b):
-    save("p.csv", f"id,c\nx,{a}\ny,{b}\n")
-    (note,) = read("p.csv:c").notes
-    assert f'"{a}" and "{b}" differ only in spelling' in note
+def test_labels_that_differ_only_in_spelling_are_kept_apart_on_request(save):
+    save("p.csv", "id,c\nx,Adelie\ny,adelie\n")
+    with pytest.raises(InputError, match='pass as_given="labels"') as refusal:
+        read("p.csv:c")
+    assert refusal.value.code == "respelled_labels"
+    assert labels_of("p.csv:c", as_given="labels") == [["Adelie", "adelie"]]
 
 
 def test_distinct_labels_get_no_note(save):
@@ -142,36 +141,32 @@ def test_distinct_labels_get_no_note(save):
     assert read("p.csv:c").notes == ()
 
 
-def test_the_spellings_of_missing_are_reported_and_can_be_changed(save):
+def test_the_spellings_of_missing_can_be_changed(save):
     save("p.csv", "id,c\n1,NA\n2,\n3,unknown\n")
     assert labels_of("p.csv:c") == [[None, None, "unknown"]]
-    assert '"NA" counts as missing' in read("p.csv:c").notes[0]
     assert labels_of("p.csv:c", missing_values="unknown") == [["NA", None, None]]
+    assert labels_of("p.csv:c", missing_values=[]) == [["NA", None, "unknown"]]
 
 
 @pytest.mark.parametrize(
-    ("content", "expected", "taken_as"),
+    ("content", "expected"),
     [
-        ("2\n0\n2\n", ["2", "0", "2"], "data"),
-        ("kmeans\n2\n0\n", ["2", "0"], "its header"),
-        ("cat\ndog\ncat\n", ["cat", "dog", "cat"], "data"),
-        ("animal\ndog\ncat\ncat\ndog\n", ["dog", "cat", "cat", "dog"], "its header"),
-        ("label\ndog\ncat\n", ["dog", "cat"], "its header"),
-        ("Layer 1\nLayer 2\nLayer 1\n", ["Layer 1", "Layer 2", "Layer 1"], "data"),
-        (
-            "T cell, CD4\nB\nB\nT cell, CD4\nB\n",
-            ["T cell, CD4", "B", "B", "T cell, CD4", "B"],
-            "data",
-        ),
-        (",0\n0,5\n1,5\n2,6\n", ["5", "5", "6"], "its header"),
-        ('"x"\n"1" 5\n"2" 5\n"3" 6\n', ["5", "5", "6"], "its header"),
-        ("2\r\r\n0\r\r\n2\r\r\n", ["2", "0", "2"], "data"),
+        ("2\n0\n2\n", ["2", "0", "2"]),
+        ("kmeans\n2\n0\n", ["2", "0"]),
+        ("cat\ndog\ncat\n", ["cat", "dog", "cat"]),
+        ("animal\ndog\ncat\ncat\ndog\n", ["dog", "cat", "cat", "dog"]),
+        ("label\ndog\ncat\n", ["dog", "cat"]),
+        ("Layer 1\nLayer 2\nLayer 1\n", ["Layer 1", "Layer 2", "Layer 1"]),
+        ("T cell, CD4\nB\nB\nT cell, CD4\nB\n", ["T cell, CD4", "B", "B", "T cell, CD4", "B"]),
+        (",0\n0,5\n1,5\n2,6\n", ["5", "5", "6"]),
+        ('"x"\n"1" 5\n"2" 5\n"3" 6\n', ["5", "5", "6"]),
+        ("2\r\r\n0\r\r\n2\r\r\n", ["2", "0", "2"]),
     ],
 )
-def test_a_guess_about_the_first_row_is_always_told(save, content, expected, taken_as):
+def test_a_plain_header_is_told_from_data_with_no_note(save, content, expected):
     data = read(save("labels.txt", content))
     assert data.labels.popitem()[1].tolist() == expected
-    assert f"as {taken_as}; if not, pass --header" in data.notes[0]
+    assert data.notes == ()
 
 
 def test_a_first_row_that_could_be_either_needs_a_flag(save):

@@ -127,7 +127,7 @@ def test_a_name_that_hints_at_an_id_is_a_feature_if_its_values_are_measured(save
 
 @pytest.mark.parametrize("form", ["csv", "parquet", "lists", "jsonl"])
 @pytest.mark.parametrize("start", [2**53, -(2**62), 2**63])
-def test_integers_that_floats_round_get_a_note_whose_advice_works(form, start):
+def test_integers_that_floats_would_round_keep_their_digits(form, start):
     def points(times):
         frame = pd.DataFrame({"x": [0.5, 1e23, 2.5], "time": times})
         if form == "csv":
@@ -139,7 +139,7 @@ def test_integers_that_floats_round_get_a_note_whose_advice_works(form, start):
             frame.assign(time=lists if form == "lists" else times).to_parquet("t")
         return read(points="t", features=["x", "time"])
 
-    (note,) = points([start, start + 1, start + 3]).notes
-    assert note.startswith("In time of t, floats round integers beyond 2**53")
-    assert points([start, start + 4096, start + 8192]).notes == ()
+    times = [start, start + 1, start + 3]
+    assert points(times).points[:, 1].tolist() == times
+    assert points([start, start + 4096, start + 8192]).points.dtype == float
     assert points([0, 1, 3]).points[:, 1].tolist() == [0, 1, 3]

@@ -258,8 +258,7 @@ def test_a_merged_cell_labels_all_of_its_rows():
     assert by_id(read("t.xlsx:c", id="id")) == {"1": "a", "2": "a", "3": "b", "4": None}
 
 
-def test_error_cells_are_missing_and_named():
+def test_error_cells_are_missing():
     workbook([[], *([None, c] for c in ["c", "a", "#DIV/0!", "b", "#REF!"])]).save("t.xlsx")
     data = read("t.xlsx:c")
     assert data.labels["c"].tolist() == ["a", None, "b", None]
-    assert '"#DIV/0!", "#REF!" counts as missing' in data.notes[0]

@@ -102,12 +102,12 @@ def test_an_id_repeated_late_and_often_does_not_multiply_without_end():
         counted(("truth", "a.parquet"), ("labels", "b.parquet"), id=["id"])
 
 
-def test_ids_are_compared_as_written_and_near_misses_are_shown(save):
+def test_whole_numbers_meet_with_all_their_digits_unless_taken_as_given(save):
     save("a.csv", "id,c\n007,a\n008,a\n12345678901234567890,b\n")
     save("b.csv", "id,k\n7,a\n9,a\n12345678901234567890,c\n12345678901234567891,d\n")
-    data = read("a.csv", "b.csv", id="id", unmatched="drop")
+    assert pairs(read("a.csv", "b.csv", id="id", unmatched="drop")) == [("a", "a"), ("b", "c")]
+    data = read("a.csv", "b.csv", id="id", unmatched="drop", as_given="ids")
     assert pairs(data) == [("b", "c")]
-    assert 'spelling, such as "007" and "7"' in data.notes[-2]
     assert '"id" of a.csv: "007", "008".' in data.notes[-1]
 
 
@@ -170,11 +170,6 @@ def test_a_pattern_takes_no_id_for_a_labeling_so_its_order_is_still_checked(save
     assert 'passed over "sample"' in data.notes[0]
     with pytest.raises(InputError, match="different orders"):
         read(save("runs.csv", "sample,k\nz,2\nx,1\ny,1\n") + ":*", "truth.csv:c")
-
-
-def test_a_row_of_totals_gets_a_note(save):
-    data = read(save("a.csv", "id,c\nx,1\ny,2\nTotal,3\n"), id="id")
-    assert "row of totals" in data.notes[0]
 
 
 @pytest.mark.parametrize("most_at_once", [1, 16])

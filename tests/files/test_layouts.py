@@ -34,12 +34,16 @@ def groups(*sources, **options):
         'n\tc\n"Heroes\t1\nb\t2\nvinyl 12"\t3\nd\t4\n',
         'n,c\r\n"Heroes,1\r\nb,2\r\nvinyl 12",3\r\nd,4\r\n',
         'Title\n\nn,c\n"Heroes,1\nb,2\nvinyl 12",3\nd,4\n',
+        'c,n\n1,"\nHeroes,"\n3,d\n',
+        'c,n\n1,"Heroes\n# a comment\n2,12"\n3,d\n',
+        'c, n\n1, "Heroes\n2, 12"\n3, d\n',
         'c,"Heroes\n1,a\n2,12"\n3,d\n4,e\n',
     ],
 )
-def test_a_quoted_cell_that_spans_lines_gets_a_note(save, content):
-    notes = read(save("t.txt", content) + ":c").notes
-    assert any("spans lines in 1 row" in note and "Heroes" in note for note in notes)
+def test_a_quoted_cell_whose_lines_look_like_rows_is_refused(save, content):
+    with pytest.raises(InputError, match="Heroes") as refusal:
+        read(save("t.txt", content) + ":c")
+    assert refusal.value.code == "stray_quote"
 
 
 def test_a_doubled_quote_keeps_its_row(save):
@@ -68,13 +72,6 @@ def test_cells_that_start_with_a_hash_are_data(save):
     save("t.csv", 'c,x\n#1,1\n##ing,2\n"# quoted",3\n#ff0000,"a\n# b"\n')
     assert labels("t.csv:c") == ["#1", "##ing", "# quoted", "#ff0000"]
     assert labels("t.csv:x")[-1] == "a\n# b"
-    assert any('"##ing,2"' in note for note in read("t.csv:c").notes)
-
-
-def test_a_hash_among_numbers_is_kept_with_a_note(save):
-    data = read(save("t.csv", "x,c\n1,a\n#2,b\n3,b\n") + ":c")
-    assert data.labels["c"].tolist() == ["a", "b", "b"]
-    assert '"#2,b"' in data.notes[0]
 
 
 def test_a_label_with_a_comma_after_a_numbered_id_is_no_list(save):
@@ -168,7 +165,7 @@ def test_cd_hit_clusters_join_on_their_sequences(save):
 def test_a_refusal_names_the_format_that_reads_the_file(save, name, content, format):
     with pytest.raises(InputError) as refusal:
         read(save(name, content) + ":c", format=format)
-    (better,) = re.findall(r"--format (\w+)", str(refusal.value))
+    better, *_ = re.findall(r"--format (\w+)", str(refusal.value))
     assert labels(f"{name}:c", format=better) == ["a", "b"]
 
 
@@ -235,7 +232,7 @@ def test_a_json_list_is_a_labeling(save):
     [
         ('{"a": 1, "a": 2}', 'more than once: "a"'),
         ('{"0": ["a", "b"], "1": ["c"]}', "from id to label"),
-        ('{"c": {"0": 1, "1": 2}}', 'orient="records"'),
+        ('{"c": {"0": 1, "1": 2}}', "each row"),
         ('{"a": 1, "b"', "not whole JSON"),
     ],
 )

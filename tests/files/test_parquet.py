@@ -83,7 +83,7 @@ def test_a_shuffled_frame_is_not_matched_by_position_with_its_original(save):
         read("a.parquet", "b.parquet")
     joined = read("a.parquet", "b.parquet", id="index").labels
     assert joined["a.parquet"].tolist() == joined["b.parquet"].tolist()
-    assert read("a.parquet", save("c.csv", "id,c\n2,x\n0,x\n1,y\n") + ":c").notes == ()
+    assert read("a.parquet", save("c.csv", "id,c\n20,x\n0,x\n1,y\n") + ":c").notes == ()
 
 
 @pytest.mark.parametrize("source", ["k=9/t", "k=9/t/*/*.parquet", "k=9/../k=9/t/**/*.parquet"])

@@ -17,7 +17,7 @@ from clustergauge.files.arrays import array_table, columns_table, named_arrays_t
 from clustergauge.files.database import reading, reason
 from clustergauge.files.table import INDEX, FileRequest, Table
 
-_NO_OBJECTS = "Arrays of Python objects are never loaded; save them with .astype(str)."
+_NO_OBJECTS = "Arrays of Python objects are never loaded; save them as text or numbers."
 
 
 def read_npy(request: FileRequest) -> Table:

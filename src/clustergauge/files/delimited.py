@@ -21,6 +21,7 @@ from clustergauge.files.text import (
     Row,
     csv_table,
     find_header,
+    if_no_table,
     is_utf8,
     open_lines,
     row_with_names,
@@ -41,10 +42,6 @@ _SEPARATORS: dict[str, Sequence[str]] = {
 }
 _COMMENT = re.compile(r"#+(\s+|$)|##")
 _COMMENT_IN_PAIRS = re.compile(r"[#%]+(\s+|$)|##|%")  # the KONECT networks use %
-_NO_TABLE = (
-    " If the file is no table, pass --format lines for one label on each line, or --format "
-    "clusters for one cluster on each; and if those overlap, --overlapping."
-)
 _SAMPLE_CHARACTERS = 2_000_000
 
 
@@ -102,9 +99,7 @@ def read_text(request: FileRequest) -> Table:
     separator = _separator(head, top, request, file.format)
     rows = _sample(head, separator)
     if request.for_points and not request.for_pairs:
-        _refuse_triangle(
-            rows[top:] if separator != _WHOLE_LINES else _sample(head[top:], " "), file.name
-        )
+        _refuse_triangle(head[top:], file.name)
     is_named = row_with_names(rows, request.names, usual_width(rows[top:])) is not None
     may_list_members = not (is_named or request.for_points or request.for_pairs)
     may_list_members &= file.header != "yes"
@@ -126,7 +121,7 @@ def read_text(request: FileRequest) -> Table:
     table = _load(request, head, header, comments)
     table.notes += [*comments.notes(request), *header.notes]
     if "rows" not in request.as_given:
-        _refuse_stray_quotes(table, separator[0])
+        _refuse_stray_quotes(table, separator[0], is_spaced=f"{separator} " in head[top])
     if len(header.names) == 1 and file.format in ("csv", "tsv", "whitespace"):
         formats = {",": "csv", ";": "csv", "\t": "tsv", " ": "whitespace", "|": "auto"}
         other = formats.get(_separator(head, top, request, "auto")[0], file.format)
@@ -166,12 +161,13 @@ def _separator(head: list[str], top: int, request: FileRequest, format: str) -> 
     DuckDB's sniffer favours the sign that gives the most columns, so it would split `1,5;2,5` at
     its decimal commas and `sp|P1|A<TAB>sp|P2|B` at its bars. Nor does it try spaces.
     """
+    is_numbered = not request.for_pairs and any(map(str.isdigit, request.columns))
 
     def merit(sign: str) -> tuple[bool, float]:
         rows = _sample(head, sign)
         if (width := usual_width(rows[top:])) < 2:
             return False, 0
-        if sign == "\t" and request.for_pairs and not any(row[1] for row in rows[top:] if row[1:]):
+        if sign == "\t" and not is_numbered and not any(row[1] for row in rows[top:] if row[1:]):
             return False, 0  # the tabs come in twos
         is_usual = [len(row) == width for row in rows[top:] if any(row)]
         return row_with_names(rows, request.names, width) is not None, sum(is_usual) / len(is_usual)
@@ -213,42 +209,44 @@ def _load(request: FileRequest, head: list[str], header: Header, comments: Comme
             table = csv_table(request, request.path, options, header.names, header.present)
             if not table.first("1", f"WHERE regexp_matches(c0, '{comments.pattern}')"):
                 return table
-    hint = "" if request.for_points or request.for_pairs or request.columns else _NO_TABLE
     with open_lines(request) as lines:
         rows = _split(islice(lines, skip, None), separator, file.name, skip, comments.skips)
-        return staged_table(request, rows, header.names, header.present, hint)
+        return staged_table(request, rows, header.names, header.present, if_no_table(request))
 
 
-def _refuse_triangle(rows: Sequence[list[str]], name: str) -> None:
+def _refuse_triangle(lines: Sequence[str], name: str) -> None:
     """Each line of one triangle of distances is a cell longer, or shorter, than the last."""
-    widths = [len(row) for row in rows if any(row)][1:]  # the first may be a count or a header
+    # The first line may be a count or a header.
+    widths = [len(re.findall(r"[^\s,;]+", line)) for line in lines[1:30] if line.strip()]
     if len(widths) > 3 and {b - a for a, b in pairwise(widths)} in ({1}, {-1}):
         raise unread(name, "triangle")
 
 
-def _refuse_stray_quotes(table: Table, separator: str) -> None:
+def _refuse_stray_quotes(table: Table, separator: str, is_spaced: bool) -> None:
     """A stray quote joins all rows up to the next one into a cell, with all their separators."""
-    cells = ", ".join(column.raw for column in table.columns)
-    spanning = table.fetch(
-        f"list_filter([{cells}], lambda cell: regexp_matches(cell, '[\\r\\n]'))[1]",
-        f"WHERE regexp_matches(concat({cells}), '[\\r\\n]') LIMIT {SAMPLE_ROWS}",
+    cells, last = ", ".join(column.raw for column in table.columns), len(table.columns) - 1
+    rows = table.fetch(
+        cells, f"WHERE regexp_matches(concat({cells}), '[\\r\\n]') LIMIT {SAMPLE_ROWS}"
     )
-    texts = [text for (text,) in spanning] + [c.name for c in table.columns if "\n" in c.name]
-
-    def holds_rows(text: str) -> bool:
-        lines = [line for line in re.split(r"[\r\n]+", text) if line.strip()] or [""]
-        return (
-            "".join(lines).count(separator) == (len(lines) - 1) * (len(table.columns) - 1)
-            and len(lines) > 1
-        )
-
-    strays = list(filter(holds_rows, texts))
-    if 2 * len(strays) > len(texts) or any(text.count("\n") > 3 for text in strays):
+    texts = [
+        (column, lines)
+        for row in [[each.name for each in table.columns], *rows]
+        for column, cell in enumerate(row)
+        if len(lines := re.split(r"[\r\n]+(?:# .*[\r\n]+)*", cell or "")) > 1
+    ]
+    # In prose, such as an address, a space follows each comma.
+    sign = re.compile(re.escape(separator) + "(?! )" * (not is_spaced))
+    strays = [
+        lines
+        for column, lines in texts
+        if [len(sign.findall(line)) for line in lines]
+        == [last - column, *[last] * (len(lines) - 2), column]
+    ]
+    if 2 * len(strays) > len(texts) or any(len(lines) > 4 for lines in strays):
         raise doubt(
             "stray_quote",
-            f'The quote before "{strays[0].splitlines()[0][:40]}" in {table.name} makes one cell '
-            "of "
-            "lines that look like rows. If it is a stray quote, remove it, or double it and put "
+            f'The quote before "{" ".join(strays[0]).strip()[:40]}" in {table.name} makes one cell '
+            "of lines that look like rows. If it is a stray quote, remove it, or double it and put "
             "its cell in quotes. If the cell does span those lines",
             as_given="rows",
         )

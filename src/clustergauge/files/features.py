@@ -150,7 +150,7 @@ def _read_columns(
     declared = _declared_categories(table, used, reading)
     if strays := [column.name for column in declared if column not in columns]:
         raise InputError(f"--categories names {name_list(strays)}, which --features must name too.")
-    texts = set(columns) - _numeric(table, columns)
+    texts = set(columns).difference(numeric_columns(table, columns))
     if reading.metric == "hamming":  # it needs no sizes, so a word among numbers is no fault
         texts |= {c for c in columns if c.type == "VARCHAR" and _has_words(table, c)}
     if not (texts or declared):
@@ -214,9 +214,9 @@ def _choose_columns(
     if asked:
         return list(dict.fromkeys(c for name in asked for c in table.select(name, used)))
     free = [column for column in table.columns if column not in used]
-    numeric = _numeric(table, [column for column in free if not column.is_index])
-    chosen = set(_likely_features(table, [c for c in free if c in numeric], reading))
-    texts = [c for c in free if not (c in numeric or c.is_named_like_id or _may_be_labels(c))]
+    numeric = numeric_columns(table, [column for column in free if not column.is_index])
+    chosen, others = set(_likely_features(table, numeric, reading)), set(free).difference(numeric)
+    texts = [c for c in free if c in others and not (c.is_named_like_id or _may_be_labels(c))]
     if takes_text := Metric(reading.metric).takes_categories:
         chosen.update(column for column in texts if holds_categories(table, column))
         chosen.update(_declared_categories(table, used, reading))
@@ -235,7 +235,7 @@ def _choose_columns(
     return columns
 
 
-def _numeric(table: Table, columns: list[Column]) -> set[Column]:
+def numeric_columns(table: Table, columns: list[Column]) -> list[Column]:
     texts = [column for column in columns if column.type == "VARCHAR"]
     numeric = {c for c in columns if c.is_number or c.is_list}
     if texts:
@@ -247,7 +247,7 @@ def _numeric(table: Table, columns: list[Column]) -> set[Column]:
             filled = [v for value in values if value and (v := value.strip()) not in table.missing]
             if filled and 2 * sum(map(_is_amount, filled)) >= len(filled):
                 numeric.add(column)
-    return numeric
+    return [column for column in columns if column in numeric]
 
 
 def _may_be_labels(column: Column) -> bool:
@@ -293,8 +293,9 @@ def _refuse_ids_and_codes(table: Table, values: Any, names: list[str], reading: 
     may_be_labels = not Metric(reading.metric).takes_categories and (
         has_fractions or 2 * small < len(names)
     )
+    flags = [name for name, column in whole.items() if (column.min(), column.max()) == (0, 1)]
     for name, column in whole.items():
-        is_amount = headings.names_amounts(name)
+        is_amount = headings.names_amounts(name) or (name in flags and len(flags) > 1)  # one-hot
         is_one_length = column.min() >= 1000 and len(f"{column.min():.0f}") == len(
             f"{column.max():.0f}"
         )

@@ -30,7 +30,7 @@ def read_json(request: FileRequest) -> Table:
         raise InputError(
             f"{name} holds lists or objects where labels should be, so its layout is unclear. "
             'Save one object from id to label, as in {"a": 1, "b": 2}, or one object for '
-            'each row, as pandas does with to_json(orient="records").'
+            "each row."
         )
     if is_record:
         return read_json_lines(request)

@@ -2,7 +2,6 @@
 
 import ast
 import re
-import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from numbers import Real
@@ -59,8 +58,8 @@ def _edges(lines: Iterable[str], name: str) -> Iterator[tuple[int, list[str], di
             attributes = {} if plain == "{}" else {**ast.literal_eval(plain)}
         except (ValueError, SyntaxError, TypeError):
             raise InputError(
-                f"Line {number:,} of {name} is not two nodes and a dict of plain values. Save the "
-                "graph with NetworkX's write_weighted_edgelist, or with data=False."
+                f"Line {number:,} of {name} is not two nodes and a dict of plain values. Save each "
+                "edge as its two nodes and, if it has one, its weight."
             ) from None
         assert edge is not None
         yield number, [edge[1], edge[2]], attributes
@@ -71,7 +70,7 @@ def offer_adjacency(table: Table, decimal: str | None) -> bool:
     columns = [column for column in table.columns if not column.is_blank]
     if len(columns) - table.rows not in (0, 1) or any(column.is_list for column in columns):
         return False
-    key = columns[0] if len(columns) > table.rows else None
+    key = max(columns, key=lambda column: column.is_index) if len(columns) > table.rows else None
     by_name = {column.name: column for column in columns if column is not key}
     ids = [id for (id,) in table.fetch(f"{key.sql}::VARCHAR")] if key else list(by_name)
     is_named = key is not None and by_name.keys() == set(ids)
@@ -108,10 +107,11 @@ def read_network(request: FileRequest, format: str) -> Table:
     table = staged_table(request, enumerate(rows, start=1), ["number", *map(str, keys)])
     # GraphML names its nodes, except that igraph numbers them n0, n1, ... as the others do.
     is_numbered = format != "graphml" or all(re.fullmatch(r"n\d+", node) for node in graph)
-    names = (c for word in ("label", "name") for c in table.columns if fold(c.name) == word)
+    names = (c for word in _NAMES for c in table.columns if fold(c.name) == word)
     distinct = (
         c for c in names if table.first(f"count(DISTINCT nullif({c.sql}, ''))") == (table.rows,)
     )
+    table.columns[0] = replace(table.columns[0], is_index=True)
     key = next(distinct, table.columns[0]) if is_numbered else table.columns[0]
     table.key = table.columns[table.columns.index(key)] = replace(key, is_index=True)
     table.network = graph
@@ -123,12 +123,14 @@ def _text(value: Any) -> str:
 
 
 def _parse_gml(networkx: ModuleType, request: FileRequest) -> Any:
+    """NetworkX refuses parallel edges unless the file announces them, which only its own do."""
     with open_lines(request) as lines:
-        return networkx.parse_gml(lines, label="id")
+        text = re.sub(r"(?m)^\s*graph\s*\[", "graph [ multigraph 1 ", "\n".join(lines), count=1)
+    return networkx.parse_gml(text, label="id")
 
 
 def _parse_pajek(networkx: ModuleType, request: FileRequest) -> Any:
-    """NetworkX needs a line for each vertex, and passes over sections that it does not know."""
+    """NetworkX's parser needs a line for each vertex, and passes over what it cannot read."""
     sections: dict[str, list[str]] = {}
     count, section = 0, list[str]()
     with open_lines(request) as lines:
@@ -139,11 +141,8 @@ def _parse_pajek(networkx: ModuleType, request: FileRequest) -> Any:
                 section = sections.setdefault(title, [])
             elif not line.startswith("%"):
                 section.append(line)
-    labels = {
-        int(words[0]): words[1]
-        for words in map(shlex.split, sections.pop("*vertices", ()))
-        if words[1:]
-    }
+    listed = (_VERTEX.match(line) for line in sections.pop("*vertices", ()))
+    labels = {int(found[1]): found[2].strip('"') for found in listed if found}
     filled = [title for title, own in sections.items() if own]
     if filled not in (["*edges"], ["*arcs"]) or count > _MOST_VERTICES + len(labels):
         raise InputError(
@@ -151,16 +150,23 @@ def _parse_pajek(networkx: ModuleType, request: FileRequest) -> Any:
             f"{' and '.join(filled) or 'no edges'}. Only *Edges or only *Arcs can be read, with up "
             f"to {_MOST_VERTICES:,} vertices that are not listed. Save it as GraphML."
         )
-    numbers = range(1, count + 1)
-    graph = networkx.parse_pajek(
-        [f"*vertices {count}", *(f"{n} {n}" for n in numbers), filled[0], *sections[filled[0]]]
-    )
-    for number in numbers:
-        graph.nodes[str(number)].clear()
-        graph.nodes[str(number)].update({"label": labels[number]} if number in labels else {})
+    graph = networkx.MultiGraph() if filled == ["*edges"] else networkx.MultiDiGraph()
+    graph.add_nodes_from((n, {"label": labels.get(n, "")}) for n in range(1, count + 1))
+    for line in sections[filled[0]]:
+        edge = _PAJEK_EDGE.fullmatch(line)
+        if edge is None or not (int(edge[1]) in graph and int(edge[2]) in graph):
+            raise InputError(
+                f'The line "{line[:40]}" of {request.file.name} is no edge of Pajek: two vertices '
+                f"from 1 to {count:,}, and any weight. Fix or remove that line."
+            )
+        graph.add_edge(int(edge[1]), int(edge[2]), weight=float(edge[3] or 1))
     return graph
 
 
+_NAMES = ("_nx_name", "igraphnxname", "label", "name")  # igraph keeps NetworkX's in the first two
+_VERTEX = re.compile(r'(\d+)\s+("[^"]*"|\S+)')
+# After the weight come pairs of words on how to draw the edge, such as "c Blue".
+_PAJEK_EDGE = re.compile(r"(\d+)\s+(\d+)(?:\s+([-+.\d]\S*))?(\s+[A-Za-z]\w*\s.*)?")
 _MOST_VERTICES = 1_000_000
 _TITLES = {"gml": "GML", "graphml": "GraphML", "pajek": "Pajek"}
 _PARSERS: dict[str, Callable[[ModuleType, FileRequest], Any]] = {

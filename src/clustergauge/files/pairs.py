@@ -68,8 +68,7 @@ class Pairs:
             raise doubt(
                 "distances_as_scores",
                 f'"{column.name}" of {table.name} is named like a distance, but a closer pair '
-                "needs "
-                f"a higher {meaning}. If lower is closer, "
+                f"needs a higher {meaning}. If lower is closer, "
                 f"{negated if meaning == 'score' else 'save similarities instead'}. If higher is",
                 as_given="pairs",
             )
@@ -88,9 +87,9 @@ class Pairs:
     def _read(self, column: Column, meaning: str, reading: Reading) -> Array:
         table = self.table
         advice = f"If the {meaning} is in another column, name that as {table.name}:COLUMN."
-        flags = f"try_cast({table.value(column)} AS BOOLEAN)"
+        flags = _as_flag(table.value(column))
         if not column.is_number and table.first(f"bool_and({flags} NOTNULL)") == (True,):
-            column = Column(column.name, f"{flags}::INTEGER", "INTEGER")
+            column = Column(column.name, f"({flags})::INTEGER", "INTEGER")
         numbers: Array = read_matrix(table, [column], reading.decimal, advice)[:, 0]
         if (gaps := np.isnan(numbers)).any():
             raise InputError(
@@ -168,15 +167,26 @@ class Pairs:
             )
 
 
+def _as_flag(value: str) -> str:
+    """SQL for a verdict on a pair, such as "yes" or "non-match", as a boolean."""
+    text, same = f"lower({value}::VARCHAR)", "(match(ed)?|duplicate|same)"
+    return (
+        f"CASE WHEN regexp_full_match({text}, '{same}') THEN true "
+        f"WHEN regexp_full_match({text}, '(no[nt]?|un|mis)[ _-]?{same}|distinct|different') "
+        f"THEN false ELSE try_cast({text} AS BOOLEAN) END"
+    )
+
+
 def _holds_numbers(table: Table, column: Column) -> bool:
     """Whether it tells pairs apart by a number, by yes and no, or by a verdict in words."""
     text = f"replace({table.value(column)}::VARCHAR, ',', '.')"
-    number = f"coalesce(try_cast({text} AS DOUBLE), try_cast({text} AS BOOLEAN)::DOUBLE)"
-    numbers, filled, varies = table.first(
-        f"count({number}), count({text}), min({text}) < max({text})"
+    number = f"coalesce(try_cast({text} AS DOUBLE), ({_as_flag(text)})::DOUBLE)"
+    numbers, filled, varies, most = table.first(
+        f"count({number}), count({text}), min({text}) < max({text}), max({number})"
     )
-    is_verdict = has_word(column.name, "match|duplicate|same|decision|verdict")
-    return bool(varies and (2 * numbers > filled or is_verdict))
+    if has_word(column.name, "match|duplicate|same|decision|verdict"):
+        return bool(varies or most == 0)
+    return bool(varies and 2 * numbers > filled)
 
 
 def data_columns(table: Table) -> list[Column]:

@@ -193,14 +193,13 @@ def _values(table: Table, column: Column) -> str:
 
 
 def _agree(a: Table, x: Column, b: Table, y: Column) -> bool:
-    # R counts its rows from 1, and pandas from 0.
-    if (x.is_index or y.is_index) and counts_rows(a, x) and counts_rows(b, y):
-        return True
     # One file may add the name of a sample to each id.
-    return not a.database.row(
+    differ = a.database.row(
         f"SELECT 1 FROM ({_values(a, x)}) a POSITIONAL JOIN ({_values(b, y)}) b "
         "WHERE NOT (contains(a.id, b.id) OR contains(b.id, a.id))"
     )
+    # R counts its rows from 1, and pandas from 0.
+    return not differ or (counts_rows(a, x) and counts_rows(b, y))
 
 
 def counts_rows(table: Table, column: Column) -> bool:

@@ -156,14 +156,20 @@ def _fetch_labelings(job: OpenInputs, kept: str) -> dict[str, Labeling]:
 def _are_ids(join: Join, field: Field) -> bool:
     """Whether clusters are named after one of their rows, as by MMseqs2 and Splink."""
     table = field.table
-    if (key := join.keys.get(table)) is None or field.shape is not None:
-        return False
-    first_rows = f"SELECT {field.column.sql} AS label, {key.sql} AS id FROM {table.body} LIMIT 1000"
-    same, words = table.database.row(
-        "SELECT count(*), count(*) FILTER (try_cast(id AS DOUBLE) IS NULL) "
-        f"FROM ({first_rows}) WHERE label::VARCHAR = id::VARCHAR"
-    )
-    return bool(words or same >= 5)  # a few small numbers are equal by chance
+    ids = [c for c in table.columns if c.is_named_like_id and not (c.is_row_number or c.is_list)]
+    ids = [join.keys[table]] if table in join.keys else ids[:3]
+    label = f"regexp_replace({field.column.sql}::VARCHAR, '.*-__-', '')"  # after Splink's source
+    for key in (c for c in ids if c != field.column and field.shape is None):
+        rows = f"SELECT {label} AS label, {key.sql}::VARCHAR AS id FROM {table.body} LIMIT 1000"
+        clusters, same, highest, is_key = table.database.row(
+            "SELECT count(DISTINCT label), count(DISTINCT id) FILTER (label = id), max(coalesce("
+            "try_cast(id AS DOUBLE), 'inf')) FILTER (label = id), count(DISTINCT id) = count(id) "
+            f"FROM ({rows})"
+        )
+        # A few small numbers are equal by chance.
+        if is_key and (same >= 5 or highest == np.inf or 0 < same == clusters < highest):
+            return True
+    return False
 
 
 def _of_shape(field: Field, numbers: Labeling) -> Labeling:

@@ -11,7 +11,7 @@ import numpy as np
 from clustergauge.errors import InputError, doubt
 from clustergauge.files.arrays import WHOLE_FILE, columns_table
 from clustergauge.files.database import literal
-from clustergauge.files.features import matrix_called, named_matrix
+from clustergauge.files.features import matrix_called, named_matrix, numeric_columns
 from clustergauge.files.fields import Field, checked_labels
 from clustergauge.files.numbers import read_matrix
 from clustergauge.files.pairs import Nodes, Pairs, data_columns
@@ -54,13 +54,21 @@ def graph_of_edges(pairs: Pairs, nodes: Nodes, reading: Reading) -> tuple[Table,
 
 
 def graph_of_matrix(table: Table, asked: str | None, reading: Reading) -> Network:
-    if table.network is not None:
-        weight = asked or (None if "pairs" in reading.as_given else "weight")
-        return Network(Graph(table.network, weight=weight))
+    if (network := table.network) is not None:
+        if reading.directed and not network.is_directed():
+            raise InputError(f"The edges of {table.name} have no direction. Leave out --directed.")
+        weighed = ("weight" in own for *_, own in network.edges(data=True))
+        is_plain = "pairs" in reading.as_given and not any(weighed)
+        return Network(Graph(network, weight=asked or (None if is_plain else "weight")))
     matrix = named_matrix(table, [asked] if asked else [], "the graph")
     if matrix is None:
         raise InputError(
             f'{table.name} has no matrix "{asked}". Its matrices: {", ".join(table.matrices)}.'
+        )
+    if (shape := matrix[0].shape) != (shape[0], shape[0]):
+        raise InputError(
+            f"The graph in {table.name} has the shape {shape}. Save it as a square matrix, or as "
+            "a table with a row for each edge."
         )
     return Network(Graph(matrix[0], reading.directed))
 
@@ -125,6 +133,8 @@ def read_tree(table: Table, reading: Reading) -> Field:
     """The clusters of the cut asked for, or else the whole tree."""
     advice = "A linkage matrix holds only numbers. For pairs of ids, pass --pairs A,B."
     matrix = read_matrix(table, data_columns(table), reading.decimal, advice)
+    if matrix.shape[1] != 4 or matrix[:, :2].min() != 0:
+        refuse_other_tree(table, table.rows + 1)
     try:
         tree = Tree(matrix)
     except InputError as error:
@@ -212,13 +222,13 @@ def as_memberships(
     if (name := matrix_called(table, asked) if asked else WHOLE_FILE) in table.matrices:
         shares = table.matrices[name]()
     else:
-        columns = table.select(asked, skip) if asked else data_columns(table)
-        columns = [c for c in columns if asked or not (c in skip or c.is_named_like_id)]
+        free = [c for c in data_columns(table) if not (c in skip or c.is_named_like_id)]
+        columns = table.select(asked, skip) if asked else numeric_columns(table, free)
         if len(columns) < 2 and not any(column.is_list for column in columns):
             return None
         advice = f"Name only the columns of memberships, as in '{table.name}:p_*'."
         shares = read_matrix(table, columns, decimal, advice)
-        if asked is None:
+        if asked is None and columns != free:
             table.add_note(
                 "read_as_memberships",
                 f"Read {name_list(c.name for c in columns)} of {table.name} as memberships.",

@@ -142,10 +142,11 @@ def csv_table(
     words = has_header and any(c.isalpha() for heading in names for c in heading)
     repeats = " AND ".join(headings[-20:]) if words else "false"
     first = "coalesce(nullif(c0, ''), c1)" if len(cells) > 1 else "c0"
-    is_total = f"lower(trim({first}, ' :')) IN ({', '.join(map(literal, _TOTALS))})"
+    word = f"lower(trim({first}, ' :'))"
+    is_total = f"({word} IN ({', '.join(map(literal, _TOTALS))}) OR {word} LIKE 'total %')"
     rows, every_row, repeated, totals = database.row(
         f"SELECT count(*) FILTER ({filled}), count(*), count(*) FILTER ({repeats}), "
-        f"count(*) FILTER (len({first}) < 14 AND {is_total}) FROM {relation}"
+        f"count(*) FILTER (len({first}) < 20 AND {is_total}) FROM {relation}"
     )
     if repeated:
         raise InputError(
@@ -155,15 +156,17 @@ def csv_table(
     table = Table(database, name, relation, columns, rows, missing=MISSING_VALUES)
     if rows < every_row:
         table.filled = filled
-    if totals == 1 and len(cells) > 1 and "rows" not in request.as_given:
+    if 0 < totals <= 3 and len(cells) > 1 and "rows" not in request.as_given:
         _refuse_totals(table, first, is_total)
     return table
 
 
 def _refuse_totals(table: Table, first_cell: str, is_total: str) -> None:
-    """Elsewhere than at the ends of a table, such a word is a name like any other."""
-    word, row = table.first(f"{first_cell}, {ROW_INDEX}", f"QUALIFY {is_total}")
-    if row == table.rows - 1 or (row == 0 and has_word(word, "total")):
+    """If it recurs, or is not at an end of the table, such a word is a name like any other."""
+    found = table.fetch(f"{first_cell}, {ROW_INDEX}", f"QUALIFY {is_total} ORDER BY 2")
+    word, row = found[0]
+    is_at_end = row == table.rows - len(found) or (row == 0 and has_word(word, "total"))
+    if is_at_end and len(dict(found)) == len(found):
         raise doubt(
             "row_of_totals",
             f'The row "{word}" of {table.name} looks like a row of totals. If it is, remove it. If '
@@ -179,6 +182,11 @@ _HEADINGS = re.compile(
     r"(id|name|label|cluster|clas|classe|specie|group|type|target|truth|pred|prediction|member|"
     r"source|node|community|weight)s?",
     re.IGNORECASE,
+)
+_HEADING_WORDS = "id|label|name|node|from to|src dst|left right"
+_NO_TABLE = (
+    " If the file is no table, pass --format lines for one label on each line, or --format "
+    "clusters for one cluster on each; and if those overlap, --overlapping."
 )
 
 Sample = Sequence[list[str]]
@@ -225,8 +233,8 @@ def find_header(rows: Sample, request: FileRequest, comments: int = 0) -> Header
             raise InputError(
                 f'The line "{" ".join(row).strip()[:40]}" at the top of {file.name} could be a '
                 "title, or a row with cells missing. If it is a title, remove it or start it with "
-                "#. If it is a row, fill it in"
-                + (", or pass --header no." if len(row) == width else "."),
+                "# and a space. If it is a row, fill it in"
+                + (", or pass --header no." if len(row) == width else f".{if_no_table(request)}"),
                 code="row_like_title",
             )
     if title:
@@ -240,6 +248,10 @@ def find_header(rows: Sample, request: FileRequest, comments: int = 0) -> Header
     if not present:
         return Header([str(index + 1) for index in range(width)], top, False, notes)
     return Header(_names(rows[top], rows[top + 1 :], width), top + 1, True, notes)
+
+
+def if_no_table(request: FileRequest) -> str:
+    return "" if request.for_points or request.for_pairs or request.columns else _NO_TABLE
 
 
 def _fits(line: list[str], first_row: list[str], of_pairs: bool) -> bool:
@@ -275,6 +287,9 @@ def _guess_top(rows: Sample, request: FileRequest, width: int, comments: int) ->
     if request.for_pairs and rows[top][0] and not is_number(rows[top][0]):
         ends = {cell for row in below for cell in row[:2]}  # an id may recur at the other end
         is_header = is_header if ends.isdisjoint(rows[top][:2]) else False
+    may_group_columns = is_header is None and not all(rows[top][1:]) and len(below) > 1
+    if may_group_columns and all(below[0]) and _looks_like_header(below[0], below[1:]):
+        return full[full.index(top) + 1], True
     above = rows[top - 1] if top > comments else []
     # R writes no heading for its row names, which in a list of pairs are numbers.
     may_name_rows = not request.for_pairs or is_number(rows[top][0]) or width > 3
@@ -302,20 +317,26 @@ def _looks_like_header(first: list[str], below: Sample) -> bool | None:
         return True  # above an index, R and pandas leave the heading empty
     if first == counting:
         return _is_counting_header(first, below)
-    is_data = False
-    all_recur = True
+    is_data, all_recur, names = False, True, []
     for cell, *rest in zip(first, *below, strict=True):
         if cell in MISSING_VALUES:
             continue
         others = Counter(other for other in rest if other not in MISSING_VALUES)
         if is_number(cell) or cell in others:
             is_data = True
-        elif _HEADINGS.fullmatch(cell) or (others and all(map(is_number, others))):
-            return True
+        elif _stem(cell) not in map(_stem, others):
+            if _HEADINGS.fullmatch(cell) or (others and all(map(is_number, others))):
+                return True
+            names.append(cell)
         all_recur = all_recur and min(others.values(), default=1) > 1
     if is_data or not any(cell not in MISSING_VALUES for cell in first):
         return False
-    return True if all_recur or has_word(" ".join(first), "id|label|name") else None
+    return True if all_recur or has_word(" ".join(names), _HEADING_WORDS) else None
+
+
+def _stem(cell: str) -> str:
+    """What v1 shares with v2, and x with y. Above its like, neither is plainly a heading."""
+    return re.sub(r"\d+", "0", cell) if cell[1:] else re.sub("[a-z]", "a", cell)
 
 
 def _is_counting_header(first: list[str], below: Sample) -> bool | None:

@@ -27,8 +27,8 @@ _UNREAD = {
     "nexus": _Format("a NEXUS file", _AS_LINKAGE, rb"(?i)\s*#NEXUS"),
     "linkage": _Format(
         "a tree in another layout, such as MATLAB's linkage or R's hclust",
-        "Save it as SciPy's linkage matrix, with four columns and leaves numbered from 0. "
-        "scipy.cluster.hierarchy.from_mlab_linkage converts MATLAB's.",
+        f"{_AS_LINKAGE} In each row, that matrix has the two nodes of a merge, numbered from 0, "
+        "its height and its number of leaves.",
     ),
     "triangle": _Format(
         "one triangle of a distance matrix, as in the PHYLIP format",
@@ -42,7 +42,7 @@ _UNREAD = {
     "r": _Format("one of R's data files", _AS_TABLE, rb"(RD[XA][23]\n)?X\n\x00\x00\x00"),
     "arrow": _Format("a Feather or Arrow file", _AS_TABLE, rb"ARROW1\x00|FEA1\x00"),
     "sqlite": _Format("an SQLite database", _AS_TABLE, rb"SQLite format 3\x00"),
-    "stata": _Format("a Stata file", _AS_TABLE, rb"<stata_dta>"),
+    "stata": _Format("a Stata file", _AS_TABLE, rb"<stata_dta>", (".dta",)),
     "spss": _Format("an SPSS file", _AS_TABLE, rb"\$FL[23]@\(#\)"),
     "zstd": _Format("compressed with Zstandard", "Unpack it first.", rb"\x28\xb5\x2f\xfd"),
 }
