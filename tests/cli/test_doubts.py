@@ -475,6 +475,7 @@ TRIANGLE = [" ".join(map(str, [id, *DISTANCES[row, :row]])) for row, id in enume
         (",V1,V2\n1,-1,-2\n2,-4,-5\n3,-3,2\n4,1,3\n5,-6,4\n", "curve t.csv:t f", "hclust"),
         ("\n".join(["6", *TRIANGLE]), "assess f t.csv:t --metric precomputed", "triangle"),
         ("\n".join(TRIANGLE[::-1]).replace(" ", ","), "assess f t.csv:t", "triangle"),
+        (table("", squareform(DISTANCES)), "assess f t.csv:t --metric precomputed", "triangle"),
         ('<?xml version="1.0"?>\n<gexf>', "assess t.csv --graph f", "GEXF"),
         ("graph G {\n u -- v;\n}\n", "assess t.csv --graph f", "DOT"),
         (pd.Series(K).to_pickle, "compare t.csv f", "pickle"),

@@ -209,6 +209,8 @@ class _Files:
         check_shapes(tables)
         if self.by_position and len(tables) > 1:
             position.settle_empty_rows(tables)
+            if reading.metric == "precomputed":
+                position.refuse_condensed(tables)
             nameless = (f"The rows of {table.name} have no ids" for table in self._nameless())
             position.check_lengths(tables, next(nameless, ""))
         ends = [(each.table, key) for each in opened.pairs.values() for key in each.keys]

@@ -7,6 +7,7 @@ from clustergauge.errors import InputError
 from clustergauge.files.fields import Field
 from clustergauge.files.table import ROW_INDEX, Column, Table, is_number
 from clustergauge.files.text import SAMPLE_ROWS
+from clustergauge.files.unread import unread
 from clustergauge.inputs.headings import fold, has_word, hints_at_ids
 
 _MOST_ID_COLUMNS = 3
@@ -39,6 +40,13 @@ def _extent(table: Table) -> tuple[int, ...]:
         f"(SELECT row_number() OVER () AS index, {table.filled or 'true'} AS filled "
         f"FROM {table.relation})"
     )
+
+
+def refuse_condensed(tables: Sequence[Table]) -> None:
+    """SciPy's pdist gives one triangle of the distances as a single column."""
+    for table, other in product(tables, tables):
+        if other.rows > 3 and 2 * table.rows == other.rows * (other.rows - 1):
+            raise unread(table.name, "triangle")
 
 
 def check_lengths(tables: Sequence[Table], why_no_ids: str = "") -> None:
