@@ -103,7 +103,7 @@ def test_neighbours_can_be_ranked_on_the_measures_that_need_nothing_else():
 
 def test_embeddings_are_compared_on_equally_many_neighbours():
     given, names = {"few": cg.Neighbors.find(RAW, 9), "all": RAW}, ["neighbor_purity", MIXING[-1]]
-    with pytest.raises(cg.InputError, match="options={'neighbors': 9}"):
+    with pytest.raises(cg.InputError, match=r"options=.{12}: 9"):
         ranked(given, measures=names)
     found = ranked(given, measures=names, options={"neighbors": 9})
     assert dict(found["few"].scores) == dict(found["all"].scores)

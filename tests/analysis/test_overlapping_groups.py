@@ -99,7 +99,7 @@ def test_a_zero_for_related_groups_gets_a_note():
     assert scores["overlapping_nmi"] == 0 < scores["omega"]
     assert any("count as a match" in note for note in scores.notes)
     note = cg.rank({"fine": pred, "same": truth}, truth=truth).notes[0]
-    assert (note.code, note.partition(":")[0]) == ("misleading_score", "For fine")
+    assert (note.code, note.partition(":")[0]) == ("about_score", "For fine")
     assert not cg.compare(truth, truth).notes
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.cluster.hierarchy import fcluster, linkage, to_mlab_linkage
+from scipy.cluster.hierarchy import fcluster, from_mlab_linkage, linkage, to_mlab_linkage
 from scipy.sparse import csr_array, save_npz
 from scipy.spatial.distance import pdist, squareform
 from sklearn.metrics import adjusted_rand_score, silhouette_score
@@ -488,6 +488,17 @@ TRIANGLE = [" ".join(map(str, [id, *DISTANCES[row, :row]])) for row, id in enume
 def test_a_format_that_is_not_read_is_named(refusal, content, line, title):
     save(TRUTH | {"f": content})
     assert title in refusal(line, "unread_format")
+
+
+def test_a_tree_and_distances_are_read_once_saved_as_advised(run):
+    places = np.array([[0.0], [0.4], [1.0], [5.0], [5.7], [7.0]])
+    matlab = to_mlab_linkage(linkage(places))
+    np.savetxt("z.csv", from_mlab_linkage(matlab), delimiter=",")
+    np.savetxt("d.csv", abs(places - places.T), delimiter=",")
+    save({"k.csv": table("k", [0, 0, 0, 1, 1, 1])})
+    assert score(run, "compare k.csv z.csv --clusters 2", "ari") == 1
+    found = score(run, "assess d.csv k.csv --metric precomputed", "silhouette")
+    assert found == pytest.approx(silhouette_score(places, [0, 0, 0, 1, 1, 1]))
 
 
 def test_memberships_pass_over_a_column_of_text(run):

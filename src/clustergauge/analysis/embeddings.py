@@ -120,7 +120,7 @@ def rank_spaces(spaces: Mapping[Hashable, Rows], plan: Plan) -> Ranking:
 def _require_same_neighbors(results: Mapping[Hashable, Scores]) -> None:
     """A default falls to the number of neighbours that an embedding was given with."""
     for measure in next(iter(results.values())):
-        counts = {each.variants.get(measure, {}).get("neighbors") for each in results.values()}
+        counts = {each.variants.get(measure, {}).get("neighbors", 0) for each in results.values()}
         if len(counts) > 1:
             raise InputError(
                 f"The embeddings have different numbers of neighbours for {measure}. Pass ",

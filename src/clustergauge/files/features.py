@@ -288,26 +288,18 @@ def _profile(table: Table, column: Column) -> str:
 def _refuse_ids_and_codes(table: Table, values: Any, names: list[str], reading: Reading) -> None:
     """Whole numbers beside measurements, which nobody asked for by name."""
     whole = dict(whole_columns(values, names))
-    has_fractions = len(whole) < len(names)
-    small = sum(np.abs(column).max() <= 100 for column in whole.values())
-    may_be_labels = not Metric(reading.metric).takes_categories and (
-        has_fractions or 2 * small < len(names)
-    )
+    has_fractions, is_mixed = len(whole) < len(names), Metric(reading.metric).takes_categories
+    has_measurements = has_fractions or 2 * sum(c.max() <= 100 for c in whole.values()) < len(names)
     flags = [name for name, column in whole.items() if (column.min(), column.max()) == (0, 1)]
     for name, column in whole.items():
-        is_amount = headings.names_amounts(name) or (name in flags and len(flags) > 1)  # one-hot
-        is_one_length = column.min() >= 1000 and len(f"{column.min():.0f}") == len(
-            f"{column.max():.0f}"
-        )
-        may_be_ids = (np.diff(column) > 0).all() or (has_fractions and is_one_length)
-        if are_serial(column) or (may_be_ids and not is_amount and are_distinct(column)):
+        low, high = f"{column.min():.0f}", f"{column.max():.0f}"
+        is_flag = name in flags and (len(flags) > 1 or len(name) > 2)  # one-hot, or such as smoker
+        is_plain = is_mixed or is_flag or headings.names_amounts(name)
+        like_ids = (np.diff(column) > 0).all() or (has_fractions and len(low) == len(high) > 3)
+        if are_serial(column) or (like_ids and not is_plain and are_distinct(column)):
             raise _unclear(table, name, "has a different whole number in each row, as ids do")
-        if may_be_labels and not is_amount and are_codes(column):
-            raise _unclear(
-                table,
-                name,
-                f"holds only the numbers {column.min():.0f} to {column.max():.0f}, as labels do",
-            )
+        if has_measurements and not is_plain and are_codes(column):
+            raise _unclear(table, name, f"holds only the numbers {low} to {high}, as labels do")
 
 
 def _unclear(table: Table, name: str, cause: str) -> InputError:

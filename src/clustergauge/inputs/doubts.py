@@ -129,7 +129,8 @@ def _check_columns(points: Points, labelings: Collection[Hashable]) -> None:
         if name in labelings or (is_named and are_codes(column)):
             raise _no_feature(name, "labels")
         is_named = headings.names_ids(name) or headings.hints_at_ids(name)
-        if are_serial(column) or (is_named and are_distinct(column)):
+        may_count = points.categorical is None  # else it may hold the codes of text, or dates
+        if (may_count and are_serial(column)) or (is_named and are_distinct(column)):
             raise _no_feature(name, "ids")
 
 

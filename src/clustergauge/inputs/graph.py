@@ -185,8 +185,10 @@ def _undirected(edges: Edges, ids: Any) -> Edges:
         raise InputError(
             f"The matrix is not symmetric: {edge} weighs {matrix[row, column]:.10g}, and the way "
             f"back {matrix[column, row]:.10g}. If direction matters, pass ",
-            Either("Graph(A, directed=True). If not, pass", "--directed. If not, save"),
-            " A + A.T.",
+            Either(
+                "Graph(A, directed=True). If not, pass A + A.T.",
+                "--directed. If not, add its transpose to it.",
+            ),
         )
     upper = triu(matrix + mirrored, format="coo")
     return Edges.checked(edges.nodes, upper.row, upper.col, upper.data / 2, ids)

@@ -81,7 +81,7 @@ class Links(Shape):
             "Scored links make a different clustering at each threshold. ",
             Either(
                 "Score them all with curve(truth, links), or pass one, such as links.cut(0.5).",
-                "Score them all with: clustergauge curve",
+                "Score them all with the curve command.",
             ),
         )
 

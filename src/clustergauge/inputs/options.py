@@ -188,7 +188,8 @@ def without_noise(options: RowOptions) -> RowOptions:
 
 def without_doubts(options: RowOptions) -> RowOptions:
     """The options for a block of rows, which is too little to judge the input by."""
-    return options | {"as_given": get_args(Doubted)}
+    everything: tuple[Doubted, ...] = get_args(Doubted)
+    return options | {"as_given": everything}
 
 
 def once_selected(options: RowOptions) -> RowOptions:

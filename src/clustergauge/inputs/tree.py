@@ -19,7 +19,7 @@ from clustergauge.messages import Either, Message, Option
 NO_HEIGHTS = "The model kept no heights of its merges. Fit it with compute_distances=True."
 _FORMAT = (
     "A linkage matrix has a row for each merge: the two nodes that it joins, its height and its "
-    "number of leaves, as scipy.cluster.hierarchy.linkage gives them."
+    "number of leaves, as SciPy's linkage gives them."
 )
 
 
@@ -110,7 +110,7 @@ class Tree(Shape):
             "A tree makes a different clustering at each cut. ",
             Either(
                 "Score them all with curve(truth, tree), or pass one, such as tree.cut(3).",
-                "Score them all with: clustergauge curve",
+                "Score them all with the curve command.",
             ),
         )
 
@@ -142,8 +142,12 @@ def _from_matrix(linkage: Any) -> tuple[Array, Array, Array]:
         ) from None
     if matrix.shape[1:] != (4,):
         raise InputError(
-            f"The linkage has the shape {matrix.shape}, not 4 columns. {_FORMAT} "
-            "scipy.cluster.hierarchy.from_mlab_linkage converts MATLAB's linkage, which has 3."
+            f"The linkage has the shape {matrix.shape}, not 4 columns. {_FORMAT} MATLAB's "
+            "linkage has 3: ",
+            Either(
+                "convert it with scipy.cluster.hierarchy.from_mlab_linkage.",
+                "subtract 1 from its nodes, and add the numbers of leaves.",
+            ),
         )
     heights = matrix[:, 2].copy()
     heights[(heights < 0) & (heights >= -rounding_near_zero(heights.max(initial=0)))] = 0

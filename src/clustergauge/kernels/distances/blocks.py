@@ -140,7 +140,7 @@ def haversine(values: Matrix) -> Block:
     if values.shape[1] != 2:
         raise InputError(
             "The metric haversine needs two columns, latitude and longitude in radians, "
-            f"but X has {values.shape[1]}."
+            f"but the points have {values.shape[1]}."
         )
     latitude, longitude = dense(values).astype(np.float64).T
     _check_radians(latitude, longitude)

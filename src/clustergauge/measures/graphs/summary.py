@@ -140,7 +140,7 @@ def _shuffled(cuts: GraphCuts, options: Options, seed: int | None) -> Shuffles:
 GRAPH = InputKind(
     name="graph",
     against="points",
-    needs="a Graph",
+    needs="a graph",
     defaults=("modularity", "edge_coverage", "conductance", "normalized_cut", "map_equation"),
     read=labelled_graph,
     accepts=lambda task: task.holds == "edges" and task.has_partitions,

@@ -301,7 +301,7 @@ def _has_neighbors(task: Task) -> bool:
 NEIGHBORS = InputKind(
     name="internal",
     against="points",
-    needs="the points or their Neighbors",
+    needs="the points or their neighbours",
     defaults=("neighbor_purity", "graph_connectivity"),
     read=labelled_points,
     accepts=_has_neighbors,
@@ -319,7 +319,7 @@ NEIGHBORS_AT_HAND = replace(
 BATCHED_NEIGHBORS = replace(
     NEIGHBORS,
     name="batch",
-    needs="batches, and the points or their Neighbors",
+    needs="batches, and the points or their neighbours",
     defaults=("ilisi", "kbet"),
     read=batches_alone,
     accepts=lambda task: task.rows.batches is not None and _has_neighbors(task),

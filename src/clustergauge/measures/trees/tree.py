@@ -85,7 +85,7 @@ def _with_points(task: Task) -> TreePoints:
 LABELLED_TREE = InputKind(
     name="tree",
     against="reference",
-    needs="a Tree and reference labels",
+    needs="a tree and reference labels",
     defaults=("dendrogram_purity",),
     read=labelled_tree,
     accepts=_has_tree,
@@ -96,7 +96,7 @@ LABELLED_TREE = InputKind(
 TREE_OF_POINTS = InputKind(
     name="tree",
     against="points",
-    needs="a Tree and its points",
+    needs="a tree and its points",
     defaults=("cophenetic_correlation",),
     read=tree_of_points,
     accepts=_has_tree,
