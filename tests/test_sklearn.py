@@ -91,11 +91,10 @@ def test_an_estimator_without_predict_is_scored_only_on_the_rows_of_its_fit(name
         assert error.value.code == "other_rows"
 
 
-def test_a_search_over_folds_warns_and_has_no_score_until_it_is_given_all_rows():
+def test_a_search_over_folds_has_no_score_until_it_is_given_all_rows():
     search = GridSearchCV(DBSCAN(), {"eps": [1.0]}, scoring=scorer("ari"), cv=2)
-    with pytest.warns(UserWarning, match="(?s)rows, rows|non-finite") as caught:
-        assert math.isnan(search.fit(X, TRUTH).best_score_)
-    assert "cv=[(rows, rows)]" in str(caught[0].message)
+    with pytest.raises(cg.InputError, match="rows, rows"):
+        search.fit(X, TRUTH)
     expected = metrics.adjusted_rand_score(TRUTH, singletons(DBSCAN(1.0).fit_predict(X)))
     assert search.set_params(cv=ALL_ROWS).fit(X, TRUTH).best_score_ == pytest.approx(expected)
 
@@ -314,3 +313,13 @@ def test_a_scorer_that_singletons_inflate_refuses_noise_until_told_what_to_do():
     assert scorer("nmi", noise_as="singletons")(Fixed(labels), X, TRUTH) == expected
     assert scorers(["ari", "nmi"])(Fixed(labels), X, TRUTH)["nmi"] == expected
     assert scorer("nmi", noise_as="drop")(Fixed(labels), X, TRUTH) == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    "wrap", [scorer, lambda name: scorers([name]), lambda name: {name: scorer(name)}]
+)
+def test_a_refusal_stops_a_search_that_would_record_nan(wrap):
+    points, blob = make_blobs(100, random_state=0)
+    search = GridSearchCV(DBSCAN(), {"eps": [50, 0.7]}, scoring=wrap("ari"), refit="ari")
+    with pytest.raises(cg.InputError, match="cv="):
+        search.fit(points, blob)

@@ -1,7 +1,9 @@
 """Scorers for scikit-learn's searches and cross-validation. Higher is always better."""
 
 from collections.abc import Iterable, Mapping
-from inspect import signature
+from inspect import currentframe, signature
+from itertools import islice
+from traceback import walk_stack
 from typing import Any, Generic, Self, TypeVar
 
 from clustergauge.analysis.fitted import labels_of, require_all_pairs, transform
@@ -83,6 +85,14 @@ class _Scorer(Generic[Result]):
         )
 
     def __call__(self, estimator: Any, X: Any, y: Any = None, sample_weight: Any = None) -> Result:
+        try:
+            return self._score(estimator, X, y, sample_weight)
+        except InputError as error:
+            if not _is_called_by_search():
+                raise
+            return _Refusal(error)  # type: ignore[return-value]
+
+    def _score(self, estimator: Any, X: Any, y: Any, sample_weight: Any) -> Result:
         external = [name for name in self._measures if find_measure(name).kind == "external"]
         internal = [name for name in self._measures if name not in external]
         if external and y is None:
@@ -166,8 +176,27 @@ class _Scorer(Generic[Result]):
         return True
 
 
+class _Refusal:
+    """Carries an error past a search, which would record NaN and then pick its first setting.
+
+    The search prints any score that is no number, outside its `except`, and that raises the error.
+    """
+
+    def __init__(self, error: InputError) -> None:
+        self._error = error
+
+    def __str__(self) -> str:
+        raise self._error
+
+
+def _is_called_by_search() -> bool:
+    callers = (frame for frame, _ in islice(walk_stack(currentframe()), 5))
+    names = {(frame.f_globals.get("__name__"), frame.f_code.co_name) for frame in callers}
+    return ("sklearn.model_selection._validation", "_score") in names
+
+
 def _check_scorer_options(measures: tuple[str, ...], options: Mapping[str, Any]) -> None:
-    """A search turns errors into NaN, so bad options must be caught before it starts."""
+    """Bad options are caught before a search fits anything."""
     for name in options.keys() - _OPTIONS:
         raise InputError(
             f"A scorer has no option {name}.{did_you_mean(name, _OPTIONS)} "

@@ -242,7 +242,7 @@ DOUBTS = {
         Way("with --id", ari(), TRUTH, "compare t.csv parts:k --id id --id row"),
         Way("--by-position", ari(T, K[1::2] + K[::2])),
     ),
-    "serial numbers": feature_case("visitor", SERIAL),
+    "serial numbers": feature_case("ticket", SERIAL),
     "codes": feature_case("run3", CODES),
     "a measurement named like labels": feature_case("target_ph", X[::-1]),
     "distances as features": (

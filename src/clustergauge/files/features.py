@@ -23,9 +23,10 @@ from clustergauge.files.table import (
 )
 from clustergauge.files.text import SAMPLE_ROWS
 from clustergauge.inputs import headings
-from clustergauge.inputs.doubts import are_codes, are_distinct, are_serial, whole_columns
+from clustergauge.inputs.doubts import are_codes, follows_features, may_be_ids, whole_columns
 from clustergauge.inputs.metric import Metric
 from clustergauge.kernels import Array
+from clustergauge.kernels.matrices import spaced_rows
 
 _ISO_DATE = r"\d{4}-\d\d-\d\d([ T].*)?"
 
@@ -266,7 +267,9 @@ def _likely_features(table: Table, numeric: list[Column], reading: Reading) -> l
     others = set()
     for column, (has_fractions, distinct, least) in zip(suspects, profiles, strict=True):
         is_labels = _may_be_labels(column) and (least <= 1 or distinct <= 10)
-        is_ids = column.is_named_like_id or (distinct == table.rows and not _may_be_labels(column))
+        is_ids = headings.names_only_ids(column.name) or (
+            distinct == table.rows and not _may_be_labels(column)
+        )
         if not has_fractions and (is_labels or is_ids):
             others.add(column)
         elif headings.names_labels(column.name) and "features" not in reading.as_given:
@@ -288,18 +291,20 @@ def _profile(table: Table, column: Column) -> str:
 def _refuse_ids_and_codes(table: Table, values: Any, names: list[str], reading: Reading) -> None:
     """Whole numbers beside measurements, which nobody asked for by name."""
     whole = dict(whole_columns(values, names))
-    has_fractions, is_mixed = len(whole) < len(names), Metric(reading.metric).takes_categories
-    has_measurements = has_fractions or 2 * sum(c.max() <= 100 for c in whole.values()) < len(names)
+    is_mixed = Metric(reading.metric).takes_categories  # then some are dates, or codes of text
+    measured = [i for i, name in enumerate(names) if name not in whole or whole[name].max() > 100]
+    has_codes = not is_mixed and (len(whole) < len(names) or 2 * len(measured) > len(names))
     flags = [name for name, column in whole.items() if (column.min(), column.max()) == (0, 1)]
     for name, column in whole.items():
-        low, high = f"{column.min():.0f}", f"{column.max():.0f}"
-        is_flag = name in flags and (len(flags) > 1 or len(name) > 2)  # one-hot, or such as smoker
-        is_plain = is_mixed or is_flag or headings.names_amounts(name)
-        like_ids = (np.diff(column) > 0).all() or (has_fractions and len(low) == len(high) > 3)
-        if are_serial(column) or (like_ids and not is_plain and are_distinct(column)):
-            raise _unclear(table, name, "has a different whole number in each row, as ids do")
-        if has_measurements and not is_plain and are_codes(column):
-            raise _unclear(table, name, f"holds only the numbers {low} to {high}, as labels do")
+        steps = np.diff(column)
+        if not is_mixed and (may_be_ids(name, column) or (steps > 0).all()):
+            raise _unclear(table, name, "holds whole numbers that look like ids")
+        is_one_hot = name in flags and len(flags) > 1
+        if has_codes and not is_one_hot and are_codes(column):
+            some = values[spaced_rows(len(values), 400)].astype(np.float64)
+            is_labels = headings.hints_at_codes(name) or (steps >= 0).all()
+            if is_labels or follows_features(some[:, names.index(name)], some[:, measured]):
+                raise _unclear(table, name, "holds whole numbers that look like labels")
 
 
 def _unclear(table: Table, name: str, cause: str) -> InputError:

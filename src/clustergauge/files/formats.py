@@ -188,4 +188,5 @@ def _read_parts(request: FileRequest, paths: list[Path]) -> Table:
         notes=[note for table in tables for note in table.notes],
         missing=tuple(dict.fromkeys(text for table in tables for text in table.missing)),
         filled=None,
+        shuffled=len({step for path in paths for step in path.parent.parts if "=" in step}) > 1,
     )

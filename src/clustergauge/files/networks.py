@@ -65,7 +65,7 @@ def _edges(lines: Iterable[str], name: str) -> Iterator[tuple[int, list[str], di
         yield number, [edge[1], edge[2]], attributes
 
 
-def offer_adjacency(table: Table, decimal: str | None) -> bool:
+def offer_adjacency(table: Table, decimal: str | None, has_twin_headings: bool) -> bool:
     """If a table has a column for each row, make those its matrix, and say so."""
     columns = [column for column in table.columns if not column.is_blank]
     if len(columns) - table.rows not in (0, 1) or any(column.is_list for column in columns):
@@ -75,7 +75,8 @@ def offer_adjacency(table: Table, decimal: str | None) -> bool:
     ids = [id for (id,) in table.fetch(f"{key.sql}::VARCHAR")] if key else list(by_name)
     is_named = key is not None and by_name.keys() == set(ids)
     # Three weighted edges are three rows of three numbers too.
-    if not is_named and (table.rows < 4 or (key and not all(map(_is_numbered, by_name)))):
+    may_be_edges = table.rows < 4 or (has_twin_headings and table.rows < 6)
+    if not is_named and (may_be_edges or (key and not all(map(_is_numbered, by_name)))):
         return False
     ordered = [by_name[id] for id in ids] if is_named else [*by_name.values()]
     advice = "An adjacency matrix holds only numbers. For a list of edges, pass --pairs A,B."

@@ -68,8 +68,12 @@ def open_files(database: Database, named: Named, reading: Reading) -> Opened:
                     f"{file.name} lists edges, so the labels need a file of their own."
                 )
             source = uses[0][1]
-            is_list = source.column or reading.pairs or named_pairs(table, source, reading)
-            if is_list or not offer_adjacency(table, reading.decimal):
+            is_list = named_pairs(table, source, reading) is not None
+            if (
+                source.column
+                or reading.pairs
+                or not offer_adjacency(table, reading.decimal, is_list)
+            ):
                 opened.pairs[file] = find_pairs(table, source, reading)
     if reading.links and not (opened.trees or opened.pairs.keys() - _graph_files(opened)):
         raise InputError(

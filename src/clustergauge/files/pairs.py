@@ -128,8 +128,8 @@ class Pairs:
             return None
         if len(rest) == 1 and rest[0].name.isdigit() and not self.is_named:
             return rest[0]
-        for column in (c for c in rest if not (c.is_named_like_id or c.is_list)):
-            if _holds_numbers(table, column):
+        for column in (column for column in rest if not column.is_list):
+            if _tells_pairs_apart(table, column, of_links=meaning == "score"):
                 lower = f" (or {table.name}:-{column.name} if lower is closer)" * (
                     meaning == "score"
                 )
@@ -169,24 +169,32 @@ class Pairs:
 
 def _as_flag(value: str) -> str:
     """SQL for a verdict on a pair, such as "yes" or "non-match", as a boolean."""
-    text, same = f"lower({value}::VARCHAR)", "(match(ed)?|duplicate|same)"
+    text, same = (
+        f"lower({value}::VARCHAR)",
+        "(match(ed)?|dup(licate)?|same|accept(ed)?|pos(itive)?)",
+    )
+    other = f"(no[nt]?|un|mis)[ _-]?{same}|distinct|different|reject(ed)?|neg(ative)?"
     return (
         f"CASE WHEN regexp_full_match({text}, '{same}') THEN true "
-        f"WHEN regexp_full_match({text}, '(no[nt]?|un|mis)[ _-]?{same}|distinct|different') "
-        f"THEN false ELSE try_cast({text} AS BOOLEAN) END"
+        f"WHEN regexp_full_match({text}, '{other}') THEN false ELSE try_cast({text} AS BOOLEAN) END"
     )
 
 
-def _holds_numbers(table: Table, column: Column) -> bool:
-    """Whether it tells pairs apart by a number, by yes and no, or by a verdict in words."""
+def _tells_pairs_apart(table: Table, column: Column, of_links: bool) -> bool:
+    """Whether it holds a number or a verdict for each pair, and not its id or a remark."""
     text = f"replace({table.value(column)}::VARCHAR, ',', '.')"
     number = f"coalesce(try_cast({text} AS DOUBLE), ({_as_flag(text)})::DOUBLE)"
-    numbers, filled, varies, most = table.first(
-        f"count({number}), count({text}), min({text}) < max({text}), max({number})"
+    numbers, filled, distinct, most, has_fractions = table.first(
+        f"count({number}), count({text}), count(DISTINCT {text}), max({number}), "
+        f"bool_or({number} % 1 <> 0)"
     )
     if has_word(column.name, "match|duplicate|same|decision|verdict"):
-        return bool(varies or most == 0)
-    return bool(varies and 2 * numbers > filled)
+        return bool(distinct > 1 or most == 0)
+    if column.is_named_like_id and distinct == filled and not has_fractions:
+        return False
+    is_of_one_end = any(column in ends for ends in _named_ends(table).values())
+    is_verdict = of_links and distinct <= 3 and distinct < filled and not is_of_one_end
+    return bool(distinct > 1 and (2 * numbers > filled or is_verdict))
 
 
 def data_columns(table: Table) -> list[Column]:

@@ -111,13 +111,19 @@ def _is_counter(table: Table, column: Column) -> bool:
 
 def _is_likely_id(table: Table, column: Column) -> bool:
     is_named = column.is_named_like_id or hints_at_ids(column.name)
-    return is_named or has_word(column.name, "name|vertex") or column is table.columns[0]
+    return is_named or has_word(column.name, "name|vertex|path|file") or column is table.columns[0]
+
+
+def _has_words(table: Table, column: Column) -> bool:
+    return not is_number(str(table.first(column.sql)[0]))
 
 
 def _refuse_unlike(a: Table, x: Column, b: Table, y: Column) -> None:
     if not (_is_likely_id(a, x) and _is_likely_id(b, y)) or _is_counter(a, x) or _is_counter(b, y):
         return
-    are_named = x.is_named_like_id and y.is_named_like_id
+    are_named = (x.is_named_like_id and y.is_named_like_id) or (
+        _has_words(a, x) and _has_words(b, y)
+    )
     is_same = fold(x.name) == fold(y.name) and not x.name.isdigit()
     if is_same or (are_named and not (counts_rows(a, x) or counts_rows(b, y))):
         raise InputError(
@@ -201,10 +207,11 @@ def _values(table: Table, column: Column) -> str:
 
 
 def _agree(a: Table, x: Column, b: Table, y: Column) -> bool:
-    # One file may add the name of a sample to each id.
+    # One file may add the name of a sample to each id, and R turns its dashes into dots.
+    first, second = (f"lower(translate({side}.id, '.-_ ', '....'))" for side in "ab")
     differ = a.database.row(
         f"SELECT 1 FROM ({_values(a, x)}) a POSITIONAL JOIN ({_values(b, y)}) b "
-        "WHERE NOT (contains(a.id, b.id) OR contains(b.id, a.id))"
+        f"WHERE a.id <> b.id AND NOT (contains({first}, {second}) OR contains({second}, {first}))"
     )
     # R counts its rows from 1, and pandas from 0.
     return not differ or (counts_rows(a, x) and counts_rows(b, y))

@@ -43,7 +43,17 @@ class Network:
 def graph_of_edges(pairs: Pairs, nodes: Nodes, reading: Reading) -> tuple[Table, Network]:
     weights = pairs.read_numbers("weight", reading)
     ends = nodes.positions(pairs, reading)
-    if isolated := len(nodes.ids) - np.count_nonzero(np.bincount(np.concatenate(ends))):
+    degrees = np.bincount(np.concatenate(ends), minlength=len(nodes.ids))
+    isolated = np.count_nonzero(degrees == 0)
+    is_shifted = str(nodes.ids[0]) == "0" and not degrees[0] and degrees[-1]
+    if is_shifted and isolated <= 1 + len(degrees) // 20 and "ids" not in reading.as_given:
+        raise doubt(
+            "shifted_ids",
+            f"No edge of {pairs.table.name} has the id 0, as if it counted from 1. If so, number "
+            "the files alike. If node 0 has no edges",
+            as_given="ids",
+        )
+    if isolated:
         pairs.table.add_note(
             "isolated_nodes",
             f"{isolated:,} of the ids are in no edge of {pairs.table.name}, and count as nodes "

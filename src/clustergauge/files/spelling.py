@@ -24,10 +24,10 @@ _DECORATION = r"^0+\B|[.,]0*$|\x1b\[[\d;]*m|[\s\pC]"
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 _FIRST_LOOK = 100_000  # rows
 _LABELS_LIKE = {
-    "None": re.compile(r"[^\W\d]\D*").fullmatch,  # as beside Mild and Severe
+    "None": re.compile(r".*[^\d.,eE+-].*|\d+[+-]\d*").fullmatch,  # any but numbers
     "null": re.compile(r"[a-z]\D*").fullmatch,
     "NULL": re.compile(r"[A-Z_ ]{2,}").fullmatch,
-    "NA": re.compile(r"[A-Z]{2,5}").fullmatch,  # North America or Namibia
+    "NA": re.compile(r"[A-Z]{2,5}|Europe|Asia.*|Africa|Oceania").fullmatch,  # North America
     "nan": re.compile(r"[a-z]{2,3}").fullmatch,  # the language Min Nan
 }
 

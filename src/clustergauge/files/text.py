@@ -24,13 +24,14 @@ from clustergauge.files.table import (
     name_list,
     named_column,
 )
-from clustergauge.inputs.headings import has_word
+from clustergauge.inputs.headings import has_word, hints_at_ids, names_ids
 from clustergauge.messages import Note
 
 MAX_LINE = 32_000_000  # characters
 _USUAL_LINE = 2_000_000  # bytes; DuckDB sizes its buffers by the longest line that it must accept
 _TOTALS = (
     *("total", "totals", "grand total", "sum", "mean", "average", "overall", "all"),
+    *("subtotal", "avg", "median", "count", "gesamtergebnis"),
     *("summe", "gesamt", "totale", "totaal", "итого", "合计", "总计", "合計"),
 )
 
@@ -165,8 +166,9 @@ def _refuse_totals(table: Table, first_cell: str, is_total: str) -> None:
     """If it recurs, or is not at an end of the table, such a word is a name like any other."""
     found = table.fetch(f"{first_cell}, {ROW_INDEX}", f"QUALIFY {is_total} ORDER BY 2")
     word, row = found[0]
-    is_at_end = row == table.rows - len(found) or (row == 0 and has_word(word, "total"))
-    if is_at_end and len(dict(found)) == len(found):
+    is_plain = has_word(word, "total")
+    is_at_end = row == table.rows - len(found) or (is_plain and not 0 < row < table.rows - 4)
+    if is_at_end and len(dict(found)) == len(found) and word != "ALL":  # a kind of leukaemia
         raise doubt(
             "row_of_totals",
             f'The row "{word}" of {table.name} looks like a row of totals. If it is, remove it. If '
@@ -315,6 +317,12 @@ def _looks_like_header(first: list[str], below: Sample) -> bool | None:
     is_named = first[1:] == counting[:-1] or not any(map(is_number, first))
     if first[0] == "" and is_named and len({row[0] for row in below} - {""}) == len(below):
         return True  # above an index, R and pandas leave the heading empty
+    if first[1:] == counting[:-1] and first[1:] and not is_number(first[0]):  # a named index
+        is_heading = names_ids(first[0]) or hints_at_ids(first[0])
+        if is_heading and not any(map(str.isdigit, first[0])):
+            return True
+        if (found := _is_counting_header(first[1:], [row[1:] for row in below])) is not False:
+            return found
     if first == counting:
         return _is_counting_header(first, below)
     is_data, all_recur, names = False, True, []

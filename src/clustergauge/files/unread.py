@@ -35,6 +35,7 @@ _UNREAD = {
         "Save the whole square matrix, and pass --metric precomputed.",
     ),
     "gexf": _Format("a graph in GEXF format", _AS_GRAPH, rb"(?s)\s*<(.*<)?gexf\b"),
+    "lgl": _Format("a graph in LGL format", _AS_GRAPH, suffixes=(".lgl",)),
     "dot": _Format(
         "a graph in Graphviz's DOT format", _AS_GRAPH, rb"\s*(strict\s+)?(di)?graph\b[^\n,]*\{"
     ),

@@ -78,7 +78,11 @@ def relates_rows(matrix: Matrix) -> bool:
     has_even_diagonal = np.ptp(diagonal) <= rounding
     if abs(across - down).max() <= rounding:
         return bool(n >= 5 or has_even_diagonal)
-    return bool(has_even_diagonal and n >= 10 and entries >= 4 * len(rows))
+    if n >= 5 and 2 * entries > n * len(rows):  # its columns may be in another order than its rows
+        by_column, by_row = (np.sort(matrix.sum(axis=axis, dtype=np.float64)) for axis in (0, 1))
+        if np.ptp(by_row) > rounding and np.allclose(by_column, by_row, 1e-6, 0):
+            return True
+    return bool(has_even_diagonal and n >= 10 and entries >= 2 * len(rows))
 
 
 def rounding_near_zero(largest: float) -> float:

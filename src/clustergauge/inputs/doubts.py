@@ -126,12 +126,22 @@ def _check_columns(points: Points, labelings: Collection[Hashable]) -> None:
     """A data frame often still holds its ids, or the labels that were added to it."""
     for name, column in whole_columns(points.values, points.names or ()):
         is_named = headings.names_labels(name) or headings.hints_at_labels(name)
+        is_named |= headings.hints_at_codes(name) and not name.isdigit()
         if name in labelings or (is_named and are_codes(column)):
             raise _no_feature(name, "labels")
-        is_named = headings.names_ids(name) or headings.hints_at_ids(name)
-        may_count = points.categorical is None  # else it may hold the codes of text, or dates
-        if (may_count and are_serial(column)) or (is_named and are_distinct(column)):
+        if points.categorical is not None:  # it may hold the codes of text, or dates
+            is_ids = headings.names_ids(name) and are_distinct(column)
+        else:
+            is_ids = may_be_ids(name, column)
+        if is_ids:
             raise _no_feature(name, "ids")
+
+
+def may_be_ids(name: str, column: Array) -> bool:
+    if headings.names_only_ids(name) or headings.hints_at_ids(name):
+        return bool(column.min() < column.max())
+    is_axis = name in ("x", "y", "z", "t")
+    return are_distinct(column) if headings.names_ids(name) else not is_axis and are_serial(column)
 
 
 def _no_feature(name: str, what: str) -> InputError:
@@ -170,3 +180,18 @@ def are_codes(column: Array) -> bool:
     if not (-1 <= low <= 1 and low < high <= min(_MOST_CODES, len(column) / 2)):
         return False
     return len(np.unique(column[column > 0])) == int(high)
+
+
+def follows_features(codes: Array, features: Array) -> bool:
+    """Whether a row's nearest neighbour nearly always has its code, as under a clustering."""
+    rows = np.flatnonzero(~np.isnan(features).any(axis=1) & ~np.isnan(codes))
+    if len(rows) < _FEWEST_ROWS or not features.shape[1]:
+        return False
+    codes, sample = codes[rows], features[rows] - features[rows].mean(axis=0)
+    chance = ((np.unique(codes, return_counts=True)[1] / len(rows)) ** 2).sum()
+    for points in (sample, sample / np.where(sample.any(axis=0), sample.std(axis=0), 1)):
+        squares = (points**2).sum(axis=1) - 2 * points @ points.T
+        np.fill_diagonal(squares, np.inf)
+        if (codes[squares.argmin(axis=1)] == codes).mean() > chance + 0.7 * (1 - chance):
+            return True
+    return False

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.arrays import in_memory, require_memory
+from clustergauge.inputs.arrays import in_memory, require_memory, spelled_number
 from clustergauge.inputs.headings import names_ids
 from clustergauge.inputs.ids import (
     ABSENT,
@@ -223,8 +223,9 @@ def _has_attribute(
             " to count each edge as 1.",
         )
     for key in sorted(offered, key=str) if weight == "weight" and weight not in offered else ():
-        is_beside_the_point = str(key).startswith("_") or names_ids(str(key))
-        if not is_beside_the_point and len({v for v in values_of(key) if isinstance(v, Real)}) > 1:
+        numbers = [n for n in map(_as_number, values_of(key)) if n is not None]
+        are_ids = names_ids(str(key)) and len({float(n) // 1 for n in numbers}) == len(numbers)
+        if len(set(numbers)) > 1 and not (are_ids or str(key).startswith("_")):
             raise InputError(
                 f'The edges have no "weight", but have numbers in {key!r}. If those are their '
                 "weights, ",
@@ -235,6 +236,16 @@ def _has_attribute(
                 code="unused_number",
             )
     return weight is not None and weight in offered
+
+
+def _as_number(value: Any) -> Any:
+    return (
+        spelled_number(value)
+        if isinstance(value, str)
+        else value
+        if isinstance(value, Real)
+        else None
+    )
 
 
 def _as_array(values: Any) -> Array:

@@ -6,7 +6,7 @@ import unicodedata
 _ENTITIES = (
     "account|acct|case|cell|client|cust|customer|doc|emp|employee|entity|gene|image|item|member|"
     "node|obj|object|order|patient|person|product|rec|record|row|sample|seq|serial|spot|student|"
-    "subject|user"
+    "subject|user|participant|respondent|donor|visitor|mrn"
 )
 _ID_WORDS = (
     f"id|[ug]?uid|index|idx|key|barcode|identifier|id(no|nr|num|number|code)|"
@@ -24,10 +24,8 @@ _LABEL_NAME = re.compile(
     r"(res(olution)?|community|partition|segment|gmm|mclust|optics|ward|spectral|agglomerative|"
     r"infomap|cell.?type|annotation|prediction|predicted|k(?=[\W_]?\d))([\W\d_]|k(?=\W?\d))*"
 )
-_AMOUNT_WORDS = (
-    "n|num|number|count|total|qty|quantity|is|has|flag|age|year|month|day|hour|score|rating|level|"
-    "grade|size|children|kid|room|bedroom|bathroom|visit|order|purchase|item|income|salary|price|"
-    "amount|balance|revenue|spend|cost|population|mass|weight|time|timestamp"
+_CODE_WORDS = (
+    "group|grp|seg|run|old|new|batch|fold|type|category|kind|code|species|assignment|result"
 )
 _DISTANCE_WORDS = (
     "dist|distance|dissimilarity|divergence|cost|diff|difference|error|loss|[epq] ?val(ue)?|"
@@ -54,6 +52,11 @@ def names_ids(name: str) -> bool:
     return has_word(name, _ID_WORDS)
 
 
+def names_only_ids(name: str) -> bool:
+    """Not true of `price_index` or a song's `key`, which hold ids only if no two are equal."""
+    return has_word(name, _ID_WORDS.replace("index|idx|key|", ""))
+
+
 def hints_at_ids(name: str) -> bool:
     """True of `VISITID` and `patient`, which hold ids only if their values bear that out."""
     name = fold(name).replace("_", " ")
@@ -70,11 +73,12 @@ def hints_at_labels(name: str) -> bool:
     return _LABEL_NAME.fullmatch(fold(name)) is not None
 
 
-def names_amounts(name: str) -> bool:
-    return has_word(name, _AMOUNT_WORDS)
+def hints_at_codes(name: str) -> bool:
+    """True of `group` and `run2`, and of a column without a name, which may hold labels."""
+    return has_word(name, _CODE_WORDS) or name.isdigit()
 
 
 def names_distances(name: str) -> bool:
-    return has_word(name, _DISTANCE_WORDS) and not has_word(
-        name, "sim|similarity|ratio|inverse|neg"
-    )
+    is_turned = has_word(name, "sim|similarity|inverse|neg")
+    is_ratio = has_word(name, "ratio") and not has_word(name, "dist|distance")
+    return has_word(name, _DISTANCE_WORDS) and not (is_turned or is_ratio)
