@@ -1,6 +1,7 @@
 """How good is this clustering? Exact, fast scores, against reference labels or from the points."""
 
 from clustergauge.analysis.curve import curve
+from clustergauge.analysis.distinct import distinct
 from clustergauge.analysis.embeddings import rank_embeddings
 from clustergauge.analysis.explaining import explain
 from clustergauge.analysis.matching import match
@@ -82,6 +83,7 @@ from clustergauge.measures.neighbors.batches import (
     isolated_labels,
     kbet,
 )
+from clustergauge.measures.neighbors.cohesion import cohesion
 from clustergauge.measures.neighbors.neighbors import clisi, graph_connectivity, neighbor_purity
 from clustergauge.measures.neighbors.search import Neighbors
 from clustergauge.measures.points.centroid import (
@@ -112,6 +114,7 @@ from clustergauge.results.cluster_explanation import (
     PointsExplanation,
 )
 from clustergauge.results.curve import Curve
+from clustergauge.results.distinct import Distinctness
 from clustergauge.results.explanation import ChangeExplanation, Explanation
 from clustergauge.results.matching import Matching
 from clustergauge.results.ranking import Candidate, Ranking
@@ -126,6 +129,7 @@ __all__ = [
     "ClustergaugeError",
     "Contingency",
     "Curve",
+    "Distinctness",
     "Explanation",
     "Graph",
     "GraphExplanation",
@@ -167,6 +171,7 @@ __all__ = [
     "cluster_f1",
     "cluster_precision",
     "cluster_recall",
+    "cohesion",
     "compare",
     "completeness",
     "conditional_entropy",
@@ -177,6 +182,7 @@ __all__ = [
     "davies_bouldin",
     "dbcv",
     "dendrogram_purity",
+    "distinct",
     "dunn",
     "edge_coverage",
     "element_centric",

@@ -19,7 +19,9 @@ from clustergauge.messages import Note, has_code
 from clustergauge.results.scores import Scores
 from clustergauge.results.wording import listing
 
-PairedTest = Callable[[Hashable, Hashable], float]
+PairedTest = Callable[[str, Hashable, Hashable], float]  # given a measure and two candidates
+
+_WORDED_BY_RANKING = "undefined", "no_interval", "chance_level", "inflated_by_chance", "tolerance"
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Criterion:
     measures: Sequence[str]
     scores: Mapping[Hashable, Scores]
     notes: Sequence[str] = ()
-    test: PairedTest | None = None  # on the ranking measure
+    test: PairedTest | None = None
     picks: Mapping[str, Hashable] = field(default_factory=dict)  # winners not simply the top score
     agreement: Mapping[Hashable, Mapping[Hashable, float]] = field(default_factory=dict)
 
@@ -53,16 +55,20 @@ def _against(side: Against, rows: Rows, measures: Sequence[Measure], plan: Plan)
     if side == "points" and rows.space._holds != "edges":
         names = (name for name in rows.candidates if keeps_all_points(rows, name))
         shared = {name: plan.task(rows, side, name) for name in names}
-        prepare(list(shared.values()), measures)
+        exact = [m for m in measures if plan.tolerance is None or not m._traits.estimate]
+        prepare(list(shared.values()), exact)
 
     @lru_cache(2)  # the best and one other: each holds a table, or a copy of its points
     def task(name: Hashable) -> Task:
         return shared.get(name) or plan.task(rows, side, name)
 
-    def test(first: Hashable, second: Hashable) -> float:
+    def test(by: str, first: Hashable, second: Hashable) -> float:
+        measure = next(measure for measure in measures if measure.name == by)
         if "dropped" in uneven_outcomes(rows.only(first, second), side):
             raise UndefinedMeasureError("They were scored on different rows.")
-        return paired_p_value(measures[0], task(first), task(second), plan.options or {}, plan.seed)
+        if plan.tolerance is not None and measure._traits.estimate:
+            raise UndefinedMeasureError("Its values are estimates.")
+        return paired_p_value(measure, task(first), task(second), plan.options or {}, plan.seed)
 
     scores = {name: score(task(name), measures, plan) for name in rows.candidates}
     against = "graph" if side == "points" and rows.space._holds == "edges" else side
@@ -111,7 +117,7 @@ def _input_notes(scores: Mapping[Hashable, Scores]) -> list[str]:
     whom: dict[str, list[Hashable]] = {}
     for name, each in scores.items():
         for note in each.notes:
-            if not has_code(note, "undefined", "no_interval", "chance_level", "inflated_by_chance"):
+            if not has_code(note, *_WORDED_BY_RANKING):
                 whom.setdefault(note, []).append(name)
     common = [note for note, names in whom.items() if len(names) == len(scores)]
     own = [

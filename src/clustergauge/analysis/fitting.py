@@ -13,9 +13,13 @@ import numpy as np
 from clustergauge.analysis.pipelines import pairs_taken, steps_of
 from clustergauge.errors import InputError
 from clustergauge.inputs.arrays import is_sparse_tensor
-from clustergauge.inputs.ids import index_of
-from clustergauge.inputs.labels import library_of
+from clustergauge.inputs.graph import Graph
+from clustergauge.inputs.ids import as_ids, ids_of, index_of
+from clustergauge.inputs.joining import line_up, read_space
+from clustergauge.inputs.labels import is_graph, library_of
 from clustergauge.inputs.points import Points
+from clustergauge.inputs.shapes import read_shapes
+from clustergauge.inputs.task import require_partition
 from clustergauge.kernels import Array
 from clustergauge.kernels.matrices import dense, is_sparse
 
@@ -30,13 +34,15 @@ class Recipe:
     estimator: Any
     params: Mapping[str, Any]
     preparing_steps: int = 0  # the leading steps of a pipeline that make the space to score in
+    on_graph: bool = False
 
     def labels(self, X: Any, random_state: int, is_prepared: bool = False) -> Array:
         """`random_state` goes only where the estimator has none of its own."""
         model = self.model(random_state)
         with self.named_in_errors():
             if not _is_estimator(model):
-                return _call(model, X, deepcopy(dict(self.params)), random_state)
+                found = _call(model, X, deepcopy(dict(self.params)), random_state)
+                return _one_for_each_row(_by_node(found, X) if self.on_graph else found, X)
             if is_prepared and self.preparing_steps:
                 *later, model = steps_of(model)[self.preparing_steps :]
                 for step in later:
@@ -115,11 +121,20 @@ def fit_labels(model: Any, X: Any) -> Array:
 
 
 def count_rows(X: Any) -> int:
+    if hasattr(X, "vcount"):
+        return int(X.vcount())
     return int(X.shape[0]) if hasattr(X, "shape") else len(X)
 
 
 def take_rows(X: Any, rows: Array, precomputed: bool) -> Any:
     """Some rows of X, in the kind of container that the estimator was given."""
+    if is_graph(X):
+        part, others = X.copy(), np.setdiff1d(np.arange(count_rows(X)), rows)
+        if hasattr(X, "vcount"):
+            part.delete_vertices(others.tolist())
+        else:
+            part.remove_nodes_from(as_ids(iter(X))[others].tolist())
+        return part
     if is_sparse(X):
         X = X.tocsr()
     elif precomputed:
@@ -147,10 +162,29 @@ def _is_estimator(value: Any) -> bool:
     return hasattr(value, "get_params") and hasattr(value, "set_params")
 
 
-def _call(function: Any, X: Any, params: Mapping[str, Any], random_state: int) -> Array:
-    own = signature(function).parameters.get("random_state")
-    seed = {"random_state": random_state} if own and own.default in (None, own.empty) else {}
-    labels = function(X, **{**seed, **params})
+def _call(function: Any, X: Any, params: Mapping[str, Any], random_state: int) -> Any:
+    own = signature(function).parameters
+    seeds = [key for key in ("random_state", "seed") if key in own]
+    unset = [key for key in seeds if own[key].default in (None, own[key].empty)]
+    return function(X, **{**dict.fromkeys(unset, random_state), **params})
+
+
+def _by_node(found: Any, X: Any) -> Any:
+    """Communities, or labels by id, as a label for each node in the graph's own order."""
+    graph = read_space(Graph(X, directed=True, weight=None), None, 1)
+    role = "the function's result"
+    if ids_of(labels := read_shapes({role: found}, graph)[role]) is None:
+        return labels
+    rows = line_up({"labels": labels}, X=graph)
+    require_partition(rows.labels, role)
+    if len(rows) > count_rows(X) or rows.labels.missing_rows() is not None:
+        raise InputError(
+            "The function must put each node of the graph, and no other, in a cluster."
+        )
+    return rows.labels.names[rows.labels.codes]
+
+
+def _one_for_each_row(labels: Any, X: Any) -> Array:
     rows = count_rows(X)
     ids, own_ids = index_of(X), index_of(labels)
     if ids is not None and own_ids is not None and not ids.equals(own_ids):
@@ -200,7 +234,21 @@ def fit_input(X: Any, points: Points | None) -> Any:
     return points.as_given() if is_flat or may_be_reordered or is_sparse_tensor(X) else X
 
 
+def graph_input(X: Any, graph: Graph, estimator: Any) -> Any:
+    """A function gets a NetworkX or igraph graph as it is. Otherwise it is the adjacency matrix."""
+    from scipy.sparse import csr_matrix, diags
+
+    if is_graph(X) and not _is_estimator(estimator):
+        return X
+    nodes, sources, targets, _ = graph._edges
+    matrix = csr_matrix((graph._edges.amounts, (sources, targets)), (nodes, nodes))
+    return matrix if graph._directed else matrix + matrix.T - diags(matrix.diagonal())
+
+
 def with_ids_of(X: Any, labels: Array) -> Any:
+    if isinstance(X, Graph):
+        by_position = X._ids is None or X._ids_are_positions or X._is_numbered
+        return labels if by_position else dict(zip(X._ids.tolist(), labels.tolist(), strict=True))
     if isinstance(X, Mapping) and not is_sparse(X):
         return dict(zip(X, labels.tolist(), strict=True))
     if (index := index_of(X)) is None:

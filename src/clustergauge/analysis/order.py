@@ -46,7 +46,11 @@ def put_in_order(
 
     confidence = plan.confidence or 0.95
     contenders = [each.name for each in everyone if not math.isnan(each.scores[by])]
-    p_values, test_notes = _p_values(deciding.test, contenders, by)
+    # Of the measures that need no reference, few have a test, and no note need say so each time.
+    test = deciding.test
+    if test and deciding.against != "reference" and not _has_test(by, plan):
+        test = None
+    p_values, test_notes = _p_values(test, contenders, by)
     for place, each in enumerate(everyone if p_values else ()):
         if (p_value := p_values.get(each.name)) is not None:
             everyone[place] = replace(each, p_value=p_value, tied=p_value > 1 - confidence)
@@ -57,6 +61,7 @@ def put_in_order(
         *(note for criterion in criteria for note in criterion.notes),
         *undefined_notes(everyone),
         *test_notes,
+        *_estimate_notes(everyone, plan),
         *_interval_notes(everyone, deciding, plan),
     ]
     return Ranking(
@@ -110,6 +115,10 @@ def _best_first(
     return sorted(candidates, key=standing)
 
 
+def _has_test(by: str, plan: Plan) -> bool:
+    return plan.confidence is not None or find_measure(by)._traits.influence is not None
+
+
 def _p_values(
     test: PairedTest | None, contenders: Sequence[Hashable], by: str
 ) -> tuple[dict[Hashable, float], list[str]]:
@@ -124,7 +133,7 @@ def _p_values(
     p_values, untested = {}, dict[str, list[Hashable]]()
     for name in contenders[1:]:
         try:
-            p_values[name] = min(1.0, pairs * test(contenders[0], name))
+            p_values[name] = min(1.0, pairs * test(by, contenders[0], name))
         except UndefinedMeasureError as error:
             untested.setdefault(error._message, []).append(name)
     notes: list[str] = []
@@ -132,6 +141,19 @@ def _p_values(
         whom = f" for {listing(names)}" if p_values else ""
         notes.append(Note("no_test", f"No paired test of {by}{whom}. ", reason))
     return p_values, notes
+
+
+def _estimate_notes(candidates: Sequence[Candidate], plan: Plan) -> list[str]:
+    if plan.tolerance is None:
+        return []
+    estimated = {
+        name: None
+        for each in candidates
+        for name, span in each.intervals.items()
+        if span.low < span.high and find_measure(name)._traits.estimate
+    }
+    text = f"The {listing(estimated)} is estimated from sampled rows, to within {plan.tolerance:g}."
+    return [Note("tolerance", text)] if estimated else []
 
 
 def _interval_notes(candidates: Sequence[Candidate], deciding: Criterion, plan: Plan) -> list[str]:
@@ -178,11 +200,8 @@ def _at_the_edge(setting: Setting, best: Candidate, ranking: Ranking) -> Iterato
         return
     end, further = ("least", "lower") if best.name == line[0] else ("greatest", "higher")
     value = setting.values[best.name]
-    advice = f"A {further} one may be better."
     if further == "lower" and value == best.clusters == 2:
-        if ranking.by == "gap":  # it has weighed a single cluster too
-            return
-        advice = "Check that there are clusters at all, as the gap statistic does."
+        return  # only a single cluster is fewer, and the verdict speaks of that
     which = setting.name if best.params else "value"
     edge = f"The best lies at the edge of the grid: {value:g} is the {end} {which} tried."
-    yield Note("edge_of_grid", f"{edge} {advice}")
+    yield Note("edge_of_grid", f"{edge} A {further} one may be better.")

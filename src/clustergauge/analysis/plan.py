@@ -24,6 +24,7 @@ from clustergauge.messages import Option
 class Plan:
     measures: Sequence[str] | None = None  # from `names_asked`
     by: str | None = None  # the measure that ranks
+    by_is_default: bool = False  # so that another may rank where it cannot
     options: Options | None = None
     variants: Options = field(default_factory=dict)  # options that a verb has keywords for
     rules: RowOptions = field(default_factory=lambda: checked_options({}))

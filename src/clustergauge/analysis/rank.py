@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from clustergauge.analysis.criteria import Criterion, score_candidates
+from clustergauge.analysis.distinct import distinct_if_quick
 from clustergauge.analysis.order import cautions, put_in_order
 from clustergauge.analysis.plan import Plan
 from clustergauge.errors import InputError
@@ -20,6 +21,7 @@ from clustergauge.inputs.options import (
 from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.selection import Against, uneven_outcomes
 from clustergauge.inputs.task import Task
+from clustergauge.measures.neighbors import cohesion
 from clustergauge.measures.options import Average
 from clustergauge.measures.registry import (
     DEFAULTS,
@@ -32,11 +34,16 @@ from clustergauge.measures.registry import (
     leading_kinds,
     names_asked,
     require_side,
+    volunteers,
 )
 from clustergauge.messages import Note, Option
 from clustergauge.results.ranking import Ranking
 from clustergauge.results.result import with_notes
 from clustergauge.results.wording import listing
+
+_SILHOUETTE_OF_PIECES = 0.6  # about the most that a cloud or a curve gets by being cut small
+_LEAST_COHESION = 0.2  # under this, most clusters are in pieces, and they all score 0 alike
+_MOST_EXACT_ROWS, _TOLERANCE = 20_000, 0.01  # for the silhouette of a default ranking
 
 
 @row_options()
@@ -63,14 +70,16 @@ def rank(
     """Rank clusterings against a reference, the points or both.
 
     Each gets the scores that `compare` and `assess` would give it. Given neither a reference nor
-    points, it ranks them by how much each agrees with the others.
+    points, it ranks them by how much each agrees with the others. Against the points or a graph,
+    it also tests whether the winner's clusters are distinct.
 
     Args:
         candidates: A mapping from names to labelings, or a data frame with a column for each.
         truth: The reference labels.
         X: The points, or a graph.
         by: The measure that orders them. By default the first of `measures`: `ari`, or with
-            only the points `silhouette`, or with only a graph `modularity`.
+            only the points `cohesion`, or with only a graph `map_equation`. Where `cohesion`
+            cannot judge the candidates, as with very small clusters, it is `silhouette`.
         measures: The measures to show, or "all". By default, a short list.
         confidence: The level of the paired tests, 0.95 by default. Giving it adds intervals.
 
@@ -146,11 +155,32 @@ def order_candidates(
             ".",
             code="inflated_by_singletons",
         )
-    ranking = put_in_order(
-        [*others, *score_candidates(rows, measures, plan)], directions, plan, unranked
-    )
-    note = Note("unranked", f"{cause} {listing(unranked)}. No winner is named by that.")
-    return replace(ranking, notes=[*ranking.notes, note]) if unranked else ranking
+    criteria, notes = [*others, *score_candidates(rows, measures, plan)], list[str]()
+    if plan.by_is_default and plan.by == "cohesion" and (limit := _beyond_cohesion(criteria)):
+        plan = replace(plan, by="silhouette")
+        notes.append(Note("ranked_by_silhouette", f"The silhouette ranks them, since {limit}."))
+    if unranked:
+        notes.append(Note("unranked", f"{cause} {listing(unranked)}. No winner is named by that."))
+    ranking = put_in_order(criteria, directions, plan, unranked)
+    found = None
+    if ranking.best is not None and ranking.against in ("points", "graph"):
+        found = distinct_if_quick(plan.task(rows, "points", ranking.best.name), plan.seed)
+    return replace(ranking, distinct=found, notes=[*ranking.notes, *notes])
+
+
+def _beyond_cohesion(criteria: Sequence[Criterion]) -> str:
+    """Why its graph of neighbours cannot judge these candidates, if it cannot."""
+    scores = next(each for each in criteria if "cohesion" in each.measures).scores.values()
+    if not (scored := [each for each in scores if not math.isnan(each["silhouette"])]):
+        return ""
+    best = max(each["cohesion"] for each in scored)
+    if not best >= _LEAST_COHESION:
+        return f"no candidate has a cohesion of {_LEAST_COHESION} or more"
+    rival = max(scored, key=lambda each: each["silhouette"])
+    is_fine = min(rival.n, cohesion.MOST_ROWS) < cohesion.FEWEST_ROWS * rival.clusters
+    if is_fine and rival["silhouette"] > min(best, _SILHOUETTE_OF_PIECES):
+        return "its pick has clusters that are too small for cohesion to judge"
+    return ""
 
 
 def choose_for_ranking(rows: Rows, plan: Plan, ranks: bool = True) -> tuple[list[Measure], Plan]:
@@ -167,7 +197,12 @@ def choose_for_ranking(rows: Rows, plan: Plan, ranks: bool = True) -> tuple[list
         chosen = [form_for(by, tasks), *chosen]
     if by is not None and find_measure(by).better is None:
         raise _ranks_nothing(by)
-    return chosen, replace(plan, by=by, options=plan.options_of(chosen), breakdown=False)
+    is_default = plan.by is None and not is_named
+    asks_nothing = plan.by is None and plan.measures is None and plan.confidence is None
+    if asks_nothing and len(rows) > _MOST_EXACT_ROWS:
+        plan = replace(plan, tolerance=_TOLERANCE)
+    options = plan.options_of(chosen)
+    return chosen, replace(plan, by=by, by_is_default=is_default, options=options, breakdown=False)
 
 
 def _sides(has_truth: bool, has_space: bool) -> list[Against]:
@@ -189,6 +224,7 @@ def _default_measures(tasks: Sequence[Task]) -> list[str]:
     """For plain labels, fewer than `compare` and `assess` show, since each is a column."""
     names: list[str] = []
     for kind in leading_kinds(tasks):
+        names += volunteers("leads_rankings", [t for t in tasks if t.against == kind.against])
         if kind.claims is not None:
             names += kind.defaults
         elif kind.against == "reference":

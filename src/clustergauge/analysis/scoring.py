@@ -18,7 +18,7 @@ from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.selection import labelled_part, select
 from clustergauge.inputs.task import NothingClusteredError, Task
 from clustergauge.kernels import Array
-from clustergauge.measures.inference import Chance, Interval, chance_levels, interval
+from clustergauge.measures.inference import Chance, Interval, chance_levels, interval, is_tested
 from clustergauge.measures.options import value_used
 from clustergauge.measures.registry import (
     InputKind,
@@ -159,6 +159,13 @@ _NEARLY_ALL = 0.9
 def score_task(task: Task, plan: Plan) -> Scores:
     """On the measures that the plan names, or else on those that the input calls for."""
     measures = choose_measures(plan.measures, [task])
+    if plan.tolerance is not None and not any(m._traits.estimate for m in measures):
+        able = ", ".join(m.name for m in list_measures() if m._traits.estimate)
+        raise InputError(
+            Option("tolerance"),
+            f" applies to the {able} alone. Add it to the measures.",
+            code="idle_option",
+        )
     return score(task, measures, replace(plan, options=plan.options_of(measures)))
 
 
@@ -168,13 +175,6 @@ def score(task: Task, measures: Sequence[Measure], plan: Plan) -> Scores:
     The plan's `options` must have been gathered for these measures.
     """
     options = plan.options or {}
-    if plan.tolerance is not None and not any(m._traits.estimate for m in measures):
-        able = ", ".join(m.name for m in list_measures() if m._traits.estimate)
-        raise InputError(
-            Option("tolerance"),
-            f" applies to the {able} alone. Add it to the measures.",
-            code="idle_option",
-        )
     try:
         summaries = {measure._input: measure._input.summary_of(task) for measure in measures}
     except NothingClusteredError as error:
@@ -219,6 +219,9 @@ def score(task: Task, measures: Sequence[Measure], plan: Plan) -> Scores:
     notes += grouped("chance_level", "On the chance level of", caveats) + flattery_notes(
         inflated, values, levels
     )
+    if plan.baseline and not all(map(is_tested, measures)):
+        text = "Any fitted clustering beats shuffled labels. To test for clusters, use distinct."
+        notes.append(Note("chance_level", text))
 
     headline = _headline_measure(measures, values)
     extras: dict[str, Any] = levels
@@ -358,9 +361,11 @@ def _chance_levels(
     for kind, summary in summaries.items():
         if own := [measure for measure in measures if measure._input is kind]:
             chances |= chance_levels(own, summary, plan.options or {}, plan.seed)
-    fields: dict[str, Any] = {"baselines": {}, "p_values": {}}
-    for name, chance in chances.items():
-        found = {"baselines": chance.baseline, "p_values": chance.p_value, **chance.trivial}
+    fields: dict[str, Any] = {"baselines": {}}
+    for measure in measures:
+        chance, name = chances[measure.name], measure.name
+        found = {"baselines": chance.baseline, **chance.trivial}
+        found |= {"p_values": chance.p_value} if is_tested(measure) else {}
         for key, value in found.items():
             fields.setdefault(key, {})[name] = value
     return fields, {name: chance.caveat for name, chance in chances.items() if chance.caveat}

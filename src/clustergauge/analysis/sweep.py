@@ -15,6 +15,7 @@ from clustergauge.analysis.fitting import (
     count_rows,
     fit_input,
     fit_transform,
+    graph_input,
     recipes_of,
     with_ids_of,
 )
@@ -41,6 +42,7 @@ from clustergauge.analysis.refits import (
 from clustergauge.analysis.scoring import unscored
 from clustergauge.errors import InputError, check_choice
 from clustergauge.inputs.arrays import is_sparse_tensor
+from clustergauge.inputs.graph import Graph, as_graph
 from clustergauge.inputs.ids import Keyed, ids_of, without_ids
 from clustergauge.inputs.joining import read_space, require_points
 from clustergauge.inputs.labels import Labels, encode
@@ -100,7 +102,9 @@ def sweep(
             and then `labels_` or `predict`. It is left as it is. Or a function `f(X, **params)`
             that returns a label for each row.
         X: What the estimator is fitted on, and the points that it is scored against. If the
-            estimator's metric is "precomputed", X is scored as distances.
+            estimator's metric is "precomputed", X is scored as distances. Or a graph: a function
+            gets a NetworkX or igraph graph as it is, and may return communities as sets of nodes.
+            Otherwise it is passed as a sparse adjacency matrix.
         grid: The values of each parameter, as in `{"n_clusters": range(2, 9)}`, or a list of
             such mappings.
         by: A measure, "stability" or "gap".
@@ -110,7 +114,7 @@ def sweep(
         transformed: Where a pipeline is scored. By default, after its scalers, imputers and
             encoders, and before any step that reduces or selects. True is for the points that
             its last step sees, and False for X as given.
-        seed: Also sets each `random_state` of the estimator that is None.
+        seed: Also sets each `random_state` of the estimator that is None, or a function's `seed`.
     """
     recipes = recipes_of(estimator, grid)
     _check_resampling(resamples, subsample)
@@ -133,13 +137,20 @@ def sweep(
     named = (name for name in (*(names or ()), plan.by) if name)
     sides = {"points" if name == "all" else find_measure(name)._input.against for name in named}
     needs_points = "gap" in refitted or "points" in sides
-    if names is None and not needs_points:  # the usual measures are those that X allows
+    graph = as_graph(X)
+    if names is None and not (needs_points or isinstance(graph, Graph)):  # those that X allows
         first = steps_of(recipes[0].model(random_state))[0]
         has_no_points = pairs_taken(first) == "affinities" and not transformed
         needs_points = not (has_no_points and (truth is not None or refitted))
         names = None if needs_points or truth is not None else []
     precomputed = plan.metric.name == "precomputed"
-    if needs_points:
+    if isinstance(graph, Graph):
+        if "gap" in refitted:
+            raise InputError("gap needs points, not a graph.", code="needs_points")
+        recipes = [replace(recipe, on_graph=True) for recipe in recipes]
+        space, given, prepared, notes = graph, graph_input(X, graph, estimator), None, []
+        X, precomputed = graph, True
+    elif needs_points:
         require_points(X)
         found = _read_space(recipes, X, transformed, plan, random_state)
         recipes, plan = found.recipes, replace(plan, metric=found.metric)
@@ -154,7 +165,7 @@ def sweep(
     rows = plan.line_up({"labels": with_ids_of(X, numbers)}, truth=truth, X=space)
     rows_of_test(rows)
     chosen, plan = ([], plan) if names == [] else choose_for_ranking(rows, plan, by not in refitted)
-    plan = replace(plan, by=by or plan.by)
+    plan = replace(plan, by=by, by_is_default=False) if by else plan
 
     trials = Trials(
         X=given,

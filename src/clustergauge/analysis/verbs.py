@@ -113,7 +113,7 @@ def assess(
         tolerance: Estimate the silhouette from a sample of rows, until its interval for the
             exact value reaches no further than this on each side. By default it is exact.
         confidence: The level of the `intervals` to add, such as 0.95.
-        baseline: Whether to add what shuffled labels score, with p-values.
+        baseline: Whether to add what shuffled labels score. To test for clusters, use `distinct`.
         seed: The seed of anything random. The same seed gives the same result.
         threads: The number of threads. It never changes a result.
 

@@ -159,8 +159,7 @@ def geometry(
     points: Points, weights: Array | None, metric: Metric, threads: int | None
 ) -> Geometry:
     if points.precomputed:
-        exponent = 0 if 2.0**-200 < points.magnitude < 2.0**200 else math.frexp(points.magnitude)[1]
-        block = blocks.precomputed(points.values, exponent)
+        block, exponent, _ = _as_given(points)
         return Geometry(BlockTiles(block, weights, 1e-8, symmetric=False), exponent, threads)
     if metric.function is not None:  # it holds the GIL, and may not be safe to share
         block = blocks.by_function(points.as_given(), metric.function, metric.options)
@@ -185,6 +184,8 @@ def geometry(
 
 def distance_block(points: Points, metric: Metric, threads: int | None) -> blocks.Block:
     """The distances themselves, in some unit, for work that needs more than their sums."""
+    if points.precomputed:
+        return _as_given(points).block
     if metric.function is not None:
         return blocks.by_function(points.as_given(), metric.function, metric.options)
     return _block(points, None, metric, threads).block
@@ -202,6 +203,11 @@ def typical_distance(tiles: Tiles, n: int, weights: Array | None) -> float:
 def _suits_vectors(values: Matrix) -> bool:
     """Tiles gain more from compiling than other work on points does, so they begin sooner."""
     return not is_sparse(values) and len(values) >= sizes.COMPILED_POINTS // 2
+
+
+def _as_given(points: Points) -> _Distances:
+    exponent = 0 if 2.0**-200 < points.magnitude < 2.0**200 else math.frexp(points.magnitude)[1]
+    return _Distances(blocks.precomputed(points.values, exponent), exponent)
 
 
 def _block(

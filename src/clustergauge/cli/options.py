@@ -257,7 +257,8 @@ class ScoreFlags(MeasureFlags):
         Texts, scoring("--fail-over vi=0.5", "The same, for measures where lower is better.")
     ] = None
     baseline: Annotated[
-        bool, scoring("--baseline", "Add what shuffled labels score, and p-values.")
+        bool,
+        scoring("--baseline", "Add what shuffled labels score; against a reference, p-values too."),
     ] = False
 
 

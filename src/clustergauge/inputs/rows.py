@@ -107,7 +107,7 @@ class Rows(Joined):
     notes: Sequence[str] = ()  # on how the inputs were read
     features: Sequence[str] = ()  # the columns that became the points, if they came from files
     table: Any = field(default=None, init=False)  # the `Contingency` whose cells these are
-    cache: dict[str, "Rows"] = field(default_factory=dict, init=False)  # for `select`
+    cache: dict[Hashable, Any] = field(default_factory=dict, init=False)  # what candidates share
 
     @classmethod
     def of(

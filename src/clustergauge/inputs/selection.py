@@ -61,7 +61,7 @@ def select(rows: Rows, against: Against, *names: Hashable, as_groups: bool = Fal
     names = names or tuple(rows.candidates)
     noise = {name: noise_codes(rows.candidates[name], rows) for name in names}
     if against == "points":
-        test = _test_of_points(rows)
+        test = points_of_test(rows)
     elif as_groups or is_sample(rows):
         test = _fix_rows(_rows_of_either_side(rows.only(*names), as_groups))
     else:
@@ -131,6 +131,14 @@ def rows_of_test(rows: Rows) -> Rows:
     return _test_of_labels(rows)
 
 
+def points_of_test(rows: Rows) -> Rows:
+    """The candidates that withhold nothing share one copy of the points, and so their passes."""
+    if "points" not in rows.cache:
+        test = rows_of_test(rows)
+        rows.cache["points"] = test if rows.space_is_candidate else test.with_space_taken()
+    return rows.cache["points"]  # type: ignore[no-any-return]
+
+
 def labelled_part(chosen: Rows) -> Rows:
     """The chosen rows, without any that a sampled reference leaves unlabelled."""
     gaps = chosen.reference.missing_rows()
@@ -195,15 +203,7 @@ def rows_to_keep_apart(rows: Rows, against: Against) -> Array | None:
 def _test_of_labels(rows: Rows) -> Rows:
     if "labels" not in rows.cache:
         rows.cache["labels"] = _fix_rows(replace(rows))
-    return rows.cache["labels"]
-
-
-def _test_of_points(rows: Rows) -> Rows:
-    """The candidates that withhold nothing share one copy of the points, and so their passes."""
-    if "points" not in rows.cache:
-        test = rows_of_test(rows)
-        rows.cache["points"] = test if rows.space_is_candidate else test.with_space_taken()
-    return rows.cache["points"]
+    return rows.cache["labels"]  # type: ignore[no-any-return]
 
 
 def _fix_rows(rows: Rows) -> Rows:

@@ -10,6 +10,7 @@ from clustergauge.measures.points import silhouette as silhouette
 from clustergauge.measures.points import distance as distance
 from clustergauge.measures.points import centroid as centroid
 from clustergauge.measures.points import density as density
+from clustergauge.measures.neighbors import cohesion as cohesion
 from clustergauge.measures.groups import overlap as overlap
 from clustergauge.measures.graphs import graph as graph
 from clustergauge.measures.soft import soft as soft

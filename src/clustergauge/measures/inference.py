@@ -117,10 +117,15 @@ class Chance(NamedTuple):
     baseline: float = math.nan
     """The mean score of shuffled labels with the same cluster sizes."""
     p_value: float = math.nan
-    """How often shuffled labels score at least as well."""
+    """How often shuffled labels score at least as well. Read it only if `is_tested`."""
     caveat: str = ""
     trivial: Mapping[str, float] = {}
     """The scores of "one_cluster" and of "singletons", where those are clusterings at all."""
+
+
+def is_tested(measure: Measure) -> bool:
+    """Labels that were fitted to points or to a graph beat their shuffles, whatever the data."""
+    return measure._input.against == "reference"
 
 
 def chance_levels(
@@ -160,7 +165,9 @@ def _test(
         return {measure: Chance(score, 1.0) for measure, score in scores.items()} | chances
     tests = {measure: shuffles.test_of(measure) for measure in measures if measure not in chances}
     for measure, test in tests.items():
-        if test.mean is not None and test.is_far_beyond(test.mean, math.inf):
+        if test.mean is not None and (
+            not is_tested(measure) or test.is_far_beyond(test.mean, math.inf)
+        ):
             chances[measure] = Chance(test.mean, LEAST_P_VALUE)
     tests = {measure: test for measure, test in tests.items() if measure not in chances}
     found = _score_shuffles(tests, shuffles, options, seed)
@@ -169,7 +176,8 @@ def _test(
         if test.statistic:
             chance = _chance(test.statistic(summary), shuffled, "higher", shuffles.obstacle)
         else:
-            chance = _chance(scores[measure], shuffled, measure.better, shuffles.obstacle)
+            better = measure.better if is_tested(measure) else None
+            chance = _chance(scores[measure], shuffled, better, shuffles.obstacle)
         if test.mean is not None:
             chance = chance._replace(baseline=test.mean)
         elif test.is_far_beyond(chance.baseline, max(len(shuffled), 1)):
@@ -221,6 +229,8 @@ def _chance(score: float, scores: Sequence[float], better: str | None, obstacle:
     shuffled = np.array(scores)[~np.isnan(scores)]
     if not len(shuffled):
         return Chance(caveat="No shuffle of the labels has a score.")
+    if better is None:
+        return Chance(float(shuffled.mean()))
     is_better = shuffled > score if better == "higher" else shuffled < score
     as_good = int((is_better | np.isclose(shuffled, score, rtol=1e-12, atol=0)).sum())
     p_value = (1 + as_good) / (1 + len(shuffled))

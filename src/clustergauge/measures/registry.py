@@ -87,6 +87,9 @@ class Traits:
     needs: tuple[str, ...] = ()  # passes that its kind of input can share between measures
     reserve: Callable[..., None] | None = None  # requests a number of neighbours of such a pass
     on_request: bool = False  # too costly to be part of measures="all"
+    # Given a task, whether it is shown after the defaults, and whether it ranks before them.
+    joins_defaults: Callable[[Task], bool] | None = None
+    leads_rankings: Callable[[Task], bool] | None = None
     by_row: Callable[..., Array] | None = None  # a value for each of the summary's units
     by_cluster: Callable[..., Array] | None = None  # by default, the mean of those
     scale: str = ""  # how to read it in a headline, such as "1 is identical and 0 is chance"
@@ -203,11 +206,25 @@ def names_asked(
 def choose_measures(asked: Sequence[str] | None, tasks: Sequence[Task]) -> list[Measure]:
     """Each measure in the form that suits the tasks. "all" means all that they call for."""
     if asked is None or DEFAULTS in asked:
-        asked = [*(n for kind in leading_kinds(tasks) for n in kind.defaults), *(asked or ())[1:]]
+        usual = (name for kind in leading_kinds(tasks) for name in kind.defaults)
+        asked = [*usual, *volunteers("joins_defaults", tasks), *(asked or ())[1:]]
     elif list(asked) == ["all"]:
         leading_kinds(tasks)  # refuses input that no measure takes
         asked = _called_for(tasks)
     return [form_for(name, tasks) for name in dict.fromkeys(asked)]
+
+
+def volunteers(
+    trait: Literal["joins_defaults", "leads_rankings"], tasks: Sequence[Task]
+) -> list[str]:
+    """The measures that have this trait for all the tasks of their side."""
+    return [
+        measure.name
+        for measure in _every_form()
+        if (holds := getattr(measure._traits, trait))
+        and measure._input.fits(tasks)
+        and all(holds(task) for task in tasks if task.against == measure._input.against)
+    ]
 
 
 def leading_kinds(tasks: Sequence[Task]) -> list[InputKind]:
@@ -281,7 +298,7 @@ def _called_for(tasks: Sequence[Task]) -> list[str]:
         k: k.is_claimed(tasks) and _sole_kind(tasks, k.against) in (None, k) for k in _kinds()
     }
     wanted = (m for m in _every_form() if claimed[m._input] and not m._traits.on_request)
-    return list(dict.fromkeys(measure.name for measure in wanted))
+    return list(dict.fromkeys([*(m.name for m in wanted), *volunteers("joins_defaults", tasks)]))
 
 
 def _precedence(kind: InputKind) -> bool:

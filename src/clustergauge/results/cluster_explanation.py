@@ -7,10 +7,11 @@ from itertools import groupby, islice
 from typing import Any, ClassVar, NamedTuple
 
 from clustergauge.results.display import Display, Grid
+from clustergauge.results.distinct import Distinctness
 from clustergauge.results.records import Records, first_of, present
 from clustergauge.results.result import ListResult
 from clustergauge.results.scores import Silhouettes
-from clustergauge.results.wording import counted, feature_list, how_many, overlap_facts
+from clustergauge.results.wording import counted, feature_list, how_many, listing, overlap_facts
 
 _SHOWN = 5  # features and typical rows of each cluster
 
@@ -87,6 +88,7 @@ class PointsExplanation(ListResult):
             largest cluster first. Empty for precomputed distances.
         typical: As many rows of each cluster, from its medoid outwards.
         silhouettes: The values of every row.
+        distinct: Which clusters a gap parts. None with weights, or for over 100 clusters.
         n: The number of rows scored.
         metric: The name of the distance.
         left_out: The number of rows that were not scored, by reason.
@@ -99,18 +101,23 @@ class PointsExplanation(ListResult):
     profiles: Records[DistinguishingFeature]
     typical: Records[TypicalRow]
     silhouettes: Silhouettes
+    distinct: Distinctness | None
     metric: str
     features: Sequence[str] = ()
     _lists: ClassVar[tuple[str, ...]] = "clusters", "misplaced", "profiles", "typical"
 
     def _totals(self) -> dict[str, Any]:
         scores = {"silhouette": self.silhouettes.mean}
-        return {"scores": scores, "metric": self.metric, **present(features=self.features)}
+        optional = present(
+            distinct=self.distinct and self.distinct._in_brief(), features=self.features
+        )
+        return {"scores": scores, "metric": self.metric, **optional}
 
     def _display(self) -> Display:
         top, weakest = self._top, self.clusters[0]
         tables = [
             *first_of("Clusters, weakest first", self.clusters, top, label="cluster"),
+            *(self.distinct._joined_pairs(top) if self.distinct else ()),
             *self._descriptions(),
             *first_of("Rows with a negative silhouette", self.misplaced, top, label="cluster"),
         ]
@@ -118,6 +125,7 @@ class PointsExplanation(ListResult):
             f"{self.silhouettes._reading()} Cluster {weakest.label} is the weakest, at "
             f"{weakest.silhouette:.3f}, and cluster {weakest.neighbour} is its nearest."
         )
+        reading += f" {self.distinct._reading()}" if self.distinct else ""
         facts = {
             "Clusters": how_many(len(self.clusters), top, "weakest"),
             "Metric": self.metric,
@@ -160,6 +168,8 @@ class Community(NamedTuple):
     """The other cluster that it has the most weight to; None if no edge leaves it."""
     neighbour_share: float
     """The share of its nodes' weight that leads there."""
+    parts: int
+    """The number of its connected parts; 1 if it is connected."""
 
 
 class MisplacedNode(NamedTuple):
@@ -180,6 +190,7 @@ class GraphExplanation(ListResult):
         clusters: Each cluster with its most linked neighbour; the highest conductance first.
         misplaced: The nodes with more weight to another cluster; the greatest excess first.
         modularity: That of the whole clustering; NaN if there are no edges.
+        distinct: Which communities are more than a random graph would give.
         n: The number of nodes scored.
         left_out: The number of nodes that were not scored, by reason.
         notes: What a reader should know.
@@ -188,14 +199,23 @@ class GraphExplanation(ListResult):
     clusters: Records[Community]
     misplaced: Records[MisplacedNode]
     modularity: float
+    distinct: Distinctness | None
     _lists: ClassVar[tuple[str, ...]] = "clusters", "misplaced"
 
     def _totals(self) -> dict[str, Any]:
-        return {"scores": self._fields("modularity")}
+        optional = present(distinct=self.distinct and self.distinct._in_brief())
+        return {"scores": self._fields("modularity"), **optional}
 
     def _reading(self) -> str:
         if math.isnan(self.modularity):
             return "The nodes that were scored have no edges between them."
+        sentences = [self._read_weakest(), self.distinct._reading() if self.distinct else ""]
+        if broken := [each.label for each in self.clusters if each.parts > 1]:
+            subject = "Cluster {} is" if len(broken) == 1 else "Clusters {} are"
+            sentences.append(f"{subject.format(listing(broken))} not connected.")
+        return " ".join(filter(None, sentences))
+
+    def _read_weakest(self) -> str:
         opening, weakest = f"The modularity is {self.modularity:.3f}.", self.clusters[0]
         if weakest.neighbour is None:
             return f"{opening} No edge joins two clusters."
@@ -210,6 +230,7 @@ class GraphExplanation(ListResult):
         top = self._top
         tables = [
             *first_of("Clusters, weakest first", self.clusters, top, label="cluster"),
+            *(self.distinct._joined_pairs(top) if self.distinct else ()),
             *first_of("Nodes linked more to another cluster", self.misplaced, top, label="cluster"),
         ]
         facts = {"Clusters": how_many(len(self.clusters), top, "weakest")}

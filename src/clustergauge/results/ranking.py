@@ -12,6 +12,7 @@ from clustergauge.kernels import Array
 from clustergauge.measures.inference import Interval
 from clustergauge.messages import Note
 from clustergauge.results.display import Display, Grid, PValue
+from clustergauge.results.distinct import Distinctness
 from clustergauge.results.records import ByKey, make_frame, present, protect_mappings
 from clustergauge.results.result import Result
 from clustergauge.results.wording import OUTCOMES, feature_list, listing
@@ -212,6 +213,8 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
         confidence: The level of the paired tests and of any intervals.
         variants: The options that each measure used, such as its average or metric.
         agreement: Against each other, the score of each pair: `agreement[first][second]`.
+        distinct: Against the points or a graph, whether the winner's clusters are distinct. None
+            with weights, or for over 100 clusters of points.
         features: The columns that were used as features, if known.
         notes: What a reader should know about this ranking.
     """
@@ -224,6 +227,7 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
     confidence: float
     variants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     agreement: Mapping[Any, Mapping[Any, float]] = field(default_factory=dict)
+    distinct: Distinctness | None = None
     features: Sequence[str] = ()
     _unranked: Sequence[str] = ()  # measures that a candidate can raise by withholding rows
     _values: Mapping[Hashable, Candidate] = field(init=False)
@@ -242,7 +246,11 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
         return self._data(
             self._fields("by", "better", "against", "confidence", "winners", "variants"),
             candidates=[each._to_dict() for each in self.candidates],
-            **present(agreement=self.agreement, features=self.features),
+            **present(
+                agreement=self.agreement,
+                distinct=self.distinct and self.distinct._in_brief(),
+                features=self.features,
+            ),
         )
 
     def to_frame(self, *, backend: str | None = None) -> Any:
@@ -308,11 +316,6 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
         if best is None:
             return f"No candidate has a value of {by}, so there is no best. The notes say why."
         score = best.scores[by]
-        if by == "gap" and best.clusters == 1:
-            return (
-                "The gap finds no sign of clusters: no candidate's is clearly greater than that of "
-                "a single cluster."
-            )
         having = "" if len(known) == len(self) else " with a score"
         if self.against == "each other":
             return (
@@ -320,15 +323,25 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
                 f"{sum(known) / len(known):.3f}. {best.name} is the most typical, at {score:.3f}; "
                 "that does not make it right."
             )
-        sentences = [f"{best.name} is the best of {len(known):,}{having} by {by}, at {score:.3f}."]
+        count = f"{len(known):,}{having}"
+        sentences = [f"{best.name} is the best of {count} by {by}, at {score:.3f}."]
+        is_unjudged = self.against != "reference" and not isinstance(self, EmbeddingRanking)
+        if is_unjudged:  # a lead among cuts of one cloud is no sign of being right
+            extreme = "highest" if self.better == "higher" else "lowest"
+            lead = "is the gap's pick" if by == "gap" else f"has the {extreme} {by}"
+            sentences = [f"{best.name} {lead} of the {count}, at {score:.3f}."]
         if best.flags:
             sentences.append(f"But it is {listing(best.flags)}, which can flatter a score.")
         if tied := [each.name for each in others if each.tied]:
             sentences.append(f"A paired test cannot tell it from {listing(tied)}.")
         elif equal := [each.name for each in others if math.isclose(each.scores[by], score)]:
             sentences.append(f"It shares that score with {listing(equal)}.")
-        elif any(each.tied is False for each in others):
+        elif self.against == "reference" and any(each.tied is False for each in others):
             sentences.append("It is clearly ahead of every other that could be tested.")
+        if self.distinct is not None and best.clusters > 1:
+            sentences.append(self.distinct._reading("its"))
+        elif is_unjudged:
+            sentences.append("To test whether there are clusters at all, use distinct.")
         return " ".join(sentences)
 
     def _main_table(self) -> Grid:

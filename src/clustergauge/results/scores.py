@@ -141,7 +141,7 @@ class Scores(Result, ByKey[str, float]):
         undefined: The reason for each NaN.
         intervals: Confidence intervals, if asked for.
         baselines: What shuffled labels score, if asked for.
-        p_values: How often shuffled labels score as well.
+        p_values: Against a reference, how often shuffled labels score as well.
         one_cluster: What a single cluster would score.
         singletons: What a cluster for each row would score.
         by_cluster: For each measure that has such values, a mapping from cluster to value.

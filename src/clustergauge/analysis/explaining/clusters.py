@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from clustergauge.analysis.distinct import distinct_if_quick
 from clustergauge.analysis.explaining.profiles import (
     FeatureTable,
     distinguishing_features,
@@ -76,6 +77,7 @@ def explain_points(
         profiles=profiles,
         typical=_typical_rows(clustering, found, ids, ranks, most),
         silhouettes=found,
+        distinct=distinct_if_quick(task),
         metric=task.metric.title,
         features=task.rows.features,
         notes=notes,
@@ -136,6 +138,7 @@ def explain_graph(task: Task, ids: Any, top: int) -> GraphExplanation:
         clusters=_communities(cuts, rows.sizes, *outward),
         misplaced=_misplaced(cuts, positions if names is None else names[positions], own, *outward),
         modularity=modularity,
+        distinct=distinct_if_quick(task),
         notes=notes,
         _top=top,
         **row_fields(rows),
@@ -174,9 +177,22 @@ def _communities(
     neighbours, amounts = _heaviest(*between, cuts.k)
     shares = np.divide(amounts, cuts.volume, out=np.zeros(cuts.k), where=amounts > 0)
     names, conductances = cuts.chosen.labels.names, cluster_conductances(cuts)
-    columns = names, sizes, conductances, np.append(as_objects(names), [None])[neighbours], shares
+    nearest = np.append(as_objects(names), [None])[neighbours]
+    columns = names, sizes, conductances, nearest, shares, _components(cuts)
     order = np.lexsort((-shares, -conductances.round(12)))
     return Records(Community, *(column[order] for column in columns))
+
+
+def _components(cuts: GraphCuts) -> Array:
+    """The number of connected parts of each cluster."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import connected_components
+
+    edges, codes = cuts.graph._edges, cuts.codes
+    edges = edges.only((codes[edges.sources] == codes[edges.targets]) & (edges.amounts > 0))
+    inner = csr_array((edges.amounts, (edges.sources, edges.targets)), (edges.nodes,) * 2)
+    parts = connected_components(inner, directed=False)[1]
+    return np.bincount(codes[np.unique(parts, return_index=True)[1]], minlength=cuts.k)
 
 
 def _misplaced(

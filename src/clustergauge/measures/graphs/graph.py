@@ -15,7 +15,10 @@ from clustergauge.measures.graphs.summary import DIRECTED_GRAPH, GraphCuts, of_g
 from clustergauge.measures.options import NotNegative
 from clustergauge.measures.registry import UNBOUNDED
 
-_MODULARITY_SCALE = "where 1 is the limit and, at resolution 1, chance gives 0"
+_MODULARITY_SCALE = (
+    "where 1 is the limit. Random graphs score well above 0 too, so use distinct to test for "
+    "communities"
+)
 
 
 def cluster_modularities(cuts: GraphCuts, *, resolution: float = 1.0) -> Array:
@@ -136,7 +139,13 @@ def normalized_cut(cuts: GraphCuts) -> float:
     return float(np.nansum(cluster_normalized_cuts(cuts)))
 
 
-@of_graph(bounds=UNBOUNDED, better="lower", by_cluster=cluster_code_lengths)
+@of_graph(
+    bounds=UNBOUNDED,
+    better="lower",
+    by_cluster=cluster_code_lengths,
+    # Modularity would crown whichever run had maximised it, at resolution 1.
+    leads_rankings=lambda task: not task.rows.space._directed,
+)
 def map_equation(cuts: GraphCuts) -> float:
     """Map equation: the bits for each step of a random walk, if each cluster has its own code.
 

@@ -14,22 +14,17 @@ from clustergauge.measures.points.clustering import Clustering
 from clustergauge.measures.points.kind import internal
 from clustergauge.measures.points.silhouette import silhouette_values
 from clustergauge.measures.registry import UNBOUNDED, shared
-from clustergauge.measures.summary import LEAST_P_VALUE, ShuffleTest
+from clustergauge.measures.summary import ShuffleTest
 
 _of_gaps = partial(internal, bounds=UNBOUNDED, cost="n d + k² d", needs=("centroid gaps",))
 
 
 def _chance_of_squares(
-    freedom: Callable[[Clustering], float] | None, clustering: Clustering, test: ShuffleTest
+    freedom: Callable[[Clustering], float], clustering: Clustering, test: ShuffleTest
 ) -> ShuffleTest:
-    """A shuffle gives each degree of freedom an equal share of the total, on average.
-
-    By Markov's inequality, at most one shuffle in m has m times the mean `between_ss`.
-    """
+    """A shuffle gives each degree of freedom an equal share of the total, on average."""
     each = (_within(clustering) + _between(clustering)) / (clustering.total - 1)
-    is_far = each * (clustering.k - 1) < LEAST_P_VALUE * _between(clustering)
-    mean = None if freedom is None else _in_squared_units(clustering, each * freedom(clustering))
-    return test._replace(mean=mean, is_far_beyond=lambda *_: is_far)
+    return test._replace(mean=_in_squared_units(clustering, each * freedom(clustering)))
 
 
 @internal(
@@ -96,7 +91,7 @@ def total_ss(clustering: Clustering) -> float:
     return _in_squared_units(clustering, _within(clustering) + _between(clustering))
 
 
-@internal(bounds=UNBOUNDED, cost="n d", weights="whole", chance=partial(_chance_of_squares, None))
+@internal(bounds=UNBOUNDED, cost="n d", weights="whole")
 def calinski_harabasz(clustering: Clustering) -> float:
     """Calinski-Harabasz index: the variance between clusters, over that within them.
 

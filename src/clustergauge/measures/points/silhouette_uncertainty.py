@@ -240,7 +240,7 @@ def sampling_shuffles(
 def _of_shuffle(
     formula: RowFormula, by_cluster: bool, shuffled: Clustering, rng: np.random.Generator
 ) -> float:
-    """Right on average. Its noise widens the shuffles' spread, so small p-values err upwards."""
+    """It is right on average, and only the mean over the shuffles is used."""
     rows, count = shuffled.in_memory("Shuffling"), kind.SILHOUETTE_ROWS
     if not by_cluster:
         sample = rng.choice(shuffled.n, count, replace=False)
