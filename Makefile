@@ -12,6 +12,8 @@ demo: .venv/has-package
 	$(BIN)/clustergauge compare $(PENGUINS):species $(PENGUINS):kmeans_3
 	$(BIN)/clustergauge assess $(PENGUINS) $(PENGUINS):kmeans_3 --scale
 	$(BIN)/clustergauge rank '$(PENGUINS):kmeans_*' --truth $(PENGUINS):species
+	$(BIN)/clustergauge rank '$(PENGUINS):kmeans_*' --points $(PENGUINS) --scale
+	$(BIN)/clustergauge distinct $(PENGUINS) $(PENGUINS):kmeans_5 --scale
 
 test: .venv/has-group-test
 	$(BIN)/python -m pytest --numprocesses auto --dist worksteal $(ARGS)

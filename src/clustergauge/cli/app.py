@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Exit, Option, Typer
 
 from clustergauge import __version__
+from clustergauge.cli.distinct import distinct
 from clustergauge.cli.explain import explain
 from clustergauge.cli.measures import measures
 from clustergauge.cli.options import with_groups
@@ -44,6 +45,7 @@ def run(arguments: list[str]) -> None:
     commands: list[Callable[..., None]] = [
         compare,
         assess,
+        distinct,
         rank,
         curve,
         explain,

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -25,7 +24,7 @@ from clustergauge.cli.options import (
     Threads,
     output,
 )
-from clustergauge.cli.outputs import running
+from clustergauge.cli.outputs import running, save_csv
 from clustergauge.cli.plan import check_flags
 from clustergauge.errors import InputError
 from clustergauge.files.opening import input_paths
@@ -63,7 +62,10 @@ def explain(
     top: Top = 10,
     threads: Threads = None,
 ) -> None:
-    """Show splits, merges and moved rows; or with points, what each cluster is and how it fits."""
+    """Show splits, merges and moved rows; or with points, what each cluster is and how it fits.
+
+    With points or a graph, it also names the neighbouring clusters that are not distinct.
+    """
     has_reference = points is None and graph is None
     if len(labelings) != 1 + has_reference:
         raise InputError(
@@ -109,12 +111,8 @@ def explain(
             found = findings.of_space(task, top=top, unscaled=rows.space if space.scale else None)
             result, plots = found.errors(), found.plots
         listed = "_moves" if changes else "moved" if has_reference else "misplaced"
-        saving = {moved: partial(_save_rows, result, listed)}
+        saving = {moved: lambda path: save_csv(getattr(result, listed), path)}
         outputs.deliver(result, findings.Findings(plots), saving)
-
-
-def _save_rows(result: Any, name: str, path: Path) -> None:
-    path.write_text(report.to_csv(getattr(result, name)), "utf-8", newline="")
 
 
 def _of_labels(task: Task, top: int) -> Any:

@@ -12,13 +12,20 @@ from clustergauge.analysis.explaining.explain import explain_pair
 from clustergauge.cli.options import ShapeFlags
 from clustergauge.inputs.rows import InputRows, Rows
 from clustergauge.inputs.task import Task
+from clustergauge.messages import Note, has_code
 from clustergauge.report.entity_plots import has_entities
 from clustergauge.report.resolution_plot import order_of
+from clustergauge.results.distinct import Distinctness
+from clustergauge.results.ranking import Ranking
+from clustergauge.results.result import with_notes
 
 _CLASS_PLOTS, _ENTITY_PLOTS = ("contingency", "flow"), ("errors", "sizes")
 LABEL_PLOTS = (*_CLASS_PLOTS, *_ENTITY_PLOTS)
 
 TOP = 10  # entries of each list
+_NUMBERED = Note(
+    "clusters_numbered", "The labels are ids of rows, so this page numbers the clusters by size."
+)
 
 Plots = Mapping[str, Callable[[], Any]]
 
@@ -41,6 +48,25 @@ def for_scores(task: Task, find: Callable[[Task], Findings]) -> Findings:
     rows = replace(task.rows, inputs=InputRows(task.rows.inputs.size))
     are_ids = any(labels.are_ids for labels in task.sides.values())
     return replace(find(replace(task, rows=rows)), names_rows=are_ids)
+
+
+def with_clusters_numbered(result: Any) -> Any:
+    """For a page on clusters that are named after rows, since a verdict names its clusters."""
+    if isinstance(result, Ranking) and result.distinct is not None:
+        numbered = with_clusters_numbered(result.distinct)
+        return with_notes(replace(result, distinct=numbered), _NUMBERED)
+    if not isinstance(result, Distinctness):
+        return result
+    numbers = {each.label: f"#{place}" for place, each in enumerate(result.given, 1)}
+    given = [
+        c._replace(label=numbers[c.label], joined_to=numbers[c.joined_to]) for c in result.given
+    ]
+    pairs = [
+        pair._replace(cluster=numbers[pair.cluster], neighbour=numbers[pair.neighbour])
+        for pair in result.pairs
+    ]
+    lists: dict[str, Any] = {"given": given, "pairs": pairs}
+    return with_notes(replace(result, **lists), _NUMBERED)
 
 
 def of_labels(task: Task) -> Findings:
@@ -94,9 +120,10 @@ def point_plots(metric: str, sampled: bool = False) -> list[str]:
     return ["silhouettes"] * (not sampled) + ["points"] * (metric not in ("precomputed", "gower"))
 
 
-def has_silhouettes(scores: Mapping[str, float]) -> bool:
-    """Whether the rows' silhouettes exist, and cost no more than what was asked for."""
-    return not math.isnan(scores.get("silhouette", math.nan))
+def has_silhouettes(scores: Mapping[str, float], notes: Sequence[str]) -> bool:
+    """Whether the rows' silhouettes exist, and cost no more than the scores, as no sample does."""
+    is_estimate = any(has_code(note, "tolerance") for note in notes)
+    return not (is_estimate or math.isnan(scores.get("silhouette", math.nan)))
 
 
 def of_space(task: Task, seed: int | None = 0, top: int = TOP, unscaled: Any = None) -> Findings:

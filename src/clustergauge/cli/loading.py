@@ -5,6 +5,7 @@ from dataclasses import fields, replace
 from typing import Any
 
 import numpy as np
+from typer import Context
 
 from clustergauge.analysis.plan import Plan
 from clustergauge.cli.options import JOIN_MEMORY, FileFlags, PointFlags, ShapeFlags, comma_list
@@ -38,6 +39,21 @@ def name_inputs(files: FileFlags, *given: tuple[Any, str | None]) -> Named:
     """The inputs that were given, each with its role, in the order that `--id` follows."""
     given = (*given, ("weights", files.weights))
     return [(role, text) for role, text in given if text is not None]
+
+
+def labels_and_space(
+    context: Context, points: str, labels: str | None, graph: str | None
+) -> list[tuple[str, str | None]]:
+    """The roles in POINTS LABELS, or in LABELS --graph EDGES."""
+    if (labels is None) != (graph is not None):
+        verb = context.info_name
+        raise InputError(
+            f"{verb} takes the points and then the labels, as in: {verb} cells.csv "
+            f"cells.csv:cluster; or the labels and a graph, as in: {verb} labels.txt --graph g.txt"
+        )
+    given = [("points", points), ("labels", labels)] if graph is None else [("labels", points)]
+    context.params.update({"points": None, **dict(given)})  # as the report names them
+    return [*given, ("graph", graph)]
 
 
 def load(

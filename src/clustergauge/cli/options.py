@@ -11,12 +11,12 @@ from pathlib import Path
 from types import GenericAlias
 from typing import Annotated, Any, NamedTuple, get_args
 
-from typer import Option
+from typer import Argument, Option
 
 from clustergauge.errors import InputError
 from clustergauge.files.source import FORMATS
 from clustergauge.inputs.metric import Metric
-from clustergauge.inputs.options import DECLARED, RowOptions, checked_options
+from clustergauge.inputs.options import DECLARED, OF_REFERENCE, RowOptions, checked_options
 from clustergauge.measures.registry import list_measures
 
 JOIN_MEMORY = "1.2GB"  # keeps the whole process under 2 GB
@@ -200,6 +200,11 @@ class ShapeFlags(CutFlags):
 
 Rules = Annotated[RowOptions, Without()]
 RulesWithoutSample = Annotated[RowOptions, Without(("truth_sample",))]
+RulesWithoutReference = Annotated[RowOptions, Without(OF_REFERENCE)]
+PointsArgument = Annotated[
+    str, Argument(help="The points, as FILE or FILE:PATTERN. With --graph, leave them out.")
+]
+LabelsArgument = Annotated[Text, Argument(help="The clustering, as FILE:COLUMN or FILE.")]
 Points = Annotated[Text, Option(metavar="FILE", help="The points, as FILE or FILE:PATTERN.")]
 Graph = Annotated[
     Text, Option(metavar="FILE", help="In place of points: edges, or FILE.h5ad:connectivities.")
@@ -207,6 +212,7 @@ Graph = Annotated[
 Batches = Annotated[
     Text, Option(metavar="FILE:COLUMN", help="Each row's batch, such as its donor.")
 ]
+Seed = Annotated[int, scoring("--seed N", "The seed for all that is random.", min=0)]
 Threads = Annotated[int | None, scoring("--threads N", "The number of threads.", min=1)]
 
 
@@ -240,7 +246,7 @@ class MeasureFlags:
     options: Annotated[
         Texts, scoring("--options NAME=VALUE", 'Options shown by "clustergauge measures NAME".')
     ] = None
-    seed: Annotated[int, scoring("--seed N", "The seed for all that is random.", min=0)] = 0
+    seed: Seed = 0
     threads: Threads = None
 
 

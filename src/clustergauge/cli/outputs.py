@@ -15,7 +15,7 @@ from typing import Any
 from typer import Context
 
 from clustergauge import report
-from clustergauge.cli.findings import Findings, Plots
+from clustergauge.cli.findings import Findings, Plots, with_clusters_numbered
 from clustergauge.cli.folders import Folders
 from clustergauge.cli.messages import as_flags, reworded
 from clustergauge.cli.options import OutputFlags
@@ -25,6 +25,7 @@ from clustergauge.kernels.pool import Progress, watching
 from clustergauge.report.page import leading_display, page_of
 from clustergauge.report.tables import display_of
 from clustergauge.results.display import Display, as_text
+from clustergauge.results.records import Records
 
 QUIET_SECONDS = 0.5  # quick runs show no bar, and never load the code that draws one
 LONG_SECONDS = 90
@@ -127,8 +128,9 @@ class Outputs:
         inputs = {name: given.pop(name) for name in _INPUTS if name in given}
         errors = None if findings.names_rows else findings.errors()
         kinds = (kind for kind in self.kinds if kind == "scores" or not findings.names_rows)
+        result = with_clusters_numbered(self.result) if findings.names_rows else self.result
         return page_of(
-            leading_display(self.result).reworded(plain),
+            leading_display(result).reworded(plain),
             None if errors is None else display_of(errors).without_rows().reworded(plain),
             [draw(kind) for kind in kinds if kind not in findings.off_page],
             inputs,
@@ -161,7 +163,8 @@ def running(
         re.split(r"(?<=[*?[])|(?<=..):", re.sub(r"^--[\w-]+=", "", word))[0] for word in context.obj
     ]
     outputs = Outputs(context, flags.html, kinds, dict(plots), Folders([*inputs, *written, *typed]))
-    with showing_progress(advise_tolerance=context.params.get("tolerance") is None):
+    is_exact = context.params.get("tolerance") is None
+    with showing_progress(advise_tolerance=is_exact and context.info_name != "distinct"):
         yield outputs
     _print(outputs.result, style, *forms)
 
@@ -199,6 +202,10 @@ def _parse_plot(text: str, kinds: Sequence[str]) -> tuple[Path, str]:
     if Path(name).suffix.lower() not in _PICTURES:
         raise InputError(f"--plot cannot write {name}. End its name in .png, .svg or .pdf.")
     return Path(name), kind
+
+
+def save_csv(records: Records[Any], path: Path) -> None:
+    path.write_text(report.to_csv(records), "utf-8", newline="")
 
 
 def _save_plot(draw: Callable[[], Any], suffix: str, draft: Path) -> None:

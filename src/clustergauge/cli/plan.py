@@ -47,7 +47,8 @@ def plan_scores(
     settings = {
         name: getattr(flags, name) for name in ("confidence", "baseline", "seed", "threads")
     }
-    return Plan(measures=names, options=options, variants=keywords, rules=rules, **settings), limits
+    asked = None if names == [DEFAULTS] else names
+    return Plan(measures=asked, options=options, variants=keywords, rules=rules, **settings), limits
 
 
 def require_inputs(plan: Plan, flags: Mapping[str, Any]) -> None:

@@ -42,7 +42,13 @@ Truth = Annotated[str | None, Option(metavar="FILE:COLUMN", help="The reference 
 Spaces = Annotated[
     Texts, Option(metavar="FILE", help="The points; with --batches, each embedding to rank.")
 ]
-By = Annotated[str | None, scoring("--by MEASURE", "The measure that orders the candidates.")]
+By = Annotated[
+    str | None,
+    scoring(
+        "--by MEASURE",
+        "What orders them: by default ari, cohesion for points, map_equation for a graph.",
+    ),
+]
 RelativeTo = Annotated[
     str | None, scoring("--relative-to NAME", "The candidate that --max-drop compares with.")
 ]
@@ -76,6 +82,7 @@ def rank(
 ) -> None:
     """Rank many clusterings against a reference, the points or a graph, or each other.
 
+    Against the points or a graph, it also tests whether the best one's clusters are distinct.
     With --batches, rank several --points by one labeling. Thresholds apply to the best candidate.
     """
     spaces = [*dict.fromkeys(points or ())]
@@ -149,7 +156,7 @@ def _errors_of_best(ranking: Ranking, rows: Rows, plan: Plan) -> Any:
         return None
     if task.against == "reference":
         found = findings.for_scores(task, findings.of_labels)
-    elif task.holds == "edges" or findings.has_silhouettes(ranking.best.scores):
+    elif task.holds == "edges" or findings.has_silhouettes(ranking.best.scores, ranking.notes):
         found = findings.for_scores(task, findings.of_space)
     else:
         return None

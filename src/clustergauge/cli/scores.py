@@ -14,15 +14,18 @@ from clustergauge.analysis.curve import curve_of
 from clustergauge.analysis.scoring import score_task
 from clustergauge.cli import findings
 from clustergauge.cli.findings import Findings
-from clustergauge.cli.loading import load, name_inputs, with_typed_labels_found
+from clustergauge.cli.loading import labels_and_space, load, name_inputs, with_typed_labels_found
 from clustergauge.cli.options import (
     Batches,
     CutFlags,
     FileFlags,
     Graph,
+    LabelsArgument,
     OutputFlags,
     PointFlags,
+    PointsArgument,
     Rules,
+    RulesWithoutReference,
     ScoreFlags,
     ShapeFlags,
     VariantFlags,
@@ -40,7 +43,7 @@ from clustergauge.files.source import parse_source, parts
 from clustergauge.files.spelling import with_one_spelling
 from clustergauge.inputs.doubts import refuse_numbers_and_their_texts
 from clustergauge.inputs.labels import Labeling
-from clustergauge.inputs.options import OF_REFERENCE, RowOptions, without_noise
+from clustergauge.inputs.options import RowOptions, without_noise
 from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.selection import select
 from clustergauge.inputs.task import Task
@@ -148,29 +151,24 @@ Tolerance = Annotated[
 
 def assess(
     context: Context,
-    points: Annotated[
-        str, Argument(help="The points, as FILE or FILE:PATTERN. With --graph, leave them out.")
-    ],
+    points: PointsArgument,
     files: FileFlags,
     space: PointFlags,
     shapes: ShapeFlags,
-    rules: Annotated[RowOptions, Without(OF_REFERENCE)],
+    rules: RulesWithoutReference,
     scoring: ScoreFlags,
     output: OutputFlags,
-    labels: Annotated[str | None, Argument(help="The clustering, as FILE:COLUMN or FILE.")] = None,
+    labels: LabelsArgument = None,
     graph: Graph = None,
     batches: Batches = None,
     tolerance: Tolerance = None,
 ) -> None:
-    """Score a clustering against its points or its graph, with no reference labels."""
-    if (labels is None) != (graph is not None):
-        raise InputError(
-            "assess takes the points and then the labels, as in: assess cells.csv "
-            "cells.csv:cluster; or the labels and a graph, as in: assess labels.txt --graph g.txt"
-        )
-    given = [("points", points), ("labels", labels)] if graph is None else [("labels", points)]
-    context.params.update({"points": None, **dict(given)})  # as the report names them
-    named = name_inputs(files, *given, ("graph", graph), ("batches", batches))
+    """Score a clustering against its points or its graph, with no reference labels.
+
+    Pieces cut from one cloud can score well. To test whether the clusters are real, use distinct.
+    """
+    given = labels_and_space(context, points, labels, graph)
+    named = name_inputs(files, *given, ("batches", batches))
     plan, thresholds = plan_scores(scoring, rules, "points")
     plan = replace(plan, tolerance=tolerance, metric=space.distance)
     require_inputs(plan, context.params)
@@ -182,7 +180,7 @@ def assess(
             score_task(task, plan),
             findings.for_scores(task, partial(findings.of_space, seed=plan.seed)),
         )
-        if graph is None and (tolerance is not None or not findings.has_silhouettes(scores)):
+        if graph is None and (tolerance or not findings.has_silhouettes(scores, scores.notes)):
             found = replace(found, errors=lambda: None, off_page=["silhouettes"])
         outputs.deliver(scores, found)
     enforce(thresholds, scores, scores.coverage)

@@ -16,6 +16,7 @@ from clustergauge.results.ranking import SHARES, TOTAL, Ranking
 
 COVERAGE = "coverage"  # no measure, but a threshold can name it
 MEANS = (TOTAL, *SHARES)  # likewise, in a ranking of embeddings
+CLUSTERS = "clusters"  # likewise, in distinct
 _ROUNDING = 1e-12  # in floats, 0.8 - 0.79 is more than 0.01
 
 
@@ -42,6 +43,20 @@ def parse_threshold(text: str, side: str, against: Against | None) -> Threshold:
         other = "over" if side == "under" else "under"
         raise InputError(f"For {measure.name}, {measure.better} is better. Use --fail-{other}.")
     return Threshold(measure.name, side, limit)
+
+
+def parse_count(text: str, side: str) -> Threshold:
+    """For `distinct`, which scores no measure."""
+    name = text.partition("=")[0].strip().lower()
+    if name == COVERAGE:
+        return parse_threshold(text, side, "points")
+    if name != CLUSTERS:
+        raise InputError(
+            f'--fail-{side} cannot be "{text}". distinct has thresholds on the clusters left after '
+            "joining and on coverage, as in --fail-under clusters=2,coverage=0.99."
+        )
+    limit = named_number(f"--fail-{side}", text)[1]
+    return Threshold(CLUSTERS, side, int(limit) if limit.is_integer() else limit)
 
 
 def parse_drop(text: str) -> Threshold:

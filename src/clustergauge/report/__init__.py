@@ -5,6 +5,7 @@ Matplotlib and Jinja are loaded only when a plot or a page is made.
 
 from clustergauge.report.cluster_plots import plot_features, plot_shares, plot_silhouettes
 from clustergauge.report.curve_plot import plot_curve, plot_precision_recall
+from clustergauge.report.distinct_plot import plot_distinct
 from clustergauge.report.entity_plots import plot_errors, plot_sizes
 from clustergauge.report.label_plots import plot_contingency, plot_flow
 from clustergauge.report.page import to_html
@@ -16,6 +17,7 @@ from clustergauge.report.tables import to_csv, to_latex, to_markdown
 __all__ = [
     "plot_contingency",
     "plot_curve",
+    "plot_distinct",
     "plot_errors",
     "plot_features",
     "plot_flow",

@@ -26,6 +26,8 @@ class NotebookFigure(Figure):
 _SMALLEST = 3  # points
 _STEPS = 60  # places tried for a name, each way
 
+Spots = Sequence[tuple[Any, Any]]  # each a point, and the side of it: (0, 0) is on it, (0, 1) above
+
 
 class _BeforeDrawing(Artist):
     zorder = -1
@@ -55,6 +57,16 @@ def move_apart(axes: Axes, texts: Sequence[Text], spared: Sequence[bool], colour
     axes.add_artist(
         _BeforeDrawing(partial(_move, axes, texts, homes, homes[list(spared)], leaders))
     )
+
+
+def place_where_free(
+    axes: Axes, texts: Sequence[tuple[Text, Spots]], centres: Array, radii: Array
+) -> None:
+    """In turn, each centred text takes the first of its spots that is free, or else is hidden.
+
+    No text covers one of the circles, unless its spot is that circle's centre.
+    """
+    axes.add_artist(_BeforeDrawing(partial(_place, axes, texts, centres, radii)))
 
 
 def _shrink(group: Sequence[Text] | Axis, renderer: Any) -> None:
@@ -99,6 +111,29 @@ def _move(
         lines.append(axes.transData.inverted().transform([wanted, edge]))
         taken = np.vstack([taken, boxes[best]])
     leaders.set_segments(lines)
+
+
+def _place(
+    axes: Axes, texts: Sequence[tuple[Text, Spots]], centres: Array, radii: Array, renderer: Any
+) -> None:
+    to_pixels, margin = axes.transData.transform, renderer.points_to_pixels(0.7)
+    reach = 0.7 * radii[:, None]  # of the square within a circle
+    circles = np.hstack([to_pixels(centres - reach), to_pixels(centres + reach)])
+    taken = np.zeros((0, 4))
+    for text, spots in texts:
+        text.set_visible(True)
+        half = np.divide(text.get_window_extent(renderer).size, 2) + margin
+        points, sides = map(np.array, zip(*spots, strict=True))
+        places = to_pixels(points) + sides * (half + margin)
+        boxes = np.hstack([places - half, places + half])
+        is_home = (points[:, None] == centres).all(axis=2)
+        is_free = ((boxes[:, :2] >= axes.bbox.min) & (boxes[:, 2:] <= axes.bbox.max)).all(axis=1)
+        is_free &= ~(_touching(boxes, circles) & ~is_home).any(axis=1)
+        is_free &= ~_touching(boxes, taken).any(axis=1)
+        text.set_visible(bool(is_free.any()))
+        if is_free.any():
+            text.set_position(tuple(axes.transData.inverted().transform(places[is_free.argmax()])))
+            taken = np.vstack([taken, boxes[is_free.argmax()]])
 
 
 def _touching(boxes: Array, others: Array) -> Array:

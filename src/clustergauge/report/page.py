@@ -10,6 +10,7 @@ from clustergauge.measures.labels.kind import pair_scores
 from clustergauge.measures.registry import list_measures
 from clustergauge.report.cluster_plots import plot_features, plot_shares, plot_silhouettes
 from clustergauge.report.curve_plot import plots_of_curve
+from clustergauge.report.distinct_plot import plot_distinct
 from clustergauge.report.entity_plots import has_entities, plot_errors, plot_sizes
 from clustergauge.report.label_plots import plot_contingency, plot_flow
 from clustergauge.report.resolution_plot import order_of, plot_resolutions
@@ -18,6 +19,7 @@ from clustergauge.report.tables import display_of
 from clustergauge.results.cluster_explanation import PointsExplanation
 from clustergauge.results.curve import Curve
 from clustergauge.results.display import Display, as_html
+from clustergauge.results.distinct import Distinctness
 from clustergauge.results.explanation import ChangeExplanation, Explanation
 from clustergauge.results.ranking import Ranking
 from clustergauge.results.result import Result
@@ -44,7 +46,7 @@ def to_html(
     It lists rows only from what `explain` returned.
 
     Args:
-        result: What `compare`, `assess`, `rank` or `explain` returned.
+        result: What `compare`, `assess`, `rank`, `distinct` or `explain` returned.
         figures: The plots to show, from this module or your own. By default, those that can be
             drawn from `result` and `errors`.
         errors: What `explain` returned for the same input, to show as the worst errors.
@@ -89,9 +91,8 @@ def leading_display(result: Result) -> Display:
     if type(result) is Explanation and result.pairs and has_entities(result.table):
         reading = f"{read_pairs(pair_scores(result.table))} {display.reading}"
         return replace(display, reading=reading.strip())
-    return (
-        display.without_rows() if isinstance(result, Scores | Ranking | Curve | Study) else display
-    )
+    lists_no_rows = isinstance(result, Scores | Ranking | Curve | Study | Distinctness)
+    return display.without_rows() if lists_no_rows else display
 
 
 def _plots_of(result: Result | None) -> list["Figure"]:
@@ -114,6 +115,8 @@ def _plots_of(result: Result | None) -> list["Figure"]:
             return [plot_silhouettes(result.silhouettes)]
         case Curve():
             return plots_of_curve(result)
+        case Distinctness():
+            return [plot_distinct(result)]
         case Silhouettes():
             return [plot_silhouettes(result)]
     return []
@@ -121,6 +124,8 @@ def _plots_of(result: Result | None) -> list["Figure"]:
 
 def _measures_in(display: Display) -> dict[str, str]:
     """A line on each measure that names a row or a column of the main table."""
+    if not display.tables:
+        return {}
     table = display.tables[0]
     names = [row[0] for row in table.rows] if table.columns[0] == "measure" else table.columns
     known = {measure.name: measure.summary for measure in list_measures()}

@@ -19,6 +19,7 @@ from clustergauge.results.cluster_explanation import (
 )
 from clustergauge.results.curve import Curve
 from clustergauge.results.display import Display, Grid, PValue, Score, format_cell, visible
+from clustergauge.results.distinct import Distinctness, NeighbourPair, verdict_of
 from clustergauge.results.explanation import ChangeExplanation, Explanation
 from clustergauge.results.ranking import Ranking
 from clustergauge.results.records import Records
@@ -220,6 +221,12 @@ def _main_table(result: Result | Records[Any]) -> Grid:
         case Silhouettes():
             rows = [(str(label), mean) for label, mean in result.by_cluster.items()]
             return Grid("", ("cluster", "silhouette"), rows)
+        case Distinctness():
+            pairs = [
+                (str(p.cluster), str(p.neighbour), PValue(p.p_value), p.joined, verdict_of(p))
+                for p in result.pairs
+            ]
+            return Grid("", (*NeighbourPair._fields, "verdict"), pairs)
         case Curve():
             return result._grid()
         case Scores():
