@@ -23,9 +23,10 @@ def test_columns_are_ranked_against_a_reference_best_first(run, all_penguins):
 def test_columns_are_ranked_against_scaled_points(run, penguins):
     result = run("rank 'p.csv:kmeans_*' --points p.csv --scale --json").json
     X = scale(penguins[result["features"]])
-    assert X.shape[1] == 4
+    assert (X.shape[1], result["by"]) == (4, "cohesion")
     expected = {name: metrics.silhouette_score(X, penguins[name]) for name in RUNS}
-    assert scores_of(result) == pytest.approx(expected)
+    assert scores_of(result | {"by": "silhouette"}) == pytest.approx(expected)
+    assert result["distinct"]["clusters"] == result["candidates"][0]["clusters"]
 
 
 def test_two_candidates_alone_are_scored_against_each_other(run, penguins):

@@ -97,7 +97,7 @@ def test_a_short_candidate_costs_the_others_no_rows(run, rule):
 
 
 @pytest.mark.parametrize(
-    "against", ["--truth all.csv:t", "--points all.csv --features x,y --scale"]
+    "against", ["--truth all.csv:t", "--points all.csv --features x,y --scale --by silhouette"]
 )
 def test_under_drop_a_candidate_on_rows_of_its_own_is_never_clearly_ahead(run, against):
     truth, random = np.arange(300) % 3, np.random.default_rng(0)
@@ -107,7 +107,8 @@ def test_under_drop_a_candidate_on_rows_of_its_own_is_never_clearly_ahead(run, a
     rows[["id", "t"]][:200].rename(columns={"t": "short"}).to_csv("short.csv", index=False)
     line = f"rank short.csv all.csv:rough {against} --id id --unmatched drop"
     rows[:200].to_csv("all.csv", index=False)
-    assert "clearly ahead" in run(line).out
+    assert ("clearly ahead" in run(line).out) == ("--truth" in against)
+    assert run(f"{line} --json").json["candidates"][1]["tied"] is False
 
     rows.to_csv("all.csv", index=False)
     assert "clearly ahead" not in run(f"{line} --html r.html").out

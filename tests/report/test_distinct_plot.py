@@ -113,6 +113,13 @@ def test_past_200_clusters_the_largest_are_drawn():
     assert "the 200 largest of 300" in figure.get_supxlabel().replace("\n", " ")
 
 
+def test_where_colours_would_run_out_only_joined_clusters_get_one():
+    found = findings([(i, 50, 0 if i < 2 else i) for i in range(25)], [(0, 1, 1.0)])
+    first, second, *rest = (n.get_facecolor() for n in report.plot_distinct(found).axes[0].patches)
+    assert first == second != rest[0]
+    assert len(set(rest)) == 1
+
+
 def test_labels_stay_text_in_the_axes_given(awkward):
     figure = Figure((9, 6))
     assert report.plot_distinct(chain(awkward), ax=figure.subplots(), title="Mine") is figure

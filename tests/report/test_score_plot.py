@@ -40,7 +40,7 @@ def test_candidates_and_measures_that_are_not_drawn_are_stated():
 def test_a_ranking_against_both_shows_external_and_internal_measures(penguins, measurements):
     ranking = cg.rank(penguins[["kmeans_3", "island"]], truth=penguins.species, X=measurements)
     names = [axes.get_xlabel().split()[0] for axes in plot_scores(ranking).axes]
-    assert names == ["ari", "ami", "silhouette", "calinski_harabasz"]
+    assert names == ["ari", "ami", "cohesion", "silhouette"]
 
 
 def test_an_unbounded_measure_gets_an_axis_of_its_own(penguins, measurements):

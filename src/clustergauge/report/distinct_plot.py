@@ -11,6 +11,7 @@ from clustergauge.kernels import Array
 from clustergauge.measures.distinct.evidence import LEVEL
 from clustergauge.report import canvas
 from clustergauge.report.style import (
+    PALETTE,
     Colors,
     colours_for,
     is_dark,
@@ -75,8 +76,10 @@ def plot_distinct(
     ends = np.array([(numbers[p.cluster], numbers[p.neighbour]) for p in pairs], int).reshape(-1, 2)
     places = lay_out(len(nodes), ends, np.array([pair.joined for pair in pairs], bool))
     groups = list(dict.fromkeys(node.joined_to for node in nodes))
+    if lacks_colours := colors is None and len(groups) > len(PALETTE):
+        groups = [group[0] for group in result.groups]  # a colour used twice would suggest a join
     by_group = dict(zip(groups, colours_for(colors, groups), strict=True))
-    shades = [by_group[node.joined_to] for node in nodes]
+    shades = [by_group.get(node.joined_to, canvas.GREY) for node in nodes]
     radii = _LARGEST * np.sqrt([node.size / nodes[0].size for node in nodes])
     names = short_names((node.label for node in nodes), 32 if len(nodes) <= 30 else 12)
 
@@ -102,7 +105,8 @@ def plot_distinct(
     notes = [
         f"Area: the number of {rows}{', with the smallest enlarged' * bool(is_enlarged)}.",
         "Colour: the cluster after joining. Places follow the links alone." * (count > 1),
-        "Colours repeat." * (len(set(shades)) < len(groups)),
+        "Grey: joined to no other." * (lacks_colours and canvas.GREY in shades),
+        "Colours repeat." * (lacks_colours and len(groups) > len(PALETTE)),
         f"On a link: the p-value of a gap, which counts at {LEVEL} or less." * bool(pairs),
         f"Those under {_TINY}, and those of 1, are not written." * is_crowded,
         "A name or a p-value that has no room is left out." * (count > 3),
