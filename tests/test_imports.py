@@ -27,15 +27,20 @@ def loaded_by(work):
 @pytest.mark.parametrize(
     "work",
     [
-        "cg.compare(truth, pred); cg.assess(X, pred)",
+        "cg.compare(truth, pred);"
+        "cg.assess(X, pred, measures=['silhouette', 'calinski_harabasz', 'davies_bouldin'])",
         "metrics.adjusted_rand_score(truth, pred); metrics.adjusted_mutual_info_score(truth, pred);"
         "metrics.silhouette_score(X, pred); metrics.davies_bouldin_score(X, pred);"
         "metrics.calinski_harabasz_score(X, pred); metrics.contingency_matrix(truth, pred)",
     ],
-    ids=["default measures", "metrics"],
+    ids=["verbs", "metrics"],
 )
 def test_the_usual_scores_of_1000_rows_need_only_numpy(work):
     assert loaded_by(work) & {*HEAVY, "numpy"} == {"numpy"}
+
+
+def test_the_cohesion_that_assess_shows_adds_only_scipy():
+    assert loaded_by("assert 'cohesion' in cg.assess(X, pred)") & HEAVY == {"scipy"}
 
 
 def test_no_measure_of_1000_rows_loads_numba():

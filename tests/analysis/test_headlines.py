@@ -114,5 +114,5 @@ def test_a_low_score_far_beyond_chance_is_not_called_random():
 def test_a_ranking_counts_only_the_candidates_that_have_a_score():
     runs = {"a": LABELS, "b": LABELS + 1, "flat": np.zeros(100, int)}
     said = headline(cg.rank(runs, X=X, by="calinski_harabasz"))
-    assert "best of 2 with a score" in said
+    assert "highest calinski_harabasz of the 2 with a score" in said
     assert "shares that score with b" in said

@@ -275,3 +275,9 @@ def test_clean_input_gets_no_note():
     assert not cg.compare(LABELS, OTHER).notes
     assert not cg.compare(LABELS[:6], OTHER[:6]).notes
     assert not cg.assess(FRAME, LABELS).notes
+
+
+def test_bands_of_a_feature_are_labels_and_the_feature_is_not():
+    table = pd.DataFrame({"age": [20, 23, 29, 61, 64, 70], "height": [1.7, 1.6, 1.8] * 2})
+    bands = table.age // 50
+    assert cg.silhouette(table, bands) == pytest.approx(silhouette_score(table, bands))

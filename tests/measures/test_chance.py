@@ -41,7 +41,7 @@ def test_chance_levels_are_those_of_all_possible_shuffles(few_shuffles, score, g
         scores = np.array([each[name] for each in every])
         error = 0 if name in closed else 4 * scores.std() / math.sqrt(199)
         assert found.baselines[name] == pytest.approx(scores.mean(), abs=error + 1e-12), name
-        if better := find_measure(name).better:
+        if score is cg.compare and (better := find_measure(name).better):
             lead = (scores - found[name]) * (1 if better == "higher" else -1)
             p = np.mean(lead > -1e-12)
             error = 0.005 + 4 * math.sqrt(p * (1 - p) / 199)
@@ -49,7 +49,7 @@ def test_chance_levels_are_those_of_all_possible_shuffles(few_shuffles, score, g
 
 
 @pytest.mark.parametrize(("label", "rule"), [(-1, {}), (None, {"missing": "penalize"})])
-def test_penalized_rows_stay_out_of_each_shuffle_and_lower_its_score(few_shuffles, label, rule):
+def test_penalized_rows_stay_out_of_each_shuffle_and_lower_its_score(label, rule):
     distances, coverage = cdist(POINTS, POINTS), 6 / 8
 
     def penalized(labels):
@@ -66,13 +66,9 @@ def test_penalized_rows_stay_out_of_each_shuffle_and_lower_its_score(few_shuffle
         is_exact = name.endswith("_ss") or name == "point_biserial"
         error = 0 if is_exact else 4 * scores.std() / math.sqrt(199)
         assert found.baselines[name] == pytest.approx(scores.mean(), abs=error + 1e-12), name
-        if better := find_measure(name).better:
-            p = np.mean((scores - given[name]) * (1 if better == "higher" else -1) > -1e-12)
-            error = 0.005 + 4 * math.sqrt(p * (1 - p) / 199)
-            assert found.p_values[name] == pytest.approx(p, abs=error), name
 
 
-def test_the_penalty_scales_a_chance_level_and_leaves_its_p_value(few_shuffles):
+def test_the_penalty_scales_a_chance_level():
     X, labels = np.vstack([POINTS, [[40, 40], [2, 2]]]), [*PRED, -1, -1]
     names = [*cg.assess(POINTS, PRED, measures="all"), "c_index"]
     found = cg.assess(X, labels, measures=names, baseline=True)
@@ -81,7 +77,16 @@ def test_the_penalty_scales_a_chance_level_and_leaves_its_p_value(few_shuffles):
         factor = {"higher": 6 / 8, "lower": 8 / 6, None: 1}[measure.better]
         expected = min(clustered.baselines[measure.name] * factor, measure.bounds[1])
         assert found.baselines[measure.name] == pytest.approx(expected), measure.name
-    assert dict(found.p_values) == pytest.approx(dict(clustered.p_values), nan_ok=True)
+
+
+@pytest.mark.parametrize("space", [POINTS, cg.Graph(cdist(POINTS, POINTS) < 3)])
+def test_points_and_graphs_get_no_p_value_from_shuffles_and_are_pointed_to_distinct(space):
+    found = cg.assess(space, PRED, baseline=True)
+    assert list(found.baselines) == list(found)
+    assert not found.p_values
+    assert "p_values" not in found.to_dict()
+    assert any("use distinct" in note for note in found.notes)
+    assert "chance gives 0" not in " ".join(str(found).split())
 
 
 def test_against_a_reference_withheld_rows_are_shuffled_as_singletons(few_shuffles):
@@ -156,7 +161,7 @@ class TestBothKinds:
 
     def test_fractional_weights_cannot_be_shuffled(self, score, given, names):
         found = score(given, PRED, measures=names, baseline=True, weights=[0.7] * 6)
-        assert all(map(math.isnan, found.p_values.values()))
+        assert all(map(math.isnan, [*found.baselines.values(), *found.p_values.values()]))
         assert any("cannot be shuffled" in note for note in found.notes)
 
     def test_the_seed_alone_decides_a_chance_level(self, few_shuffles, score, given, names):
@@ -167,11 +172,10 @@ class TestBothKinds:
         assert baseline(names, 1) == baseline(names[:1], 1) != baseline(names, 2)
 
 
-def test_silhouettes_of_sampled_rows_give_the_same_chance_level(few_shuffles, monkeypatch):
+def test_silhouettes_of_sampled_rows_give_the_same_chance_level(monkeypatch):
     X = np.random.default_rng(0).normal(size=(120, 2))
     labels, names = np.digitize(X[:, 0], [-1.5, 1]), ["silhouette", "macro_silhouette"]
     exact = cg.assess(X, labels, measures=names, baseline=True)
     monkeypatch.setattr(kind, "SILHOUETTE_ROWS", 50)
     sampled = cg.assess(X, labels, measures=names, baseline=True)
     assert sampled.baselines == pytest.approx(exact.baselines, abs=0.005)
-    assert sampled.p_values == exact.p_values

@@ -151,7 +151,8 @@ def test_no_candidate_gains_unnoticed_by_calling_border_nodes_noise():
     assert ranking.best.scores["modularity"] == pytest.approx(definition.modularity(W, SIDES))
     dropped = cg.rank(runs, X=KARATE, noise=-1, noise_as="drop")
     assert (dropped["sly"].coverage, dropped["honest"].p_value) == (pytest.approx(21 / 34), None)
-    assert {"edges_left_out", "no_test"} <= {note.code for note in dropped.notes}
+    assert "edges_left_out" in {note.code for note in dropped.notes}
+    assert "scores are of different rows" in " ".join(repr(dropped).split())
     assert repr(dropped).startswith("Coverage is only 61.7%")
     assert any("of the 78 edges" in note for note in dropped.notes)
 
@@ -189,7 +190,7 @@ def test_explain_names_the_weak_communities_and_the_nodes_that_lean_away(path):
     for each in found.clusters[:4]:
         outward = pull[labels == each.label].sum(axis=0) * (np.arange(4) != each.label)
         volume = definition.sides(weights, labels)[each.label][1]
-        assert each[3:] == pytest.approx((outward.argmax(), outward.max() / volume))
+        assert each[3:5] == pytest.approx((outward.argmax(), outward.max() / volume))
     assert found.clusters[-1].neighbour is None
     data = json.loads(json.dumps(found.to_dict(), allow_nan=False))
     assert data["scores"]["modularity"] == pytest.approx(definition.modularity(weights, labels))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import point_reference
 import pytest
-from reference import density, soft
+from reference import cohesion, density, soft
 from reference import neighbors as brute
 from scipy.spatial.distance import cdist, pdist, squareform
 from scipy.special import softmax
@@ -46,6 +46,7 @@ def by_definition(X, labels, batches):
         **of_points(X, labels),
         **{name: brute.mean_over_labels(values, labels) for name, values in by_row.items()},
         "c_index": soft.c_index(pdist(X), labels),
+        "cohesion": cohesion.cohesion(X, labels),
         "dbcv": float(density.dbcv(X, labels.tolist())),
         "neighbor_purity": brute.purities(distances, labels, 6).mean(),
         "graph_connectivity": np.mean([*brute.connected_shares(distances, labels, 6).values()]),
@@ -71,17 +72,25 @@ def clustered():
     return by_definition(X[KEPT], LABELS[KEPT], BATCHES[KEPT])
 
 
+@pytest.fixture(scope="module")
+def with_penalty(clustered):
+    """Withheld rows stay in cohesion's graph, so its penalty is part of its definition."""
+    return penalized(clustered) | {"cohesion": cohesion.cohesion(X, np.where(KEPT, LABELS, -1))}
+
+
 def test_no_measure_of_points_or_batches_lacks_its_definition_here(clustered):
     assert clustered.keys() == MEASURES.keys()
     assert all(clustered.values())
 
 
 @pytest.mark.parametrize("way", WAYS)
-def test_each_score_is_the_dropped_one_times_or_over_the_coverage(path, clustered, way):
+def test_each_score_is_the_dropped_one_times_or_over_the_coverage(
+    path, clustered, with_penalty, way
+):
     option, named, labels = WAYS[way]
     asked = {"batches": BATCHES, "measures": list(MEASURES), "options": OPTIONS, **named}
     scores = cg.assess(X, labels, **asked, **{option: "penalize"})
-    assert dict(scores) == close(penalized(clustered))
+    assert dict(scores) == close(with_penalty)
     assert (scores.n, scores.clusters, scores.coverage) == (48, 3, COVERAGE)
     assert (scores.withheld, scores.left_out) == ({way: 9}, {})
     dropped = cg.assess(X, labels, **asked, **{option: "drop"})
@@ -91,11 +100,11 @@ def test_each_score_is_the_dropped_one_times_or_over_the_coverage(path, clustere
 
 
 @pytest.mark.parametrize("name", sorted(MEASURES.keys() - {"ilisi", "kbet"}))
-def test_each_function_penalizes_the_noise_that_it_is_told_of(clustered, name):
+def test_each_function_penalizes_the_noise_that_it_is_told_of(with_penalty, name):
     options = {key: OPTIONS[key] for key in MEASURES[name].options.keys() & OPTIONS.keys()}
     options |= {"batches": BATCHES} if MEASURES[name].kind == "batch" else {}
     found = getattr(cg, name)(X, np.where(WITHHELD, -1, LABELS), noise=-1, **options)
-    assert found == close(penalized(clustered)[name])
+    assert found == close(with_penalty[name])
 
 
 def test_neighbours_that_were_found_before_are_penalized_alike(path, clustered):

@@ -60,7 +60,7 @@ def test_a_function_serves_as_the_metric():
 
 
 def test_gower_distances_take_columns_of_text():
-    frame = pd.DataFrame({"size": X[:20, 0], "kind": list("ab") * 10})
+    frame = pd.DataFrame({"size": X[:20, 0], "colour": list("ab") * 10})
     distances = pdist(X[:20, :1]) / np.ptp(X[:20, 0]) + pdist(np.arange(20)[:, None] % 2)
     matrix = linkage(distances, "average")
     found = cg.cophenetic_correlation(frame, matrix, metric="gower")

@@ -31,6 +31,11 @@ from clustergauge.results.result import row_fields
 
 MOST_CLUSTERS = 1000  # of points
 MOST_UNASKED = 100  # likewise, for another verb's verdict
+_BY_NECKS = (
+    "The graph looks like one of near neighbours, so two communities were distinct only if far "
+    "fewer edges link them than cross either one. If it was built from points, test those: they "
+    "can show a fainter gap."
+)
 
 
 @row_options(without=OF_REFERENCE)
@@ -88,10 +93,15 @@ def distinct_in(task: Task, seed: int | None, most: int = MOST_CLUSTERS) -> Dist
         raise UndefinedMeasureError("There is nothing to test: no row is in a cluster.")
     codes[chosen.input_positions] = np.where(chosen.labels.codes < k, chosen.labels.codes, -1)
     notes = [*input_notes(task.rows), *task.caveats]
+    # The tests number the clusters by their first rows, so that their labels change nothing.
+    by_first = np.argsort(np.unique(codes[codes >= 0], return_index=True)[1])
+    numbers = np.append(np.argsort(by_first), -1)
     if k == 1:
         evidence = Evidence(np.zeros((0, 2), int), np.zeros(0), np.zeros(1, int))
     elif task.holds == "edges":
-        evidence = _in_graph(chosen, codes[chosen.input_positions])
+        evidence = _in_graph(chosen, numbers[codes[chosen.input_positions]], seed)
+        if evidence.by_necks:
+            notes.append(Note("graph_of_neighbours", _BY_NECKS))
         if chosen.space._directed:
             notes.append(Note("direction_ignored", "The test counts edges either way."))
     elif k > most:
@@ -103,14 +113,15 @@ def distinct_in(task: Task, seed: int | None, most: int = MOST_CLUSTERS) -> Dist
     else:
         # Withheld rows stay, or a method could make a gap by calling the rows in it noise.
         test = points_of_test(task.rows)
-        own = codes[test.input_positions]
+        own = numbers[codes[test.input_positions]]
         evidence = gaps_among_points(test.space, own, task.metric, seed, task.threads)
+    evidence = Evidence(by_first[evidence.pairs], evidence.p_values, evidence.groups[numbers[:-1]])
     return _result(task, rows, codes, evidence, notes)
 
 
-def _in_graph(chosen: Rows, codes: Array) -> Evidence:
+def _in_graph(chosen: Rows, codes: Array, seed: int | None) -> Evidence:
     clustered = np.flatnonzero(codes >= 0)
-    return gaps_in_graph(chosen.space._edges.among(clustered), codes[clustered])
+    return gaps_in_graph(chosen.space._edges.among(clustered), codes[clustered], seed)
 
 
 def _result(
@@ -154,13 +165,13 @@ def _ranks(names: Array) -> Array:
 
 
 def _joined_labels(task: Task, codes: Array, new_names: Array) -> Array:
-    """Rows that were not tested keep their labels, and those without one have None."""
+    """Rows that were left out follow their cluster. Noise keeps its label, and a blank is None."""
     labels = task.labels
     names = (
-        labels.names
+        labels.names.copy()
         if labels.missing_rows() is None
         else np.append(as_objects(labels.names), [None])
     )
+    names[labels.codes[codes >= 0]] = new_names[codes[codes >= 0]]
     joined: Array = names[np.maximum(labels.codes, -1, dtype=int)]
-    joined[codes >= 0] = new_names[codes[codes >= 0]]
     return joined

@@ -42,7 +42,9 @@ class Recipe:
         with self.named_in_errors():
             if not _is_estimator(model):
                 found = _call(model, X, deepcopy(dict(self.params)), random_state)
-                return _one_for_each_row(_by_node(found, X) if self.on_graph else found, X)
+                if self.on_graph:
+                    return _one_for_each_row(_by_node(found, X), X, " or sets of nodes,")
+                return _one_for_each_row(found, X)
             if is_prepared and self.preparing_steps:
                 *later, model = steps_of(model)[self.preparing_steps :]
                 for step in later:
@@ -179,12 +181,14 @@ def _by_node(found: Any, X: Any) -> Any:
     require_partition(rows.labels, role)
     if len(rows) > count_rows(X) or rows.labels.missing_rows() is not None:
         raise InputError(
-            "The function must put each node of the graph, and no other, in a cluster."
+            "The function must put each node of the graph, and no other, in a cluster. Give a "
+            "node that is in no community one of its own, or the label -1.",
+            code="nodes_not_covered",
         )
-    return rows.labels.names[rows.labels.codes]
+    return rows.labels.names[rows.labels.codes].tolist()
 
 
-def _one_for_each_row(labels: Any, X: Any) -> Array:
+def _one_for_each_row(labels: Any, X: Any, other_form: str = "") -> Array:
     rows = count_rows(X)
     ids, own_ids = index_of(X), index_of(labels)
     if ids is not None and own_ids is not None and not ids.equals(own_ids):
@@ -199,8 +203,8 @@ def _one_for_each_row(labels: Any, X: Any) -> Array:
     if found.shape != (rows,):
         size = f" of shape {found.shape}" if found.ndim else ""
         raise InputError(
-            f"The function must return one label for each of the {rows:,} rows, in their order, "
-            f"not a {type(labels).__name__}{size}."
+            f"The function must return one label for each of the {rows:,} rows, in their order,"
+            f"{other_form} not a {type(labels).__name__}{size}."
         )
     return found
 
@@ -247,7 +251,7 @@ def graph_input(X: Any, graph: Graph, estimator: Any) -> Any:
 
 def with_ids_of(X: Any, labels: Array) -> Any:
     if isinstance(X, Graph):
-        by_position = X._ids is None or X._ids_are_positions or X._is_numbered
+        by_position = X._ids is None or X._ids_are_positions
         return labels if by_position else dict(zip(X._ids.tolist(), labels.tolist(), strict=True))
     if isinstance(X, Mapping) and not is_sparse(X):
         return dict(zip(X, labels.tolist(), strict=True))

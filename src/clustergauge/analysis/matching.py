@@ -17,7 +17,7 @@ from clustergauge.measures.labels.matching import (
     of_made_clusters,
 )
 from clustergauge.measures.registry import evaluate, find_measure
-from clustergauge.messages import Note
+from clustergauge.messages import Either, Note
 from clustergauge.results.matching import MatchBy, Matching
 from clustergauge.results.result import row_fields
 from clustergauge.results.wording import amount
@@ -62,9 +62,8 @@ def weak_match_notes(table: Contingency, matched: Array) -> list[str]:
     if len(weak) > len(cases):
         cases.append(f"and {len(weak) - len(cases):,} more")
     note = f"Weak {'match' if len(weak) == 1 else 'matches'}: {'; '.join(cases)}."
-    if outnumbered:
-        note += " Matching by majority, in cg.match, names each cluster after its commonest class."
-    return [Note("weak_matches", note)]
+    advice = ' cg.match(by="majority") names each cluster after its commonest class.'
+    return [Note("weak_matches", note, Either(advice if outnumbered else "", ""))]
 
 
 @row_options(without=("truth_sample",))

@@ -198,8 +198,8 @@ def choose_for_ranking(rows: Rows, plan: Plan, ranks: bool = True) -> tuple[list
     if by is not None and find_measure(by).better is None:
         raise _ranks_nothing(by)
     is_default = plan.by is None and not is_named
-    asks_nothing = plan.by is None and plan.measures is None and plan.confidence is None
-    if asks_nothing and len(rows) > _MOST_EXACT_ROWS:
+    asks_more = plan.measures is not None or plan.confidence is not None or plan.baseline
+    if plan.by in (None, "cohesion") and not asks_more and len(rows) > _MOST_EXACT_ROWS:
         plan = replace(plan, tolerance=_TOLERANCE)
     options = plan.options_of(chosen)
     return chosen, replace(plan, by=by, by_is_default=is_default, options=options, breakdown=False)

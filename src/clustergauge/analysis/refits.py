@@ -231,7 +231,7 @@ class Refitted(NamedTuple):
     picks: Mapping[str, int]
     notes: Sequence[str]
 
-    def as_criterion(self, outlines: Mapping[Hashable, Scores]) -> Criterion:
+    def as_criterion(self, outlines: Mapping[Hashable, Scores], on_graph: bool) -> Criterion:
         """`outlines` describe the rows of each setting."""
         scores, names = {}, list(outlines)
         for (name, outline), own in zip(outlines.items(), self.values, strict=True):
@@ -240,7 +240,9 @@ class Refitted(NamedTuple):
             values = dict(zip(self.measures, numbers, strict=True))
             scores[name] = replace(outline, _values=values, undefined=undefined)
         picks = {measure: names[index] for measure, index in self.picks.items()}
-        return Criterion("points", self.measures, scores, self.notes, picks=picks)
+        return Criterion(
+            "graph" if on_graph else "points", self.measures, scores, self.notes, picks=picks
+        )
 
 
 def stability_scores(found: Sequence[Stability | str]) -> Refitted:

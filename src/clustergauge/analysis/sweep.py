@@ -145,8 +145,7 @@ def sweep(
         names = None if needs_points or truth is not None else []
     precomputed = plan.metric.name == "precomputed"
     if isinstance(graph, Graph):
-        if "gap" in refitted:
-            raise InputError("gap needs points, not a graph.", code="needs_points")
+        _check_for_graph(recipes, refitted, random_state)
         recipes = [replace(recipe, on_graph=True) for recipe in recipes]
         space, given, prepared, notes = graph, graph_input(X, graph, estimator), None, []
         X, precomputed = graph, True
@@ -189,11 +188,23 @@ def sweep(
     )
     side: Against = "reference" if points is None else "points"
     outlines = {name: unscored(plan.task(rows, side, name), {}) for name in details if findings}
-    others = [finding.as_criterion(outlines) for finding in findings]
+    others = [finding.as_criterion(outlines, isinstance(graph, Graph)) for finding in findings]
     ranking = order_candidates(rows, chosen, plan, _directions(chosen, refitted, plan.by), others)
     candidates = tuple(replace(each, **details[each.name]) for each in ranking.candidates)
     ranking = replace(ranking, candidates=candidates)
     return replace(ranking, notes=[*ranking.notes, *cautions(ranking, chosen), *notes])
+
+
+def _check_for_graph(recipes: Sequence[Recipe], refitted: Sequence[str], random_state: int) -> None:
+    if "gap" in refitted:
+        raise InputError("gap needs points, not a graph. Leave it out.", code="needs_points")
+    for recipe in recipes:
+        if pairs_taken(first := steps_of(recipe.model(random_state))[0]) == "distances":
+            raise InputError(
+                f"{name_of(first)} takes distances, but a heavy edge of a graph joins nodes that "
+                "are close. Pass the distances as X, or an estimator that takes affinities.",
+                code="affinities_as_distances",
+            )
 
 
 class SweptSpace(NamedTuple):

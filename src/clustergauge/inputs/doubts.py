@@ -1,6 +1,6 @@
 """Refuses labels and points that could be scored, but that look like something else."""
 
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Iterator
 from numbers import Real
 from typing import Any
 
@@ -35,7 +35,7 @@ def refuse_doubts(rows: Rows) -> None:
     if "features" not in settled and isinstance(points, Points) and not points.precomputed:
         _check_points(points)
         if not rows.features:  # in files, the features were chosen with more care
-            _check_columns(points, [each.column for each in labelings.values()])
+            _check_columns(points, labelings.values())
 
 
 def _check_labels(labels: Labeling, rows: int, role: str) -> None:
@@ -122,12 +122,15 @@ def _check_points(points: Points) -> None:
         )
 
 
-def _check_columns(points: Points, labelings: Collection[Hashable]) -> None:
+def _check_columns(points: Points, labelings: Collection[Labeling]) -> None:
     """A data frame often still holds its ids, or the labels that were added to it."""
     for name, column in whole_columns(points.values, points.names or ()):
         is_named = headings.names_labels(name) or headings.hints_at_labels(name)
         is_named |= headings.hints_at_codes(name) and not name.isdigit()
-        if name in labelings or (is_named and are_codes(column)):
+        # Labels that were worked out from a feature, such as bands of age, keep its name.
+        counts = (len(each.names) for each in labelings if each.column == name)
+        is_copy = any(len(np.unique(column)) <= count for count in counts)
+        if is_copy or (is_named and are_codes(column)):
             raise _no_feature(name, "labels")
         if points.categorical is not None:  # it may hold the codes of text, or dates
             is_ids = headings.names_ids(name) and are_distinct(column)

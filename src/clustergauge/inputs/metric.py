@@ -33,7 +33,7 @@ SCALE_OPTIONS = {"seuclidean": "V", "mahalanobis": "VI"}
 _ARRAY_OPTIONS = {
     "w": "a weight for each feature, none below 0 and not all 0",
     "V": "a variance above 0 for each feature",
-    "VI": "the inverse of the features' covariance, np.linalg.inv(np.cov(X, rowvar=False))",
+    "VI": "the inverse of the features' covariance, with a row and a column for each feature",
 }
 
 

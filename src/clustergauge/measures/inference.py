@@ -105,6 +105,7 @@ def _p_value(influence: PairedInfluence) -> float:
 
 MOST_SHUFFLES = round(1 / LEAST_P_VALUE) - 1
 FEWEST_SHUFFLES = 19  # with fewer, no p-value could be as low as 0.05
+_ENOUGH_FOR_MEAN = 199  # where no p-value is wanted
 
 # Work is counted in rows shuffled, never timed, so that the same seed gives the same result.
 USUAL_WORK = 50_000_000
@@ -164,20 +165,19 @@ def _test(
     if shuffles.all_alike:
         return {measure: Chance(score, 1.0) for measure, score in scores.items()} | chances
     tests = {measure: shuffles.test_of(measure) for measure in measures if measure not in chances}
+    if not is_tested(measures[0]):
+        return chances | _means(tests, shuffles, options, seed)
     for measure, test in tests.items():
-        if test.mean is not None and (
-            not is_tested(measure) or test.is_far_beyond(test.mean, math.inf)
-        ):
+        if test.mean is not None and test.is_far_beyond(test.mean, math.inf):
             chances[measure] = Chance(test.mean, LEAST_P_VALUE)
     tests = {measure: test for measure, test in tests.items() if measure not in chances}
-    found = _score_shuffles(tests, shuffles, options, seed)
+    found = _score_shuffles(tests, shuffles, options, seed, MOST_SHUFFLES)
     for measure, test in tests.items():
         shuffled = found[test.statistic or measure]
         if test.statistic:
             chance = _chance(test.statistic(summary), shuffled, "higher", shuffles.obstacle)
         else:
-            better = measure.better if is_tested(measure) else None
-            chance = _chance(scores[measure], shuffled, better, shuffles.obstacle)
+            chance = _chance(scores[measure], shuffled, measure.better, shuffles.obstacle)
         if test.mean is not None:
             chance = chance._replace(baseline=test.mean)
         elif test.is_far_beyond(chance.baseline, max(len(shuffled), 1)):
@@ -186,12 +186,26 @@ def _test(
     return chances
 
 
-def _score_shuffles(
+def _means(
     tests: Mapping[Measure, ShuffleTest], shuffles: Shuffles, options: Options, seed: int | None
+) -> dict[Measure, Chance]:
+    known = {m: Chance(test.mean) for m, test in tests.items() if test.mean is not None}
+    unknown = {measure: test for measure, test in tests.items() if measure not in known}
+    found = _score_shuffles(unknown, shuffles, options, seed, _ENOUGH_FOR_MEAN)
+    return known | {m: _chance(math.nan, found[m], None, shuffles.obstacle) for m in unknown}
+
+
+def _score_shuffles(
+    tests: Mapping[Measure, ShuffleTest],
+    shuffles: Shuffles,
+    options: Options,
+    seed: int | None,
+    most: int,
 ) -> dict[Any, list[float]]:
     """Score each measure on as many of the shuffles as it can afford, whatever the others do."""
     distinct = {test.statistic or measure: test for measure, test in tests.items()}
-    counts = {key: 0 if shuffles.obstacle else _affordable(t.cost) for key, t in distinct.items()}
+    most = 0 if shuffles.obstacle else most
+    counts = {key: min(_affordable(test.cost), most) for key, test in distinct.items()}
     samplers = {key: np.random.default_rng(seed).spawn(1)[0] for key in distinct}
 
     def score(key: Any, shuffled: Any) -> float:
@@ -212,7 +226,7 @@ def _affordable(cost: float) -> int:
     """How many shuffles to make, if each costs this much work; 0 if the fewest cost too much."""
     if cost * FEWEST_SHUFFLES > MOST_WORK:
         return 0
-    return min(max(int(USUAL_WORK // cost), FEWEST_SHUFFLES), MOST_SHUFFLES)
+    return max(int(USUAL_WORK // cost), FEWEST_SHUFFLES)
 
 
 def _score(measure: Measure, summary: Any, options: Options) -> float:

@@ -294,11 +294,15 @@ def _every_form() -> list[Measure]:
 
 
 def _called_for(tasks: Sequence[Task]) -> list[str]:
-    claimed = {
-        k: k.is_claimed(tasks) and _sole_kind(tasks, k.against) in (None, k) for k in _kinds()
-    }
-    wanted = (m for m in _every_form() if claimed[m._input] and not m._traits.on_request)
-    return list(dict.fromkeys([*(m.name for m in wanted), *volunteers("joins_defaults", tasks)]))
+    fitting = {k for k in _kinds() if k.fits(tasks) and _sole_kind(tasks, k.against) in (None, k)}
+    claimed = {kind for kind in fitting if kind.is_claimed(tasks)}
+    wanted = (
+        measure.name
+        for measure in _every_form()
+        if measure._input in (fitting if measure._traits.joins_defaults else claimed)
+        and not measure._traits.on_request
+    )
+    return list(dict.fromkeys(wanted))
 
 
 def _precedence(kind: InputKind) -> bool:

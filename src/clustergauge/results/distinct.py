@@ -58,7 +58,7 @@ class Distinctness(ListResult):
 
     Attributes:
         clusters: The number of clusters after joining. 1 means that there is no sign of clusters.
-        labels: Each row's label after joining, in the order of X. Withheld rows keep theirs.
+        labels: Each row's label after joining, in the order of X. Noise keeps its label.
         ids: The ids of those rows, if they have any.
         pairs: Each pair of neighbouring clusters; the least distinct first.
         given: Each cluster as it was given, with its label after joining; the largest first.
@@ -105,10 +105,10 @@ class Distinctness(ListResult):
     def _reading(self, whose: str = "the") -> str:
         k = len(self.given)
         if k == 1:
-            return f"{whose.capitalize()} single cluster has no other to be told from."
+            return "There is only one cluster, so there is no gap to test."
         if self.clusters == k:
             return f"{whose.capitalize()} {k:,} clusters are distinct from each other."
-        if self.against == "points" and self.given[1].size < FEWEST_ROWS:
+        if self.clusters == 1 and self.against == "points" and self.given[1].size < FEWEST_ROWS:
             return (
                 f"{whose.capitalize()} clusters are too small to tell whether they are distinct: "
                 f"that takes two of at least {FEWEST_ROWS} rows."
@@ -137,8 +137,10 @@ class Distinctness(ListResult):
     def _read_withheld(self) -> str:
         if not (count := sum(self.withheld.values())):
             return ""
-        how = "still filled any gap that it lies in" if self.against == "points" else "was left out"
-        return f"{counted(count, 'row was', 'rows were')} withheld, and each {how}."
+        how = "Such rows still count where they fill a gap between clusters."
+        if self.against == "graph":
+            how = "The test leaves out such nodes and their edges."
+        return f"{counted(count, 'row is', 'rows are')} in no cluster. {how}"
 
     def _joined_pairs(self, top: int) -> list[Grid]:
         """For the report of a result that holds this one."""
@@ -147,12 +149,16 @@ class Distinctness(ListResult):
 
     def _display(self) -> Display:
         tables = _tables("Neighbouring clusters, least distinct first", self.pairs, self._top)
-        test = f"for a valley in the density of rows; distinct if p is at most {LEVEL}"
+        test = "for a gap: a valley in the density of rows"
         if self.against == "graph":
-            test = "whether joining describes the graph more briefly; the null is a random graph"
+            test = "for a gap: fewer edges between clusters than cutting a random graph leaves"
+        elif self.metric == "gower":
+            test += ", beyond those that unrelated categories make"
+        elif self.metric == "precomputed":
+            test += ", counting any that categories in the data make"
         facts = {
             "Clusters": f"{len(self.given):,} given, {self.clusters:,} after joining",
-            "Test": test,
+            "Test": f"{test}; distinct if p is at most {LEVEL}",
             "Metric": self.metric or "",
             "Features": feature_list(self.features),
         }

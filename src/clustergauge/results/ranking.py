@@ -330,7 +330,7 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
             extreme = "highest" if self.better == "higher" else "lowest"
             lead = "is the gap's pick" if by == "gap" else f"has the {extreme} {by}"
             sentences = [f"{best.name} {lead} of the {count}, at {score:.3f}."]
-        if best.flags:
+        if best.flags and by != "gap":  # which allows for the number of clusters
             sentences.append(f"But it is {listing(best.flags)}, which can flatter a score.")
         if tied := [each.name for each in others if each.tied]:
             sentences.append(f"A paired test cannot tell it from {listing(tied)}.")

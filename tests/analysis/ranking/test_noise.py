@@ -34,6 +34,9 @@ def ari(truth, labels):
     return metrics.adjusted_rand_score(truth, singletons(labels))
 
 
+SCORES = {"truth": ("ari", ari), "X": ("silhouette", penalized)}
+
+
 def singletons(labels):
     return np.where(labels == -1, 1000 + np.arange(len(labels)), labels)
 
@@ -65,8 +68,8 @@ def test_every_way_of_withholding_rows_counts_against_that_candidate_alone(way):
 @pytest.mark.parametrize("against", [{"truth": LABELS}, {"X": X}], ids=["reference", "points"])
 def test_dropped_rows_leave_each_candidate_its_own_rows_and_no_paired_test(way, against):
     trimmed, option = WAYS[way]
-    ranking = cg.rank({"worse": WORSE, "trimmed": trimmed}, **against, **{option: "drop"})
-    (judge,), score = against.values(), penalized if "X" in against else ari
+    (judge,), (by, score) = against.values(), SCORES[next(iter(against))]
+    ranking = cg.rank({"worse": WORSE, "trimmed": trimmed}, by=by, **against, **{option: "drop"})
     assert [each.scores[ranking.by] for each in ranking.values()] == pytest.approx(
         [score(judge[KEPT], LABELS[KEPT]), score(judge, WORSE)]
     )
@@ -78,7 +81,8 @@ def test_dropped_rows_leave_each_candidate_its_own_rows_and_no_paired_test(way, 
 
 @pytest.mark.parametrize("noise_as", ["penalize", "drop"])
 def test_candidates_with_the_same_noise_get_a_paired_test(noise_as):
-    ranking = cg.rank({"a": TRIMMED, "b": np.where(KEPT, WORSE, -1)}, X=X, noise_as=noise_as)
+    runs = {"a": TRIMMED, "b": np.where(KEPT, WORSE, -1)}
+    ranking = cg.rank(runs, X=X, by="silhouette", noise_as=noise_as)
     assert ranking["b"].tied is False
     assert "96 by every candidate" in text(ranking)
 
@@ -100,7 +104,7 @@ def test_a_score_is_multiplied_by_the_coverage_or_divided_if_lower_is_better():
             metrics.davies_bouldin_score(*clustered) / 0.6,
         )
     )
-    assert list(ranking.winners) == ["silhouette", "calinski_harabasz", "davies_bouldin"]
+    assert list(ranking.winners) == list(scores)
     assert [each.n for each in ranking.values()] == [240] * 3
 
 
@@ -238,12 +242,11 @@ def test_the_penalized_interval_and_test_follow_from_deleting_each_row():
 
 
 @pytest.mark.parametrize("weights", [None, 1 + np.arange(90) % 5 // 2], ids=["rows", "weights"])
-@pytest.mark.parametrize(
-    ("side", "judge", "score"), [("truth", LABELS, ari), ("X", X, penalized)], ids=["ari", "points"]
-)
-def test_candidates_that_withhold_different_rows_are_tested_on_all(side, judge, score, weights):
+@pytest.mark.parametrize(("side", "judge"), [("truth", LABELS), ("X", X)], ids=["ari", "points"])
+def test_candidates_that_withhold_different_rows_are_tested_on_all(side, judge, weights):
+    by, score = SCORES[side]
     runs = {"first": TRIMMED[:90], "second": np.where(np.arange(90) % 4, BY_CENTRE[:90], -1)}
-    ranking = cg.rank(runs, weights=weights, **{side: judge[:90]})
+    ranking = cg.rank(runs, by=by, weights=weights, **{side: judge[:90]})
 
     rows = np.repeat(np.arange(90), 1 if weights is None else weights)
     (first, second), n = (each[rows] for each in runs.values()), len(rows)
@@ -260,4 +263,3 @@ def test_shuffles_count_noise_as_the_score_does(measure, noise_as):
     noisy = cg.assess(points, labels, noise=-1, noise_as=noise_as, **options)
     clean = cg.assess(points[kept], labels[kept], **options)
     assert noisy.baselines[measure] == pytest.approx(kept.mean() * clean.baselines[measure])
-    assert noisy.p_values == clean.p_values

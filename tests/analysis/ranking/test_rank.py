@@ -49,7 +49,7 @@ def test_a_measure_where_lower_is_better_ranks_upwards():
 
 def test_the_first_measure_ranks_unless_by_names_another():
     assert cg.rank(RUNS, truth=TRUTH).by == "ari"
-    assert cg.rank(RUNS, X=X).by == "silhouette"
+    assert cg.rank(RUNS, X=X).by == "cohesion"
     assert cg.rank(RUNS, truth=TRUTH, measures=["fmi", "ari"]).by == "fmi"
     assert list(cg.rank(RUNS, truth=TRUTH, measures="fmi", by="ami").best.scores) == ["ami", "fmi"]
 
@@ -175,7 +175,7 @@ def test_a_row_missing_in_one_candidate_is_dropped_for_it_alone():
 def test_the_paired_test_separates_a_clear_gap_and_not_a_slight_one():
     twin = RUNS["good"].copy()
     twin[0] = (TRUTH[0] + 1) % 4
-    for given in {"truth": TRUTH}, {"X": X}:
+    for given in {"truth": TRUTH}, {"X": X, "by": "silhouette"}:
         ranking = cg.rank({**RUNS, "twin": twin}, **given)
         assert [name for name in ranking if ranking[name].tied] == ["good", "twin"]
         assert ranking["poor"].tied is False
@@ -196,8 +196,9 @@ def test_p_values_grow_with_the_number_of_pairs():
     assert 0 < among_four == pytest.approx(6 * alone, rel=1e-9, abs=0)
 
 
-def test_a_measure_without_a_paired_test_says_so():
-    ranking = cg.rank(RUNS, X=X, by="calinski_harabasz")
+def test_a_measure_without_a_paired_test_says_so_once_a_level_is_asked_for():
+    assert "No paired test" not in str(cg.rank(RUNS, X=X, by="calinski_harabasz"))
+    ranking = cg.rank(RUNS, X=X, by="calinski_harabasz", confidence=0.95)
     assert {each.tied for each in ranking.values()} == {None}
     assert any(note.startswith("No paired test of calinski_harabasz") for note in ranking.notes)
 
@@ -233,6 +234,7 @@ def test_a_whole_weight_ranks_as_copies_of_the_row(noise_as):
     options = {"noise": -1, "noise_as": noise_as}
     found = cg.rank(NOISY, truth=TRUTH, X=X, weights=weights, **options)
     copies = {name: labels[copy] for name, labels in NOISY.items()}
+    options["measures"] = list(found.best.scores)  # cohesion takes no weights
     assert_same_candidates(found, cg.rank(copies, truth=TRUTH[copy], X=X[copy], **options))
 
 

@@ -14,7 +14,7 @@ RUNS = {"poor": np.roll(TRUTH, 14), "good": np.roll(TRUTH, 1), "fair": np.roll(T
 def test_a_ranking_is_strict_json_whatever_the_names():
     runs = {np.int64(3): TRUTH, ("a", 0.5): RUNS["fair"], np.datetime64("2020"): TRUTH * 0}
     data = json.loads(json.dumps(cg.rank(runs, X=X, confidence=0.9).to_dict(), allow_nan=False))
-    assert (data["schema"], data["by"]) == (1, "silhouette")
+    assert (data["schema"], data["by"]) == (1, "cohesion")
     assert [each["name"] for each in data["candidates"]] == [3, ["a", 0.5], "2020"]
     assert data["candidates"][-1]["scores"]["silhouette"] is None
 

@@ -50,7 +50,7 @@ class Slicer:
         self.labels_ = X[:, 0].argsort().argsort() * self.parts // len(X)
 
 
-@pytest.mark.parametrize("by", ["silhouette", "stability", "gap"])
+@pytest.mark.parametrize("by", [None, "silhouette", "stability", "gap"])
 @pytest.mark.parametrize("planted", [3, 5])
 def test_a_sweep_finds_the_planted_number_of_blobs(by, planted):
     points, _ = make_blobs(150, centers=CENTRES[:planted], random_state=planted)
@@ -63,7 +63,9 @@ def test_the_gap_statistic_finds_one_cluster_in_uniform_data(shape):
     points = np.random.default_rng(0).random((200, len(shape))) @ shape
     ranking = cg.sweep(WARD, points, {"n_clusters": range(2, 6)}, by="gap")
     assert (ranking.best.name, ranking.best.clusters) == ("one cluster", 1)
-    assert "no sign of clusters" in repr(ranking)
+    said = " ".join(repr(ranking).split())
+    assert "use distinct" in said
+    assert not any(claim in said for claim in ("no sign of clusters", "flatter"))
 
 
 def test_a_grid_that_holds_one_cluster_gets_no_other():

@@ -10,7 +10,7 @@ from clustergauge.inputs.metric import BOOLEAN_METRICS, Metric
 from clustergauge.inputs.points import Points, read_points
 from clustergauge.kernels import Array
 from clustergauge.kernels.matrices import dense, is_sparse
-from clustergauge.measures.distinct.coordinates import MOST_COLUMNS, coordinates_of
+from clustergauge.measures.distinct.coordinates import MOST_COLUMNS, coordinates_of, is_binary
 
 _MOST_LEVELS = 12  # of a column; rarer ones count as one
 _MOST_ROWS = 5000
@@ -23,9 +23,9 @@ def category_columns(points: Points, metric: Metric) -> Array | None:
     if metric.name == "gower":
         mask = np.zeros(width, bool) if points.categorical is None else points.categorical
         return None if is_sparse(points.values) and width > MOST_COLUMNS else mask
-    if metric.name in ("hamming", *BOOLEAN_METRICS) and width <= MOST_COLUMNS:
-        return np.ones(width, bool)
-    return None
+    if metric.name not in ("hamming", *BOOLEAN_METRICS) or width > MOST_COLUMNS:
+        return None
+    return np.ones(width, bool) if metric.name == "hamming" or is_binary(points.values) else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,3 +11,4 @@ class Evidence(NamedTuple):
     pairs: Array  # the codes of two neighbouring clusters in each row
     p_values: Array  # of each pair, allowing for the number of clusters
     groups: Array  # for each cluster, a number that it shares with those that it is joined to
+    by_necks: bool = False  # whether a graph was tested as one of near neighbours

@@ -83,13 +83,17 @@ class Layout:
         count = max(_SAMPLE_ROWS // self.k, _SAMPLE_ROWS_EACH)
         sample = np.concatenate([own[:count] for own in self.members])
         rows, own = self.rows(sample), codes[sample]
+        self.hosts = own[nearest_rows(self.rows(self.unclustered), rows, 1)[:, 0]]
+        # Clusters also touch through the rows that were left out between them.
+        count = len(self.unclustered) * len(sample) // len(codes)
+        rows = np.vstack([rows, self.rows(self.unclustered[:count])])
+        own = np.append(own, self.hosts[:count])
         nearest = own[nearest_rows(rows, rows, _NEAREST_ROWS + 1)]
         links = np.bincount((own[:, None] * self.k + nearest).ravel(), minlength=self.k**2)
         links = links.reshape(self.k, self.k) + links.reshape(self.k, self.k).T
         # The share of the smaller cluster's links that lead to the other.
         self.contact = links / np.minimum.outer(links.sum(axis=1), links.sum(axis=1))
         np.fill_diagonal(self.contact, 0)
-        self.hosts = own[nearest_rows(self.rows(self.unclustered), rows, 1)[:, 0]]
 
     def rows(self, places: Array) -> Array:
         return self.coordinates.take(self.order[places], axis=0).astype(float, copy=False)

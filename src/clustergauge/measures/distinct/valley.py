@@ -27,9 +27,11 @@ _SLABS = {
     0.03: np.linspace(0.25, 0.75, 41),
 }
 # The most that rows may be crowded in a valley, as a share of their crowding in the cores.
-_CROWDING_OF_BLOBS, _CROWDING_OF_CURVES = 0.9, 0.5
+_CROWDING_OF_BLOBS, _CROWDING_OF_CURVES, _CROWDING_OF_VOIDS = 0.9, 0.5, 0.02
 _CROWDING_RADIUS = 0.25
-_BLOB_NEGENTROPY = 0.2  # in nats; a cluster that is further from a Gaussian may be curved
+_CROWDING_MARGIN = 0.6  # in standard errors of a count
+# In nats. A cluster that is further from a Gaussian may be curved; or further yet, may wind.
+_BLOB_NEGENTROPY, _CURVE_NEGENTROPY = 0.2, 1.1
 _NECK_WIDTH = 0.6  # a neck has under this share of the links that cross either cluster
 _NECK_NEIGHBOURS = 10, 25
 _LINKS_PER_ROW = 7  # the links of one row come and go together, so they count as only so many
@@ -69,9 +71,8 @@ def _valley_p_value(rows: Array, sides: Array) -> float:
     valley = min(_deepest_slab(ordered, cores, width) for width in _SLABS)
     if valley.p_value > _HOPELESS or rows.shape[1] == 1:
         return valley.p_value
-    return (
-        1.0 if _is_bend(_view(rows, sides, axis, places), sides, cores, valley) else valley.p_value
-    )
+    view = _view(rows, sides, axis, places)
+    return 1.0 if _is_bend(rows, view, sides, cores, valley) else valley.p_value
 
 
 def _places(rows: Array, sides: Array) -> tuple[Array, Array]:
@@ -132,28 +133,37 @@ def _view(rows: Array, sides: Array, axis: Array, places: Array) -> Array:
     return np.column_stack([places, rows @ widest / (second - first or 1)])
 
 
-def _is_bend(view: Array, sides: Array, cores: Array, valley: Valley) -> bool:
+def _is_bend(rows: Array, view: Array, sides: Array, cores: Array, valley: Valley) -> bool:
     """Whether the slab is thin only because it crosses a curved cloud where the cores run along it.
 
     The rows that pass through it are then nearly as crowded as those in the cores.
     """
     from scipy.spatial.distance import cdist
 
-    def crowding(rows: Array, place: float | None = None) -> float:
-        probes = view[rows := rows[:100]]
+    def crowding(some: Array, place: float | None = None) -> float:
+        probes = view[some := some[:100]]
         probes[:, 0] = probes[:, 0] if place is None else place
         is_near = cdist(probes, view, "sqeuclidean") <= _CROWDING_RADIUS**2
-        is_near[np.arange(len(rows)), rows] = False
-        return np.count_nonzero(is_near) / max(len(rows), 1)
+        is_near[np.arange(len(some)), some] = False
+        return np.count_nonzero(is_near) / max(len(some), 1)
 
     offsets = abs(view[:, 0] - valley.centre)
     passing = np.argsort(offsets)[: max(np.count_nonzero(offsets <= 0.3 * valley.width), 8)]
     in_cores = (np.flatnonzero(abs(view[:, 0] - side) <= cores[side]) for side in (0, 1))
     in_valley, in_core = crowding(passing, valley.centre), min(map(crowding, in_cores))
-    if in_valley <= _CROWDING_OF_CURVES * in_core:
+    if in_valley <= _CROWDING_OF_VOIDS * in_core:
         return False
-    may_curve = any(_negentropy(view[sides == side][:400]) > _BLOB_NEGENTROPY for side in (0, 1))
-    return may_curve or in_valley > _CROWDING_OF_BLOBS * in_core
+    negentropy = max(_negentropy(view[sides == side][:400]) for side in (0, 1))
+    if in_valley > _CROWDING_OF_CURVES * in_core:
+        in_valley += _CROWDING_MARGIN * in_valley**0.5
+        return negentropy > _BLOB_NEGENTROPY or in_valley > _CROWDING_OF_BLOBS * in_core
+    if negentropy <= _CURVE_NEGENTROPY:
+        return False
+    # The arms of a spiral may meet outside the slab, so the links between them must be few too.
+    some = rows[:_ROWS_FOR_GRAPH]
+    graph = neighbour_graph(nearest_rows(some, some, 16)[:, 1:])
+    between, inside = _cuts(graph, sides[:_ROWS_FOR_GRAPH])
+    return between > _NECK_WIDTH * inside > 0
 
 
 def _negentropy(rows: Array) -> float:
