@@ -18,6 +18,7 @@ nav:
   - Guides:
       - With a reference: reference.md
       - Without a reference: points.md
+      - Are the clusters real?: distinct.md
       - Several clusterings: ranking.md
       - Choosing k: choosing-k.md
       - A table for a paper: study.md

@@ -46,6 +46,18 @@ def ranked(X, labelings):
     return max(candidate["scores"]["silhouette"] for candidate in ranking["candidates"])
 
 
+def ranked_by_default(X, labelings):
+    return cg.rank(labelings, X=X).best.clusters
+
+
+def distinct(name, make):
+    def ours(X, labels):
+        return cg.distinct(X, labels).clusters
+
+    title, peer = f"Distinct, 200,000 × 50, {name}", "scikit-learn's silhouette on 20,000"
+    return Case(title, 200_000, make, ours, on_20_000, peer, agree=None)
+
+
 def one_by_one(score):
     return lambda X, labelings: max(score(X, each) for each in labelings.values())
 
@@ -190,6 +202,27 @@ SYNTHETIC = [
         pairs=True,
         others={"our 20 calls": one_by_one(cg.silhouette)},
     ),
+    Case(
+        "Default ranking of 70 labelings, 1,500 × 2",
+        1500,
+        partial(datasets.candidates, d=2),
+        ranked_by_default,
+        one_by_one(metrics.silhouette_score),
+        agree=None,
+    ),
+    Case(
+        "Default ranking of 20 labelings, 200,000 × 50, for its growth",
+        200_000,
+        partial(datasets.many_labelings, d=50),
+        ranked_by_default,
+        lambda X, runs: ranked_by_default(X[::10], {k: each[::10] for k, each in runs.items()}),
+        "ours on a tenth",
+        agree=None,
+        peer_compiles=True,
+    ),
+    distinct("30 blobs", blobs(50, 30)),
+    distinct("one cloud in 30 pieces", partial(datasets.no_clusters, d=50, k=30)),
+    distinct("jittered Fashion-MNIST, k-means", partial(real.jittered, name="fashion50", k=30)),
     Case(
         "Calinski-Harabasz, 1M × 32",
         MILLION,

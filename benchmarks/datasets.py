@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits, make_blobs
 
@@ -52,6 +53,16 @@ def no_clusters(n, d, k):
 def many_labelings(n, d):
     X, _ = blobs(n, d, 30)
     return X, {k: kmeans(X, k) for k in range(2, 22)}
+
+
+def candidates(n, d):
+    """70 clusterings of overlapping blobs, from five methods."""
+    X, _ = make_blobs(n, d, centers=8, random_state=0)
+    trees = {method: linkage(X, method) for method in ("ward", "average", "complete", "single")}
+    runs = {f"k-means {k}": kmeans(X, k) for k in range(2, 16)}
+    for method, tree in trees.items():
+        runs |= {f"{method} {k}": fcluster(tree, k, "maxclust") for k in range(2, 16)}
+    return X, runs
 
 
 def digits(n):

@@ -31,6 +31,13 @@ def points(rows, name, labels):
     return found["X"][:rows], found[labels][:rows]
 
 
+def jittered(rows, name, k):
+    """More rows than the set has, as copies with a little noise, and their k-means clusters."""
+    X, generator = _load(name)["X"], np.random.default_rng(0)
+    X = generator.normal(X[generator.integers(len(X), size=rows)], 0.1 * X.std(axis=0))
+    return X, _kmeans(X, k)
+
+
 @cache
 def _load(name):
     if not (path := FOLDER / f"{name}.npz").exists():
