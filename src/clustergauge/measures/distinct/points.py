@@ -140,13 +140,14 @@ class Layout:
         touches = np.logical_and(*(self.contact[group].any(axis=0) for group in groups))
         touches[[*groups[0], *groups[1]]] = False
         axis, found = stop - start, [np.zeros(0, int)]
+        length = axis @ axis or 1
         for third in np.flatnonzero(touches).tolist():
-            offsets = self.rows(own := self.places_of([third], end))
-            offsets -= start
-            centre, length = self.centres[third] - start, axis @ axis or 1
+            own, centre = self.places_of([third], end), self.centres[third] - start
+            ways = np.array([axis / length, 2 * centre])
+            along, to_centre = ways @ self.rows(own).T - (ways @ start)[:, None]
             # What the squared distance from the start falls by, to each of the two.
-            shares = (along := offsets @ axis / length).clip(0, 1)
-            to_axis, to_centre = shares * (2 * along - shares) * length, offsets @ (2 * centre)
+            shares = along.clip(0, 1)
+            to_axis = shares * (2 * along - shares) * length
             found.append(own[to_axis > to_centre - centre @ centre])
         return np.concatenate(found)
 

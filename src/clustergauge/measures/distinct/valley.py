@@ -4,6 +4,7 @@ A test of their means would always say yes, since the boundary was drawn to part
 ask about the density of the rows, which no boundary changes.
 """
 
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -153,11 +154,11 @@ def _is_bend(rows: Array, view: Array, sides: Array, cores: Array, valley: Valle
     in_valley, in_core = crowding(passing, valley.centre), min(map(crowding, in_cores))
     if in_valley <= _CROWDING_OF_VOIDS * in_core:
         return False
-    negentropy = max(_negentropy(view[sides == side][:400]) for side in (0, 1))
+    negentropies = (_negentropy(view[sides == side][:400]) for side in (0, 1))
     if in_valley > _CROWDING_OF_CURVES * in_core:
-        in_valley += _CROWDING_MARGIN * in_valley**0.5
-        return negentropy > _BLOB_NEGENTROPY or in_valley > _CROWDING_OF_BLOBS * in_core
-    if negentropy <= _CURVE_NEGENTROPY:
+        is_crowded = in_valley + _CROWDING_MARGIN * in_valley**0.5 > _CROWDING_OF_BLOBS * in_core
+        return is_crowded or any(each > _BLOB_NEGENTROPY for each in negentropies)
+    if max(negentropies) <= _CURVE_NEGENTROPY:
         return False
     # The arms of a spiral may meet outside the slab, so the links between them must be few too.
     some = rows[:_ROWS_FOR_GRAPH]
@@ -168,13 +169,20 @@ def _is_bend(rows: Array, view: Array, sides: Array, cores: Array, valley: Valle
 
 def _negentropy(rows: Array) -> float:
     """How much closer rows lie to their neighbours than in a Gaussian of the same covariance."""
-    from scipy.spatial import KDTree
-
     axes, scales, _ = np.linalg.svd(rows - rows.mean(axis=0), full_matrices=False)
     white = axes[:, scales >= 1e-9 * scales[0]] * np.sqrt(len(rows))
-    gaussian = np.random.default_rng(0).normal(size=white.shape)
-    own, usual = (np.log(KDTree(each).query(each, [5])[0] + 1e-9) for each in (white, gaussian))
-    return float(white.shape[1] * (usual - own).mean())
+    return float(white.shape[1] * (_gaussian_log_spacing(white.shape) - _log_spacing(white)))
+
+
+def _log_spacing(rows: Array) -> float:
+    from scipy.spatial import KDTree
+
+    return float(np.log(KDTree(rows).query(rows, [5])[0] + 1e-9).mean())
+
+
+@cache
+def _gaussian_log_spacing(shape: tuple[int, int]) -> float:
+    return _log_spacing(np.random.default_rng(0).normal(size=shape))
 
 
 # A neck in the graph of nearest neighbours, for clusters that no line parts
@@ -204,12 +212,18 @@ def _neck_p_value(rows: Array, sides: Array) -> float:
 def nearest_rows(queries: Array, rows: Array, count: int) -> Array:
     """For each query, at most so many of the rows, nearest first. Near ties fall as they may."""
     count, centre = min(count, len(rows)), rows.mean(axis=0)
-    halves, found = squared_norms(rows := rows - centre) / 2, [np.zeros((0, count), int)]
+    norms, found = squared_norms(rows := rows - centre), [np.zeros((0, count), int)]
+    low_bits = (1 << len(rows).bit_length()) - 1
     for span in spans(len(queries), 128):
-        farness = halves - (queries[span] - centre) @ rows.T  # ordered as the distances are
-        order = farness.argpartition(count - 1) if count > 1 else farness.argmin(1)[:, None]
-        ranks = np.take_along_axis(farness, order[:, :count], 1).argsort()
-        found.append(np.take_along_axis(order, ranks, 1))
+        squares = (some := queries[span] - centre) @ (-2 * rows.T)
+        squares += norms
+        squares += squared_norms(some)[:, None]
+        # With each row's number in the last bits, a plain partition does for an indirect one.
+        keys = squares.view(np.int64)
+        keys &= ~low_bits
+        keys |= np.arange(len(rows))
+        keys.partition(count - 1)
+        found.append(np.sort(keys[:, :count]) & low_bits)
     return np.vstack(found)
 
 
