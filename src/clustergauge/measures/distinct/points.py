@@ -35,20 +35,22 @@ def gaps_among_points(
     order = rng.permutation(_without_copies(points, codes, rng))
     if (is_category := category_columns(points, metric)) is None:
         layout = Layout(coordinates_of(points, metric, rng, threads), codes, order)
-        return _join(layout, layout.p_value, threads)
+        return _join(layout.neighbours(), layout.p_value, threads)
 
     table = MixedTable.of(points, is_category, order, rng, threads)
     layout = Layout(table.coordinates(threads), codes, order)
     numbers = Layout(table.numbers, codes, order) if table.numbers.size else None
     if not table.indicators:
-        return _join(layout, layout.p_value, threads)
+        return _join(layout.neighbours(), layout.p_value, threads)
 
     def p_value(first: Sequence[int], second: Sequence[int]) -> float:
         rows = (order[layout.places_of(each)] for each in (first, second))
         together = max(table.dependence_p_value(*rows), layout.p_value(first, second))
         return 2 * min(together, numbers.p_value(first, second)) if numbers else together
 
-    return _join(layout, p_value, 1)
+    # Clusters that only a category parts may lie far apart, but are neighbours in their numbers.
+    pairs = (tuple(pair) for each in (layout, numbers) if each for pair in each.neighbours())
+    return _join(np.array([*dict.fromkeys(pairs)]), p_value, 1)
 
 
 def _without_copies(points: Points, codes: Array, rng: np.random.Generator) -> Array:
@@ -152,15 +154,15 @@ class Layout:
         return np.concatenate(found)
 
 
-def _join(layout: Layout, test: PairTest, threads: int | None) -> Evidence:
+def _join(pairs: Array, test: PairTest, threads: int | None) -> Evidence:
     """The closest pair without a gap goes first. Groups are tested anew, so joins do not chain."""
+    groups = np.arange(pairs.max() + 1)
 
     @cache
     def p_value(first: tuple[int, ...], second: tuple[int, ...]) -> float:
         # A cloud falls apart only if a whole cut through it fails, and k - 1 links span it.
-        return min(test(first, second) * (layout.k - 1), 1.0)
+        return min(test(first, second) * (len(groups) - 1), 1.0)
 
-    pairs, groups = layout.neighbours(), np.arange(layout.k)
     alone = [((first,), (second,)) for first, second in pairs.tolist()]
     tests = in_order(lambda pair: p_value(*pair), alone, threads, "Gaps", 0.02 * len(alone))
     p_values, count = np.fromiter(tests, float), None
