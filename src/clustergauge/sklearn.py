@@ -29,7 +29,15 @@ __all__ = ["scorer", "scorers"]
 _COMPARE = signature(compare).parameters
 _ROW_OPTIONS = tuple(name for name in DECLARED if name not in ("truth_sample", "unmatched"))
 _KEYWORDS = sorted({key for m in list_measures() for key in m.options} & {*_COMPARE})
-_OPTIONS = (*_ROW_OPTIONS, *_KEYWORDS, "options", "metric", "metric_options", "threads")
+_OPTIONS = (
+    *_ROW_OPTIONS,
+    *_KEYWORDS,
+    "options",
+    "metric",
+    "metric_options",
+    "tolerance",
+    "threads",
+)
 
 Result = TypeVar("Result")
 
@@ -48,7 +56,8 @@ def scorer(measure: str, *, transformed: bool | None = None, **options: Any) -> 
             encoders, and before any step that reduces or selects. True is for the points that
             its last step sees, and False for X as given.
         **options: Any of `noise`, `noise_as`, `truth_noise`, `missing`, `as_given`, `average`,
-            `beta`, `base`, `options`, `metric`, `metric_options` and `threads`, as in the verbs.
+            `beta`, `base`, `options`, `metric`, `metric_options`, `tolerance` and `threads`, as in
+            the verbs.
     """
     return _Scorer(find_measure(measure).name, transformed, options)
 

@@ -73,7 +73,7 @@ def distinct(
     return distinct_in(plan.read("points", X, labels), seed)
 
 
-def distinct_if_quick(task: Task, seed: int | None = 0) -> Distinctness | None:
+def distinct_if_quick(task: Task, seed: int | None) -> Distinctness | None:
     """For the verdicts of other verbs. None if this input cannot be tested, or not quickly."""
     is_testable = task.holds == "edges" or isinstance(task.rows.space, Points)
     if is_testable and task.has_partitions and task.rows.weights is None:

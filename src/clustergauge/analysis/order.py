@@ -152,7 +152,14 @@ def _estimate_notes(candidates: Sequence[Candidate], plan: Plan) -> list[str]:
         for name, span in each.intervals.items()
         if span.low < span.high and find_measure(name)._traits.estimate
     }
-    text = f"The {listing(estimated)} is estimated from sampled rows, to within {plan.tolerance:g}."
+    text = f"The {listing(estimated)} is estimated, to within {plan.tolerance:g}."
+    if plan.by in estimated:
+        spans = {
+            each.name: each.intervals[plan.by] for each in candidates if plan.by in each.intervals
+        }
+        best, *others = spans
+        if close := [name for name in others if spans[name].high >= spans[best].low]:
+            text += f" That is too coarse to tell {best} from {listing(close)}."
     return [Note("tolerance", text)] if estimated else []
 
 

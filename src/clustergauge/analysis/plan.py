@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from numbers import Integral, Real
 from typing import Any
 
 from clustergauge.backends.reading import read_task
@@ -15,7 +14,7 @@ from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.selection import Against
 from clustergauge.inputs.task import Task
 from clustergauge.kernels.pool import check_threads
-from clustergauge.measures.options import gather_options
+from clustergauge.measures.options import check_fraction, check_seed, gather_options
 from clustergauge.measures.registry import DEFAULTS, Measure, Options
 from clustergauge.messages import Option
 
@@ -37,14 +36,8 @@ class Plan:
     breakdown: bool = True  # values by row and by cluster, which keep their summary alive
 
     def __post_init__(self) -> None:
-        for name, example in ("confidence", 0.95), ("tolerance", 0.005):
-            value = getattr(self, name)
-            if value is not None and not (isinstance(value, Real) and 0 < float(value) < 1):
-                raise InputError(
-                    Option(name),
-                    f" must lie between 0 and 1, such as {example}, not {value!r}.",
-                    code="bad_option",
-                )
+        check_fraction("confidence", self.confidence, 0.95)
+        check_fraction("tolerance", self.tolerance, 0.001)
         check_seed(self.seed)
         check_threads(self.threads)
 
@@ -54,6 +47,13 @@ class Plan:
         return [*dict.fromkeys([*defaults, *asked[1:]] if asked[0] is DEFAULTS else asked)]
 
     def options_of(self, measures: Sequence[Measure]) -> Options:
+        """It refuses any option that none of them has."""
+        if self.tolerance is not None and not any(each._traits.estimate for each in measures):
+            raise InputError(
+                Option("tolerance"),
+                " applies to the silhouette alone. Add it to the measures.",
+                code="idle_option",
+            )
         return gather_options(measures, self.options, **self.variants)
 
     def read(
@@ -80,10 +80,3 @@ class Plan:
         """For the candidate named, or else the only one. A second name is its reference's."""
         name, *peer = names or rows.candidates
         return Task(rows, against, name, self.metric, self.threads, tuple(peer))
-
-
-def check_seed(seed: int | None) -> None:
-    if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
-        raise InputError(
-            Option("seed"), f" must be a whole number, 0 or more, not {seed!r}.", code="bad_option"
-        )

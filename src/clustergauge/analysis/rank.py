@@ -43,7 +43,7 @@ from clustergauge.results.wording import listing
 
 _SILHOUETTE_OF_PIECES = 0.6  # about the most that a cloud or a curve gets by being cut small
 _LEAST_COHESION = 0.2  # under this, most clusters are in pieces, and they all score 0 alike
-_MOST_EXACT_ROWS, _TOLERANCE = 20_000, 0.01  # for the silhouette of a default ranking
+_MOST_EXACT_ROWS = 20_000  # for the silhouette of a default ranking
 
 
 @row_options()
@@ -61,6 +61,7 @@ def rank(
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
     weights: Any = None,
+    tolerance: float | None = None,
     confidence: float | None = None,
     baseline: bool = False,
     seed: int | None = 0,
@@ -81,6 +82,8 @@ def rank(
             only the points `cohesion`, or with only a graph `map_equation`. Where `cohesion`
             cannot judge the candidates, as with very small clusters, it is `silhouette`.
         measures: The measures to show, or "all". By default, a short list.
+        tolerance: Estimate the silhouettes to within this, as `assess` does. By default they are
+            exact, unless over 20,000 rows are ranked with the default measures.
         confidence: The level of the paired tests, 0.95 by default. Giving it adds intervals.
 
     Examples:
@@ -96,6 +99,7 @@ def rank(
         variants={"average": average, "beta": beta, "base": base},
         rules=rules,
         metric=Metric.parse(metric, metric_options),
+        tolerance=tolerance,
         confidence=confidence,
         baseline=baseline,
         seed=seed,
@@ -199,10 +203,16 @@ def choose_for_ranking(rows: Rows, plan: Plan, ranks: bool = True) -> tuple[list
         raise _ranks_nothing(by)
     is_default = plan.by is None and not is_named
     asks_more = plan.measures is not None or plan.confidence is not None or plan.baseline
-    if plan.by in (None, "cohesion") and not asks_more and len(rows) > _MOST_EXACT_ROWS:
-        plan = replace(plan, tolerance=_TOLERANCE)
+    is_aside = plan.by in (None, "cohesion") and any(each._traits.estimate for each in chosen)
+    if is_aside and not asks_more and len(rows) > _MOST_EXACT_ROWS:
+        plan = replace(plan, tolerance=plan.tolerance or usual_tolerance(plan.metric))
     options = plan.options_of(chosen)
     return chosen, replace(plan, by=by, by_is_default=is_default, options=options, breakdown=False)
+
+
+def usual_tolerance(metric: Metric) -> float:
+    """One that costs little."""
+    return 0.001 if metric.maps_to_euclidean else 0.01
 
 
 def _sides(has_truth: bool, has_space: bool) -> list[Against]:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from clustergauge.analysis.plan import Plan
-from clustergauge.errors import InputError, UndefinedMeasureError
+from clustergauge.errors import UndefinedMeasureError
 from clustergauge.inputs.labels import as_objects, encode
 from clustergauge.inputs.noise import unused_label_notes
 from clustergauge.inputs.rows import Rows
@@ -28,7 +28,7 @@ from clustergauge.measures.registry import (
     evaluate,
     list_measures,
 )
-from clustergauge.measures.summary import RowIndex, ScoredRows
+from clustergauge.measures.summary import Estimated, RowIndex, ScoredRows
 from clustergauge.messages import Note, Option
 from clustergauge.results.records import ReadOnly
 from clustergauge.results.result import row_fields
@@ -159,13 +159,6 @@ _NEARLY_ALL = 0.9
 def score_task(task: Task, plan: Plan) -> Scores:
     """On the measures that the plan names, or else on those that the input calls for."""
     measures = choose_measures(plan.measures, [task])
-    if plan.tolerance is not None and not any(m._traits.estimate for m in measures):
-        able = ", ".join(m.name for m in list_measures() if m._traits.estimate)
-        raise InputError(
-            Option("tolerance"),
-            f" applies to the {able} alone. Add it to the measures.",
-            code="idle_option",
-        )
     return score(task, measures, replace(plan, options=plan.options_of(measures)))
 
 
@@ -188,15 +181,16 @@ def score(task: Task, measures: Sequence[Measure], plan: Plan) -> Scores:
     notes = input_notes(task.rows, *described.values())
     notes += [note for kind in summaries for note in kind.caveats(task)]
 
-    values, undefined, intervals = {}, {}, {}
+    values, undefined, intervals, rowless = {}, {}, {}, []
     for measure in measures:
         summary = summaries[measure._input]
         try:
             if plan.tolerance is not None and measure._traits.estimate:
-                values[measure.name], intervals[measure.name], note = _estimate(
-                    measure, measures, summary, plan
-                )
-                notes.insert(0, Note("tolerance", note))
+                found, how = estimate(measure, summary, plan, measures)
+                values[measure.name] = found.value
+                intervals[measure.name] = Interval(found.low, found.high, plan.confidence or 0.95)
+                rowless += [] if found.has_rows else [measure]
+                notes.insert(0, how)
             else:
                 values[measure.name] = evaluate(measure, summary, options)
         except UndefinedMeasureError as error:
@@ -212,8 +206,8 @@ def score(task: Task, measures: Sequence[Measure], plan: Plan) -> Scores:
         if m._traits.note and (note := m._traits.note(summaries[m._input], values[m.name]))
     ]
     if plan.confidence is not None:
-        found, lacking = _intervals(exact, summaries, plan, plan.confidence)
-        intervals |= found
+        spans, lacking = _intervals(exact, summaries, plan, plan.confidence)
+        intervals |= spans
         notes += grouped("no_interval", "No interval for", lacking)
     levels, caveats = _chance_levels(exact, summaries, plan) if plan.baseline else ({}, {})
     notes += grouped("chance_level", "On the chance level of", caveats) + flattery_notes(
@@ -226,8 +220,9 @@ def score(task: Task, measures: Sequence[Measure], plan: Plan) -> Scores:
     headline = _headline_measure(measures, values)
     extras: dict[str, Any] = levels
     if plan.breakdown:
-        extras["by_cluster"], extras["by_row"] = break_down(exact, summaries, described, options)
-        if headline in exact:
+        whole = [m for m in measures if m.name not in undefined and m not in rowless]
+        extras["by_cluster"], extras["by_row"] = break_down(whole, summaries, described, options)
+        if headline in whole:
             extras["_misplaced"] = misplaced_share(
                 headline, summaries[headline._input], described[headline._input]
             )
@@ -306,7 +301,7 @@ def misplaced_share(measure: Measure, summary: Any, rows: ScoredRows) -> float |
     weights = clustered if weights is None else clustered * weights
     if not weights.any():
         return None
-    return float(np.average(measure._traits.by_row(summary) < 0, weights=weights))
+    return float(weights.sum(where=measure._traits.by_row(summary) < 0) / weights.sum())
 
 
 def _headline_measure(measures: Sequence[Measure], values: Mapping[str, float]) -> Measure | None:
@@ -316,28 +311,21 @@ def _headline_measure(measures: Sequence[Measure], values: Mapping[str, float]) 
     return min(able, key=lambda m: (m._input.claims is None, order.index(m.name)), default=None)
 
 
-def _estimate(
-    measure: Measure, measures: Sequence[Measure], summary: Any, plan: Plan
-) -> tuple[float, Interval, str]:
-    assert measure._traits.estimate is not None
-    confidence, needs = plan.confidence or 0.95, set(measure._traits.needs)
-    # If another measure needs the whole pass, a sample saves nothing.
-    is_alone = all(
-        needs.isdisjoint(other._traits.needs) for other in measures if other is not measure
-    )
-    if is_alone and (
-        found := measure._traits.estimate(summary, plan.tolerance, confidence, plan.seed)
-    ):
-        value, low, high, drawn = found
-        note = f"The {measure.name} is estimated from {drawn:,} sampled rows."
-        return (
-            value,
-            Interval(low, high, confidence),
-            f"{note} Its interval is for the exact value.",
-        )
-    exact = evaluate(measure, summary, plan.options or {})
-    note = f"The {measure.name} is exact: a sample would have saved no time."
-    return exact, Interval(exact, exact, confidence), note
+def estimate(
+    measure: Measure, summary: Any, plan: Plan, beside: Sequence[Measure] = ()
+) -> tuple[Estimated, Note]:
+    """To the plan's tolerance, unless a measure `beside` it needs the same exact pass anyway."""
+    needs, guess = set(measure._traits.needs), measure._traits.estimate
+    assert guess is not None
+    assert plan.tolerance is not None
+    is_alone = all(needs.isdisjoint(m._traits.needs) for m in beside if m is not measure)
+    if is_alone and (found := guess(summary, plan.tolerance, plan.confidence or 0.95, plan.seed)):
+        text = f"is estimated from {found.source}. Its interval is for the exact value."
+    else:
+        exact = evaluate(measure, summary, plan.options or {})
+        found = Estimated(exact, exact, exact, "", True)
+        text = "is exact: an estimate would have saved no time."
+    return found, Note("tolerance", f"The {measure.name} {text}")
 
 
 def _intervals(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
 from clustergauge.analysis.plan import Plan
-from clustergauge.analysis.scoring import input_notes, misplaced_share, score_task
+from clustergauge.analysis.scoring import estimate, input_notes, misplaced_share, score_task
 from clustergauge.inputs.labels import Labels, as_objects
 from clustergauge.inputs.metric import Metric, MetricName
 from clustergauge.inputs.options import OF_REFERENCE, RowOptions, row_options
@@ -15,6 +15,7 @@ from clustergauge.measures.options import Average
 from clustergauge.measures.points.clustering import Clustering, summarise
 from clustergauge.measures.points.silhouette import cluster_silhouettes, row_silhouettes
 from clustergauge.measures.registry import Options, evaluate, find_measure, names_asked
+from clustergauge.messages import Note
 from clustergauge.results.result import row_fields
 from clustergauge.results.scores import Scores, Silhouettes
 
@@ -110,8 +111,9 @@ def assess(
             always Euclidean.
         metric_options: Keyword arguments for the metric, such as `{"p": 3}` for "minkowski".
         weights: A weight for each row. A whole weight equals that many copies of the row.
-        tolerance: Estimate the silhouette from a sample of rows, until its interval for the
-            exact value reaches no further than this on each side. By default it is exact.
+        tolerance: Estimate the silhouette, with an interval for the exact value that reaches no
+            further than this on each side. Under a Euclidean metric, that takes time linear in
+            the rows. By default it is exact.
         confidence: The level of the `intervals` to add, such as 0.95.
         baseline: Whether to add what shuffled labels score. To test for clusters, use `distinct`.
         seed: The seed of anything random. The same seed gives the same result.
@@ -145,18 +147,31 @@ def silhouettes(
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
     weights: Any = None,
+    tolerance: float | None = None,
+    seed: int | None = 0,
     threads: int | None = None,
     **rules: Unpack[RowOptions],
 ) -> Silhouettes:
-    """The exact silhouette of each row and each cluster. The arguments are those of `assess`."""
-    plan = Plan(rules=rules, metric=Metric.parse(metric, metric_options), threads=threads)
+    """The silhouette of each row and each cluster. The arguments are those of `assess`.
+
+    With a `tolerance` for their mean, the rows' values are estimates too, typically within 0.005.
+    """
+    distance = Metric.parse(metric, metric_options)
+    plan = Plan(rules=rules, metric=distance, tolerance=tolerance, seed=seed, threads=threads)
     task = plan.read("points", X, labels, weights)
-    return silhouettes_of(summarise(task), task)
+    return silhouettes_of(summarise(task), task, plan)
 
 
-def silhouettes_of(clustering: Clustering, task: Task) -> Silhouettes:
+def silhouettes_of(clustering: Clustering, task: Task, plan: Plan) -> Silhouettes:
     memory = clustering.in_memory("Each row's silhouette")
-    measure = find_measure("silhouette")
+    measure, notes = find_measure("silhouette"), input_notes(task.rows, clustering._scored)
+    if plan.tolerance is not None and memory.is_euclidean:
+        guess, _ = estimate(measure, clustering, plan)
+        text = f"The silhouettes are estimated from {guess.source}. Their mean is within "
+        notes += [Note("tolerance", f"{text}{plan.tolerance:g}.")] if guess.source else []
+    elif plan.tolerance is not None:
+        text = "The silhouettes are exact: only a Euclidean metric has an estimate for each row."
+        notes.append(Note("tolerance", text))
     mean = evaluate(measure, clustering, {})
     found, names = row_silhouettes(clustering), clustering.names
     means = cluster_silhouettes(clustering).tolist()
@@ -169,7 +184,7 @@ def silhouettes_of(clustering: Clustering, task: Task) -> Silhouettes:
         rows=clustering.chosen.input_positions,
         mean=mean,
         by_cluster=dict(zip(as_objects(names), means, strict=True)),
-        notes=input_notes(task.rows, clustering._scored),
+        notes=notes,
         **row_fields(clustering._scored),
         _misplaced=misplaced_share(measure, clustering, clustering._scored),
     )

@@ -13,18 +13,18 @@ from clustergauge.inputs.points import ChunkUnits
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.counting.cells import group_sums
 from clustergauge.kernels.device import Device, DeviceArray
-from clustergauge.kernels.distances import linear
+from clustergauge.kernels.distances import device_tiles, linear
 from clustergauge.kernels.distances.centroids import Centroids, find_centroids, sum_spreads
 from clustergauge.kernels.distances.device_tiles import (
     squared_norms,
     squares_between,
-    take_rows,
     unit_rows,
 )
 from clustergauge.kernels.distances.linear import PARALLEL
 from clustergauge.kernels.distances.scaling import directions
 from clustergauge.kernels.distances.squares import HighLowPair
 from clustergauge.kernels.distances.tiles import DistanceProfile, Nearness
+from clustergauge.kernels.matrices import stacked, take_rows
 from clustergauge.kernels.pool import spans
 
 Target: TypeAlias = Literal["rows", "centroids"]
@@ -43,6 +43,9 @@ class Backend(Protocol):
 
     def sum_by_cluster(self, formula: RowFormula, to: Target) -> Array: ...
 
+    @property
+    def needs_pairs(self) -> bool: ...
+
     def profile(self) -> DistanceProfile:
         """From a pass over all pairs, which later sums to "rows" do not repeat."""
 
@@ -55,10 +58,13 @@ class MeasuredRows(NamedTuple):
     weights: Array | None
     profile: DistanceProfile | None = None
 
-    def sum_by_cluster(self, formula: RowFormula, sizes: Array) -> Array:
-        values = formula(self.nearness, sizes[self.codes])
-        weighted = values if self.weights is None else values * self.weights
-        return np.bincount(self.codes, weighted, len(sizes))
+    def sum_by_cluster(self, formula: RowFormula, cluster_sizes: Array) -> Array:
+        sums = np.zeros(len(cluster_sizes))
+        for span in spans(len(self.codes), max(sizes.CACHED_ENTRIES // 4, len(sums))):
+            values = formula(self.nearness.take(span), cluster_sizes[self.codes[span]])
+            weighted = values if self.weights is None else values * self.weights[span]
+            sums += np.bincount(self.codes[span], weighted, len(sums))
+        return sums
 
 
 def suits_pruning(metric: Metric, n: int, k: int) -> bool:
@@ -73,6 +79,7 @@ class ArrayChunk:
     weights: Any  # an array; None will do where the chunk holds all the rows
     threads: int | None
     low: Array | None = None  # what rounding took from `values`, if they are directions
+    number: int = 0  # among the chunks, so that each can have random numbers of its own
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -83,12 +90,17 @@ class ArrayChunk:
 
     @classmethod
     def joined(cls, chunks: Sequence["ArrayChunk"]) -> "ArrayChunk":
-        columns = zip(*((each.values, each.codes, each.weights) for each in chunks), strict=True)
-        values, codes, weights = map(np.concatenate, columns)
+        columns = zip(*((each.values, each.codes, each.amounts) for each in chunks), strict=True)
+        values, codes, weights = map(stacked, columns)
         return cls(values, codes, weights, chunks[0].threads)
 
-    def take(self, rows: Array) -> "ArrayChunk":
-        return ArrayChunk(self.values[rows], self.codes[rows], self.weights[rows], self.threads)
+    @property
+    def amounts(self) -> Array:
+        return np.ones(len(self), np.int64) if self.weights is None else np.asarray(self.weights)
+
+    def take(self, rows: Array | slice) -> "ArrayChunk":
+        weights = None if self.weights is None else self.weights[rows]
+        return ArrayChunk(take_rows(self.values, rows), self.codes[rows], weights, self.threads)
 
     def in_units(self, units: ChunkUnits) -> "ArrayChunk":
         if units.change_nothing:
@@ -134,11 +146,14 @@ class DeviceChunk:
         device, totals = self.device, sizes.astype(np.float64)
         # The heaviest row is the anchor, as it cannot lie far out among its cluster's weight.
         order = np.lexsort([-self.weights, codes])
-        rows, groups = take_rows(device, self.rows, device.send(order)), device.send(codes[order])
+        rows, groups = (
+            device_tiles.take_rows(device, self.rows, device.send(order)),
+            device.send(codes[order]),
+        )
         firsts = device.send(np.searchsorted(codes[order], np.arange(len(sizes))))
         weights = device.send(self.weights[order].astype(np.float64))
         anchors = device.xp.take(rows.high, firsts, axis=0)
-        differences = rows.minus(take_rows(device, HighLowPair(anchors), groups))
+        differences = rows.minus(device_tiles.take_rows(device, HighLowPair(anchors), groups))
         offsets = device.group_sums(groups, differences * weights[:, None])
         offsets = offsets / device.send(totals[:, None])
         squares = squared_norms(device, differences - device.xp.take(offsets, groups, axis=0))
@@ -166,7 +181,7 @@ class DeviceChunk:
         clusters, own = np.unique(codes, return_inverse=True)
         centres = self._send(centroids.centres.take(clusters))
         differences: DeviceArray = self.rows.minus(
-            take_rows(self.device, centres, self.device.send(own))
+            device_tiles.take_rows(self.device, centres, self.device.send(own))
         )
         return self.device.fetch(squared_norms(self.device, differences))
 
@@ -191,21 +206,22 @@ class ChunkedPoints:
     over_chunks: MapReduce
     # Gives `MeasuredRows`. It may prune by the centroids; without any, it finds the profile too.
     pair_pass: Callable[[Callable[[], Centroids] | None], MapReduce]
+    on_device: bool = False
     _over_measured: MapReduce | None = None
 
     @cached_property
     def centroids(self) -> Centroids:
-        found: Centroids = self.over_chunks(self._in_units(_moments), _merge).centroids
+        found: Centroids = self.over_chunks_in_units(_moments, _merge).centroids
         return replace(found, exponent=self.units.exponent)
 
     def spreads(self, centroids: Centroids) -> Array:
-        return np.asarray(self.over_chunks(self._in_units(partial(spreads, centroids)), add_up))
+        return np.asarray(self.over_chunks_in_units(partial(spreads, centroids), add_up))
 
     def sum_by_cluster(self, formula: RowFormula, to: Target) -> Array:
-        add = partial(MeasuredRows.sum_by_cluster, formula=formula, sizes=self.sizes)
+        add = partial(MeasuredRows.sum_by_cluster, formula=formula, cluster_sizes=self.sizes)
         if to == "centroids":
             measure = self._in_units(partial(to_centroids, self.centroids))
-        elif self._over_measured or not self.metric.is_plain("cosine", "sqeuclidean"):
+        elif self._over_measured or self.needs_pairs:
             self._over_measured = self._over_measured or self.pair_pass(lambda: self.centroids)
             return np.asarray(self._over_measured(add, add_up))
         elif self.metric.name == "cosine":
@@ -218,6 +234,27 @@ class ChunkedPoints:
         self._over_measured = self.pair_pass(None)
         joined = partial(reduce, DistanceProfile.joined)
         return self._over_measured(attrgetter("profile"), joined)  # type: ignore[no-any-return]
+
+    @property
+    def needs_pairs(self) -> bool:
+        """Whether finding every row's nearness still takes a pass over pairs."""
+        return not (self._over_measured or self.metric.is_plain("cosine", "sqeuclidean"))
+
+    def as_euclidean(self) -> "ChunkedPoints | None":
+        """The same rows after any linear map that makes their metric so. It has no pair pass."""
+        self.metric.check_width(len(self.units.origin))
+        if self.on_device or (matrix := self.metric.linear_map()) is None:
+            return self if self.metric.is_plain("euclidean") and not self.on_device else None
+        move = partial(_mapped, self.units, self.centroids.anchors[0], matrix / abs(matrix).max())
+
+        def over_chunks(work: Callable[[Any], Any], combine: Callable[[list[Any]], Any]) -> Any:
+            return self.over_chunks(partial(move, work), combine)
+
+        units = ChunkUnits(np.zeros(len(matrix)), 0)
+        return replace(self, units=units, metric=Metric(), over_chunks=over_chunks)
+
+    def over_chunks_in_units(self, work: Callable[[Any], Any], combine: Callable[..., Any]) -> Any:
+        return self.over_chunks(self._in_units(work), combine)
 
     def _in_units(self, work: Callable[[Chunk], Any]) -> Callable[[Chunk], Any]:
         return partial(_in_units, self.units, work)
@@ -234,7 +271,7 @@ def to_centroids(centroids: Centroids, chunk: Chunk) -> Nearness:
 
 
 def squared_euclidean(centroids: Centroids, chunk: Chunk) -> Nearness:
-    return chunk.nearness(centroids, centroids.scatter / centroids.sizes)
+    return chunk.nearness(centroids, centroids.variances)
 
 
 def _cosine(centroids: Centroids, chunk: Chunk) -> Nearness:
@@ -247,6 +284,13 @@ def _cosine(centroids: Centroids, chunk: Chunk) -> Nearness:
 
 def _in_units(units: ChunkUnits, work: Callable[[Chunk], Any], chunk: Chunk) -> Any:
     return work(chunk.in_units(units))
+
+
+def _mapped(
+    units: ChunkUnits, origin: Array, matrix: Array, work: Callable[[Chunk], Any], chunk: ArrayChunk
+) -> Any:
+    offsets = chunk.in_units(units).values - origin
+    return work(replace(chunk, values=offsets @ matrix if matrix.ndim == 2 else offsets * matrix))
 
 
 def _measured(measure: Callable[[Chunk], Nearness], work: Callable[..., Any], chunk: Chunk) -> Any:

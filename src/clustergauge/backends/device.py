@@ -125,7 +125,7 @@ def device_backend(points: DevicePoints, chosen: Rows, metric: Metric) -> Chunke
         extremes = [device.fetch(end(block, axis=0)) for block in blocks for end in ends]
     units = ChunkUnits.spanning(np.array(extremes))
     chunks = _DeviceChunks(device, X, points.rows, codes, weights, cluster_sizes, units, metric)
-    return ChunkedPoints(cluster_sizes, units, metric, chunks.map_reduce, chunks.pair_pass)
+    return ChunkedPoints(cluster_sizes, units, metric, chunks.map_reduce, chunks.pair_pass, True)
 
 
 @dataclass(frozen=True, eq=False)

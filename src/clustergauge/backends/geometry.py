@@ -130,13 +130,15 @@ def is_mapped(metric: Metric) -> bool:
 
 def as_euclidean(points: Points, weights: Array | None, metric: Metric) -> Mapped | None:
     """None if the metric is no linear map, or if the map would cost too many digits."""
-    if not is_mapped(metric):
-        return None
     metric.check_width(points.values.shape[1])
-    values = dense(_as_needed(points, metric).values)
     scales = next(iter(metric.options.values()), None)
-    diagonal = metric.name == "seuclidean"
-    apply = scaling.over_deviations if diagonal else scaling.decorrelated
+    if not is_mapped(metric):
+        if is_sparse(points.values) or (roots := metric.linear_map()) is None:
+            return None
+        with np.errstate(divide="ignore", over="ignore"):
+            scales = roots**-2.0
+    values = dense(_as_needed(points, metric).values)
+    apply = scaling.decorrelated if metric.name == "mahalanobis" else scaling.over_deviations
     found = apply(values, weights, scales)
     if found is None or not 2.0**-60 < (largest := magnitude(found[0], 1)) < 2.0**60:
         return None

@@ -1,13 +1,16 @@
 """Labelled points that are held in memory, and the route by which each of their sums is found."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from clustergauge.backends import chunks
 from clustergauge.backends import geometry as routes
 from clustergauge.backends.chunks import ArrayChunk, MeasuredRows, RowFormula, Target, suits_pruning
+from clustergauge.backends.estimates import Estimate, Goal, estimate_mean
 from clustergauge.backends.geometry import Geometry, geometry, typical_distance
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import Points
@@ -60,6 +63,21 @@ class MemoryRows:
         tiles, _, threads = self.geometry
         return passes.against_all(tiles, self.layout, rows, threads)
 
+    def estimate(self, formula: RowFormula, goal: Goal) -> Estimate | None:
+        """If `is_euclidean`. Later calls get the estimated nearness of the rows."""
+        rows, n = self._mapped[0] if self._mapped else self, len(self.codes)
+        nearness = Nearness(np.empty(n), np.empty(n), np.empty(n, np.int32))
+
+        def over_chunks(work: Callable[[Any], Any], combine: Any) -> Any:
+            return work(rows._chunk)
+
+        found = estimate_mean(
+            over_chunks, lambda: rows.centroids, self.sizes, formula, goal, nearness
+        )
+        if found is not None:
+            self.measured["rows"] = nearness, rows.scaled[1]
+        return found
+
     def profile(self) -> DistanceProfile:
         tiles, exponent, threads = self.geometry
         shift = typical_distance(tiles, len(self.codes), self.weights)
@@ -80,6 +98,17 @@ class MemoryRows:
     def needs_pairs(self) -> bool:
         """Whether finding every row's nearness still takes a pass of distance tiles."""
         return not ("rows" in self.measured or self.metric.is_plain("sqeuclidean") or self._route)
+
+    @property
+    def is_euclidean(self) -> bool:
+        """If need be, after a linear map."""
+        return self.metric.is_plain("euclidean") or self._mapped is not None
+
+    @cached_property
+    def _mapped(self) -> tuple["MemoryRows", routes.Mapped] | None:
+        if (mapped := routes.as_euclidean(self.points, self.weights, self.metric)) is None:
+            return None
+        return MemoryRows(mapped.points, self._chosen, Metric(), self.threads), mapped
 
     @property
     def _route(self) -> routes.Route | None:
@@ -108,8 +137,8 @@ class MemoryRows:
     def _to_rows(self) -> tuple[Nearness, int]:
         if route := self._route:
             return route(self.layout, self.threads)
-        if mapped := routes.as_euclidean(self.points, self.weights, self.metric):
-            return self._through(mapped), 0
+        if self._mapped:
+            return self._through(*self._mapped), 0
         if self.metric.is_plain("sqeuclidean"):
             return chunks.squared_euclidean(self.centroids, self._chunk), 2 * self.scaled[1]
         tiles, exponent, threads = self.geometry
@@ -121,8 +150,8 @@ class MemoryRows:
                 return nearness, exponent
         return passes.all_pairs(tiles, self.layout, threads)[0], exponent
 
-    def _through(self, mapped: routes.Mapped) -> Nearness:
-        found, _ = MemoryRows(mapped.points, self._chosen, Metric(), self.threads).nearness("rows")
+    def _through(self, euclidean: "MemoryRows", mapped: routes.Mapped) -> Nearness:
+        found, _ = euclidean.nearness("rows")
         if len(rows := mapped.blurred_rows(found, self.sizes[self.codes])):
             own, other, found.neighbour[rows] = self.nearness_of(rows)
             found.own[rows], found.other[rows] = np.ldexp([own, other], self.geometry.exponent)

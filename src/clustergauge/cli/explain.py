@@ -22,6 +22,7 @@ from clustergauge.cli.options import (
     RulesWithoutSample,
     ShapeFlags,
     Threads,
+    Tolerance,
     output,
 )
 from clustergauge.cli.outputs import running, save_csv
@@ -60,6 +61,7 @@ def explain(
     changes: Changes = False,
     moved: Moved = None,
     top: Top = 10,
+    tolerance: Tolerance = None,
     threads: Threads = None,
 ) -> None:
     """Show splits, merges and moved rows; or with points, what each cluster is and how it fits.
@@ -86,12 +88,14 @@ def explain(
     roles = ["truth", "labels"][-len(labelings) :]
     given = zip(roles, labelings, strict=True)
     named = name_inputs(files, *given, ("points", points), ("graph", graph))
-    plan = Plan(rules=rules, metric=space.distance, threads=threads)
+    plan = Plan(rules=rules, metric=space.distance, tolerance=tolerance, threads=threads)
+    if tolerance is not None and points is None:
+        raise InputError("--tolerance is for the silhouettes of --points.", code="idle_option")
     if has_reference:
         kinds = ["shares"] if changes else findings.label_plots(shapes)
     else:
         kinds = [
-            *findings.point_plots(space.metric),
+            *findings.point_plots(plan.metric),
             *["features"] * (space.metric != "precomputed"),
         ]
     with running(context, output, input_paths(named), () if graph else kinds, moved) as outputs:
@@ -108,7 +112,7 @@ def explain(
             result, plots = _of_labels(task, top), findings.of_labels(task).plots
         else:
             task = plan.task(scaled(rows) if space.scale else rows, "points")
-            found = findings.of_space(task, top=top, unscaled=rows.space if space.scale else None)
+            found = findings.of_space(task, plan, top, rows.space if space.scale else None)
             result, plots = found.errors(), found.plots
         listed = "_moves" if changes else "moved" if has_reference else "misplaced"
         saving = {moved: lambda path: save_csv(getattr(result, listed), path)}

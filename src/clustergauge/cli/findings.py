@@ -9,10 +9,12 @@ from typing import Any
 from clustergauge import report
 from clustergauge.analysis.explaining.clusters import explain_graph, explain_points
 from clustergauge.analysis.explaining.explain import explain_pair
+from clustergauge.analysis.plan import Plan
 from clustergauge.cli.options import ShapeFlags
+from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.rows import InputRows, Rows
 from clustergauge.inputs.task import Task
-from clustergauge.messages import Note, has_code
+from clustergauge.messages import Note
 from clustergauge.report.entity_plots import has_entities
 from clustergauge.report.resolution_plot import order_of
 from clustergauge.results.distinct import Distinctness
@@ -115,30 +117,31 @@ def of_candidates(
     return Findings(plots, errors, () if has_tree else ["resolutions"], are_ids)
 
 
-def point_plots(metric: str, sampled: bool = False) -> list[str]:
-    """A sample gives no row its silhouette, and distances or categories give it no coordinates."""
-    return ["silhouettes"] * (not sampled) + ["points"] * (metric not in ("precomputed", "gower"))
+def point_plots(metric: Metric, tolerance: float | None = None) -> list[str]:
+    """A sample of rows gives the rest no value. Distances or categories give no coordinates."""
+    has_rows = tolerance is None or metric.maps_to_euclidean
+    return ["silhouettes"] * has_rows + ["points"] * (metric.name not in ("precomputed", "gower"))
 
 
-def has_silhouettes(scores: Mapping[str, float], notes: Sequence[str]) -> bool:
-    """Whether the rows' silhouettes exist, and cost no more than the scores, as no sample does."""
-    is_estimate = any(has_code(note, "tolerance") for note in notes)
-    return not (is_estimate or math.isnan(scores.get("silhouette", math.nan)))
+def has_silhouettes(scores: Mapping[str, float], plan: Plan) -> bool:
+    """Whether the rows' silhouettes exist, and cost no more than the scores did."""
+    has_score = not math.isnan(scores.get("silhouette", math.nan))
+    return has_score and "silhouettes" in point_plots(plan.metric, plan.tolerance)
 
 
-def of_space(task: Task, seed: int | None = 0, top: int = TOP, unscaled: Any = None) -> Findings:
+def of_space(task: Task, plan: Plan, top: int = TOP, unscaled: Any = None) -> Findings:
     """For points or a graph. `unscaled` holds the points in the files' own units."""
     rows = task.rows.only(task.name)
 
     @cache
     def errors() -> Any:
         if task.holds == "edges":
-            return explain_graph(task, None, top)
-        return explain_points(task, None, top, rows.space, unscaled=unscaled)
+            return explain_graph(task, plan, None, top)
+        return explain_points(task, plan, None, top, rows.space, unscaled=unscaled)
 
     def plot_points() -> Any:
         names = rows.features if len(rows.features) == rows.space.values.shape[1] else None
-        return report.plot_points(rows, None, features=names, seed=seed)
+        return report.plot_points(rows, None, features=names, seed=plan.seed)
 
     plots = {
         "silhouettes": lambda: report.plot_silhouettes(errors().silhouettes),

@@ -314,3 +314,9 @@ class OutputFlags:
     plot: Annotated[
         Texts, output("--plot [KIND=]FILE", "Write a plot as PNG, SVG or PDF. May be repeated.")
     ] = None
+
+
+Tolerance = Annotated[
+    float | None,
+    scoring("--tolerance T", "Estimate the silhouette to within this, such as 0.0001."),
+]

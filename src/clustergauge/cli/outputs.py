@@ -28,10 +28,8 @@ from clustergauge.results.display import Display, as_text
 from clustergauge.results.records import Records
 
 QUIET_SECONDS = 0.5  # quick runs show no bar, and never load the code that draws one
-LONG_SECONDS = 90
-_ADVICE = (
-    "For a quick silhouette with an interval, stop with Ctrl-C and use assess --tolerance 0.005."
-)
+LONG_SECONDS = 60
+_ADVICE = "For a quick estimate of the silhouette, stop with Ctrl-C and add --tolerance 0.001."
 
 
 class _Display:
@@ -163,8 +161,7 @@ def running(
         re.split(r"(?<=[*?[])|(?<=..):", re.sub(r"^--[\w-]+=", "", word))[0] for word in context.obj
     ]
     outputs = Outputs(context, flags.html, kinds, dict(plots), Folders([*inputs, *written, *typed]))
-    is_exact = context.params.get("tolerance") is None
-    with showing_progress(advise_tolerance=is_exact and context.info_name != "distinct"):
+    with showing_progress(advise_tolerance=context.params.get("tolerance", 0) is None):
         yield outputs
     _print(outputs.result, style, *forms)
 

@@ -8,7 +8,7 @@ from typer import Argument, Context, Option
 
 from clustergauge.analysis.embeddings import rank_spaces
 from clustergauge.analysis.plan import Plan
-from clustergauge.analysis.rank import check_ranking, rank_rows
+from clustergauge.analysis.rank import check_ranking, rank_rows, usual_tolerance
 from clustergauge.cli import findings
 from clustergauge.cli.findings import Findings
 from clustergauge.cli.loading import load_spaces, name_inputs
@@ -21,6 +21,7 @@ from clustergauge.cli.options import (
     Rules,
     ShapeFlags,
     Texts,
+    Tolerance,
     VariantFlags,
     comma_list,
     flag,
@@ -34,7 +35,7 @@ from clustergauge.files.opening import input_paths
 from clustergauge.files.table import name_list
 from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.tree import Tree
-from clustergauge.messages import Note
+from clustergauge.messages import Note, has_code
 from clustergauge.results.ranking import Ranking
 from clustergauge.results.result import with_notes
 
@@ -76,6 +77,7 @@ def rank(
     graph: Graph = None,
     batches: Batches = None,
     by: By = None,
+    tolerance: Tolerance = None,
     each_file: EachFile = False,
     relative_to: RelativeTo = None,
     max_drop: MaxDrop = None,
@@ -89,13 +91,14 @@ def rank(
     has_points = bool(spaces) or graph is not None
     if of_embeddings := batches is not None or len(spaces) > 1:
         idle: dict[str, Any] = {"truth": truth, "graph": graph, "by": by, "weights": files.weights}
+        idle["tolerance"] = tolerance
         check_embeddings(candidates if spaces else [], batches, scoring, idle)
     entries = [("labels" if of_embeddings else "candidates", text) for text in candidates]
     given = [*entries, ("truth", truth), *(("points", text) for text in spaces), ("graph", graph)]
     named = name_inputs(files, *given, ("batches", batches))
     drops = _plan_drops(relative_to, max_drop, has_judge=truth is not None or has_points)
     plan, thresholds = plan_scores(scoring, rules, None, drops)
-    plan = replace(plan, by=by, metric=space.distance)
+    plan = replace(plan, by=by, tolerance=tolerance, metric=space.distance)
     require_inputs(plan, context.params)
     check_ranking(plan, truth is not None, has_points)
     if not of_embeddings and (means := [t for t in (*thresholds, *drops) if t.measure in MEANS]):
@@ -154,10 +157,12 @@ def _errors_of_best(ranking: Ranking, rows: Rows, plan: Plan) -> Any:
     )
     if task.is_sample or isinstance(task.labels.shape_given, Tree):
         return None
+    if plan.tolerance is None and any(has_code(note, "tolerance") for note in ranking.notes):
+        plan = replace(plan, tolerance=usual_tolerance(plan.metric))
     if task.against == "reference":
         found = findings.for_scores(task, findings.of_labels)
-    elif task.holds == "edges" or findings.has_silhouettes(ranking.best.scores, ranking.notes):
-        found = findings.for_scores(task, findings.of_space)
+    elif task.holds == "edges" or findings.has_silhouettes(ranking.best.scores, plan):
+        found = findings.for_scores(task, partial(findings.of_space, plan=plan))
     else:
         return None
     note = Note("errors_of_best", f"These are the errors of {ranking.best.name}, the best.")

@@ -28,6 +28,7 @@ from clustergauge.cli.options import (
     RulesWithoutReference,
     ScoreFlags,
     ShapeFlags,
+    Tolerance,
     VariantFlags,
     Without,
     output,
@@ -143,12 +144,6 @@ def _with_one_spelling(rows: Rows, threads: int | None) -> Rows:
     return replace(rows.with_labels(settled(rows.labels, "the clustering")), truth=truth)
 
 
-Tolerance = Annotated[
-    float | None,
-    scoring("--tolerance T", "Sample rows until the silhouette is known to within this."),
-]
-
-
 def assess(
     context: Context,
     points: PointsArgument,
@@ -173,14 +168,14 @@ def assess(
     plan = replace(plan, tolerance=tolerance, metric=space.distance)
     require_inputs(plan, context.params)
     has_plots = graph is None and not shapes.is_whole_tree
-    kinds = findings.point_plots(space.metric, sampled=tolerance is not None) * has_plots
+    kinds = findings.point_plots(plan.metric, tolerance) * has_plots
     with running(context, output, input_paths(named), [*kinds, "scores"]) as outputs:
         task = plan.task(load(named, files, shapes, plan, space), "points")
         scores, found = (
             score_task(task, plan),
-            findings.for_scores(task, partial(findings.of_space, seed=plan.seed)),
+            findings.for_scores(task, partial(findings.of_space, plan=plan)),
         )
-        if graph is None and (tolerance or not findings.has_silhouettes(scores, scores.notes)):
+        if graph is None and not findings.has_silhouettes(scores, plan):
             found = replace(found, errors=lambda: None, off_page=["silhouettes"])
         outputs.deliver(scores, found)
     enforce(thresholds, scores, scores.coverage)

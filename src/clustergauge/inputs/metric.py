@@ -83,6 +83,23 @@ class Metric:
     def takes_categories(self) -> bool:
         return self.name in ("gower", "hamming")
 
+    @property
+    def maps_to_euclidean(self) -> bool:
+        is_weighted = self.name in ("euclidean", "minkowski") and self.options.get("p", 2) == 2
+        return self.name in SCALE_OPTIONS or (is_weighted and self.options.keys() <= {"p", "w"})
+
+    def linear_map(self) -> Array | None:
+        """The matrix, or its diagonal, that makes distances Euclidean, if the options give one."""
+        if not (self.maps_to_euclidean and (options := self.options)):
+            return None
+        if "VI" not in options:
+            return np.asarray(options["w"] ** 0.5 if "w" in options else options["V"] ** -0.5)
+        roots = np.sqrt(options["VI"].diagonal().clip(1e-300))
+        squares, axes = np.linalg.eigh(
+            (options["VI"] + options["VI"].T) / 2 / roots / roots[:, None]
+        )
+        return np.asarray(roots[:, None] * axes * np.sqrt(squares.clip(0)))
+
     def is_plain(self, *names: str) -> bool:
         return self.name in names and not self.options
 

@@ -1,6 +1,6 @@
 """Small operations that work alike on dense and on sparse rows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -11,8 +11,6 @@ from clustergauge.kernels.pool import in_order, spans
 Matrix: TypeAlias = Any
 """A two-dimensional NumPy array or SciPy CSR array."""
 
-_CACHED_ENTRIES = 1 << 17
-
 
 def is_sparse(matrix: Any) -> bool:
     return hasattr(matrix, "tocsr")
@@ -20,6 +18,21 @@ def is_sparse(matrix: Any) -> bool:
 
 def dense(matrix: Matrix) -> Array:
     return matrix.toarray() if is_sparse(matrix) else matrix  # type: ignore[no-any-return]
+
+
+def take_rows(matrix: Matrix, rows: Array | slice) -> Matrix:
+    """For short dense rows, `take` is several times as fast as indexing."""
+    is_packed = not is_sparse(matrix) and matrix.flags.c_contiguous  # or it would copy them all
+    has_numbers = isinstance(rows, np.ndarray) and rows.dtype != bool
+    return matrix.take(rows, axis=0) if is_packed and has_numbers else matrix[rows]
+
+
+def stacked(parts: Sequence[Matrix]) -> Matrix:
+    if not is_sparse(parts[0]):
+        return np.concatenate(parts)
+    from scipy.sparse import vstack
+
+    return vstack(parts, format="csr")
 
 
 def without_empty_columns(matrix: Matrix) -> tuple[Matrix, Array]:
@@ -84,14 +97,14 @@ def magnitude(matrix: Matrix, threads: int | None) -> float:
     """The largest absolute value; NaN if there is a NaN."""
     entries = matrix.data[:, None] if is_sparse(matrix) else matrix
     entries = entries.T if entries.flags.f_contiguous and entries.shape[1] > 1 else entries
-    if 0 < entries.size <= min(_CACHED_ENTRIES, sizes.COMPILED_COORDINATES - 1):
+    if 0 < entries.size <= min(sizes.CACHED_ENTRIES, sizes.COMPILED_COORDINATES - 1):
         return max(abs(float(entries.max())), abs(float(entries.min())))
 
     def largest(rows: slice) -> float:
         if entries.size >= sizes.COMPILED_COORDINATES and entries.dtype in (np.float32, np.float64):
             return _compiled_magnitude(entries[rows])
         # Short runs stay in the cache between the two reductions.
-        runs = np.array_split(entries[rows], max(entries[rows].size // _CACHED_ENTRIES, 1))
+        runs = np.array_split(entries[rows], max(entries[rows].size // sizes.CACHED_ENTRIES, 1))
         ends = [(float(run.min()), float(run.max())) for run in runs if run.size]
         return float(np.abs(ends).max(initial=0))
 

@@ -23,6 +23,9 @@ if os.environ.get("NUMBA_DISABLE_JIT", "").strip("0 "):
 TASK_ROWS = 1 << 19
 TASK_COORDINATES = 1 << 21
 
+# Numbers in a working array of NumPy's that must stay in the cache.
+CACHED_ENTRIES = 1 << 17
+
 # Cells that a matching's search visits in one call, and in all for each cell of the table
 # before an auction takes over.
 SEARCHED_CELLS = 1 << 21

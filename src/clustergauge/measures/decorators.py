@@ -5,11 +5,12 @@ import re
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from clustergauge.errors import InputError, InputWarning
 from clustergauge.inputs.dominance import dominance_notes
-from clustergauge.measures.options import check_option
+from clustergauge.measures.options import check_fraction, check_option, check_seed
 from clustergauge.measures.registry import (
     Better,
     InputKind,
@@ -26,6 +27,11 @@ from clustergauge.messages import Option
 Formula = Callable[..., float]
 
 _SECTION = re.compile(r"\n+(?=(?:Args|Examples):\n)")
+_KEYWORD = partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
+_ESTIMATING = (
+    _KEYWORD("tolerance", default=None, annotation=float | None),
+    _KEYWORD("seed", default=0, annotation=int | None),
+)
 
 
 def measure(
@@ -99,8 +105,15 @@ def _public_function(entry: Measure, read: Callable[..., Any]) -> Formula:
         options = {name: keywords.pop(name) for name in entry._keywords if name in keywords}
         for name, value in options.items():
             check_option(name, value, entry._keywords[name])
+        tolerance, seed = (
+            (keywords.pop(each.name, each.default) for each in _ESTIMATING)
+            if estimate
+            else (None, 0)
+        )
         for name in keywords.keys() - signature.parameters.keys():
             raise TypeError(f"{entry.name}() got an unexpected keyword argument {name!r}")
+        check_fraction("tolerance", tolerance, 0.001)
+        check_seed(seed)
         task = read(*inputs, **keywords)
         if "metric" not in entry.options and task.metric.name not in ("euclidean", "precomputed"):
             raise InputError(
@@ -112,11 +125,14 @@ def _public_function(entry: Measure, read: Callable[..., Any]) -> Formula:
         summary = form._input.summary_of(task)
         for note in dominance_notes(task.rows.space, task.metric):
             warnings.warn(note, InputWarning, stacklevel=2)
-        return evaluate(form, summary, options)
+        found = estimate and tolerance and estimate(summary, tolerance, 0.95, seed)
+        return found.value if found else evaluate(form, summary, options)
 
     shortcut, arguments = entry._input.shortcut, list(inspect.signature(read).parameters.values())
+    estimate = entry._traits.estimate
     inputs = [each for each in arguments if each.kind != each.KEYWORD_ONLY]
     parameters = [*inputs, *_keywords(entry._formula), *arguments[len(inputs) :]]
+    parameters += _ESTIMATING if estimate else []
     signature = inspect.Signature(parameters, return_annotation=float)
     # Not functools.wraps: that would also show the formula's signature in place of this one.
     for attribute in ("__module__", "__name__", "__qualname__"):

@@ -99,3 +99,19 @@ def _refuse(name: str, measures: Sequence[Measure]) -> Any:
         f'These measures have no option "{name}".{did_you_mean(name, offered)} '
         f"They have: {', '.join(offered) or 'none'}."
     )
+
+
+def check_fraction(name: str, value: float | None, example: float) -> None:
+    if value is not None and not (isinstance(value, Real) and 0 < float(value) < 1):
+        raise InputError(
+            Option(name),
+            f" must lie between 0 and 1, such as {example}, not {value!r}.",
+            code="bad_option",
+        )
+
+
+def check_seed(seed: int | None) -> None:
+    if seed is not None and not (isinstance(seed, Integral) and seed >= 0):
+        raise InputError(
+            Option("seed"), f" must be a whole number, 0 or more, not {seed!r}.", code="bad_option"
+        )

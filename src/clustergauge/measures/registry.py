@@ -10,7 +10,13 @@ from clustergauge.errors import ClustergaugeError, InputError, UndefinedMeasureE
 from clustergauge.inputs.selection import Against
 from clustergauge.inputs.task import Task
 from clustergauge.kernels import Array
-from clustergauge.measures.summary import Influence, PairedInfluence, ScoredRows, Shuffles
+from clustergauge.measures.summary import (
+    Estimated,
+    Influence,
+    PairedInfluence,
+    ScoredRows,
+    Shuffles,
+)
 from clustergauge.messages import Message, Option
 
 Weighting: TypeAlias = Literal["any", "whole", "none"]
@@ -101,7 +107,8 @@ class Traits:
     linear: bool = False  # in the one sum that shuffles change, so its chance level is exact
     chance: Callable[..., Any] | None = None  # how it meets shuffles, if its kind cannot tell
     influence: Callable[..., Influence] | None = None  # likewise, how it meets the jackknife
-    estimate: Callable[..., Any] | None = None  # from a sample of rows, for `tolerance`
+    # Given a tolerance, a level and a seed. It gives None if the exact value costs no more.
+    estimate: Callable[[Any, float, float, int | None], Estimated | None] | None = None
 
 
 @dataclass(frozen=True)

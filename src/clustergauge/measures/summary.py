@@ -114,6 +114,16 @@ class PairedInfluence(NamedTuple):
     copies: Array
 
 
+class Estimated(NamedTuple):
+    """A score to a tolerance, and an interval for its exact value."""
+
+    value: float
+    low: float
+    high: float
+    source: str  # what it was estimated from, in words
+    has_rows: bool  # whether the summary now gives estimates of the values by row and by cluster
+
+
 class ShuffleTest(NamedTuple):
     """How one measure is tested against shuffled labels."""
 

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Unpack
 
 import numpy as np
 
-from clustergauge.analysis.plan import check_seed
 from clustergauge.backends.reading import read_task
 from clustergauge.errors import InputError
 from clustergauge.inputs.arrays import require_memory
@@ -17,6 +16,7 @@ from clustergauge.inputs.selection import select
 from clustergauge.inputs.task import require_clustered
 from clustergauge.kernels import Array
 from clustergauge.kernels.matrices import Matrix, is_sparse, without_empty_columns
+from clustergauge.measures.options import check_seed
 from clustergauge.messages import Option
 from clustergauge.report import canvas
 from clustergauge.report.style import (

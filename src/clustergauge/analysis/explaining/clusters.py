@@ -15,6 +15,7 @@ from clustergauge.analysis.explaining.profiles import (
     no_features,
 )
 from clustergauge.analysis.explaining.row_names import ids_at, row_names
+from clustergauge.analysis.plan import Plan
 from clustergauge.analysis.scoring import input_notes
 from clustergauge.analysis.verbs import silhouettes_of
 from clustergauge.inputs.graph import Graph
@@ -46,11 +47,17 @@ _KEPT = 10  # features and typical rows for each cluster, unless `top` is more
 
 
 def explain_points(
-    task: Task, ids: Any, top: int, X: Any, feature_names: Any = None, unscaled: Any = None
+    task: Task,
+    plan: Plan,
+    ids: Any,
+    top: int,
+    X: Any,
+    feature_names: Any = None,
+    unscaled: Any = None,
 ) -> PointsExplanation:
     """`X` is as the user gave it, and `unscaled` is the task's space in its first units."""
     clustering = summarise(task)
-    found, rows = silhouettes_of(clustering, task), clustering.in_memory("explain")
+    found, rows = silhouettes_of(clustering, task, plan), clustering.in_memory("explain")
     points, positions = rows.points, clustering.chosen.input_positions
     ids, names = row_names(ids, task.rows, positions), names_of_features(feature_names, points)
     ranks, most = _largest_first(clustering), max(top, _KEPT)
@@ -77,7 +84,7 @@ def explain_points(
         profiles=profiles,
         typical=_typical_rows(clustering, found, ids, ranks, most),
         silhouettes=found,
-        distinct=distinct_if_quick(task),
+        distinct=distinct_if_quick(task, plan.seed),
         metric=task.metric.title,
         features=task.rows.features,
         notes=notes,
@@ -118,7 +125,7 @@ def _cluster_fits(clustering: Clustering) -> Records[ClusterFit]:
 _ROUNDING = 1e-9  # sums of the same weights in another order are a tie
 
 
-def explain_graph(task: Task, ids: Any, top: int) -> GraphExplanation:
+def explain_graph(task: Task, plan: Plan, ids: Any, top: int) -> GraphExplanation:
     form_for("modularity", [task])  # refuses labels that are no partition
     cuts = GraphCuts.of(task)
     rows = GRAPH.describe(task, cuts)
@@ -138,7 +145,7 @@ def explain_graph(task: Task, ids: Any, top: int) -> GraphExplanation:
         clusters=_communities(cuts, rows.sizes, *outward),
         misplaced=_misplaced(cuts, positions if names is None else names[positions], own, *outward),
         modularity=modularity,
-        distinct=distinct_if_quick(task),
+        distinct=distinct_if_quick(task, plan.seed),
         notes=notes,
         _top=top,
         **row_fields(rows),

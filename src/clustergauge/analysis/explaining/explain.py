@@ -90,6 +90,7 @@ def explain(
     labels: Labels,
     ids: Any = None,
     top: int = 10,
+    seed: int | None = 0,
     threads: int | None = None,
     **rules: Unpack[RowOptions],
 ) -> GraphExplanation: ...
@@ -104,6 +105,8 @@ def explain(
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
     weights: Any = None,
+    tolerance: float | None = None,
+    seed: int | None = 0,
     threads: int | None = None,
     **rules: Unpack[RowOptions],
 ) -> PointsExplanation: ...
@@ -121,6 +124,8 @@ def explain(
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
     weights: Any = None,
+    tolerance: float | None = None,
+    seed: int | None = 0,
     threads: int | None = None,
     **rules: Unpack[RowOptions],
 ) -> Explanation | GroupsExplanation | PointsExplanation | GraphExplanation:
@@ -142,7 +147,8 @@ def explain(
             default a data frame's own, or else the positions from 0.
         top: How many entries of each list are printed.
     """
-    plan = Plan(rules=rules, metric=Metric.parse(metric, metric_options), threads=threads)
+    distance = Metric.parse(metric, metric_options)
+    plan = Plan(rules=rules, metric=distance, tolerance=tolerance, seed=seed, threads=threads)
     if not (isinstance(top, Integral) and top >= 1):
         raise InputError(Option("top"), f" must be a whole number, 1 or more, not {top!r}.")
     if isinstance(truth, Graph) or is_graph(truth):
@@ -151,10 +157,9 @@ def explain(
         raise InputError(
             Option("changes", True), " is for two labelings. Leave out ", Option("X"), "."
         )
-    if feature_names is not None and (X is None or isinstance(as_graph(X), Graph)):
-        raise InputError(
-            Option("feature_names"), " needs points, as in explain(X=X, labels=labels)."
-        )
+    for name, value in ("feature_names", feature_names), ("tolerance", tolerance):
+        if value is not None and (X is None or isinstance(as_graph(X), Graph)):
+            raise InputError(Option(name), " needs points, as in explain(X=X, labels=labels).")
     if truth is not None and X is None and labels is None:
         task = plan.read("reference", truth, pred, weights)
         return explain_changes(task, ids, top) if changes else explain_pair(task, ids, top)
@@ -163,9 +168,9 @@ def explain(
         require_memory("For explain, X and its labels", X, labels, weights)
         task = plan.read("points", X, labels, weights)
         if task.holds == "edges":
-            return explain_graph(task, ids, top)
+            return explain_graph(task, plan, ids, top)
         require_points(task.rows.space)
-        return explain_points(task, ids, top, X, feature_names)
+        return explain_points(task, plan, ids, top, X, feature_names)
     raise InputError(
         "explain takes either two labelings, as in explain(truth, pred), or points and their "
         "labels, as in explain(X=X, labels=labels)."

@@ -181,11 +181,11 @@ class _Reader:
         alone = np.sort(chunk.weights[chunk.codes == _ALONE])
         return _Survey(_extremes(chunk.values), [len(chunk)], [alone])
 
-    def chunk(self, *block: Any, first_singleton: int) -> ArrayChunk:
+    def chunk(self, *block: Any, first_singleton: int, number: int) -> ArrayChunk:
         if not len(chunk := self.scored_rows(*block)):
             raise changed_between_passes()
         if not (alone := chunk.codes == _ALONE).any():
-            return chunk
+            return replace(chunk, number=number)
         apart = chunk.take(alone)
         # After a join, each pass may find a block's rows in another order.
         apart = apart.take(np.lexsort([*apart.values.T, apart.weights]))
@@ -193,12 +193,12 @@ class _Reader:
             apart = apart.take(np.repeat(np.arange(len(apart)), apart.weights))
             apart = replace(apart, weights=np.ones(len(apart), np.int64))
         apart = replace(apart, codes=first_singleton + np.arange(len(apart)))
-        return ArrayChunk.joined([chunk.take(~alone), apart])
+        return replace(ArrayChunk.joined([chunk.take(~alone), apart]), number=number)
 
 
 def _start(reader: _Reader, blocks: list[tuple[Block, int]], graph: TaskGraph) -> list[Key]:
     shared = graph.share(reader)
     return [
-        graph.add_on(block, partial(_Reader.chunk, first_singleton=first), shared)
-        for block, first in blocks
+        graph.add_on(block, partial(_Reader.chunk, first_singleton=first, number=number), shared)
+        for number, (block, first) in enumerate(blocks)
     ]

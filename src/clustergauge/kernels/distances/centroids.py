@@ -17,6 +17,7 @@ from clustergauge.kernels.matrices import (
     is_sparse,
     row_spans,
     squared_norms,
+    stacked,
 )
 from clustergauge.kernels.pool import in_order, spans
 
@@ -45,6 +46,11 @@ class Centroids:
         return HighLowPair(self.anchors, self.offsets)
 
     @cached_property
+    def variances(self) -> Array:
+        """Each cluster's mean squared distance to its centroid."""
+        return np.divide(self.scatter, self.sizes)
+
+    @cached_property
     def landmarks(self) -> Landmarks:
         return Landmarks(self.centres)
 
@@ -57,7 +63,7 @@ class Centroids:
         self, digest: Callable[[slice, Array], Value], threads: int | None
     ) -> Iterator[Value]:
         """Digest the distances from some centroids at a time to all; NaN from one to itself."""
-        landmarks, radii = self.landmarks, np.sqrt(self.scatter / self.sizes)
+        landmarks, radii = self.landmarks, np.sqrt(self.variances)
 
         def measure(some: slice) -> Value:
             gaps = np.sqrt(landmarks.squares_from(self.centres.take(some)))
@@ -95,19 +101,13 @@ def weighted_centroids(
     values: Matrix, pulls: Iterable[tuple[Array, Array]], threads: int | None
 ) -> Centroids:
     """A centroid for each pair of some rows, in ascending order, and their weights."""
-    each, stack = [], np.vstack
+    each = []
     for rows, weights in pulls:
         members = HighLowPair(values if len(rows) == values.shape[0] else values[rows])
         together, total = np.zeros(len(rows), np.int64), weights.sum(keepdims=True)
         each.append(find_centroids(members, together, weights, total, threads))
-    if is_sparse(values):
-        from scipy.sparse import vstack as stack  # type: ignore[no-redef]
-    totals, scatter = (
-        np.concatenate(x) for x in zip(*((c.sizes, c.scatter) for c in each), strict=True)
-    )
-    return Centroids(
-        totals, stack([c.anchors for c in each]), stack([c.offsets for c in each]), scatter
-    )
+    fields = ((c.sizes, c.anchors, c.offsets, c.scatter) for c in each)
+    return Centroids(*map(stacked, zip(*fields, strict=True)))
 
 
 def sum_spreads(
@@ -115,25 +115,37 @@ def sum_spreads(
 ) -> Array:
     """Each cluster's weighted sum of distances to its centroid."""
     count = len(centroids.sizes)
-    compiled = not is_sparse(values) and values.size >= sizes.COMPILED_COORDINATES
-    landmarks = None if compiled else centroids.landmarks
 
     def add_up(span: slice) -> Array:
-        if landmarks is not None:
-            squares = landmarks.squares_to_own(HighLowPair(values[span]), codes[span])
-        else:
-            from clustergauge.kernels.distances.compiled.bounds import squares_to_own
-
-            centres = as_kernel_input(centroids.anchors), as_kernel_input(centroids.offsets)
-            squares = squares_to_own(
-                as_kernel_input(values[span]), as_kernel_input(codes[span], np.int64), *centres
-            )
-        distances = np.sqrt(squares)
+        distances = np.sqrt(squares_to_own(values[span], codes[span], centroids, compiled))
         return np.bincount(
             codes[span], distances if weights is None else distances * weights[span], count
         )
 
+    compiled = not is_sparse(values) and values.size >= sizes.COMPILED_COORDINATES
     return reduce(np.add, in_order(add_up, row_spans(values), threads, "Centroids"))
+
+
+def squares_to_own(
+    values: Matrix, codes: Array, centroids: Centroids, compiled: bool = False
+) -> Array:
+    """Each row's squared distance to the centroid of its cluster."""
+    if is_sparse(values):
+        return centroids.landmarks.squares_to_own(values, codes)
+    if compiled:
+        from clustergauge.kernels.distances.compiled import bounds
+
+        centres = as_kernel_input(centroids.anchors), as_kernel_input(centroids.offsets)
+        return bounds.squares_to_own(
+            as_kernel_input(values), as_kernel_input(codes, np.int64), *centres
+        )
+    squares = np.empty(len(codes))
+    for span in spans(len(codes), sizes.CACHED_ENTRIES // (2 * values.shape[1])):
+        offsets = centroids.anchors.take(codes[span], axis=0)
+        offsets -= values[span]
+        offsets += centroids.offsets.take(codes[span], axis=0)
+        squares[span] = squared_norms(offsets)
+    return squares
 
 
 def _moments(

@@ -67,19 +67,16 @@ class Landmarks:
         squares[down, across] = self._by_differences(rows, down, across)
         return squares
 
-    def squares_to_own(self, rows: HighLowPair, own: Array) -> Array:
-        """The squared distance from each row i to landmark `own[i]`."""
-        everyone = np.arange(len(own))
-        if self._centre is not None:
-            return self._by_differences(rows, everyone, own)
-        entries = rows.rounded().tocoo()
+    def squares_to_own(self, rows: Matrix, own: Array) -> Array:
+        """The squared distance from each sparse row i to landmark `own[i]`."""
+        entries = rows.tocoo()
         norms = np.bincount(entries.row, entries.data**2, len(own))
         squares: Array = norms + self._norms[own]
         if entries.nnz:
             products = entries.data * self._factors[entries.col, own[entries.row]]
             squares += np.bincount(entries.row, products, len(own))
-        doubtful = everyone[squares <= 2 * TRUSTED * norms]
-        squares[doubtful] = self._by_differences(rows, doubtful, own[doubtful])
+        doubtful = np.flatnonzero(squares <= 2 * TRUSTED * norms)
+        squares[doubtful] = self._by_differences(HighLowPair(rows), doubtful, own[doubtful])
         return squares
 
     def _centred(self, rows: HighLowPair) -> Matrix:

@@ -39,7 +39,7 @@ class Nearness(NamedTuple):
         self.other[rows] = np.where(nearer, found.other, self.other[rows])
         self.neighbour[rows] = np.where(nearer, found.neighbour, self.neighbour[rows])
 
-    def take(self, rows: Array) -> "Nearness":
+    def take(self, rows: Array | slice) -> "Nearness":
         return Nearness(self.own[rows], self.other[rows], self.neighbour[rows])
 
 

@@ -4,8 +4,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from clustergauge.backends.chunks import Backend, RowFormula, Target
+from clustergauge.backends.chunks import Backend, ChunkedPoints, RowFormula, Target
 from clustergauge.backends.device import device_backend
+from clustergauge.backends.estimates import Estimate, Goal, estimate_mean
 from clustergauge.backends.memory import MemoryRows, share_pass
 from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.inputs.device_arrays import DevicePoints
@@ -19,6 +20,7 @@ from clustergauge.kernels import Array
 from clustergauge.kernels.distances.centroids import Centroids
 from clustergauge.kernels.distances.tiles import DistanceProfile, Extremes, Nearness
 from clustergauge.measures.summary import ScoredRows
+from clustergauge.messages import Option
 
 
 class Clustering:
@@ -96,6 +98,24 @@ class Clustering:
         if (formula, to) not in self._sums:
             self._sums[formula, to] = self.rows.sum_by_cluster(formula, to)
         return self._sums[formula, to]
+
+    def estimate(self, formula: RowFormula, goal: Goal) -> Estimate | None:
+        """From then on, that formula's sums and the nearness of rows are the estimated ones."""
+        if isinstance(rows := self.rows, MemoryRows):
+            found = rows.estimate(formula, goal)
+        elif isinstance(rows, ChunkedPoints) and (mapped := rows.as_euclidean()) is not None:
+            over_chunks = mapped.over_chunks_in_units
+            found = estimate_mean(over_chunks, lambda: mapped.centroids, self.sizes, formula, goal)
+        else:
+            raise InputError(
+                Option("tolerance"),
+                " needs the points in memory, or else in Dask with a Euclidean metric. Leave it "
+                "out for the exact value.",
+                code="needs_memory",
+            )
+        if found is not None:
+            self._sums[formula, "rows"] = found.sums
+        return found
 
     def nearness(self, to: Target = "rows") -> tuple[Nearness, int]:
         """Of every row in memory, and the exponent of its unit, 2**exponent.

@@ -1,25 +1,18 @@
-"""The silhouette's jackknife, and its estimate to a tolerance from sampled rows."""
-
-import math
-from functools import partial
+"""The silhouette's sampling error, by the delete-one jackknife."""
 
 import numpy as np
 
 from clustergauge.backends.chunks import RowFormula
 from clustergauge.backends.memory import MemoryRows
-from clustergauge.errors import InputError, UndefinedMeasureError
+from clustergauge.errors import UndefinedMeasureError
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import group_maxima
 from clustergauge.kernels.distances.passes import Panel
 from clustergauge.kernels.distances.tiles import Nearness, Runs, Tile
 from clustergauge.kernels.pool import in_order, spans
-from clustergauge.measures.points import kind
 from clustergauge.measures.points.clustering import Clustering
-from clustergauge.measures.summary import Influence, ShuffleTest, require_rows
-from clustergauge.messages import Option
+from clustergauge.measures.summary import Influence, require_rows
 
-# The delete-one jackknife of the silhouette.
-#
 # Rows' silhouettes are not independent values: deleting a row moves `a` for the rest of its
 # cluster, and `b` for rows nearby. One stray row, alone in its cluster, can sink a whole blob.
 # So each row's deletion is measured on other rows, the evaluation sample, which may be all of them.
@@ -184,90 +177,3 @@ class _EvaluationSample:
 
 def _clusters_of(panel: Panel) -> Array:
     return panel.first + np.arange(len(panel.runs.starts))
-
-
-# The silhouette to a tolerance, from sampled rows that are each scored against all rows.
-#
-# The rows, in order of cluster, are cut into strata of equal weight, and two are drawn from each.
-# Their differences estimate the variance.
-
-_PILOT_DRAWS = 200
-# A rare kind of row, with a far-off silhouette, may be missing from m draws altogether. The
-# half-width allows for it with this much over m.
-_UNSEEN = 4.0
-
-
-def estimate_silhouette(
-    formula: RowFormula,
-    clustering: Clustering,
-    tolerance: float,
-    confidence: float,
-    seed: int | None,
-) -> tuple[float, float, float, int] | None:
-    """The estimate, its interval and the rows drawn; None if the exact value costs no more."""
-    from statistics import NormalDist
-
-    if clustering.k == 1 or not clustering._whole:
-        return None
-    if not isinstance(rows := clustering.rows, MemoryRows):
-        raise InputError(
-            Option("tolerance"), " needs the points in memory. Leave it out for the exact value."
-        )
-    generator, z = np.random.default_rng(seed), NormalDist().inv_cdf((1 + confidence) / 2)
-    affordable = len(rows.codes) // 3 if rows.needs_pairs else 0
-    if max(_PILOT_DRAWS, _UNSEEN / tolerance) > affordable:
-        return None
-    pairs = _of_sample(formula, rows, _draw(rows, _PILOT_DRAWS // 2, generator))
-    # Each round draws afresh, so that a calm sample is not kept for being calm.
-    while (draws := _draws_needed(z * z * _variance(pairs), tolerance)) <= affordable:
-        pairs = _of_sample(formula, rows, _draw(rows, math.ceil(draws / 2), generator))
-        reach = math.hypot(z * math.sqrt(_variance(pairs) / pairs.size), _UNSEEN / pairs.size)
-        if reach <= tolerance:
-            mean, share = float(pairs.mean()), clustering.withheld.penalty
-            low, high = max(mean - reach, -1), min(mean + reach, 1)
-            return share * mean, share * low, share * high, pairs.size
-    return None
-
-
-def sampling_shuffles(
-    formula: RowFormula, clustering: Clustering, test: ShuffleTest, by_cluster: bool
-) -> ShuffleTest:
-    """Score only some rows of each shuffle, drawn evenly from the clusters if `by_cluster`."""
-    is_large = clustering.total > kind.SILHOUETTE_ROWS
-    return test._replace(estimate=partial(_of_shuffle, formula, by_cluster)) if is_large else test
-
-
-def _of_shuffle(
-    formula: RowFormula, by_cluster: bool, shuffled: Clustering, rng: np.random.Generator
-) -> float:
-    """It is right on average, and only the mean over the shuffles is used."""
-    rows, count = shuffled.in_memory("Shuffling"), kind.SILHOUETTE_ROWS
-    if not by_cluster:
-        sample = rng.choice(shuffled.n, count, replace=False)
-        return float(_of_sample(formula, rows, sample).mean())
-    clusters = rng.integers(shuffled.k, size=count)
-    sample = rows.layout.order[rows.layout.starts[clusters] + rng.integers(rows.sizes[clusters])]
-    return float(_of_sample(formula, rows, sample).mean())
-
-
-def _draw(rows: MemoryRows, strata: int, generator: np.random.Generator) -> Array:
-    order = rows.layout.order
-    ends = np.cumsum(np.ones(len(order)) if rows.weights is None else rows.weights[order])
-    marks = (np.arange(strata)[:, None] + generator.random((strata, 2))) * (ends[-1] / strata)
-    drawn: Array = order[np.searchsorted(ends[:-1], marks.ravel(), "right")]
-    return drawn
-
-
-def _of_sample(formula: RowFormula, rows: MemoryRows, sample: Array) -> Array:
-    return formula(rows.nearness_of(sample), rows.sizes[rows.codes[sample]])
-
-
-def _variance(pairs: Array) -> float:
-    """Of one draw, within its stratum."""
-    return float(np.mean(np.diff(pairs.reshape(-1, 2)) ** 2) / 2)
-
-
-def _draws_needed(spread: float, tolerance: float) -> float:
-    """Solves spread / m + (_UNSEEN / m)² = tolerance², with a fifth to spare."""
-    root = (spread + math.hypot(spread, 2 * _UNSEEN * tolerance)) / (2 * tolerance**2)
-    return max(1.2 * root, _PILOT_DRAWS)
