@@ -26,6 +26,7 @@ from cold import print_cold_starts
 from growth import print_growth
 from timing import duration, peak_bytes, print_header, print_row, rounded, timed
 
+from clustergauge.kernels import sizes
 from clustergauge.kernels.pool import thread_count
 
 TABLES = {
@@ -157,7 +158,10 @@ def main():
         "--only", default="", help="a pattern for the names of the warm rows to run"
     )
     parser.add_argument("--plot", type=Path, help="where to save the plot of the warm rows")
+    parser.add_argument("--numpy", action="store_true", help="never load a compiled kernel")
     options = parser.parse_args()
+    # A process that repeats such work soon loads every kernel.
+    sizes.PRICE_OF_COMPILING = math.inf if options.numpy else 0
     if options.table in (None, "warm"):
         print_warm(options.only, options.plot)
     if options.table in (None, "growth"):

@@ -1,3 +1,4 @@
+import math
 import os
 
 import pytest
@@ -18,7 +19,12 @@ settings.register_profile(
 )
 settings.load_profile("quick")
 
+# Whether a kernel pays depends on what the process has done before, so tests choose for themselves.
+sizes.PRICE_OF_COMPILING = math.inf
 COMPILED = {
+    "PRICE_OF_COMPILING": 0,
+    "SHORTCUT_ROWS": 0,
+    "PRUNED_POINTS": 0,
     "COMPILED_ROWS": 0,
     "COMPILED_SIZE_PAIRS": 0,
     "COMPILED_CELLS": 0,

@@ -212,7 +212,7 @@ def test_the_points_stay_on_their_device(monkeypatch):
         (WHOLE.astype(int) + 2**60, {}, "Subtract each column's least value"),
         (WHOLE, {"metric": "mahalanobis"}, "mahalanobis"),
         (cdist(WHOLE, WHOLE), {"metric": "precomputed"}, "memory"),
-        (WHOLE, {"tolerance": 0.1}, "needs the points in memory"),
+        (WHOLE, {"tolerance": 0.1, "metric": "manhattan"}, "needs the points in memory"),
     ],
 )
 def test_bad_input_is_refused(put, X, options, message):

@@ -124,6 +124,7 @@ X, truth, pred = np.load(sys.argv[1]).values()
 cg.silhouette(np.tile(X, (40, 1)), np.tile(pred, 40))
 assert "numba" not in sys.modules, "large input should go through NumPy"
 vars(sizes).update({name: 0 for name in vars(sizes) if name.startswith("COMPILED")})
+sizes.PRICE_OF_COMPILING = sizes.PRUNED_POINTS = 0
 sizes.COMPILED_PANEL, sizes.DENSIFIED_ENTRIES, sizes.BOUNDED_CLUSTER_ROWS = 37, 0, 1
 print(
     cg.silhouette(X, pred),

@@ -10,8 +10,8 @@ from clustergauge.kernels.counting.cells import close_gaps, count_cells, some_me
 
 METHODS = {
     "sorting": {},
-    "partners": {"COMPILED_ROWS": 0},
-    "radix": {"COMPILED_ROWS": 0, "UNSHARED_ROWS": 0, "TASK_ROWS": 512},
+    "partners": {"PRICE_OF_COMPILING": 0, "COMPILED_ROWS": 0},
+    "radix": {"PRICE_OF_COMPILING": 0, "COMPILED_ROWS": 0, "UNSHARED_ROWS": 0, "TASK_ROWS": 512},
 }
 
 
@@ -30,10 +30,10 @@ def test_cells_are_those_of_a_counter(monkeypatch, method, agreement, shape, dty
     assert found == sorted(Counter(zip(first, second, strict=True)).items())
 
 
-@pytest.mark.parametrize("compiled", [False, True])
-def test_closing_gaps_renumbers_the_codes_in_use(compiled):
+@pytest.mark.usefixtures("path")
+def test_closing_gaps_renumbers_the_codes_in_use():
     codes = np.array([5, 2, 5, 3])
-    used, totals = close_gaps(codes, np.array([1, 10, 100, 1000]), 7, compiled)
+    used, totals = close_gaps(codes, np.array([1, 10, 100, 1000]), 7)
     assert (used.tolist(), totals.tolist()) == ([2, 3, 5], [10, 1000, 101])
     assert codes.tolist() == [2, 0, 2, 1]
 

@@ -17,6 +17,11 @@ from clustergauge.measures.points.clustering import share_distances
 from clustergauge.measures.points.silhouette import row_silhouettes
 
 
+def compile_points(monkeypatch):
+    for name in ("COMPILED_POINTS", "PRUNED_POINTS", "PRICE_OF_COMPILING"):
+        monkeypatch.setattr(sizes, name, 0)
+
+
 def awkward(shape, n=600):
     generator = np.random.default_rng(3)
     labels = generator.integers(15, size=n)
@@ -112,7 +117,7 @@ def test_bounds_skip_most_pairs_or_give_way_to_the_symmetric_pass(
 )
 @pytest.mark.parametrize(("n", "d", "k"), [(701, 1, 2), (1030, 33, 7), (515, 70, 200)])
 def test_tiles_of_several_chunks_are_exact(monkeypatch, n, d, k, metric, name, dtype):
-    monkeypatch.setattr(sizes, "COMPILED_POINTS", 0)
+    compile_points(monkeypatch)
     monkeypatch.setattr(sizes, "COMPILED_PANEL", 600)
     generator = np.random.default_rng(n)
     X, labels = generator.normal(size=(n, d)).astype(dtype), generator.integers(k, size=n)
@@ -153,7 +158,7 @@ def test_some_rows_can_be_measured_against_all():
 @pytest.mark.parametrize("width", [3, 150, 1000, 1100])
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock"])
 def test_tiles_of_several_chunks_are_right_at_any_width(monkeypatch, width, metric):
-    monkeypatch.setattr(sizes, "COMPILED_POINTS", 0)
+    compile_points(monkeypatch)
     generator = np.random.default_rng(0)
     X, labels = generator.normal(size=(601, width)), generator.integers(5, size=601)
     expected = silhouette_samples(cdist(X, X, metric), labels, metric="precomputed")

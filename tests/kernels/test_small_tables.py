@@ -8,8 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import clustergauge as cg
-from clustergauge.kernels import jit
-from clustergauge.kernels.counting import cells
+from clustergauge.kernels import sizes
 
 LABELS = st.integers(-3, 9) | st.sampled_from([-(2**63), 2**63 - 1, 500])
 
@@ -20,7 +19,7 @@ def test_the_shortcut_gives_the_same_table_and_scores_whatever_is_loaded(loaded,
     truth, pred = (list(side) for side in zip(*rows, strict=True))
     arrays = np.array(truth), np.array(pred, dtype)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(cells, "_ANY_KERNEL", jit.__name__ if loaded else "no such module")
+        patch.setattr(sizes, "PRICE_OF_COMPILING", 0 if loaded else np.inf)
         table, scores = cg.Contingency._of_small(*arrays), [cg.ari(*arrays), cg.nmi(*arrays)]
     assert scores == [cg.ari(truth, pred), cg.nmi(truth, pred)]
     assert (table is None) == (max(truth) - min(truth) > 1000) or max(truth) == 500

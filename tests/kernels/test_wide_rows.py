@@ -22,6 +22,11 @@ KINDS = [
 ]
 
 
+def compile_points(monkeypatch):
+    for name in ("COMPILED_POINTS", "PRUNED_POINTS", "PRICE_OF_COMPILING"):
+        monkeypatch.setattr(sizes, name, 0)
+
+
 def strained(kind, dtype, n=420, width=70):
     generator = np.random.default_rng(7)
     width = {"near-duplicates": 600, "fewer rows than columns": 1100, "equal columns": 530}.get(
@@ -59,7 +64,7 @@ def strained(kind, dtype, n=420, width=70):
 @pytest.fixture(params=["numpy", "compiled", "small tiles"])
 def route(request, monkeypatch):
     if request.param != "numpy":
-        monkeypatch.setattr(sizes, "COMPILED_POINTS", 0)
+        compile_points(monkeypatch)
     if request.param == "small tiles":
         monkeypatch.setattr(sizes, "COMPILED_PANEL", 41)
 
@@ -73,6 +78,7 @@ def pairs_measured(monkeypatch):
         return plain(tile, *arguments)
 
     monkeypatch.setattr(vector_tiles, "_run", counted)
+    monkeypatch.setattr(sizes, "PRICE_OF_COMPILING", 0)
     return measured
 
 
@@ -128,7 +134,7 @@ def test_no_floor_is_above_its_mean_distance(monkeypatch, kind, dtype, weighted)
 def test_pruning_names_the_first_of_the_clusters_that_tie(
     monkeypatch, pairs_measured, dtype, panel
 ):
-    monkeypatch.setattr(sizes, "COMPILED_POINTS", 0)
+    compile_points(monkeypatch)
     monkeypatch.setattr(sizes, "COMPILED_PANEL", panel)
     cloud = np.random.default_rng(0).integers(9, size=(60, 40))
     shifts = [30, 0, 0, 90, 0, 200, 220, 300, 320, 400, 420]
@@ -140,7 +146,7 @@ def test_pruning_names_the_first_of_the_clusters_that_tie(
 
 @pytest.mark.parametrize("kind", ["long axes", "far beside tight"])
 def test_threads_change_no_bit(monkeypatch, kind):
-    monkeypatch.setattr(sizes, "COMPILED_POINTS", 0)
+    compile_points(monkeypatch)
     monkeypatch.setattr(sizes, "COMPILED_PANEL", 41)
     X, labels = strained(kind, np.float32)
     one, three = (cg.silhouettes(X, labels, threads=threads).values for threads in (1, 3))
@@ -176,7 +182,7 @@ def test_dunn_skips_most_pairs_unless_it_can_share_a_pass(pairs_measured, measur
 @pytest.mark.parametrize("partition_rows", [45, 150, 1000])
 def test_dask_prunes_to_the_same_score(monkeypatch, kind, partition_rows):
     X, labels = strained(kind, np.float32)
-    monkeypatch.setattr(sizes, "COMPILED_POINTS", 0)
+    compile_points(monkeypatch)
     monkeypatch.setattr(sizes, "PARTITION_COORDINATES", partition_rows * (X.shape[1] + 2))
     expected = reference.row_silhouettes(cdist(X, X), labels)[0].mean()
     found = cg.silhouette(da.from_array(X, (150, -1)), da.from_array(labels, 150))

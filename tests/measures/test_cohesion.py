@@ -13,7 +13,7 @@ from sklearn.cluster import KMeans
 from sklearn.model_selection import GridSearchCV
 
 import clustergauge as cg
-from clustergauge.kernels import cuts, sizes
+from clustergauge.kernels import cuts
 from clustergauge.measures.neighbors import cohesion
 from clustergauge.sklearn import scorer, scorers
 
@@ -165,7 +165,7 @@ def test_assess_shows_it_where_it_is_quick_and_can_judge(monkeypatch):
     assert "cohesion" not in cg.assess(X, LABELS, weights=1 + LABELS)
     assert "cohesion" not in cg.assess(X > 0, LABELS, metric="hamming")
     assert "cohesion" not in cg.assess(X, LABELS, metric=lambda a, b: math.dist(a, b))
-    monkeypatch.setattr(sizes, "COMPILED_POINTS", len(X))
+    monkeypatch.setattr("clustergauge.measures.neighbors.cohesion._QUICK_ROWS", len(X))
     assert "cohesion" not in cg.assess(X, LABELS)
     for measures in "cohesion", "all":
         assert cg.assess(X, LABELS, measures=measures)["cohesion"] == close(EXPECTED)

@@ -9,6 +9,7 @@ from scipy.spatial.distance import cdist
 from sklearn.neighbors import NearestNeighbors, kneighbors_graph, radius_neighbors_graph
 
 import clustergauge as cg
+from clustergauge.kernels import sizes
 from clustergauge.kernels.pool import watching
 
 RANDOM = np.random.default_rng(0)
@@ -41,6 +42,7 @@ def test_the_search_finds_what_sorting_all_distances_does(path, name, count):
 def test_a_large_search_skips_most_pairs_and_no_neighbour(monkeypatch):
     from clustergauge.kernels.distances.compiled import search
 
+    monkeypatch.setattr(sizes, "PRICE_OF_COMPILING", 0)
     generator, met, offer = np.random.default_rng(1), [], search.offer
     X = generator.integers(0, 9, (3200, 3)) + 20.0 * generator.integers(0, 3, (3200, 3))
     monkeypatch.setattr(search, "offer", lambda *tile: (met.append(tile[0].size), offer(*tile)))

@@ -68,7 +68,7 @@ class MeasuredRows(NamedTuple):
 
 
 def suits_pruning(metric: Metric, n: int, k: int) -> bool:
-    enough = n >= max(sizes.COMPILED_POINTS, sizes.BOUNDED_CLUSTER_ROWS * k)
+    enough = n >= max(sizes.PRUNED_POINTS, sizes.BOUNDED_CLUSTER_ROWS * k)
     return metric.is_plain("euclidean") and enough and k > 2  # of two clusters, a row needs both
 
 

@@ -21,8 +21,9 @@ from clustergauge.backends.chunks import (
     spreads,
 )
 from clustergauge.kernels import Array, sizes
+from clustergauge.kernels.counting.cells import runs_of
 from clustergauge.kernels.distances.centroids import Centroids, squares_to_own
-from clustergauge.kernels.distances.draws import Pairs, Pool, can_be_drawn, exact_sums, runs_of
+from clustergauge.kernels.distances.draws import Pairs, Pool, can_be_drawn, exact_sums
 from clustergauge.kernels.distances.passes import Layout
 from clustergauge.kernels.distances.tiles import Nearness
 from clustergauge.kernels.matrices import row_width, stacked

@@ -11,7 +11,7 @@ from clustergauge.errors import UndefinedMeasureError
 from clustergauge.inputs.metric import BOOLEAN_METRICS, SCALE_OPTIONS, Metric
 from clustergauge.inputs.points import Points
 from clustergauge.kernels import Array, sizes
-from clustergauge.kernels.distances import blocks, columns, linear, scaling, small_products
+from clustergauge.kernels.distances import blocks, columns, linear, products, scaling
 from clustergauge.kernels.distances.columns import Columns
 from clustergauge.kernels.distances.passes import Layout
 from clustergauge.kernels.distances.scaling import directions
@@ -33,6 +33,7 @@ from clustergauge.kernels.matrices import (
     row_width,
     squared_norms,
 )
+from clustergauge.kernels.payback import pays
 
 Route: TypeAlias = Callable[[Layout, int | None], tuple[Nearness, int]]
 """Given the threads, finds every row's nearness, and the power of 2 that is its unit."""
@@ -158,27 +159,25 @@ class _Distances(NamedTuple):
 
 
 def geometry(
-    points: Points, weights: Array | None, metric: Metric, threads: int | None
+    points: Points, weights: Array | None, metric: Metric, threads: int | None, share: float = 0.5
 ) -> Geometry:
+    """`share` is a forecast: of all ordered pairs, how many will be visited."""
     if points.precomputed:
         block, exponent, _ = _as_given(points)
         return Geometry(BlockTiles(block, weights, 1e-8, symmetric=False), exponent, threads)
     if metric.function is not None:  # it holds the GIL, and may not be safe to share
         block = blocks.by_function(points.as_given(), metric.function, metric.options)
         return Geometry(BlockTiles(block, weights, 3e-6), 0, 1)
-    if metric.is_plain("euclidean", "manhattan") and _suits_vectors(points.values):
+    if metric.is_plain("euclidean", "manhattan") and not is_sparse(points.values):
         values, exponent = points.in_safe_units()
-        manhattan = metric.name == "manhattan"
-        if manhattan or values.shape[1] < sizes.PRODUCT_COLUMNS:
-            return Geometry(VectorTiles(values, weights, manhattan), exponent, threads)
-        return Geometry(ProductTiles(values, weights), exponent, threads)
-    if metric.is_plain("euclidean") and small_products.suits(points.values):
-        values, exponent = points.in_safe_units()
-        seconds_per_pair = 2e-9 + _product_seconds(values) * values.shape[1]
-        block = small_products.euclidean(values)
-        return Geometry(
-            BlockTiles(block, weights, seconds_per_pair, zero_to_self=True), exponent, threads
-        )
+        (n, width), manhattan = values.shape, metric.name == "manhattan"
+        seconds = 5e-9 + 1e-9 * width if manhattan else products.seconds_per_pair(values)
+        if n >= sizes.COMPILED_POINTS and pays("sum_tile", share * n * n * seconds):
+            if manhattan or width < sizes.PRODUCT_COLUMNS:
+                return Geometry(VectorTiles(values, weights, manhattan), exponent, threads)
+            return Geometry(ProductTiles(values, weights), exponent, threads)
+        if not manhattan:
+            return Geometry(products.NumpyTiles.of(values, weights), exponent, threads)
     block, exponent, seconds_per_entry = _block(points, weights, metric, threads)
     seconds_per_pair = 5e-9 + seconds_per_entry * row_width(points.values)
     return Geometry(BlockTiles(block, weights, seconds_per_pair), exponent, threads)
@@ -200,11 +199,6 @@ def typical_distance(tiles: Tiles, n: int, weights: Array | None) -> float:
     return float(
         np.quantile(sums if weights is None else sums.T / weights[rows], 0.5, method="higher")
     )
-
-
-def _suits_vectors(values: Matrix) -> bool:
-    """Tiles gain more from compiling than other work on points does, so they begin sooner."""
-    return not is_sparse(values) and len(values) >= sizes.COMPILED_POINTS // 2
 
 
 def _as_given(points: Points) -> _Distances:
@@ -324,8 +318,9 @@ def find_nearest(
 
 
 def _search(coordinates: Coordinates, ties: TieOrder, count: int, threads: int | None) -> Nearest:
-    values = coordinates.values
-    if not is_sparse(values) and len(values) >= sizes.COMPILED_POINTS:
+    n, width = (values := coordinates.values).shape
+    is_large = not is_sparse(values) and n >= sizes.PRUNED_POINTS
+    if is_large and pays("offer", n * n * (8e-9 + 4e-11 * width)):
         return pruned_search(coordinates, ties, count, threads)
     block = blocks.euclidean(HighLowPair(values), coordinates.squared)
     return search_blocks(block, ties, count, threads, coordinates.between)

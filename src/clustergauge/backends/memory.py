@@ -79,6 +79,7 @@ class MemoryRows:
         return found
 
     def profile(self) -> DistanceProfile:
+        self.geometry = geometry(self.points, self.weights, self.metric, self.threads)
         tiles, exponent, threads = self.geometry
         shift = typical_distance(tiles, len(self.codes), self.weights)
         nearness, profile = passes.all_pairs(tiles, self.layout, threads, shift)
@@ -116,7 +117,7 @@ class MemoryRows:
 
     @cached_property
     def geometry(self) -> Geometry:
-        return geometry(self.points, self.weights, self.metric, self.threads)
+        return geometry(self.points, self.weights, self.metric, self.threads, self._likely_share)
 
     @cached_property
     def layout(self) -> passes.Layout:
@@ -148,6 +149,7 @@ class MemoryRows:
             bounds = Bounds(values, self.centroids, Shapes.of(parts))
             if (nearness := pruned_pass(tiles, self.layout, bounds, threads)) is not None:
                 return nearness, exponent
+            tiles = geometry(self.points, self.weights, self.metric, threads).tiles
         return passes.all_pairs(tiles, self.layout, threads)[0], exponent
 
     def _through(self, euclidean: "MemoryRows", mapped: routes.Mapped) -> Nearness:
@@ -191,7 +193,9 @@ def share_pass(labelings: list[MemoryRows]) -> None:
             batches.append([rows]) if batch is None else batch.append(rows)
     for batch in batches:
         if sum(rows._likely_share for rows in batch) > 1:  # a shared pass visits every ordered pair
-            tiles, exponent, threads = shared = batch[0].geometry
+            first = batch[0]
+            shared = geometry(first.points, first.weights, first.metric, first.threads, 1)
+            tiles, exponent, threads = shared
             found = passes.shared_pass(tiles, [rows.layout for rows in batch], threads)
             for rows, nearness in zip(batch, found, strict=True):
                 rows.geometry, rows.measured["rows"] = shared, (nearness, exponent)

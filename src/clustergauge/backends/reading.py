@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from clustergauge.backends.device import count_block_on_device, read_on_device, reduce_on_device
 from clustergauge.errors import InputError
 from clustergauge.inputs.arrays import backend_of, require_memory
 from clustergauge.inputs.device_arrays import fetched
@@ -75,6 +74,8 @@ def _read_pair(
     named = {"truth": truth, "pred": pred, "weights": weights}
     count = partial(_count_block, without_doubts(options), threads or 1)
     if backend == "device":
+        from clustergauge.backends.device import reduce_on_device
+
         cells = reduce_on_device(named, count, _add_up)
     else:
         from clustergauge.backends.dask.task_graph import reduce_blocks
@@ -90,6 +91,8 @@ def _read_pair(
 
 def _count_block(options: RowOptions, threads: int, truth: Any, pred: Any, weights: Any) -> Rows:
     if backend_of(truth, pred, weights) == "device":
+        from clustergauge.backends.device import count_block_on_device
+
         return count_block_on_device(truth, pred, weights, options)
     rows = line_up({"pred": pred}, truth=truth, weights=weights, options=options, threads=threads)
     refuse_gaps_in_block(rows)
@@ -127,6 +130,8 @@ def _read_points(
         return rows
     labels, weights = fetched(labels), fetched(weights)
     if backend_of(X):  # its rows go by position, so the labels must be a plain column
+        from clustergauge.backends.device import read_on_device
+
         X = read_on_device(X, metric)
         labels, weights = align({"labels": labels, "weights": weights})
         labels = encode(labels, "labels", threads)

@@ -1,6 +1,7 @@
 """Shows the work's progress, and sends its result to standard output and to files."""
 
 import json
+import math
 import re
 import shlex
 import sys
@@ -34,15 +35,17 @@ _ADVICE = "For a quick estimate of the silhouette, stop with Ctrl-C and add --to
 
 class _Display:
     def __init__(self, advice: str) -> None:
-        self.advice = advice
+        self.advice, self.worth_saying = advice, float(LONG_SECONDS)  # later parts take less
         self.latest = Progress("Reading", 0, 0)
         self.finished = threading.Event()
 
     def hear(self, progress: Progress) -> None:
         self.latest = progress
-        if progress.done == 0 and progress.expected_seconds >= LONG_SECONDS:
-            minutes = progress.expected_seconds / 60
-            warning = f"{progress.title}: the exact result may take about {minutes:,.0f} minutes."
+        if progress.done == 0 and progress.expected_seconds >= self.worth_saying:
+            minutes, self.worth_saying = progress.expected_seconds / 60, progress.expected_seconds
+            warning = (
+                f"{progress.title}: the exact result may take about {math.ceil(minutes):,} minutes."
+            )
             print(f"{warning} {self.advice}".strip(), file=sys.stderr, flush=True)
 
     def draw(self) -> None:

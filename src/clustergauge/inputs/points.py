@@ -175,7 +175,7 @@ def checked_points(numbers: Numbers, precomputed: bool, threads: int | None) -> 
         )
     if not precomputed and values.dtype not in (np.float32, np.float64):
         values = values.astype(np.float64)
-    if not is_sparse(values) and not values.flags.forc and values.size < sizes.COMPILED_COORDINATES:
+    if not is_sparse(values) and not values.flags.forc and values.size < 2 * sizes.TASK_COORDINATES:
         values = values.copy()  # a slice of a table's columns is slow in every later pass
     largest = magnitude(values, threads)
     if not math.isfinite(largest):

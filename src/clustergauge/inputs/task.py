@@ -60,6 +60,11 @@ class Task:
         return [each.shape_given for each in self.sides.values() if each.origin]
 
     @property
+    def is_plain(self) -> bool:
+        """Whether it has one label for each row, against a whole reference or points."""
+        return self.holds == "points" and not self.shapes and not self.is_sample
+
+    @property
     def refusals(self) -> list[str]:
         """Why measures of partitions cannot score these shapes, if they cannot."""
         return [each.refusal for each in self.sides.values() if each.refusal]

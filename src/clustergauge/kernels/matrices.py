@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from clustergauge.kernels import Array, sizes
+from clustergauge.kernels.payback import pays
 from clustergauge.kernels.pool import in_order, spans
 
 Matrix: TypeAlias = Any
@@ -100,8 +101,13 @@ def magnitude(matrix: Matrix, threads: int | None) -> float:
     if 0 < entries.size <= min(sizes.CACHED_ENTRIES, sizes.COMPILED_COORDINATES - 1):
         return max(abs(float(entries.max())), abs(float(entries.min())))
 
+    compiled = (
+        entries.dtype in (np.float32, np.float64) and entries.size >= sizes.COMPILED_COORDINATES
+    )
+    compiled = compiled and pays("largest_bits", 6e-10 * entries.size)
+
     def largest(rows: slice) -> float:
-        if entries.size >= sizes.COMPILED_COORDINATES and entries.dtype in (np.float32, np.float64):
+        if compiled:
             return _compiled_magnitude(entries[rows])
         # Short runs stay in the cache between the two reductions.
         runs = np.array_split(entries[rows], max(entries[rows].size // sizes.CACHED_ENTRIES, 1))

@@ -1,23 +1,25 @@
 """The sizes at which kernels change method, and the sizes of their tasks.
 
-They depend on the input alone, never on the number of threads, so the order of every sum is
-fixed. Tests shrink them to send small input down each path.
+They never depend on the number of threads, so the order of every sum is fixed. Tests shrink them
+to send small input down each path.
 """
 
+import math
 import os
-import sys
 
-# From these sizes on, compiled code repays the time that it takes to load Numba.
-COMPILED_ROWS = 500_000
-COMPILED_SIZE_PAIRS = 2_500
-COMPILED_CELLS = 5_000
-COMPILED_COORDINATES = 4_000_000
-COMPILED_POINTS = 3_000
+# From these sizes on, compiled code is the quicker once it is loaded.
+COMPILED_ROWS = 50_000
+COMPILED_SIZE_PAIRS = 100
+COMPILED_CELLS = 200
+COMPILED_COORDINATES = 50_000
+COMPILED_POINTS = 200
 
-# With Numba's compiler switched off, NumPy is far quicker than the same kernels run as Python.
-if os.environ.get("NUMBA_DISABLE_JIT", "").strip("0 "):
-    COMPILED_ROWS = COMPILED_SIZE_PAIRS = COMPILED_CELLS = sys.maxsize
-    COMPILED_COORDINATES = COMPILED_POINTS = sys.maxsize
+# Multiplies the forecast wait for compiled code. With Numba's compiler switched off, NumPy is far
+# quicker than the same kernels run as Python.
+PRICE_OF_COMPILING = math.inf if os.environ.get("NUMBA_DISABLE_JIT", "").strip("0 ") else 1.0
+
+# From this many points on, bounds save more distances than they cost.
+PRUNED_POINTS = 3_000
 
 # One task's share of a pass over rows, and of a pass over coordinates.
 TASK_ROWS = 1 << 19
@@ -33,6 +35,9 @@ SEARCHES_PER_CELL = 64
 
 # A table with more cells than this, and more cells than rows, is counted by sorting.
 DENSE_CELLS = 1 << 12
+
+# Two arrays of integers with fewer rows than this are counted without being read as labels.
+SHORTCUT_ROWS = 500_000
 
 # Up to this many rows, one thread counts such a table sooner than several can.
 UNSHARED_ROWS = 1 << 21

@@ -3,13 +3,15 @@
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import wraps
+from functools import cache, wraps
+from importlib import import_module
 from typing import Any, Literal, TypeAlias, TypeVar
 
 from clustergauge.errors import ClustergaugeError, InputError, UndefinedMeasureError, did_you_mean
 from clustergauge.inputs.selection import Against
 from clustergauge.inputs.task import Task
 from clustergauge.kernels import Array
+from clustergauge.measures import FORMULAS
 from clustergauge.measures.summary import (
     Estimated,
     Influence,
@@ -170,9 +172,37 @@ def register(measure: Measure) -> None:
     _FORMS.setdefault(measure.name, []).append(measure)
 
 
+_MODULES = [f"clustergauge.measures.{name}" for name in FORMULAS]
+
+
+def _forms_of(name: str) -> list[Measure]:
+    """Those that are registered, once the first one is. Empty if there is no such measure."""
+    for module in _MODULES:
+        if name in _FORMS:
+            import_module(_FORMS[name][0]._formula.__module__)  # another thread may be at it
+            break
+        import_module(module)
+    return _FORMS.get(name, [])
+
+
+def _all_forms() -> list[list[Measure]]:
+    _import_formulas()
+    return sorted(_FORMS.values(), key=lambda forms: _place(forms[0]._formula.__module__))
+
+
+@cache
+def _import_formulas() -> None:
+    for module in _MODULES:
+        import_module(module)
+
+
+def _place(module: str) -> int:
+    return _MODULES.index(module) if module in _MODULES else len(_MODULES)
+
+
 def list_measures(*, kind: str | None = None) -> list[Measure]:
     """Every measure, or those of one kind, such as "external" or "internal"."""
-    everyone = [forms[0] for forms in _FORMS.values()]
+    everyone = [forms[0] for forms in _all_forms()]
     if kind not in (None, *(kinds := dict.fromkeys(measure.kind for measure in everyone))):
         raise InputError(Option("kind"), f" must be one of {', '.join(kinds)}, not {kind!r}.")
     return [measure for measure in everyone if kind in (None, measure.kind)]
@@ -180,7 +210,7 @@ def list_measures(*, kind: str | None = None) -> list[Measure]:
 
 def find_measure(name: str, against: Against | None = None) -> Measure:
     """By name; if `against` is given, it must be a measure of that verb."""
-    if not isinstance(name, str) or name not in _FORMS:
+    if not isinstance(name, str) or not _forms_of(name):
         names = [
             *dict.fromkeys(m.name for m in _every_form() if against in (None, m._input.against))
         ]
@@ -250,7 +280,9 @@ def leading_kinds(tasks: Sequence[Task]) -> list[InputKind]:
 
 
 def form_for(name: str, tasks: Sequence[Task]) -> Measure:
-    forms = [measure for measure in _FORMS[name] if measure._input.fits(tasks)]
+    if not all(task.is_plain for task in tasks):  # other forms are for other shapes
+        _import_formulas()
+    forms = [measure for measure in _forms_of(name) if measure._input.fits(tasks)]
     if forms and (sole := _sole_kind(tasks, forms[0]._input.against)):
         own = (measure for measure in forms if measure._input is sole)
         return next(own, replace(forms[0], _formula=_excluded(sole), _input=sole, _traits=Traits()))
@@ -297,7 +329,7 @@ def _kinds() -> list[InputKind]:
 
 
 def _every_form() -> list[Measure]:
-    return [measure for forms in _FORMS.values() for measure in forms]
+    return [measure for forms in _all_forms() for measure in forms]
 
 
 def _called_for(tasks: Sequence[Task]) -> list[str]:

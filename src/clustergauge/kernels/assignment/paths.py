@@ -13,6 +13,7 @@ import numpy as np
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.assignment.search import add_rows
 from clustergauge.kernels.counting.cells import group_leaders, group_maxima
+from clustergauge.kernels.payback import pays
 
 
 def best_matching(rows: Array, columns: Array, gains: Array) -> Array:
@@ -56,7 +57,7 @@ def _solve(rows: Array, columns: Array, gains: Array) -> Array:
     table: Any = (np.searchsorted(rows, np.arange(height + 1)), rows, columns, gains)
     matching: Any = (np.full(height, -1), np.full(width, -1), np.zeros(width))
     scratch: Any = (np.full(width, math.inf), np.full(width, -1))
-    if len(gains) < sizes.COMPILED_CELLS:
+    if len(gains) < sizes.COMPILED_CELLS or not pays("add_rows", 2e-5 * len(gains)):
         add = add_rows
         table, matching, scratch = (
             [array.tolist() for array in arrays] for arrays in (table, matching, scratch)

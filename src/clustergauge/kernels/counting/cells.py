@@ -1,14 +1,15 @@
 """Counts how often each pair of codes occurs, and adds up values and edges by group."""
 
-import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, reduce
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.matrices import as_kernel_codes, as_kernel_input
+from clustergauge.kernels.payback import pays
 from clustergauge.kernels.pool import in_order, spans
 
 
@@ -49,9 +50,25 @@ def run_starts(values: Array) -> Array:
     return np.flatnonzero(is_start)
 
 
-def close_gaps(codes: Array, amounts: Array, count: int, compiled: bool) -> tuple[Array, Array]:
+def by_code(codes: Array) -> Array:
+    """The stable order of codes from 0 up."""
+    narrow = codes.astype(np.min_scalar_type(codes.max(initial=0)))
+    return np.argsort(narrow, kind="stable")  # short keys get a radix sort
+
+
+def runs_of(codes: Array) -> Iterator[tuple[int, slice]]:
+    """Each of some sorted codes, and where it stands."""
+    for start, stop in pairwise([*run_starts(codes).tolist(), len(codes)]):
+        yield int(codes[start]), slice(start, stop)
+
+
+def _compiles(kernel: str, rows: int, seconds_per_row: float) -> bool:
+    return rows >= max(sizes.COMPILED_ROWS, 1) and pays(kernel, rows * seconds_per_row)
+
+
+def close_gaps(codes: Array, amounts: Array, count: int) -> tuple[Array, Array]:
     """The codes in use, and their sums of positive `amounts`. Renumbers `codes` to match."""
-    if compiled:
+    if _compiles("close_gaps", len(codes), 6e-9):
         from clustergauge.kernels.counting import compiled as counting
 
         return counting.close_gaps(codes, amounts, count)
@@ -73,25 +90,22 @@ def count_cells(
 
     None stands for an amount of 1 in every row. The first amount must be positive throughout.
     """
-    compiled = len(first) >= max(sizes.COMPILED_ROWS, 1)
     sparse = shape[0] * shape[1] > max(sizes.DENSE_CELLS, min(len(first), 1 << 22))
     unweighted = len(amounts) == 1 and amounts[0] is None
-    if sparse and compiled and unweighted and len(first) <= sizes.UNSHARED_ROWS:
+    by_partners = unweighted and len(first) <= sizes.UNSHARED_ROWS
+    if sparse and by_partners and _compiles("_merge_runs", len(first), 3e-8):
         from clustergauge.kernels.counting.compiled import count_by_partners
 
         rows, columns, counts = count_by_partners(first, second, shape)
         return rows, columns, [counts]
-    if sparse and compiled:
+    if sparse and not by_partners and _compiles("deal", len(first), 3e-8 if unweighted else 2e-7):
         from clustergauge.kernels.counting.radix import count_by_radix
 
         counted = [count_by_radix(first, second, shape, amount, threads) for amount in amounts]
         return *counted[0][:2], [sums for _, _, sums in counted]
     if sparse:
         return _count_by_sorting(first, second, shape, amounts)
-    if compiled:
-        tables = [_table_on_threads(first, second, shape, amount, threads) for amount in amounts]
-    else:
-        tables = [_table(first, second, shape, amount) for amount in amounts]
+    tables = [_table(first, second, shape, amount, threads) for amount in amounts]
     cells = tables[0].nonzero()[0]
     return *np.divmod(cells, shape[1]), [table[cells] for table in tables]
 
@@ -101,11 +115,6 @@ def _keys(first: Array, second: Array, width: int) -> Array:
     keys *= width
     keys += second
     return keys
-
-
-def _table(first: Array, second: Array, shape: tuple[int, int], amount: Array | None) -> Array:
-    keys, cells = _keys(first, second, shape[1]), shape[0] * shape[1]
-    return np.bincount(keys, None, cells) if amount is None else group_sums(keys, amount, cells)
 
 
 def _count_by_sorting(
@@ -127,26 +136,28 @@ def _count_by_sorting(
     return *np.divmod(keys[starts], shape[1]), sums
 
 
-def _table_on_threads(
+def _table(
     first: Array, second: Array, shape: tuple[int, int], amount: Array | None, threads: int | None
 ) -> Array:
-    from clustergauge.kernels.counting.compiled import add_to_table
-
     width, cells = shape[1], shape[0] * shape[1]
+    compiled = _compiles("add_to_table", len(first), 3e-9)
 
     def count(span: slice) -> Array:
-        table = np.zeros(cells, np.int64 if amount is None else amount.dtype)
-        part = None if amount is None else as_kernel_input(amount[span])
-        add_to_table(
-            as_kernel_codes(first[span]), as_kernel_codes(second[span]), width, part, table
-        )
+        part = None if amount is None else amount[span]
+        if not compiled:
+            keys = _keys(first[span], second[span], width)
+            return np.bincount(keys, None, cells) if part is None else group_sums(keys, part, cells)
+
+        from clustergauge.kernels.counting.compiled import add_to_table
+
+        table = np.zeros(cells, np.int64 if part is None else part.dtype)
+        codes = as_kernel_codes(first[span]), as_kernel_codes(second[span])
+        add_to_table(*codes, width, None if part is None else as_kernel_input(part), table)
         return table
 
-    tasks = spans(len(first), max(sizes.TASK_ROWS, 4 * cells))
+    tasks = spans(len(first), max(sizes.TASK_ROWS, 4 * cells)) or [slice(0)]
     return reduce(np.add, in_order(count, tasks, threads, "Counting"))
 
-
-_ANY_KERNEL = "clustergauge.kernels.jit"
 
 # The labels in use and their sizes, for both sides; then each cell's row, column and count.
 SmallTable = tuple[Array, Array, Array, Array, Array, Array, Array]
@@ -160,13 +171,10 @@ def _compiled() -> Callable[[Array, Array, int], Any]:
 
 
 def count_small(first: Array, second: Array) -> SmallTable | None:
-    """For int64 labels. None if their table would be too large to hold densely.
-
-    Counts are exact, so it changes nothing that compiled code takes over once it is loaded.
-    """
+    """For int64 labels. None if their table would be too large to hold densely."""
     most = max(sizes.DENSE_CELLS, len(first))
     # Arrays of another layout would compile anew.
-    if _ANY_KERNEL in sys.modules and first.flags.carray and second.flags.carray:
+    if first.flags.carray and second.flags.carray and pays("small_table", 1e-5 + 5e-9 * len(first)):
         table: SmallTable = _compiled()(first, second, most)
         return table if len(table[0]) else None
     low, other_low = first.item(first.argmin()), second.item(second.argmin())
@@ -195,7 +203,7 @@ def edge_sums(
     threads: int | None,
 ) -> Array:
     """Three rows: the weight of the edges inside each cluster, leaving it, and entering it."""
-    if len(sources) < max(sizes.COMPILED_ROWS, 1):
+    if not _compiles("add_edges", len(sources), 3e-8):
         start, end = codes[sources], codes[targets]
         amounts = np.ones(len(sources)) if weights is None else weights
         parts = (start, start == end), (start, start != end), (end, start != end)

@@ -5,6 +5,7 @@ import numpy as np
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.counting.cells import some_members
 from clustergauge.kernels.matrices import as_kernel_input
+from clustergauge.kernels.payback import pays
 from clustergauge.kernels.pool import in_order, spans
 
 
@@ -36,8 +37,11 @@ def shifted(values: Array, low: int, high: int, threads: int | None) -> Array:
 
 def factorize(values: Array) -> tuple[Array, Array]:
     """Codes and distinct values, in no set order, of numbers, dates or fixed-width text."""
-    if len(values) < max(sizes.COMPILED_ROWS, 1) or values.dtype.char in "gG":
-        distinct, codes = np.unique(values, return_inverse=True)  # long doubles have stray bytes
+    seconds = (4e-8 if values.dtype.kind not in "SU" else 3e-7) * len(values)
+    is_large = len(values) >= max(sizes.COMPILED_ROWS, 1)
+    # Long doubles have stray bytes.
+    if not is_large or values.dtype.char in "gG" or not pays("number_keys", seconds):
+        distinct, codes = np.unique(values, return_inverse=True)
         return codes, distinct
     if values.dtype.kind in "fc":
         values = values + 0  # makes -0.0 into 0.0, whose bits differ
@@ -54,7 +58,7 @@ def shared_objects(values: Array) -> tuple[Array, Array] | None:
     sample = values[:: max(len(values) // 4096, 1)].tolist()
     if len(set(map(id, sample))) > len(sample) // 2:
         return None
-    codes, addresses = _factorize_by_hash(np.frombuffer(values.tobytes(), np.uintp))
+    codes, addresses = factorize(np.frombuffer(values.tobytes(), np.uintp))
     return codes, values[some_members(codes, len(addresses))]
 
 

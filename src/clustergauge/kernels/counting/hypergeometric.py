@@ -13,6 +13,7 @@ from functools import partial
 import numpy as np
 
 from clustergauge.kernels import Array, sizes
+from clustergauge.kernels.payback import pays
 from clustergauge.kernels.pool import in_order, spans
 
 Means = Callable[[float, Array, Array], Array]
@@ -29,7 +30,8 @@ def expected_conditional_entropy(margin: Array, given: Array, threads: int | Non
     if len(margin) == 1:
         return 0.0
     first, second = _distinct(margin), _distinct(given)
-    compiled = len(first[0]) * len(second[0]) >= sizes.COMPILED_SIZE_PAIRS
+    pairs = len(first[0]) * len(second[0])
+    compiled = pairs >= sizes.COMPILED_SIZE_PAIRS and pays("mean_entropy_terms", 4e-6 * pairs)
 
     def by_walking(n: float, a: Array, b: Array) -> Array:
         if not compiled:

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from clustergauge.kernels import Array, sizes
-from clustergauge.kernels.counting.cells import run_starts
+from clustergauge.kernels.counting.cells import by_code, runs_of
 from clustergauge.kernels.distances.centroids import Centroids
 from clustergauge.kernels.distances.passes import Layout, even_spans, run_tiles
 from clustergauge.kernels.distances.squares import HighLowPair
 from clustergauge.kernels.distances.tiles import Nearness, Runs, Tile, Tiles
-from clustergauge.kernels.matrices import as_kernel_input, spaced_rows
-from clustergauge.kernels.pool import blas_on_one_thread, in_order
+from clustergauge.kernels.matrices import as_kernel_input, spaced_rows, squared_norms
+from clustergauge.kernels.payback import pays
+from clustergauge.kernels.pool import Progress, blas_on_one_thread, in_order, report, thread_count
 from clustergauge.kernels.sizes import DIRECTIONS
 
 # What the bounds know of each cluster's shape.
@@ -84,16 +85,20 @@ def describe_clusters(
     ]
 
     def describe(task: tuple[int, Array]) -> Part:
-        return _part(values, weights, centroids, *task)
+        return _part(values, weights, centroids, *task, compiled)
 
+    compiled = pays("scale_members", 3e-9 * values.size)
     return list(in_order(describe, tasks, threads, "Bounds"))
 
 
 def _part(
-    values: Array, weights: Array | None, centroids: Centroids, cluster: int, members: Array
+    values: Array,
+    weights: Array | None,
+    centroids: Centroids,
+    cluster: int,
+    members: Array,
+    compiled: bool,
 ) -> Part:
-    from clustergauge.kernels.distances.compiled.bounds import scale_members
-
     size, scatter = centroids.sizes[cluster], centroids.scatter[cluster]
     axes = np.empty((0, values.shape[1]), np.float32)
     if not scatter:
@@ -105,9 +110,15 @@ def _part(
         as_kernel_input(centroids.anchors[cluster]),
         as_kernel_input(centroids.offsets[cluster]),
     )
-    scale_members(
-        values, as_kernel_input(members, np.int64), anchor, offset, roots / radius, z, squares
-    )
+    if compiled:
+        from clustergauge.kernels.distances.compiled.bounds import scale_members
+
+        members = as_kernel_input(members, np.int64)
+        scale_members(values, members, anchor, offset, roots / radius, z, squares)
+    else:
+        offsets = values.take(members, axis=0) - anchor
+        offsets -= offset
+        squares, z = squared_norms(offsets), _single(offsets, roots / radius)
     excess = roots * (squares / radius**2 - 1)
     tails = float(excess @ excess)
     unit = tails**0.5 or 1  # keeps a far outlier within the range of float32
@@ -122,6 +133,14 @@ def _part(
     blocks = even_spans(len(z), len(z) if z.shape[1] <= _LARGEST_GRAM else _BLOCK_ROWS)
     rest = sum(_largest_square(z[rows] - basis[rows] @ axes) for rows in blocks)
     return Part(cluster, axes, rest, skew, tails)
+
+
+def _single(rows: Array, scales: Array) -> Array:
+    """Scaled to about 1 in single precision, without numbers whose products would be subnormal."""
+    rows *= scales[:, None]
+    single = rows.astype(np.float32, copy=False)
+    single[np.abs(single) <= 1e-9] = 0
+    return single
 
 
 def _orthonormal(columns: Array) -> Array:
@@ -183,8 +202,7 @@ class Candidates(NamedTuple):
         return self.take(np.flatnonzero(~ruled_out(self.floors, ceilings[self.rows])))
 
     def by_cluster(self) -> "Candidates":
-        narrow = self.clusters.astype(np.min_scalar_type(self.clusters.max(initial=0)))
-        return self.take(np.argsort(narrow, kind="stable"))  # short keys get a radix sort
+        return self.take(by_code(self.clusters))
 
 
 def ruled_out(floors: Array, ceilings: Array) -> Array:
@@ -214,10 +232,12 @@ class Bounds:
         rest, stretch = shapes.rest + _SLACK, shapes.stretch + _SLACK
         numbers = self._spread, rest, stretch, shapes.skew, np.sqrt(shapes.tails)
         self._numbers = as_kernel_input(np.column_stack([*numbers, shapes.tails * (1 + _SLACK)]))
+        self._compiled = pays("find_floors", 2e-8 * values.size + 1e-8 * len(values) * len(high))
 
     def screen(self, rows: Array, codes: Array, threads: int | None) -> Screening:
-        cost = self._values.shape[1] + 2 * len(self._spread)  # a task's rows stay in the cache
-        tasks = even_spans(len(rows), max(sizes.TASK_COORDINATES // (16 * cost), 64))
+        # A task's rows stay in the cache; but NumPy takes a step for each cluster in each task.
+        cost, share = self._values.shape[1] + 2 * len(self._spread), 16 if self._compiled else 2
+        tasks = even_spans(len(rows), max(sizes.TASK_COORDINATES // (share * cost), 64))
         parts = in_order(lambda span: self._screen(rows[span], codes), tasks, threads, "Bounds")
         likeliest, estimates, ceilings, rivals = zip(*parts, strict=True)
         return Screening(
@@ -228,8 +248,6 @@ class Bounds:
         )
 
     def _screen(self, rows: Array, codes: Array) -> Screening:
-        from clustergauge.kernels.distances.compiled.bounds import find_floors
-
         # Every bound is squared here.
         floors, each = (
             self._landmarks.squares_from(HighLowPair(self._values[rows])),
@@ -238,10 +256,14 @@ class Bounds:
         floors[each, codes[rows]] = np.inf
         ceilings = (floors + self._spread).min(axis=1)
         limits, estimates = ceilings * _MARGIN, np.full(floors.shape, np.inf)
-        clusters = *self._centroids, self._directions, self._numbers
-        find_floors(
-            self._values, as_kernel_input(rows, np.int64), limits, *clusters, floors, estimates
-        )
+        if self._compiled:
+            from clustergauge.kernels.distances.compiled.bounds import find_floors
+
+            clusters = *self._centroids, self._directions, self._numbers
+            rows = as_kernel_input(rows, np.int64)
+            find_floors(self._values, rows, limits, *clusters, floors, estimates)
+        else:
+            self._find_floors(self._values.take(rows, axis=0), limits, floors, estimates)
         best = estimates.argmin(axis=1)
         likeliest = Candidates(rows, best, floors[each, best])
         floors[each, best] = np.inf
@@ -249,6 +271,32 @@ class Bounds:
         indices, others = np.divmod(kept, floors.shape[1])
         rivals = Candidates(rows[indices], others, floors.ravel()[kept])
         return Screening(likeliest, np.sqrt(estimates[each, best]), np.sqrt(ceilings), rivals)
+
+    def _find_floors(self, rows: Array, limits: Array, squares: Array, estimates: Array) -> None:
+        """As the compiled `find_floors`."""
+        clusters, indices = np.nonzero((squares <= limits[:, None]).T)
+        square = squares[indices, clusters]
+        spread, rest, stretch, skew, skew_unit, tails = self._numbers.T.take(clusters, axis=1)
+        mean = square + spread
+        share, far = (each / np.where(mean > 0, mean, 1) for each in (spread, square))
+        variation = (
+            4 * stretch * share * far + (4 * skew * np.sqrt(share * far) + tails * share) * share
+        )
+        is_out = mean > limits[indices] * (1 + variation)
+        (waiting,) = np.nonzero(~is_out & (spread > 0))
+        explained, leaning, (high, low) = *np.zeros((2, len(mean))), self._centroids
+        for cluster, run in runs_of(clusters[waiting]):
+            offsets = rows.take(indices[at := waiting[run]], axis=0)
+            offsets -= high[cluster]
+            offsets -= low[cluster]
+            along = _single(offsets, mean[at] ** -0.5) @ self._directions[cluster]
+            explained[at], leaning[at] = squared_norms(along[:, :-1]), along[:, -1]
+        known = share * (4 * explained - 4 * skew_unit * np.sqrt(share) * leaning + tails * share)
+        floors = np.fmax(mean / (1 + known + 4 * share * rest * far), square)
+        likely = np.fmax(mean / (1 + known.clip(0) / 4), square)
+        squares[indices, clusters], estimates[indices, clusters] = np.where(
+            is_out, np.inf, [floors, likely]
+        )
 
 
 def _aligned(array: Array) -> Array:
@@ -270,9 +318,10 @@ def pruned_pass(
     """Every row's `Nearness`; None if the bounds leave more work than the plain pass does."""
     n = len(layout.order)
     with blas_on_one_thread():  # its own threads would go on spinning, and slow the tiles
-        rivals_per_row = _trial(layout, bounds, threads)
-        if rivals_per_row is None:
+        rivals_per_row, pairs = _trial(layout, bounds, threads)
+        if pairs > _SYMMETRIC_SHARE * n * n:
             return None
+        report(Progress("Distances", 0, 1, pairs * tiles.seconds_per_pair / thread_count(threads)))
         nearness = Nearness.unknown(n)
         _sum_own_clusters(tiles, layout, nearness.own, threads)
         for span in even_spans(n, max(int(_CANDIDATES_AT_A_TIME / (1 + rivals_per_row)), 1)):
@@ -283,15 +332,15 @@ def pruned_pass(
     return nearness
 
 
-def _trial(layout: Layout, bounds: Bounds, threads: int | None) -> float | None:
-    """The rivals that a row keeps after screening, on average; None if pruning would not pay."""
+def _trial(layout: Layout, bounds: Bounds, threads: int | None) -> tuple[float, float]:
+    """Forecasts: the rivals that a row keeps after screening, and the pairs in all."""
     n, counts = len(layout.order), layout.counts
     trial = layout.order[spaced_rows(n, _TRIAL_ROWS)]
     found, expected = bounds.screen(trial, layout.codes, threads), np.zeros(n)
     expected[trial] = found.estimates
     needed = np.concatenate([found.likeliest.clusters, found.rivals.within(expected).clusters])
     pairs = float(counts @ counts) / 2 + counts[needed].sum() * n / len(trial)
-    return len(found.rivals.rows) / len(trial) if pairs <= _SYMMETRIC_SHARE * n * n else None
+    return len(found.rivals.rows) / len(trial), pairs
 
 
 def _measure(
@@ -330,14 +379,9 @@ def sum_candidates(
 ) -> Array:
     """The sum of distances from each `rows[i]` to `clusters[i]`, which is sorted."""
     sums = np.zeros(len(rows))
-    if not len(rows):
-        return sums
     requests, homes = [], []
-    starts = run_starts(clusters)
-    for cluster, wanted, home in zip(
-        clusters[starts], np.split(rows, starts[1:]), np.split(sums, starts[1:]), strict=True
-    ):
-        sources = _chunks(layout.members(cluster), tiles.panel)
+    for cluster, run in runs_of(clusters):
+        sources, wanted, home = _chunks(layout.members(cluster), tiles.panel), rows[run], sums[run]
         for span, chunk in product(even_spans(len(wanted), tiles.panel), sources):
             requests.append(Tile(chunk, Runs(wanted[span])))
             homes.append(home[span])

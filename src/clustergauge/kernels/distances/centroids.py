@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from clustergauge.kernels import Array, sizes
-from clustergauge.kernels.counting.cells import group_sums, some_members
+from clustergauge.kernels.counting.cells import by_code, group_sums, some_members
 from clustergauge.kernels.distances.squares import HighLowPair, Landmarks
 from clustergauge.kernels.matrices import (
     Matrix,
@@ -19,6 +19,7 @@ from clustergauge.kernels.matrices import (
     squared_norms,
     stacked,
 )
+from clustergauge.kernels.payback import pays
 from clustergauge.kernels.pool import in_order, spans
 
 Value = TypeVar("Value")
@@ -122,7 +123,7 @@ def sum_spreads(
             codes[span], distances if weights is None else distances * weights[span], count
         )
 
-    compiled = not is_sparse(values) and values.size >= sizes.COMPILED_COORDINATES
+    compiled = not is_sparse(values) and _compiles("squares_to_own", values)
     return reduce(np.add, in_order(add_up, row_spans(values), threads, "Centroids"))
 
 
@@ -148,6 +149,10 @@ def squares_to_own(
     return squares
 
 
+def _compiles(kernel: str, values: Array) -> bool:
+    return values.size >= sizes.COMPILED_COORDINATES and pays(kernel, 3e-9 * values.size)
+
+
 def _moments(
     rows: HighLowPair,
     codes: Array,
@@ -158,7 +163,7 @@ def _moments(
 ) -> tuple[Array, Array]:
     """Each cluster's mean difference from its anchor, and its sum of their squares."""
     count, width = anchors.shape
-    compiled = rows.high.size >= sizes.COMPILED_COORDINATES and rows.low is None
+    compiled = rows.low is None and _compiles("moments", rows.high)
 
     def add_up(span: slice) -> Array:
         part, owners = rows.take(span), codes[span]
@@ -199,7 +204,7 @@ def _moments(
 
 def _moments_by_cluster(rows: Array, codes: Array, anchors: Array) -> Array:
     """With few clusters, a step for each is quicker than scattering every coordinate."""
-    order = np.argsort(codes.astype(np.min_scalar_type(len(anchors))), kind="stable")
+    order = by_code(codes)
     ends = np.bincount(codes, minlength=len(anchors)).cumsum().tolist()
     sums = np.empty((len(anchors), anchors.shape[1] + 1))
     for cluster, (start, end) in enumerate(pairwise([0, *ends])):

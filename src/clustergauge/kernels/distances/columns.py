@@ -15,6 +15,7 @@ from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.distances.passes import Layout, even_spans
 from clustergauge.kernels.distances.tiles import Nearness
 from clustergauge.kernels.matrices import Matrix, as_kernel_input, dense, is_sparse
+from clustergauge.kernels.payback import pays
 from clustergauge.kernels.pool import in_order, pass_was_abandoned, spans, thread_count
 
 _SUMS_IN_MEMORY = 1 << 24  # rows × clusters, over all threads
@@ -64,9 +65,9 @@ def relative_cost(values: Matrix, clusters: int, in_vectors: bool) -> float:
         per_pair = 5 + (5 * stored if in_vectors else width)
     else:
         calls = 40_000 * (1 + clusters // 32) / n
-        step = 2 if _compiles(values, clusters) else 15
-        by_columns = width * (50 + calls + step * clusters) + 8 * clusters
-        in_vectors &= n >= sizes.COMPILED_POINTS
+        is_large = n >= sizes.PRUNED_POINTS  # either route may then be compiled
+        by_columns = width * (50 + calls + (2 if is_large else 15) * clusters) + 8 * clusters
+        in_vectors &= is_large
         per_pair = 0.7 + 0.005 * width * values.itemsize if in_vectors else 5 + width
     return float(sizes.COLUMN_COST * by_columns / (per_pair * n / 2))
 
@@ -105,8 +106,9 @@ def by_columns(
 
 
 def _compiles(values: Array, clusters: int) -> bool:
-    many_steps = 8 * clusters * values.size >= sizes.COMPILED_COORDINATES
-    return many_steps and len(values) >= sizes.COMPILED_POINTS
+    return len(values) >= sizes.COMPILED_POINTS and pays(
+        "add_table", 1.5e-8 * clusters * values.size
+    )
 
 
 class _Levels(NamedTuple):

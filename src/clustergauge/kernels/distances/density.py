@@ -93,21 +93,28 @@ class BlockDensity:
 
     def _grow(self, cores: Array, ranks: Array, forest: Forest, members: Array) -> None:
         """Prim's method: the outside row with the best link into the tree joins it next."""
-        newest, outside = members[0], members[1:]
-        reach, parent = np.full(len(outside), np.inf), outside.copy()
-        while len(outside):
-            distances = snapped(self._block(np.array([newest]), outside)[0])
-            offered = np.maximum(np.maximum(distances, cores[outside]), cores[newest])
-            better = (offered < reach) | ((offered == reach) & (ranks[newest] < ranks[parent]))
-            reach[better], parent[better] = offered[better], newest
+        own_cores, own_ranks, n = cores[members], ranks[members], len(ranks)
 
-            tied = np.flatnonzero(reach == reach.min())
-            ends = ranks[parent[tied]], ranks[outside[tied]]
-            best = tied[np.lexsort((np.maximum(*ends), np.minimum(*ends)))[0]]
-            newest = outside[best]
-            forest.parent[newest], forest.reach[newest] = parent[best], reach[best]
-            stays = outside != newest
-            outside, reach, parent = outside[stays], reach[stays], parent[stays]
+        def links(some: Array) -> Array:
+            """Complex numbers compare by their real part first, and then by the other."""
+            reach = np.maximum(snapped(self._block(members[some], members)), own_cores)
+            ends = own_ranks[some, None], own_ranks
+            tie_order = np.minimum(*ends) * n + np.maximum(*ends)
+            return np.asarray(np.maximum(reach, own_cores[some, None]) + 1j * tie_order)
+
+        places = np.arange(len(members))
+        whole = links(places) if len(members) <= 2 * sizes.BLOCK_PANEL else None
+        best, chosen, barred = np.full((3, len(members)), np.inf, complex)
+        barred[:], newest = 0, 0
+        for _ in range(len(members) - 1):
+            best[newest] = barred[newest] = np.inf
+            offered = links(places[newest, None])[0] if whole is None else whole[newest]
+            newest = int(np.minimum(best, offered + barred, out=best).argmin())
+            chosen[newest] = best[newest]
+        low, high = np.divmod(chosen.imag[1:].astype(np.int64), n)
+        by_rank = np.argsort(own_ranks)
+        partners = by_rank[np.searchsorted(own_ranks[by_rank], low + high - own_ranks[1:])]
+        forest.parent[members[1:]], forest.reach[members[1:]] = members[partners], chosen.real[1:]
 
 
 def _panels(rows: Array, partners: int) -> Iterator[Array]:

@@ -11,17 +11,15 @@ r, and must not go unseen. So members are drawn in proportion to the sum of thei
 so that each power has the mean that it has in the whole cluster, which is 1.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from clustergauge.kernels import Array, sizes
-from clustergauge.kernels.counting.cells import group_maxima, run_starts
+from clustergauge.kernels.counting.cells import by_code, group_maxima, run_starts
 from clustergauge.kernels.distances.centroids import Centroids
-from clustergauge.kernels.distances.squares import typical_row
+from clustergauge.kernels.distances.squares import Frame, typical_row
 from clustergauge.kernels.distances.tiles import Nearness
 from clustergauge.kernels.matrices import (
     Matrix,
@@ -60,51 +58,6 @@ class Pairs(NamedTuple):
         return found
 
 
-def by_code(codes: Array) -> Array:
-    narrow = codes.astype(np.min_scalar_type(codes.max(initial=0)))
-    return np.argsort(narrow, kind="stable")  # short keys get a radix sort
-
-
-def runs_of(codes: Array) -> Iterator[tuple[int, slice]]:
-    """Each of some sorted codes, and where it stands."""
-    for start, stop in pairwise([*run_starts(codes).tolist(), len(codes)]):
-        yield int(codes[start]), slice(start, stop)
-
-
-class Frame(NamedTuple):
-    """Rows as [x, |x|², 1] and as [-2y, 1, |y|²], left and right, whose product is |x - y|².
-
-    It is off by a few roundings of |x|² + |y|², so dense rows are taken from a centre among them.
-    """
-
-    centre: Array | None
-    unit: float
-    dtype: Any
-
-    def left(self, rows: Matrix) -> Matrix:
-        if self.centre is None:
-            from scipy.sparse import hstack
-
-            rows = rows.astype(float) / self.unit
-            ends = np.column_stack([squared_norms(rows), np.ones(rows.shape[0])])
-            return hstack([rows, ends], format="csr")
-        extended = np.empty((len(rows), len(self.centre) + 2), self.dtype)
-        for span in spans(len(rows), sizes.CACHED_ENTRIES // len(self.centre)):
-            offsets = rows[span] - self.centre
-            offsets *= 1 / self.unit
-            extended[span, :-2] = offsets = offsets.astype(self.dtype, copy=False)
-            extended[span, -2], extended[span, -1] = squared_norms(offsets), 1
-        return extended
-
-    def right(self, rows: Matrix) -> Matrix:
-        extended = self.left(rows)
-        factors = np.array([-2] * (extended.shape[1] - 2) + [1, 1], self.dtype)
-        order = [*range(len(factors) - 2), -1, -2]
-        if is_sparse(extended):
-            return (extended[:, order] * factors).tocsr()
-        return extended.take(order, axis=1) * factors
-
-
 def distance_sums(sources: Matrix, weights: Array, targets: Matrix) -> Array:
     """Each target's weighted sum of distances. Each side has one of the forms of a `Frame`."""
     sums, count = np.zeros(targets.shape[0]), min(len(weights), 2 * sizes.BLOCK_PANEL)
@@ -129,9 +82,9 @@ def exact_sums(
             # Rounding hides a distance that is tiny beside the centre's, so those must be few.
             some = right[spaced_rows(len(right), 32)]
             squares = left[spaced_rows(len(left), 64)] @ some.T
-            if np.count_nonzero(squares < 1e-3 * some[:, -1]) <= squares.size / 500:
-                if np.isfinite(sums := distance_sums(left, weights, right)).all():
-                    return sums * unit
+            is_clear = np.count_nonzero(squares < 1e-3 * some[:, -1]) <= squares.size / 500
+            if is_clear and np.isfinite(sums := distance_sums(left, weights, right)).all():
+                return sums * unit
         frame = frame._replace(dtype=np.float64)
     return distance_sums(frame.right(members), weights, frame.left(targets)) * unit
 

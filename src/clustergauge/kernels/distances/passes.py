@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from clustergauge.kernels import Array
-from clustergauge.kernels.counting.cells import run_starts
+from clustergauge.kernels.counting.cells import by_code, run_starts
 from clustergauge.kernels.distances.tiles import (
     DistanceProfile,
     Nearness,
@@ -40,8 +40,7 @@ class Layout:
 
     def __init__(self, codes: Array, sizes: Array) -> None:
         self.codes, self.sizes = codes, sizes
-        narrow = codes.astype(np.min_scalar_type(len(sizes)))  # short keys get a radix sort
-        self.order = np.argsort(narrow, kind="stable")
+        self.order = by_code(codes)
         self.counts = np.bincount(codes, minlength=len(sizes))
         self.starts = np.concatenate([[0], np.cumsum(self.counts)])
 

@@ -1,6 +1,6 @@
 """Squared Euclidean distances by matrix products, with twice a float's digits where needed."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -90,6 +90,41 @@ class Landmarks:
                 rows.take(down[part]).minus(self._rows.take(across[part]))
             )
         return squares
+
+
+class Frame(NamedTuple):
+    """Rows as [x, |x|², 1] and as [-2y, 1, |y|²], left and right, whose product is |x - y|².
+
+    It is off by a few roundings of |x|² + |y|², so dense rows are taken from a centre among them.
+    """
+
+    centre: Array | None
+    unit: float
+    dtype: Any
+
+    def left(self, rows: Matrix) -> Matrix:
+        if self.centre is None:
+            from scipy.sparse import hstack
+
+            rows = rows.astype(float) / self.unit
+            ends = np.column_stack([squared_norms(rows), np.ones(rows.shape[0])])
+            return hstack([rows, ends], format="csr")
+        extended = np.empty((len(rows), len(self.centre) + 2), self.dtype)
+        for span in spans(len(rows), sizes.CACHED_ENTRIES // len(self.centre)):
+            offsets = rows[span] - self.centre
+            if self.unit != 1:
+                offsets *= 1 / self.unit
+            extended[span, :-2] = offsets = offsets.astype(self.dtype, copy=False)
+            extended[span, -2], extended[span, -1] = squared_norms(offsets), 1
+        return extended
+
+    def right(self, rows: Matrix) -> Matrix:
+        extended = self.left(rows)
+        factors = np.array([-2] * (extended.shape[1] - 2) + [1, 1], self.dtype)
+        order = [*range(len(factors) - 2), -1, -2]
+        if is_sparse(extended):
+            return (extended[:, order] * factors).tocsr()
+        return extended.take(order, axis=1) * factors
 
 
 def product_error(first: Array, second: Array) -> Array:

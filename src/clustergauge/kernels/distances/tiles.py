@@ -189,7 +189,8 @@ def _run_sums(distances: Array, weights: Array, starts: Array) -> Array:
     if len(starts) > 32:
         return np.add.reduceat(distances * weights[:, None], starts)
     runs = map(slice, starts, [*starts[1:], None])
-    return np.stack([weights[run] @ distances[run] for run in runs])
+    weights = weights.astype(distances.dtype, copy=False)
+    return np.stack([weights[run] @ distances[run] for run in runs], dtype=float)
 
 
 def _into_slots(run_sums: Array, slots: Array, count: int) -> Array:

@@ -5,17 +5,12 @@ from typing import Any
 import numpy as np
 
 from clustergauge.kernels import Array, sizes
+from clustergauge.kernels.distances.products import TRUSTED_ALONE, TRUSTED_IN_SUM, is_one_sum
 from clustergauge.kernels.distances.tiles import DistanceProfile, Profiling, Runs, Tile, TileSums
 from clustergauge.kernels.matrices import as_kernel_input, row_spans
 
 _NO_CODES = np.zeros(0, np.int64)
 
-# By the size of a number. |x|² + |y|² - 2xy is trusted above a share of |x|² + |y|², which leaves
-# an entry 12 good digits in float64, and over 6 in float32.
-_TRUSTED_ALONE = {4: 1 / 4, 8: 1 / 256}
-# An entry that is small beside the norms is as small beside the mean distance to the sources, if
-# they are one cluster and have the same weight. Their sum then keeps as many digits with less.
-_TRUSTED_IN_SUM = {4: 1 / 16, 8: 1 / 256}
 # Smaller coordinates count as 0, since their products would be subnormal, and slow.
 _NEGLIGIBLE = {4: 2.0**-62, 8: 2.0**-500}
 
@@ -60,9 +55,8 @@ class ProductTiles(VectorTiles):
 
     def _sums(self, tile: Tile, weights: Array) -> TileSums:
         values = self._values
-        summed = len(tile.sources.starts) == 1 and len(tile.sources.rows) > 1 and self._even
-        summed = summed and tile.profiling is None and (tile.one_cluster or not tile.mirror)
-        trusted = (_TRUSTED_IN_SUM if summed else _TRUSTED_ALONE)[values.itemsize]
+        is_summed = self._even and is_one_sum(tile)
+        trusted = (TRUSTED_IN_SUM if is_summed else TRUSTED_ALONE)[values.itemsize]
         tiny, huge = _NEGLIGIBLE[values.itemsize], np.finfo(values.dtype).max / 8
         limits = as_kernel_input(
             np.array([trusted, tiny, (tiny * 2.0**32) ** 2, huge], values.dtype)

@@ -1,6 +1,5 @@
 """Merges in leaf order, where every cluster is a run of leaves, and the links that make them."""
 
-import sys
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.merging import loops
+from clustergauge.kernels.payback import pays
 
 NEVER = np.iinfo(np.int64).max
 _BLOCK = 1024
@@ -39,8 +39,8 @@ class Dendrogram(NamedTuple):
 
 
 def loops_for(steps: int) -> Any:
-    """Both give the same results. Loading Numba takes as long as about 40,000 steps in Python."""
-    if steps < sizes.COMPILED_POINTS * (1 if "numba" in sys.modules else 13):
+    """Both give the same results."""
+    if steps < sizes.COMPILED_POINTS or not pays("add_up", 2e-5 * steps):
         return loops
     from clustergauge.kernels.merging import compiled
 

@@ -296,7 +296,7 @@ class Contingency(Joined):
             type(truth) is type(pred) is np.ndarray
             and truth.dtype.kind == pred.dtype.kind == "i"
             and truth.ndim == pred.ndim == 1
-            and 0 < len(truth) == len(pred) < sizes.COMPILED_ROWS
+            and 0 < len(truth) == len(pred) < sizes.SHORTCUT_ROWS
         ):
             return None
         found = count_small(truth.astype(np.int64, copy=False), pred.astype(np.int64, copy=False))
@@ -315,9 +315,8 @@ class Contingency(Joined):
         amounts = [None] if weights is None else [weights.values, weights.rows]
         shape = len(truth.names), len(pred.names)
         class_of, cluster_of, sums = count_cells(truth.codes, pred.codes, shape, amounts, threads)
-        compiled = min(len(pred), 8 * len(class_of)) >= sizes.COMPILED_ROWS
-        classes, self._class_sizes = close_gaps(class_of, sums[0], shape[0], compiled)
-        clusters, self._cluster_sizes = close_gaps(cluster_of, sums[0], shape[1], compiled)
+        classes, self._class_sizes = close_gaps(class_of, sums[0], shape[0])
+        clusters, self._cluster_sizes = close_gaps(cluster_of, sums[0], shape[1])
         self._classes, self._clusters = truth.names[classes], pred.names[clusters]
         self._cells = Cells(class_of, cluster_of, sums[0], sums[-1])
         self._columns = truth.column, pred.column

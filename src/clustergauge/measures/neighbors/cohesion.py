@@ -14,7 +14,7 @@ from clustergauge.inputs.points import Points
 from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.selection import points_of_test
 from clustergauge.inputs.task import Task
-from clustergauge.kernels import Array, sizes
+from clustergauge.kernels import Array
 from clustergauge.kernels.cuts import neighbour_graph, sweep_largest_component
 from clustergauge.kernels.distances.search import TieOrder, scrambled
 from clustergauge.kernels.pool import blas_on_one_thread
@@ -25,6 +25,7 @@ from clustergauge.measures.summary import ScoredRows, Shuffles, ShuffleTest
 from clustergauge.messages import Note
 
 NEIGHBOURS = 15
+_QUICK_ROWS = 3000
 MOST_ROWS = 10_000
 FEWEST_ROWS = 12  # of a cluster
 
@@ -154,7 +155,7 @@ def _suits(task: Task) -> bool:
 
 
 def _adds_little_time(task: Task) -> bool:
-    return _suits(task) and len(task.rows) < sizes.COMPILED_POINTS and not task.metric.function
+    return _suits(task) and len(task.rows) < _QUICK_ROWS and not task.metric.function
 
 
 @shared

@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 from clustergauge.backends.chunks import Backend, ChunkedPoints, RowFormula, Target
-from clustergauge.backends.device import device_backend
 from clustergauge.backends.estimates import Estimate, Goal, estimate_mean
 from clustergauge.backends.memory import MemoryRows, share_pass
 from clustergauge.errors import InputError, UndefinedMeasureError
@@ -56,6 +55,8 @@ class Clustering:
         if isinstance(points, Points):
             rows = MemoryRows(points, chosen, metric, threads)
         elif isinstance(points, DevicePoints):
+            from clustergauge.backends.device import device_backend
+
             rows = device_backend(points, chosen, metric)
         else:
             from clustergauge.backends.dask.points import dask_backend

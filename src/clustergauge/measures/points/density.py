@@ -13,6 +13,7 @@ from clustergauge.kernels.counting.cells import group_maxima
 from clustergauge.kernels.distances import blocks
 from clustergauge.kernels.distances.density import BlockDensity, Density, Forest
 from clustergauge.kernels.matrices import dense, is_sparse
+from clustergauge.kernels.payback import pays
 from clustergauge.measures.points.clustering import Clustering
 from clustergauge.measures.points.kind import internal
 from clustergauge.measures.registry import shared
@@ -88,7 +89,8 @@ def _density(rows: MemoryRows, edges: Array) -> Density:
         threads = 1 if rows.metric.function else rows.threads
         return BlockDensity(distance_block(points, rows.metric, threads), edges, threads)
     values = points.in_safe_units()[0][: edges[-1]]
-    if len(values) < sizes.COMPILED_POINTS:
+    seconds = len(values) * (2e-5 + len(values) * (5e-9 + 1e-9 * values.shape[1]))
+    if len(values) < sizes.COMPILED_POINTS or not pays("grow_trees", seconds):
         return BlockDensity(blocks.by_scipy(values, "sqeuclidean", {}, False), edges, 1)
 
     from clustergauge.kernels.distances.square_density import SquareDensity

@@ -18,6 +18,7 @@ from clustergauge.kernels.distances.tiles import BlockTiles
 from clustergauge.kernels.matrices import is_sparse
 from clustergauge.kernels.merging.cophenetic import sums_by_blocks, sums_by_differences
 from clustergauge.kernels.merging.dendrogram import NEVER, Dendrogram, sides, within_groups
+from clustergauge.kernels.payback import pays
 from clustergauge.measures.summary import ScoredRows
 
 
@@ -166,7 +167,8 @@ class TreePoints:
                 lambda a, b: one_way(a, b) + one_way(b, a).T, tree, heights, self.threads
             )
         is_tall = len(points) >= sizes.COMPILED_POINTS and points.values.shape[1] < _WIDE
-        if is_tall and metric.is_plain("euclidean", "manhattan") and not is_sparse(points.values):
+        is_plain = metric.is_plain("euclidean", "manhattan") and not is_sparse(points.values)
+        if is_tall and is_plain and pays("sums_up_to", 5e-9 * len(points) ** 2):
             values, manhattan = points.in_safe_units()[0], metric.name == "manhattan"
             return sums_by_differences(values, manhattan, tree, heights, self.threads)
         threads = 1 if metric.function else self.threads  # it may not be safe to share
