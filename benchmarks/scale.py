@@ -165,7 +165,47 @@ def silhouette(shrink):
     return Row(job, seconds, figure)
 
 
-JOBS = {job.__name__: job for job in (files, labels, silhouette)}
+BLOCK = 500_000
+
+
+def blob_labels(number):
+    return np.random.default_rng([0, number]).integers(CLASSES, size=BLOCK)
+
+
+def blob_points(number):
+    centres = np.random.default_rng(0).uniform(-10, 10, (CLASSES, 16))
+    return np.random.default_rng([1, number]).normal(centres[blob_labels(number)], 3)
+
+
+def check_estimate(job, found):
+    """Against scikit-learn on 20,000 of the rows, which is only known to about 0.003."""
+    from sklearn.metrics import silhouette_score
+
+    expected = silhouette_score(blob_points(0)[:20_000], blob_labels(0)[:20_000])
+    if abs(found - expected) > 0.01:
+        sys.exit(f"{job} gave {found!r}, but should give about {expected!r}.")
+
+
+def estimate(shrink):
+    import dask
+    import dask.array as da
+
+    blocks = range(max(200 // shrink, 1))
+    job = f"`silhouette` of {len(blocks) * BLOCK:,} generated rows × 16 to ±0.0001, through Dask"
+    X, clusters = (
+        da.concatenate([da.from_delayed(dask.delayed(make)(n), shape, kind) for n in blocks])
+        for make, shape, kind in [(blob_points, (BLOCK, 16), float), (blob_labels, (BLOCK,), int)]
+    )
+    with start_cluster() as client:
+        start = time.perf_counter()
+        found = cg.silhouette(X, clusters, tolerance=1e-4)
+        seconds = time.perf_counter() - start
+        peak = max(client.run(peak_bytes).values())
+    check_estimate(job, found)
+    return memory_row(job, seconds, peak, "in the largest worker")
+
+
+JOBS = {job.__name__: job for job in (files, labels, silhouette, estimate)}
 
 
 def main():

@@ -232,6 +232,10 @@ def _may_be_nearest(pool: Pool, audit: ArrayChunk, draws: int, rng: np.random.Ge
 
 def _exact_sums(centroids: Centroids, audit: ArrayChunk, pairs: Pairs, chunk: ArrayChunk) -> Array:
     """For each pair, the distances from its row to those of its cluster that are in the chunk."""
+    if len(parts := spans(len(chunk), 16 * _task_rows(chunk))) > 1:  # a file is then read in order
+        return np.asarray(
+            add_up(_exact_sums(centroids, audit, pairs, chunk.take(part)) for part in parts)
+        )
     layout, longest = Layout(chunk.codes, centroids.sizes), _task_rows(chunk) // 4
     tasks = [
         (cluster, run, layout.members(cluster)[span])
@@ -239,14 +243,14 @@ def _exact_sums(centroids: Centroids, audit: ArrayChunk, pairs: Pairs, chunk: Ar
         for span in spans(layout.counts[cluster], longest)
     ]
 
-    def add_up(task: tuple[int, slice, Array]) -> Array:
+    def of_task(task: tuple[int, slice, Array]) -> Array:
         (cluster, run, _), members = task, chunk.take(task[2])
         targets = audit.values[pairs.rows[run]]
         return exact_sums(centroids, cluster, members.values, members.amounts, targets)
 
     sums = np.zeros(len(pairs.rows))
     for (_, run, _), part in zip(
-        tasks, in_order(add_up, tasks, chunk.threads, "Checking"), strict=True
+        tasks, in_order(of_task, tasks, chunk.threads, "Checking"), strict=True
     ):
         sums[run] += part
     return sums

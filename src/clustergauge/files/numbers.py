@@ -1,5 +1,7 @@
 """Turn cells into numbers, with a decimal point or comma, or name the cell that is none."""
 
+import math
+import tempfile
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +13,7 @@ from clustergauge.files.table import ROW_INDEX, Column, Table
 from clustergauge.inputs.points import HUGE
 from clustergauge.kernels.pool import spans
 
+_MOST_BYTES_IN_MEMORY = 1 << 31  # a larger matrix is read from a temporary file in each pass
 _COULD_BE_THOUSANDS = r"[-+]?[1-9]\d{0,2}(,\d{3})+"
 _IF_NO_WEIGHT = "Fix it, or list it in --missing-values to leave its row out."
 _IF_NO_FEATURE = (
@@ -89,11 +92,21 @@ def weights_sql(table: Table, column: Column, decimal: str | None) -> str:
 
 def _side_by_side(table: Table, columns: Sequence[Column], type: str) -> NDArray[Any]:
     """Columns of numbers, fetched a few at a time so that the matrix is never held twice."""
-    matrix = np.empty((table.rows, len(columns)), np.float32 if type == "FLOAT" else np.float64)
-    for span in spans(len(columns), max(len(columns) // 8, 8)):
+    shape, dtype = (table.rows, len(columns)), np.dtype(np.float32 if type == "FLOAT" else float)
+
+    def fetch(span: slice) -> list[NDArray[Any]]:
         values = (f"coalesce({c.raw}::{type}, 'NaN') AS c{n}" for n, c in enumerate(columns[span]))
-        arrays = table.database.arrays(f"SELECT {', '.join(values)} FROM {table.body}")
-        matrix[:, span] = np.array(arrays).T
+        return table.database.arrays(f"SELECT {', '.join(values)} FROM {table.body}")
+
+    if math.prod(shape) * dtype.itemsize > _MOST_BYTES_IN_MEMORY:
+        with tempfile.TemporaryFile() as file:  # it lasts as long as the array that maps it
+            for span in spans(len(columns), _MOST_BYTES_IN_MEMORY // (32 * table.rows)):
+                file.writelines(column.data for column in fetch(span))
+            file.flush()
+            return np.memmap(file, dtype, "r", shape=shape, order="F")
+    matrix = np.empty(shape, dtype)
+    for span in spans(len(columns), max(len(columns) // 8, 8)):
+        matrix[:, span] = np.array(fetch(span)).T
     return matrix
 
 

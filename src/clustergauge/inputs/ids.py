@@ -34,7 +34,7 @@ def as_ids(values: Iterable[Any]) -> Array:
     if isinstance(kind, np.dtype) and kind.kind in "iu" and np.can_cast(kind, np.int64):
         return np.asarray(values, np.int64)
     if isinstance(values, np.ndarray):
-        values = as_objects(values)
+        values = as_objects(values).tolist()
     items = list(values.to_pylist() if hasattr(values, "to_pylist") else values)
     if not (kinds := set(map(type, items))) <= PLAIN_TYPES:
         items = [

@@ -16,7 +16,13 @@ from clustergauge.inputs import label_advice
 from clustergauge.inputs.arrays import PLAIN_TYPES, by_value, in_memory, is_array
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import some_members
-from clustergauge.kernels.counting.factorize import extent, factorize, shared_objects, shifted
+from clustergauge.kernels.counting.factorize import (
+    extent,
+    factorize,
+    number_texts,
+    shared_objects,
+    shifted,
+)
 
 Labels: TypeAlias = Any
 """A list, array or column of hashable values; a dict from id to label; or groups of ids."""
@@ -274,6 +280,10 @@ def _from_close_integers(values: Array, low: int, high: int, threads: int | None
 
 
 def _from_objects(items: Sequence[Any], role: str) -> Labeling:
+    if texts := number_texts(items):
+        distinct = np.fromiter(items, object, len(items))[texts[1]]
+        if set(map(type, distinct.tolist())) == {str}:
+            return Labeling(texts[0], distinct, True)
     try:
         codes, names = _number(items)
     except TypeError:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -47,7 +48,7 @@ class Links(Shape):
         self, left: Iterable[Hashable], right: Iterable[Hashable], scores: Any = None
     ) -> None:
         left, right, scores = align({"left": left, "right": right, "scores": scores})
-        self._ids, ends = _number_ids(_read_ids(left, "left"), _read_ids(right, "right"))
+        self._ids, ends = _number_ids(in_memory(left, "left"), in_memory(right, "right"))
         self._count = len(ends[0])
         values = None if scores is None else _read_scores(scores, self._count)
         # Only the links that join two clusters matter at any threshold, so only they are kept.
@@ -121,7 +122,6 @@ class _Components(Shape, Mapping[Hashable, int]):
 
 
 def _read_ids(ids: Any, role: str) -> Labeling:
-    ids = in_memory(ids, role)
     try:
         coded = encode(ids, role)
     except InputError:
@@ -137,8 +137,23 @@ def _read_ids(ids: Any, role: str) -> Labeling:
     return coded
 
 
-def _number_ids(left: Labeling, right: Labeling) -> tuple[Array, tuple[Array, Array]]:
+def _texts(ids: Any) -> list[Any] | None:
+    """As a list, if it is a column that starts with text."""
+    is_column = isinstance(ids, list) or len(getattr(ids, "shape", ())) == 1
+    if not (is_column and isinstance(next(iter(ids), None), str)) or np.ma.isMA(ids):
+        return None
+    return ids if isinstance(ids, list) else np.asarray(ids).tolist()
+
+
+def _number_ids(left: Any, right: Any) -> tuple[Array, tuple[Array, Array]]:
     """The distinct ids in order, and both ends of each link as positions among them."""
+    if (first := _texts(left)) and (second := _texts(right)) and len(first) == len(second):
+        # Text is slow to number, so that is done once for both sides.
+        with suppress(InputError):  # the sides then say which of them is at fault
+            both = _read_ids(first + second, "left")
+            codes = both.codes.astype(np.int32, copy=False)
+            return both.names, (codes[: len(first)], codes[len(first) :])
+    left, right = _read_ids(left, "left"), _read_ids(right, "right")
     if len(left) != len(right):
         raise InputError(
             f"left has {len(left):,} ids but right has {len(right):,}. Give both ids of each pair."

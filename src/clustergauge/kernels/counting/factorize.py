@@ -1,5 +1,8 @@
 """Numbers the distinct values of an array."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
 from clustergauge.kernels import Array, sizes
@@ -7,6 +10,8 @@ from clustergauge.kernels.counting.cells import some_members
 from clustergauge.kernels.matrices import as_kernel_input
 from clustergauge.kernels.payback import pays
 from clustergauge.kernels.pool import in_order, spans
+
+_LONGEST_TEXT = 64
 
 
 def extent(values: Array, threads: int | None) -> tuple[int, int]:
@@ -37,15 +42,45 @@ def shifted(values: Array, low: int, high: int, threads: int | None) -> Array:
 
 def factorize(values: Array) -> tuple[Array, Array]:
     """Codes and distinct values, in no set order, of numbers, dates or fixed-width text."""
-    seconds = (4e-8 if values.dtype.kind not in "SU" else 3e-7) * len(values)
-    is_large = len(values) >= max(sizes.COMPILED_ROWS, 1)
-    # Long doubles have stray bytes.
-    if not is_large or values.dtype.char in "gG" or not pays("number_keys", seconds):
-        distinct, codes = np.unique(values, return_inverse=True)
+    if len(values) < max(sizes.COMPILED_ROWS, 1) or values.dtype.char in "gG":
+        distinct, codes = np.unique(values, return_inverse=True)  # long doubles have stray bytes
         return codes, distinct
     if values.dtype.kind in "fc":
         values = values + 0  # makes -0.0 into 0.0, whose bits differ
-    return _factorize_by_hash(np.ascontiguousarray(values))
+    octets = np.ascontiguousarray(values).view(np.uint8).reshape(len(values), values.itemsize)
+    if padding := -values.itemsize % 8:
+        octets = np.pad(octets, ((0, 0), (0, padding)))
+    keys = octets.view(np.uint64)
+    by_table = pays("number_keys", 5e-8 * len(keys) + 1e-8 * keys.size)
+    codes, known = _by_hash_table(as_kernel_input(keys)) if by_table else _by_sorting(keys)
+    unpadded = np.ascontiguousarray(known.view(np.uint8)[:, : values.itemsize])
+    return codes, unpadded.view(values.dtype).ravel()
+
+
+def number_texts(items: Sequence[Any]) -> tuple[Array, Array] | None:
+    """Codes, and an item's index for each, in order of text.
+
+    None unless they are many short texts with few repeats, for which a dict is slow.
+    """
+    sample = items[:: len(items) // 1024 + 1] if isinstance(items, list) else []
+    if len(items) < sizes.COMPILED_ROWS or set(map(type, sample)) != {str}:
+        return None
+    if len(set(sample)) < 0.98 * len(sample):
+        return None
+    try:
+        whole = "".join(items)
+    except TypeError:
+        return None
+    width = max(map(len, items))
+    if "\0" in whole or width > _LONGEST_TEXT:  # NumPy would drop a NUL at the end
+        return None
+    is_ascii = whole.isascii()
+    codes, distinct = factorize(np.array(items, f"{'S' if is_ascii else 'U'}{width + -width % 8}"))
+    words = distinct.view(">u8").reshape(len(distinct), -1) if is_ascii else None
+    order = np.argsort(distinct) if words is None or width > 16 else np.lexsort(words.T[::-1])
+    ranks = np.empty(len(order), np.int32)
+    ranks[order] = np.arange(len(order))
+    return ranks.take(codes), some_members(codes, len(order))[order]
 
 
 def shared_objects(values: Array) -> tuple[Array, Array] | None:
@@ -62,13 +97,23 @@ def shared_objects(values: Array) -> tuple[Array, Array] | None:
     return codes, values[some_members(codes, len(addresses))]
 
 
-def _factorize_by_hash(values: Array) -> tuple[Array, Array]:
+def _by_sorting(keys: Array) -> tuple[Array, Array]:
+    """Rows of words are sorted by one hash, unless two that differ turn out to share it."""
+    hashes = keys[:, 0]
+    for column in keys.T[1:]:
+        hashes = hashes * np.uint64(0x9E3779B97F4A7C15)
+        hashes ^= hashes >> np.uint64(29)
+        hashes += column
+    distinct, codes = np.unique(hashes, return_inverse=True)
+    known = keys.take(some_members(codes, len(distinct)), axis=0)
+    if keys.shape[1] > 1 and not np.array_equal(known.take(codes, axis=0), keys):
+        known, codes = np.unique(keys, return_inverse=True, axis=0)
+    return codes.ravel(), known
+
+
+def _by_hash_table(keys: Array) -> tuple[Array, Array]:
     from clustergauge.kernels.counting.compiled import number_keys
 
-    octets = values.view(np.uint8).reshape(len(values), values.itemsize)
-    if padding := -values.itemsize % 8:
-        octets = np.pad(octets, ((0, 0), (0, padding)))
-    keys = as_kernel_input(octets.view(np.uint64))
     codes = np.empty(len(keys), np.int32)
     known, row, capacity = keys[:0], 0, 1 << 11
     while row < len(keys):
@@ -82,5 +127,4 @@ def _factorize_by_hash(values: Array) -> tuple[Array, Array]:
             if row < min(stop, len(keys)):
                 break
         known, capacity = distinct[:found], 4 * capacity
-    unpadded = np.ascontiguousarray(known.view(np.uint8)[:, : values.itemsize])
-    return codes, unpadded.view(values.dtype).ravel()
+    return codes, known
