@@ -48,3 +48,23 @@ def test_no_measure_of_1000_rows_loads_numba():
         "cg.compare(truth, pred, measures='all'); cg.assess(X, pred, measures='all')"
     )
     assert loaded & {"numba", "numpy"} == {"numpy"}
+
+
+def test_one_large_call_loads_neither_numba_nor_the_verbs(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
+    work = (
+        "X, pred = np.tile(X, (5, 8)), np.tile(pred, 5); cg.silhouette(X, pred);"
+        "cg.calinski_harabasz(np.tile(X, (20, 1)), np.tile(pred, 20));"
+        "cg.ari(np.tile(truth, 600), np.tile(pred, 120));"
+        "assert 'clustergauge.analysis' not in sys.modules"
+    )
+    assert loaded_by(work) & {*HEAVY, "numpy"} == {"numpy"}
+
+
+def test_the_registry_is_whole_whichever_measure_is_used_first():
+    work = (
+        "cg.kbet, cg.omega; assert cg.bcubed_f1(cg.Groups([[0, 1], [1, 2]]), [0, 0, 1]) < 1;"
+        f"assert [m.name for m in cg.list_measures()][:2] == {['rand', 'ari']!r};"
+        "assert all(getattr(cg, name) for name in cg.__all__)"
+    )
+    assert "clustergauge" in loaded_by(work)

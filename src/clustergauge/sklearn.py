@@ -14,12 +14,12 @@ from clustergauge.analysis.pipelines import (
     scored_space,
     steps_of,
 )
+from clustergauge.analysis.plan import Plan
 from clustergauge.analysis.verbs import assess, compare
 from clustergauge.errors import InputError, did_you_mean
 from clustergauge.inputs.ids import index_of
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.options import DECLARED, checked_options
-from clustergauge.measures.options import gather_options
 from clustergauge.measures.registry import find_measure, list_measures, names_asked
 from clustergauge.messages import Option
 from clustergauge.results.scores import Scores
@@ -212,7 +212,10 @@ def _check_scorer_options(measures: tuple[str, ...], options: Mapping[str, Any])
             f"Its options: {', '.join(_OPTIONS)}."
         )
     keywords = {name: options[name] for name in _KEYWORDS if name in options}
-    gather_options([*map(find_measure, measures)], options.get("options"), **keywords)
+    plan = Plan(
+        options=options.get("options"), variants=keywords, tolerance=options.get("tolerance")
+    )
+    plan.options_of([*map(find_measure, measures)])
     checked_options({name: options[name] for name in _ROW_OPTIONS if name in options})
     Metric.parse(options.get("metric", "euclidean"), options.get("metric_options"))
 

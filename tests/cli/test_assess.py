@@ -100,3 +100,20 @@ def test_the_columns_of_labelled_distances_follow_their_rows(run, ids):
     found = run("assess d.csv k.csv --id index --header yes --metric precomputed --json").json
     expected = metrics.silhouette_score(x[:, None], labels)
     assert found["scores"]["silhouette"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("most_bytes", [1000, 1 << 31])
+def test_a_tolerance_serves_each_verb_and_a_file_too_large_to_hold(run, monkeypatch, most_bytes):
+    monkeypatch.setattr("clustergauge.files.numbers._MOST_BYTES_IN_MEMORY", most_bytes)
+    labels = np.arange(3000) % 3
+    X = np.random.default_rng(0).normal(size=(3000, 3)) + 2 * np.eye(3)[labels]
+    pd.DataFrame(X, columns=[*"uvw"]).assign(cluster=labels).to_parquet("big.parquet")
+    expected = metrics.silhouette_score(X, labels)
+    points, flags = "--points big.parquet", "big.parquet:cluster --tolerance 0.002 --json"
+    found = (
+        run(f"assess big.parquet {flags} --plot silhouettes.png").json["scores"]["silhouette"],
+        run(f"rank {flags} {points}").json["candidates"][0]["scores"]["silhouette"],
+        run(f"explain {flags} {points}").json["silhouette"],
+    )
+    assert all(1e-9 < abs(each - expected) < 0.002 for each in found)
+    assert Path("silhouettes.png").stat().st_size

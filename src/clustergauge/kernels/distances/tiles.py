@@ -189,8 +189,16 @@ def _run_sums(distances: Array, weights: Array, starts: Array) -> Array:
     if len(starts) > 32:
         return np.add.reduceat(distances * weights[:, None], starts)
     runs = map(slice, starts, [*starts[1:], None])
-    weights = weights.astype(distances.dtype, copy=False)
-    return np.stack([weights[run] @ distances[run] for run in runs], dtype=float)
+    return np.stack([_weighted_sum(weights[run], distances[run]) for run in runs])
+
+
+def _weighted_sum(weights: Array, rows: Array) -> Array:
+    if rows.dtype == np.float64:
+        return np.asarray(weights @ rows)
+    # In single precision, a long sum would lose the sixth digit, so it is taken in eight parts.
+    parts = np.zeros((8, len(weights)), rows.dtype)
+    parts[np.arange(len(weights)) % 8, np.arange(len(weights))] = weights
+    return np.asarray((parts @ rows).sum(axis=0, dtype=float))
 
 
 def _into_slots(run_sums: Array, slots: Array, count: int) -> Array:
