@@ -58,6 +58,13 @@ def distinct(name, make):
     return Case(title, 200_000, make, ours, on_20_000, peer, agree=None)
 
 
+def estimate(name, rows, make, tolerance):
+    ours, peer = partial(cg.silhouette, tolerance=tolerance), "scikit-learn on 20,000"
+    return Case(
+        f"Silhouette to ±{tolerance:g}, {name}", rows, make, ours, on_20_000, peer, agree=0.1
+    )
+
+
 def one_by_one(score):
     return lambda X, labelings: max(score(X, each) for each in labelings.values())
 
@@ -68,6 +75,7 @@ def dunn(X, labels):
 
 MILLION = 1_000_000
 FLOAT32 = 1e-5
+JITTERED = partial(real.jittered, name="fashion50", k=20)
 REAL = [
     *(
         silhouette(f"{title}, {words}", real_points(name, labels), agree=FLOAT32)
@@ -184,15 +192,10 @@ SYNTHETIC = [
         agree=2e-2,
         pairs=True,
     ),
-    Case(
-        "Silhouette of that million to ±0.005",
-        MILLION,
-        blobs(16, 100),
-        lambda *inputs: cg.assess(*inputs, measures="silhouette", tolerance=0.005)["silhouette"],
-        on_20_000,
-        "scikit-learn on 20,000",
-        agree=3e-2,
-    ),
+    estimate("that million", MILLION, blobs(16, 100), 1e-4),
+    estimate("ten million", 10 * MILLION, blobs(16, 100), 1e-4),
+    estimate("a million × 2, 3 blobs", MILLION, blobs(2, 3), 1e-3),
+    estimate("200,000 jittered Fashion-MNIST × 50", 200_000, JITTERED, 2e-4),
     Case(
         "Ranking 20 labelings by silhouette, 20,000 × 50",
         20_000,
@@ -239,6 +242,7 @@ SYNTHETIC = [
         metrics.davies_bouldin_score,
         others=peers.DAVIES_BOULDIN,
     ),
+    Case("DBCV, 800 × 10", 800, blobs(10, 4), cg.dbcv, validity_index, "hdbscan", agree=None),
     # hdbscan settles tied distances by row order, so its value is only close.
     Case(
         "DBCV, 10,000 × 10",

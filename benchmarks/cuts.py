@@ -3,6 +3,7 @@
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from case import Case
 from scipy.cluster.hierarchy import cophenet, linkage
 from scipy.spatial.distance import pdist
@@ -52,7 +53,20 @@ def curve_case(per_row):
     return Case(name, 1_000_000, make, whole_curve, one_threshold, "scikit-learn's ARI")
 
 
+def text_pairs(rows):
+    _, left, right, scores, _ = scored_links(rows // 2, 2)
+    return *(pd.Series([f"rec-{each}" for each in side.tolist()]) for side in (left, right)), scores
+
+
 CASES = [
+    Case(
+        "Links from 2M pairs of text",
+        2_000_000,
+        text_pairs,
+        lambda *columns: len(cg.Links(*columns).cut()),
+        lambda left, right, scores: len(pd.factorize(pd.concat([left, right]))[1]),
+        "pandas.factorize",
+    ),
     curve_case(3),
     curve_case(30),
     Case(

@@ -2,18 +2,20 @@
 
     python benchmarks/tolerance.py [SEEDS]
 
-Every set has 20,000 rows. Its exact values are scikit-learn's, in double precision.
+In the first table, every set has 20,000 rows. Its exact values are scikit-learn's, in
+double precision.
 """
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
+from importlib.util import find_spec
 
 import datasets
 import numpy as np
 import real
 from sklearn.metrics import silhouette_samples
-from timing import print_header, print_row
+from timing import duration, print_header, print_row, timed
 
 import clustergauge as cg
 
@@ -83,8 +85,27 @@ def cells(name, seeds):
     return name, f"{np.mean(held):.0%}", f"{max(errors):.5f}", f"{np.mean(row_errors):.3f}"
 
 
+def beside_silhouette_scalable():
+    """With its defaults, 64 draws and one thread. It is timed only if it is installed."""
+    from silhouette_scalable import compute_local
+
+    print_header("Estimate", "Time", "Error", "silhouette-scalable's time", "Its error")
+    for name, (X, labels), tolerance in [
+        ("A million × 16, 100 blobs", datasets.blobs(1_000_000, d=16, k=100), 1e-4),
+        ("200,000 jittered Fashion-MNIST × 50", real.jittered(200_000, "fashion50", 20), 2e-4),
+    ]:
+        exact = cg.silhouette(X, labels)
+        ours, seconds = timed(partial(cg.silhouette, tolerance=tolerance), X, labels, seconds=3)
+        theirs, their_seconds = timed(partial(compute_local, seed=0), X, labels)
+        errors = (f"{abs(each - exact):.5f}" for each in (ours, theirs["global_silhouette"]))
+        title = f"{name}, to ±{tolerance:g}"
+        print_row(title, duration(seconds), next(errors), duration(their_seconds), next(errors))
+
+
 if __name__ == "__main__":
     print_header(f"To ±{TOLERANCE}", "Interval held", "Largest error", "Error of a row")
     with ProcessPoolExecutor() as pool:
         for row in pool.map(partial(cells, seeds=int(sys.argv[1]) if sys.argv[1:] else 200), SETS):
             print_row(*row)
+    if find_spec("silhouette_scalable"):
+        beside_silhouette_scalable()

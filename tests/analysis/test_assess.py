@@ -103,7 +103,7 @@ def test_a_seed_fixes_the_sample():
         cg.assess(POINTS, LABELS, tolerance=0.03, seed=seed) for seed in (1, 1, 2)
     )
     assert first["silhouette"] == again["silhouette"] != other["silhouette"]
-    assert "sampled rows" in first.notes[0]
+    assert "is estimated" in first.notes[0]
 
 
 def test_a_tolerance_that_saves_nothing_gives_the_exact_value():

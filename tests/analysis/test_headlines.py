@@ -84,7 +84,7 @@ def test_the_share_of_misplaced_rows_takes_no_second_pass(monkeypatch):
 
 def test_a_sampled_silhouette_claims_no_share_of_misplaced_rows():
     points, labels = make_blobs(2500, centers=4, random_state=0)
-    scores = cg.assess(points, labels, tolerance=0.05)
+    scores = cg.assess(points, labels, tolerance=0.05, metric="chebyshev")
     assert "estimated" in scores.notes[0]
     assert "nearer" not in headline(scores)
 

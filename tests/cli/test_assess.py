@@ -113,7 +113,7 @@ def test_a_tolerance_serves_each_verb_and_a_file_too_large_to_hold(run, monkeypa
     found = (
         run(f"assess big.parquet {flags} --plot silhouettes.png").json["scores"]["silhouette"],
         run(f"rank {flags} {points}").json["candidates"][0]["scores"]["silhouette"],
-        run(f"explain {flags} {points}").json["silhouette"],
+        run(f"explain {flags} {points}").json["scores"]["silhouette"],
     )
     assert all(1e-9 < abs(each - expected) < 0.002 for each in found)
     assert Path("silhouettes.png").stat().st_size

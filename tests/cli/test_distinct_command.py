@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 from clustergauge.analysis import rank
-from clustergauge.cli import findings
 
 LINE = "distinct a.csv:x a.csv:k"
 
@@ -131,8 +130,8 @@ def test_the_page_of_a_large_ranking_starts_no_exact_silhouette(run, monkeypatch
     x = np.random.default_rng(0).normal(100 * labels)
     pd.DataFrame({"x": x, "k": labels}).to_csv("a.csv", index=False)
     monkeypatch.setattr(rank, "_MOST_EXACT_ROWS", 1000)
-    monkeypatch.setattr(findings, "explain_points", lambda *_, **__: pytest.fail("A whole pass"))
+    monkeypatch.delattr("clustergauge.backends.memory.MemoryRows._to_rows")
     run("rank a.csv:k --points a.csv:x --html r.html")
     page = Path("r.html").read_text("utf-8")
-    assert "estimated from sampled rows" in page
+    assert "is estimated, to within" in page
     assert "3 clusters are distinct" in page

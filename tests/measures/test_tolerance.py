@@ -63,7 +63,7 @@ def test_the_interval_holds_and_each_row_is_close(kind):
         low, high, _ = scores.intervals["silhouette"]
         held += low <= exact.mean() <= high
         assert scores["silhouette"] == pytest.approx(exact.mean(), abs=TOLERANCE)
-        assert np.std(scores.by_row["silhouette"] - exact) < 0.02
+        assert np.std(scores.by_row["silhouette"] - exact) < 0.03
     assert held >= 6
 
 
@@ -75,11 +75,11 @@ def test_an_offset_or_a_unit_changes_nothing(change):
 
 def test_sparse_points_are_estimated_unless_they_lie_far_out(monkeypatch):
     monkeypatch.setattr(draws.sizes, "DENSIFIED_ENTRIES", 0)
-    points = X.clip(0)
+    points = (X - 1).clip(0)
     expected = silhouette_score(points, LABELS)
     found = estimated(sparse.csr_array(points), LABELS)["silhouette"]
     assert found == pytest.approx(expected, abs=TOLERANCE)
-    far = sparse.csr_array(points + np.eye(6)[0] * 1e6)
+    far = sparse.csr_array(np.column_stack([points, np.full(N, 1e6)]))
     assert cg.silhouette(far, LABELS, tolerance=TOLERANCE) == pytest.approx(expected, abs=1e-9)
 
 

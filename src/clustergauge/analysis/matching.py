@@ -62,8 +62,8 @@ def weak_match_notes(table: Contingency, matched: Array) -> list[str]:
     if len(weak) > len(cases):
         cases.append(f"and {len(weak) - len(cases):,} more")
     note = f"Weak {'match' if len(weak) == 1 else 'matches'}: {'; '.join(cases)}."
-    advice = ' cg.match(by="majority") names each cluster after its commonest class.'
-    return [Note("weak_matches", note, Either(advice if outnumbered else "", ""))]
+    advice = Either(' cg.match(by="majority") names each cluster after its commonest class.', "")
+    return [Note("weak_matches", note, advice if outnumbered else "")]
 
 
 @row_options(without=("truth_sample",))

@@ -18,7 +18,7 @@ from clustergauge.measures.neighbors import cohesion
 
 X, TRUTH = make_blobs(300, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
 RUNS = {"merged": TRUTH.clip(1), "true": TRUTH, "cut": 2 * TRUTH + (X.sum(axis=1) % 9 < 4.5)}
-MANY, MANY_LABELS = make_blobs(2000, centers=[[0, 0], [20, 0], [0, 20]], random_state=0)
+MANY, MANY_LABELS = make_blobs(2400, centers=[[0, 0], [20, 0], [0, 20]], random_state=0)
 CLIQUES, NODES = nx.ring_of_cliques(30, 5), np.arange(150)
 
 
@@ -128,6 +128,7 @@ class TestManyRows:
     @pytest.fixture(autouse=True)
     def _few_are_many(self, monkeypatch):
         monkeypatch.setattr(sys.modules["clustergauge.analysis.rank"], "_MOST_EXACT_ROWS", 100)
+        monkeypatch.setattr("clustergauge.analysis.rank.usual_tolerance", lambda metric: 0.01)
         monkeypatch.setattr(cohesion, "MOST_ROWS", 300)
 
     @pytest.mark.parametrize("given", [{}, {"truth": MANY_LABELS}, {"by": "cohesion"}])
@@ -138,7 +139,7 @@ class TestManyRows:
         monkeypatch.delattr(passes, "shared_pass")
         ranking = cg.rank({"true": MANY_LABELS, "renamed": 5 - MANY_LABELS}, X=MANY, **given)
         (note,) = notes(ranking, "tolerance")
-        assert "silhouette is estimated from sampled rows, to within 0.01" in note
+        assert "silhouette is estimated, to within 0.01" in note
         for each in ranking.values():
             assert each.scores["silhouette"] == pytest.approx(exact, abs=0.01)
 

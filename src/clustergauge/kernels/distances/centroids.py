@@ -18,6 +18,7 @@ from clustergauge.kernels.matrices import (
     row_spans,
     squared_norms,
     stacked,
+    take_rows,
 )
 from clustergauge.kernels.payback import pays
 from clustergauge.kernels.pool import in_order, spans
@@ -165,6 +166,9 @@ def _moments(
     count, width = anchors.shape
     compiled = rows.low is None and _compiles("moments", rows.high)
 
+    has_few = count * _COORDINATES_A_CLUSTER <= min(rows.high.size, sizes.TASK_COORDINATES)
+    by_cluster = has_few and weights is None and rows.low is None
+
     def add_up(span: slice) -> Array:
         part, owners = rows.take(span), codes[span]
         amounts = np.ones(len(owners)) if weights is None else weights[span].astype(np.float64)
@@ -177,11 +181,7 @@ def _moments(
                 amounts,
                 as_kernel_input(anchors),
             )
-        if (
-            weights is None
-            and rows.low is None
-            and count * _COORDINATES_A_CLUSTER <= part.high.size
-        ):
+        if by_cluster:
             return _moments_by_cluster(part.high, owners, anchors)
         if count == 1:
             differences = part.minus(HighLowPair(anchors))
@@ -197,6 +197,8 @@ def _moments(
 
     # NumPy's working arrays must stay in the cache.
     coordinates = sizes.TASK_COORDINATES // (1 if compiled else 16)
+    if by_cluster:
+        coordinates = min(count * sizes.CACHED_ENTRIES // 2, sizes.TASK_COORDINATES)
     tasks = spans(len(codes), max(coordinates // width, 2 * count))
     sums = reduce(np.add, in_order(add_up, tasks, threads, "Centroids"))
     return sums[:, :-1] / totals[:, None], sums[:, -1]
@@ -208,7 +210,7 @@ def _moments_by_cluster(rows: Array, codes: Array, anchors: Array) -> Array:
     ends = np.bincount(codes, minlength=len(anchors)).cumsum().tolist()
     sums = np.empty((len(anchors), anchors.shape[1] + 1))
     for cluster, (start, end) in enumerate(pairwise([0, *ends])):
-        differences = rows.take(order[start:end], axis=0).astype(np.float64, copy=False)
+        differences = take_rows(rows, order[start:end]).astype(np.float64, copy=False)
         differences -= anchors[cluster]
         sums[cluster, :-1] = np.einsum("ij->j", differences)
         sums[cluster, -1] = np.einsum("ij,ij->", differences, differences)

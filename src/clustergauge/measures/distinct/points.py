@@ -27,6 +27,7 @@ _LEAST_CONTACT = 0.01
 PairTest = Callable[[Sequence[int], Sequence[int]], float]
 
 
+@blas_on_one_thread()  # its idle threads would go on spinning, and slow ours
 def gaps_among_points(
     points: Points, codes: Array, metric: Metric, seed: int | None, threads: int | None
 ) -> Evidence:
@@ -166,11 +167,10 @@ def _join(pairs: Array, test: PairTest, threads: int | None) -> Evidence:
     alone = [((first,), (second,)) for first, second in pairs.tolist()]
     tests = in_order(lambda pair: p_value(*pair), alone, threads, "Gaps", 0.02 * len(alone))
     p_values, count = np.fromiter(tests, float), None
-    with blas_on_one_thread():
-        while count != (count := len(np.unique(groups))):
-            for pair in pairs[p_values > LEVEL]:
-                first, second = sorted(groups[pair])
-                sides = (tuple(np.flatnonzero(groups == each).tolist()) for each in (first, second))
-                if first != second and p_value(*sides) > LEVEL:
-                    groups[groups == second] = first
+    while count != (count := len(np.unique(groups))):
+        for pair in pairs[p_values > LEVEL]:
+            first, second = sorted(groups[pair])
+            sides = (tuple(np.flatnonzero(groups == each).tolist()) for each in (first, second))
+            if first != second and p_value(*sides) > LEVEL:
+                groups[groups == second] = first
     return Evidence(pairs, p_values, groups)
