@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     )
     from clustergauge.inputs.graph import Graph
     from clustergauge.inputs.groups import Groups
+    from clustergauge.inputs.labelled_pairs import LabelledPairs
     from clustergauge.inputs.links import Links
     from clustergauge.inputs.memberships import Memberships
     from clustergauge.inputs.tree import Tree
@@ -80,6 +81,7 @@ if TYPE_CHECKING:
         cluster_recall,
         element_centric,
     )
+    from clustergauge.measures.links.links import link_f1, link_precision, link_recall
     from clustergauge.measures.neighbors.batches import (
         batch_silhouette,
         bras,
@@ -121,6 +123,7 @@ if TYPE_CHECKING:
     from clustergauge.results.distinct import Distinctness
     from clustergauge.results.explanation import ChangeExplanation, Explanation
     from clustergauge.results.matching import Matching
+    from clustergauge.results.pair_explanation import LinksExplanation, PairsExplanation
     from clustergauge.results.ranking import Candidate, Ranking
     from clustergauge.results.scores import Scores, Silhouettes
     from clustergauge.results.study import Study
@@ -142,13 +145,16 @@ __all__ = [
     "InputError",
     "InputWarning",
     "Interval",
+    "LabelledPairs",
     "Links",
+    "LinksExplanation",
     "Matching",
     "Measure",
     "Memberships",
     "MissingExtraError",
     "Neighbors",
     "PairCounts",
+    "PairsExplanation",
     "PointsExplanation",
     "Ranking",
     "Scores",
@@ -204,6 +210,9 @@ __all__ = [
     "inverse_purity",
     "isolated_labels",
     "kbet",
+    "link_f1",
+    "link_precision",
+    "link_recall",
     "list_measures",
     "macro_silhouette",
     "map_equation",
@@ -259,6 +268,7 @@ _MODULES = {
     "errors": "ClustergaugeError InputError InputWarning MissingExtraError UndefinedMeasureError",
     "inputs.graph": "Graph",
     "inputs.groups": "Groups",
+    "inputs.labelled_pairs": "LabelledPairs",
     "inputs.links": "Links",
     "inputs.memberships": "Memberships",
     "inputs.tree": "Tree",
@@ -282,6 +292,7 @@ _MODULES = {
         "bcubed_f1 bcubed_precision bcubed_recall cluster_f1 cluster_precision cluster_recall "
         "element_centric"
     ),
+    "measures.links.links": "link_f1 link_precision link_recall",
     "measures.neighbors.batches": "batch_silhouette bras ilisi isolated_labels kbet",
     "measures.neighbors.cohesion": "cohesion",
     "measures.neighbors.neighbors": "clisi graph_connectivity neighbor_purity",
@@ -303,6 +314,7 @@ _MODULES = {
     "results.distinct": "Distinctness",
     "results.explanation": "ChangeExplanation Explanation",
     "results.matching": "Matching",
+    "results.pair_explanation": "LinksExplanation PairsExplanation",
     "results.ranking": "Candidate Ranking",
     "results.scores": "Scores Silhouettes",
     "results.study": "Study",

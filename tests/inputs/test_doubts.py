@@ -75,7 +75,8 @@ def test_a_different_tuple_in_every_row():
     assert cg.ari(LABELS, dict(pairs)) == ARI
     assert cg.ari(LABELS, pairs, as_given="labels") == 0
     gold, found = (pd.MultiIndex.from_tuples(each) for each in (["ab", "cd"], ["ab", "de"]))
-    assert "Links(*zip(*pairs))" in str(refusal(cg.pair_recall, gold, found))
+    assert "Links(*zip(*pairs))" in str(refusal(cg.pair_recall, [("a", 1), ("b", 2)], [0, 0]))
+    assert cg.pair_recall(gold, found) == 0.5
     links = [cg.Links(*zip(*each, strict=True)) for each in (gold, found)]
     assert cg.pair_recall(*links) == 0.5
 

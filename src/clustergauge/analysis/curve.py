@@ -11,6 +11,7 @@ import numpy as np
 from clustergauge.analysis.plan import Plan
 from clustergauge.analysis.scoring import grouped, input_notes, score, variants_of
 from clustergauge.errors import InputError
+from clustergauge.inputs.gaps import has_labelled_pairs
 from clustergauge.inputs.labels import Labeling, Labels
 from clustergauge.inputs.links import Links
 from clustergauge.inputs.options import RowOptions, once_selected, row_options
@@ -19,13 +20,14 @@ from clustergauge.inputs.tree import Tree
 from clustergauge.kernels import Array
 from clustergauge.measures.labels.contingency import Contingency
 from clustergauge.measures.labels.sums import NotASum
+from clustergauge.measures.links.labelled import JudgedPairs
 from clustergauge.measures.options import Average, Count, check_option
-from clustergauge.measures.registry import Measure, Options, choose_measures, names_asked
+from clustergauge.measures.registry import OF_PAIRS, Measure, Options, choose_measures, names_asked
 from clustergauge.measures.sampled.estimates import SAMPLED
 from clustergauge.measures.sampled.summary import EntitySample
 from clustergauge.measures.summary import ScoredRows
 from clustergauge.measures.trees.cuts import score_cuts
-from clustergauge.measures.trees.summary import Merges, SampledMerges, scored_leaves
+from clustergauge.measures.trees.summary import LabelledMerges, Merges, SampledMerges, scored_leaves
 from clustergauge.messages import Note, Option, has_code
 from clustergauge.results.curve import Curve, best_point
 from clustergauge.results.result import row_fields
@@ -42,12 +44,14 @@ class CutSequence:
 
     @classmethod
     def of(cls, task: Task) -> "CutSequence":
-        merges = (SampledMerges if task.is_sample else Merges)(*scored_leaves(task))
+        kind = LabelledMerges if has_labelled_pairs(task.rows) else Merges
+        merges = (SampledMerges if task.is_sample else kind)(*scored_leaves(task))
         shape = task.labels.shape_given
         levels = shape._scores if isinstance(shape, Links) else shape._heights
         levels = np.full(len(shape._dendrogram.gaps), np.nan) if levels is None else levels
         ties = np.cumsum(np.append(False, levels[1:] != levels[:-1]))[merges.numbers]
         steps = np.flatnonzero(np.diff(ties, append=len(levels))) + 1
+        steps = steps[np.diff(merges.changes_scores.cumsum()[steps - 1], prepend=0) > 0]
         return cls(task, shape, merges, levels.astype(np.float64, copy=False), steps)
 
     def task_at(self, steps: int) -> Task:
@@ -57,7 +61,8 @@ class CutSequence:
         # Intervals for a sample must know which rows the links do not list.
         marks = rows.labels.marks if isinstance(self.shape, Links) else None
         cut = Labeling(labels, np.arange(len(labels) - steps), True, marks=marks)
-        truth = replace(self.merges.truth, origin=None)
+        truth = self.merges.truth
+        truth = truth if has_labelled_pairs(rows) else replace(truth, origin=None)
         rows = replace(rows.with_labels(cut), truth=truth, options=once_selected(rows.options))
         return replace(self.task, rows=rows)
 
@@ -103,6 +108,8 @@ class CutSequence:
     @property
     def has_only_lone_rows(self) -> bool:
         """Whether the reference, as far as it goes, puts no two rows together."""
+        if isinstance(self.merges, LabelledMerges):
+            return not self.merges.judged.is_match.any()
         codes = self.merges.truth.codes
         return bool(np.bincount(codes[codes >= 0]).max(initial=0) <= 1)
 
@@ -121,6 +128,8 @@ class CutSequence:
         chosen, nothing = self.merges.rows, np.empty(0, int)
         if self.task.is_sample:
             return replace(EntitySample.of(self.task_at(0))._scored, clusters=nothing, singletons=0)
+        if isinstance(self.merges, LabelledMerges):
+            return replace(JudgedPairs.of(self.task_at(0).rows)._scored, clusters=nothing)
         return ScoredRows(
             n=chosen.n,
             total=self.merges.total,
@@ -175,7 +184,8 @@ def curve(
     if it equals the reference, or is best by a measure that singletons do not inflate.
 
     Args:
-        truth: The reference labels. A dict or a pandas Series meets links by id.
+        truth: The reference labels, `Links` of the true pairs, or `LabelledPairs`. A dict or a
+            pandas Series meets links by id.
         pred: `Links` with scores, or a `Tree`.
         measures: Names from `list_measures`, or "all". By default, a short list.
         options: Keywords for the measures that have them, such as `{"beta": 2}`.
@@ -186,7 +196,7 @@ def curve(
             `ami`. They are also scored where another measure is best, and are NaN elsewhere.
         weights: A weight for each row. A whole weight equals that many copies of the row.
         confidence: The level of the intervals to add at each measure's best cut, such as 0.95.
-            With `truth_sample`, they are always given.
+            With `truth_sample` or labelled pairs, they are always given.
         seed: The seed of anything random. The same seed gives the same result.
         threads: The number of threads. It never changes a result.
 
@@ -212,13 +222,15 @@ def curve(
 
 def curve_of(task: Task, plan: Plan, cuts: int) -> Curve:
     sequence = CutSequence.of(task)
-    usual = _FOR_TREES if isinstance(sequence.shape, Tree) else _FOR_LINKS
+    usual: Sequence[str] = _FOR_TREES if isinstance(sequence.shape, Tree) else _FOR_LINKS
+    if (is_labelled := has_labelled_pairs(task.rows)) or task.is_against_links:
+        usual = OF_PAIRS
     asked = plan.names(SAMPLED.defaults if task.is_sample else usual)
     chosen = _measures_of_a_cut(
         [*dict.fromkeys([plan.by, *asked])] if plan.by else asked, sequence.task_at(0)
     )
     options = plan.options_of(chosen)
-    confidence = 0.95 if task.is_sample and plan.confidence is None else plan.confidence
+    confidence = plan.confidence or (0.95 if task.is_sample or is_labelled else None)
     plan = replace(plan, options=options, confidence=confidence, breakdown=False)
 
     values, undefined, by_table, scored = _score_points(sequence, chosen, plan, cuts)
@@ -242,6 +254,7 @@ def curve_of(task: Task, plan: Plan, cuts: int) -> Curve:
         **row_fields(sequence.rows),
         classes=sequence.rows.classes or 0,
         truth_sample=task.rows.options["truth_sample"],
+        labelled_pairs=sequence.rows.labelled_pairs.total if is_labelled else None,
         clusters=sequence.clusters,
         variants=variants_of(chosen, task, options),
         undefined=undefined,

@@ -235,8 +235,8 @@ def _default_measures(tasks: Sequence[Task]) -> list[str]:
     names: list[str] = []
     for kind in leading_kinds(tasks):
         names += volunteers("leads_rankings", [t for t in tasks if t.against == kind.against])
-        if kind.claims is not None:
-            names += kind.defaults
+        if kind.claims is not None or (kind.against == "reference" and tasks[0].is_against_links):
+            names += kind.defaults_for(tasks)
         elif kind.against == "reference":
             names += ["ari", "ami"] if tasks[0].rows.truth is None else ["ari", "ami", "nmi"]
         else:

@@ -12,6 +12,7 @@ import numpy as np
 
 from clustergauge.analysis.plan import Plan
 from clustergauge.errors import UndefinedMeasureError
+from clustergauge.inputs.gaps import has_labelled_pairs
 from clustergauge.inputs.labels import as_objects, encode
 from clustergauge.inputs.noise import unused_label_notes
 from clustergauge.inputs.rows import Rows
@@ -159,6 +160,8 @@ _NEARLY_ALL = 0.9
 def score_task(task: Task, plan: Plan) -> Scores:
     """On the measures that the plan names, or else on those that the input calls for."""
     measures = choose_measures(plan.measures, [task])
+    if has_labelled_pairs(task.rows):  # there are seldom so many that their error is negligible
+        plan = replace(plan, confidence=plan.confidence or 0.95)
     return score(task, measures, replace(plan, options=plan.options_of(measures)))
 
 
@@ -236,10 +239,11 @@ def score(task: Task, measures: Sequence[Measure], plan: Plan) -> Scores:
         clusters=rows.cluster_count,
         total_weight=None if total == row_fields(rows)["n"] else total,
         truth_sample=task.rows.options["truth_sample"] if rows.is_sample else None,
+        labelled_pairs=rows.labelled_pairs,
         _pair_scores=rows.pair_scores or {},
         _identical=rows.identical,
         _headline=None if headline is None else headline.name,
-        _flags=_flags(rows),
+        _flags=() if rows.labelled_pairs else _flags(rows),
         overlap=rows.overlap,
         features=task.rows.features,
         variants=variants_of(measures, task, options),

@@ -11,8 +11,9 @@ from clustergauge.inputs.device_arrays import fetched
 from clustergauge.inputs.doubts import refuse_doubts
 from clustergauge.inputs.gaps import is_sample, refuse_gaps_in_block
 from clustergauge.inputs.graph import as_graph
+from clustergauge.inputs.id_join import align
 from clustergauge.inputs.interfaces import Joined, Shape, Space
-from clustergauge.inputs.joining import align, line_up, require_points
+from clustergauge.inputs.joining import line_up, require_points
 from clustergauge.inputs.labels import Labels, column_name, encode
 from clustergauge.inputs.memberships import Memberships
 from clustergauge.inputs.metric import Metric

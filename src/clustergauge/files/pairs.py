@@ -17,10 +17,16 @@ from clustergauge.files.table import (
     key_parts,
     name_list,
 )
-from clustergauge.inputs.headings import SCORE_WORDS, fold, has_word, names_distances
+from clustergauge.inputs.headings import (
+    END_WORDS,
+    SCORE_WORDS,
+    fold,
+    has_word,
+    names_distances,
+    paired_columns,
+)
 from clustergauge.kernels import Array
 
-_SIDES = "l/r left/right 1/2 a/b i/j u/v source/target src/dst from/to"
 _SPLINK_KEY = ("source_dataset", "unique_id")
 _WORDS = {"score": SCORE_WORDS, "weight": "weight"}
 _SATURATED = 1 - 1e-12
@@ -213,7 +219,7 @@ def named_pairs(table: Table, source: Source, reading: Reading) -> Pairs | None:
         return Pairs(table, {stems.get(e, e[0].name): e for e in ends}, source.column, True)
     named = _named_ends(table)
     asked = [fold(part) for part in key_parts(source.file.id or "")]
-    likely = [stem for stem in named if not stem or has_word(stem, "id|node|pair|record|index")]
+    likely = [stem for stem in named if not stem or has_word(stem, END_WORDS)]
     keys: list[Sequence[str]] = [asked] if source.file.id else []
     keys += [_SPLINK_KEY] * (len(asked) > 1 or not source.file.id)
     keys += [_SPLINK_KEY[1:], likely if len(likely) == 1 else []] * (len(asked) == 1)
@@ -250,15 +256,8 @@ def find_pairs(table: Table, source: Source, reading: Reading, hint: str = "") -
 
 def _named_ends(table: Table) -> dict[str, Ends]:
     """Columns such as `id_l` and `id_r`, by the rest of their name."""
-    columns = {fold(c.name): c for c in table.columns if not c.name.isdigit()}
-    found = {}
-    for left, right in (sides.split("/") for sides in _SIDES.split()):
-        for name, column in columns.items():
-            before, after = name.removesuffix(left), name.removeprefix(left)
-            for stem, partner in (before, before + right), (after, right + after):
-                if stem != name and partner in columns:
-                    found[stem.strip("_ .")] = column, columns[partner]
-    return found
+    columns, found = table.columns, paired_columns([column.name for column in table.columns])
+    return {stem: (columns[left], columns[right]) for stem, (left, right) in found.items()}
 
 
 @dataclass(frozen=True)

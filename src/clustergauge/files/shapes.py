@@ -101,7 +101,7 @@ def read_links(pairs: Pairs, nodes: Nodes, reading: Reading, for_curve: bool) ->
             "least that counts as --threshold, or score them all with: clustergauge curve"
         )
     left, right = (Labeling(end, nodes.ids, True) for end in nodes.positions(pairs, reading))
-    links, table = Links(left, right, scores), nodes.table(pairs)  # type: ignore[arg-type]
+    links, table = Links(left, right, scores, sources=False), nodes.table(pairs)  # type: ignore[arg-type]
     given: Any = links if for_curve else links.cut(reading.threshold)
     linked, labels, *_ = given._as_labels(name)
     labels = labels.look_up(positions_in(linked, nodes.ids))

@@ -8,9 +8,9 @@ import numpy as np
 
 from clustergauge.errors import InputError
 from clustergauge.inputs.arrays import column_view, is_on_device
+from clustergauge.inputs.id_join import align
 from clustergauge.inputs.ids import check_lengths
 from clustergauge.inputs.interfaces import Space
-from clustergauge.inputs.joining import align
 from clustergauge.inputs.labels import MISSING, Labeling, encode
 from clustergauge.inputs.points import huge_integers
 from clustergauge.inputs.weights import check_amounts

@@ -11,6 +11,7 @@ from clustergauge.inputs import headings
 from clustergauge.inputs.arrays import spelled_number
 from clustergauge.inputs.distance_matrix import relates_rows
 from clustergauge.inputs.labels import Labeling
+from clustergauge.inputs.pairs import refuse_two_tables_as_one
 from clustergauge.inputs.points import Points
 from clustergauge.inputs.rows import Rows, role_of
 from clustergauge.kernels import Array
@@ -31,6 +32,11 @@ def refuse_doubts(rows: Rows) -> None:
     for role, labels in labelings.items() if "labels" not in settled else ():
         if labels.names.dtype.kind in "fOU" and labels.origin is None:
             _check_labels(labels, rows.n, role)
+    # Any other input has one list of ids, and so shows that the records are of one table.
+    if rows.space is None and all(each.origin for each in labelings.values()):
+        listed = [each.shape_given._unsourced_matches for each in labelings.values()]
+        for matches in listed if all(listed) else ():
+            refuse_two_tables_as_one(*matches)
     points = rows.space
     if "features" not in settled and isinstance(points, Points) and not points.precomputed:
         _check_points(points)

@@ -41,8 +41,14 @@ def labelled_by_any(rows: Rows) -> Array:
 
 
 def counted_rows(rows: Rows) -> Array | None:
-    """Of a sample, a mask of the labelled rows. The others only make up the clusters' sizes."""
-    return rows.truth.codes >= 0 if rows.truth is not None and is_sample(rows) else None
+    """If the reference is meant to lack rows, a mask of those that it labels."""
+    if rows.truth is None or not (is_sample(rows) or has_labelled_pairs(rows)):
+        return None
+    return rows.truth.codes >= 0
+
+
+def has_labelled_pairs(rows: Rows) -> bool:
+    return bool(rows.truth and rows.truth.origin and rows.truth.origin.shape._is_partial)
 
 
 def is_sample(rows: Rows) -> bool:
@@ -68,12 +74,19 @@ def refuse_gaps(rows: Rows, wording: GapWording | None = None, of_embedding: boo
     """Raise for absent ids and missing values, unless the options say what becomes of them."""
     wording, options, counted = wording or GapWording(), rows.options, counted_rows(rows)
     candidates = {role_of(name): each for name, each in rows.candidates.items()}
-    columns = {"truth": None if is_sample(rows) else rows.truth, "batches": rows.batches}
+    columns = {"truth": rows.truth if counted is None else None, "batches": rows.batches}
     sides = {role: each for role, each in (columns | candidates).items() if each is not None}
     absent = {role: each.rows_marked(Mark.ABSENT) for role, each in sides.items()}
     blank = {role: each.blank_rows() for role, each in sides.items()}
     _refuse_undeclared_sample(rows, absent.get("truth"), blank.get("truth"))
-    if counted is not None and rows.unusable.keys() - {"missing_id"}:
+    if has_labelled_pairs(rows) and (is_sample(rows) or rows.weights is not None):
+        raise InputError(
+            "Labelled pairs are scored as they are, and each counts once. Leave out ",
+            Option("truth_sample" if is_sample(rows) else "weights"),
+            ".",
+            code="idle_option",
+        )
+    if is_sample(rows) and rows.unusable.keys() - {"missing_id"}:
         raise InputError(
             "Some rows have no weight. With ",
             Option("truth_sample"),

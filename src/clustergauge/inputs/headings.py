@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 _ENTITIES = (
     "account|acct|case|cell|client|cust|customer|doc|emp|employee|entity|gene|image|item|member|"
@@ -32,6 +33,9 @@ _DISTANCE_WORDS = (
     "levenshtein|edit|hamming|euclidean|manhattan"
 )
 SCORE_WORDS = "score|prob|proba|probability|sim|similarity|confidence|weight"
+VERDICT_WORDS = "match|duplicate|same|decision|verdict|label|gold"
+END_WORDS = "id|node|pair|record|index"
+_SIDES = "l/r left/right 1/2 a/b i/j u/v source/target src/dst from/to"
 
 
 def fold(name: str) -> str:
@@ -82,3 +86,21 @@ def names_distances(name: str) -> bool:
     is_turned = has_word(name, "sim|similarity|inverse|neg")
     is_ratio = has_word(name, "ratio") and not has_word(name, "dist|distance")
     return has_word(name, _DISTANCE_WORDS) and not (is_turned or is_ratio)
+
+
+def paired_columns(names: Sequence[str]) -> dict[str, tuple[int, int]]:
+    """The places of columns such as `id_l` and `id_r`, by the rest of their name."""
+    places = {fold(name): place for place, name in enumerate(names) if not name.isdigit()}
+    found = {}
+    for left, right in (sides.split("/") for sides in _SIDES.split()):
+        for name, place in places.items():
+            before, after = name.removesuffix(left), name.removeprefix(left)
+            for stem, partner in (before, before + right), (after, right + after):
+                if stem != name and partner in places:
+                    found[stem.strip("_ .")] = place, places[partner]
+    return found
+
+
+def names_two_tables(left: str, right: str) -> bool:
+    """True of `ltable_id` and `rtable_id`, as Magellan and its benchmarks have them."""
+    return any(has_word(stem, "table") for stem in paired_columns([left, right]))

@@ -73,6 +73,11 @@ def index_of(value: Any) -> Any:
     return value.index if library_of(value) == "pandas" and hasattr(value, "iloc") else None
 
 
+def is_index_of_pairs(value: Any) -> bool:
+    """As recordlinkage keeps its links."""
+    return type(value).__name__ == "MultiIndex" and value.nlevels == 2
+
+
 def vertex_names(graph: Any) -> Array | None:
     """Those of an igraph graph, which keeps the nodes of a NetworkX one in `_nx_name`."""
     key = next((key for key in ("name", "_nx_name") if key in graph.vs.attributes()), None)

@@ -13,6 +13,7 @@ class Shape:
     """A clustering that is more than a column of labels: groups, links, a tree or memberships."""
 
     _may_have_noise: ClassVar[bool] = True  # not if its labels only number its leaves
+    _is_partial: ClassVar[bool] = False  # whether, as a reference, it is meant to lack rows
     _noise_codes: tuple[int, ...] = ()  # of labels that are noise, whatever the others are
 
     @property
@@ -24,6 +25,11 @@ class Shape:
     def _caveats(self) -> Sequence[str]:
         """Notes for when they do."""
         return ()
+
+    @property
+    def _unsourced_matches(self) -> tuple[Array, Array, int] | None:
+        """Both ends and the number of ids, if it lists pairs that may be of one table or two."""
+        return None
 
     def _as_labels(self, role: str) -> Any:
         """A `Labeling`, which is `Keyed` if the rows have ids. `role` names it in errors."""

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from contextlib import suppress
 from functools import cached_property
 from numbers import Real
 from typing import Any
@@ -12,10 +11,10 @@ import numpy as np
 from clustergauge.errors import InputError
 from clustergauge.inputs.arrays import in_memory
 from clustergauge.inputs.headings import names_distances
-from clustergauge.inputs.ids import Keyed, as_ids
+from clustergauge.inputs.ids import Keyed
 from clustergauge.inputs.interfaces import Shape
-from clustergauge.inputs.joining import align
-from clustergauge.inputs.labels import Labeling, Origin, column_name, encode
+from clustergauge.inputs.labels import Labeling, Origin, column_name
+from clustergauge.inputs.pairs import Sources, distinct_pairs, read_pairs
 from clustergauge.kernels import Array
 from clustergauge.kernels.merging.dendrogram import by_first_row, spanning_forest
 from clustergauge.messages import Either, Message
@@ -30,8 +29,15 @@ class Links(Shape):
 
     Args:
         left: One id of each pair. Beside a list or an array, ids are its row numbers, from 0.
+            Or all the pairs: as a data frame with columns such as `id_l` and `id_r`, or as a
+            pandas MultiIndex.
         right: The other id of each pair.
         scores: A number for each pair, which is higher for a surer match. Negate distances.
+            With a data frame, it may be the name of a column.
+        ids: Every record, linked or not. With two tables, a pair of such lists.
+        sources: The names of two tables, such as `("A", "B")`, if `left` holds ids of one and
+            `right` of the other. The ids then become `("A", id)` and `("B", id)`. That is the
+            default under headings such as `ltable_id`. False means one table.
 
     Examples:
         >>> import clustergauge as cg
@@ -45,13 +51,22 @@ class Links(Shape):
     _may_have_noise = False
 
     def __init__(
-        self, left: Iterable[Hashable], right: Iterable[Hashable], scores: Any = None
+        self,
+        left: Any,
+        right: Iterable[Hashable] | None = None,
+        scores: Any = None,
+        *,
+        ids: Any = None,
+        sources: Sources = None,
     ) -> None:
-        left, right, scores = align({"left": left, "right": right, "scores": scores})
-        self._ids, ends = _number_ids(in_memory(left, "left"), in_memory(right, "right"))
-        self._count = len(ends[0])
+        self._ids, ends, scores, self._sources, is_settled = read_pairs(
+            left, right, scores, "scores", sources, ids
+        )
+        self._is_settled = is_settled or ids is not None
+        self._has_all_ids, self._count = ids is not None, len(ends[0])
         values = None if scores is None else _read_scores(scores, self._count)
-        # Only the links that join two clusters matter at any threshold, so only they are kept.
+        self._all_ends, self._all_scores = ends, None if values is None else values.copy()
+        # Only the links that join two clusters change the clustering at any threshold.
         self._dendrogram, joining = spanning_forest(*ends, values, len(self._ids))
         self._ends = ends[0][joining], ends[1][joining]
         self._scores = None if values is None else values[joining]
@@ -67,14 +82,17 @@ class Links(Shape):
         is a cluster of its own.
         """
         if threshold is None:
-            return _Components(self._ids, self._dendrogram.cut(len(self._ends[0])))
+            return LinkCut(self, None)
         if self._scores is None:
             raise InputError("These links have no scores, so leave the threshold out.")
         if not isinstance(threshold, Real) or math.isnan(threshold):
             raise InputError(f"The threshold must be a number, not {threshold!r}.")
         with np.errstate(over="ignore"):  # in the scores' own precision, float32's 0.7 reaches 0.7
-            merges = np.count_nonzero(self._scores >= self._scores.dtype.type(threshold))
-        return _Components(self._ids, self._dendrogram.cut(int(merges)))
+            return LinkCut(self, self._scores.dtype.type(threshold))
+
+    @property
+    def _unsourced_matches(self) -> tuple[Array, Array, int] | None:
+        return None if self._is_settled else (*self._all_ends, len(self._ids))
 
     @property
     def _refusal(self) -> str:
@@ -88,17 +106,43 @@ class Links(Shape):
 
     def _as_labels(self, role: str) -> Keyed:
         if self._scores is None:
-            components: Any = self.cut()
-            return components._as_labels(role)  # type: ignore[no-any-return]
+            return LinkCut(self, None)._as_labels(role)
+        return self._as_records()
+
+    def _as_records(self) -> Keyed:
         each = np.arange(len(self._ids))
-        return Keyed(self._ids, Labeling(each, each, True, Origin(self, each)), others_alone=True)
+        return Keyed(
+            self._ids, Labeling(each, each, True, Origin(self, each)), not self._has_all_ids
+        )
 
 
-class _Components(Shape, Mapping[Hashable, int]):
-    """Clusters by id, numbered in the order of their first ids."""
+class LinkCut(Shape, Mapping[Hashable, int]):
+    """The clusters of the links from a threshold up, numbered in the order of their first ids."""
 
-    def __init__(self, ids: Array, labels: Array) -> None:
-        self._ids, self._labels = ids, by_first_row(labels)
+    _may_have_noise = False
+
+    def __init__(self, links: Links, threshold: Any) -> None:
+        self._links, self._threshold, self._ids = links, threshold, links._ids
+        merges = len(links._ends[0]) if threshold is None else (links._scores >= threshold).sum()
+        self._labels = by_first_row(links._dendrogram.cut(int(merges)))
+
+    @property
+    def _counting(self) -> Any:
+        """An index of the links that count, among all."""
+        return (
+            slice(None) if self._threshold is None else self._links._all_scores >= self._threshold
+        )
+
+    @property
+    def _unsourced_matches(self) -> tuple[Array, Array, int] | None:
+        (left, right), counting = self._links._all_ends, self._counting
+        return None if self._links._is_settled else (left[counting], right[counting], len(self))
+
+    @cached_property
+    def _pairs(self) -> tuple[Array, Array]:
+        """The links that count, each once, as positions among the ids."""
+        (left, right), counting = self._links._all_ends, self._counting
+        return distinct_pairs(left[counting], right[counting], len(self._ids))
 
     @cached_property
     def _by_id(self) -> dict[Hashable, int]:
@@ -117,54 +161,26 @@ class _Components(Shape, Mapping[Hashable, int]):
         return f"{len(self):,} linked ids in {self._labels.max(initial=-1) + 1:,} clusters"
 
     def _as_labels(self, role: str) -> Keyed:
-        names = np.arange(self._labels.max(initial=-1) + 1)
-        return Keyed(self._ids, Labeling(self._labels, names, True), others_alone=True)
-
-
-def _read_ids(ids: Any, role: str) -> Labeling:
-    try:
-        coded = encode(ids, role)
-    except InputError:
-        raise InputError(
-            f"{role} must be one column with an id for each pair, such as a number, text or a "
-            "tuple. For a list of pairs, pass Links(*zip(*pairs))."
-        ) from None
-    if (missing := coded.missing_rows()) is not None:
-        raise InputError(
-            f"{role} lacks an id in {np.count_nonzero(missing):,} of the pairs, the first at "
-            f"position {missing.argmax()}. Leave those pairs out."
+        scores = self._links._all_scores
+        if (
+            role == "truth"
+            and scores is not None
+            and np.isin(scores, (0, 1)).all()
+            and not scores.all()
+        ):
+            raise InputError(
+                "The reference marks its pairs as 1 or 0, as if only some pairs were labelled. If "
+                "so, pass LabelledPairs(left, right, is_match). If it holds every true pair, pass "
+                "Links of those alone.",
+                code="verdicts_as_scores",
+            )
+        names, origin = (
+            np.arange(self._labels.max(initial=-1) + 1),
+            Origin(self, np.arange(len(self))),
         )
-    return coded
-
-
-def _texts(ids: Any) -> list[Any] | None:
-    """As a list, if it is a column that starts with text."""
-    is_column = isinstance(ids, list) or len(getattr(ids, "shape", ())) == 1
-    if not (is_column and isinstance(next(iter(ids), None), str)) or np.ma.isMA(ids):
-        return None
-    return ids if isinstance(ids, list) else np.asarray(ids).tolist()
-
-
-def _number_ids(left: Any, right: Any) -> tuple[Array, tuple[Array, Array]]:
-    """The distinct ids in order, and both ends of each link as positions among them."""
-    if (first := _texts(left)) and (second := _texts(right)) and len(first) == len(second):
-        # Text is slow to number, so that is done once for both sides.
-        with suppress(InputError):  # the sides then say which of them is at fault
-            both = _read_ids(first + second, "left")
-            codes = both.codes.astype(np.int32, copy=False)
-            return both.names, (codes[: len(first)], codes[len(first) :])
-    left, right = _read_ids(left, "left"), _read_ids(right, "right")
-    if len(left) != len(right):
-        raise InputError(
-            f"left has {len(left):,} ids but right has {len(right):,}. Give both ids of each pair."
+        return Keyed(
+            self._ids, Labeling(self._labels, names, True, origin), not self._links._has_all_ids
         )
-    used = [np.zeros(len(side.names), bool) for side in (left, right)]
-    used[0][left.codes] = used[1][right.codes] = True
-    names = as_ids(left.names[used[0]]), as_ids(right.names[used[1]])
-    everyone = encode(np.concatenate(names)).compact()
-    positions = [np.zeros(len(each), np.int32) for each in used]
-    positions[0][used[0]], positions[1][used[1]] = np.split(everyone.codes, [len(names[0])])
-    return as_ids(everyone.names), (positions[0][left.codes], positions[1][right.codes])
 
 
 def _read_scores(scores: Any, links: int) -> Array:

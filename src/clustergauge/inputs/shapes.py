@@ -10,7 +10,15 @@ import numpy as np
 from clustergauge.errors import InputError
 from clustergauge.inputs.arrays import PLAIN_TYPES, by_value, is_array
 from clustergauge.inputs.groups import Groups, is_of_igraph
-from clustergauge.inputs.ids import Keyed, as_ids, example, ids_of, repeated, without_ids
+from clustergauge.inputs.ids import (
+    Keyed,
+    as_ids,
+    example,
+    ids_of,
+    is_index_of_pairs,
+    repeated,
+    without_ids,
+)
 from clustergauge.inputs.interfaces import Shape
 from clustergauge.inputs.labels import Labeling, as_column, encode, is_graph
 
@@ -19,7 +27,7 @@ def read_shapes(labelings: Mapping[str, Any], space: Any = None) -> dict[str, An
     """Each labeling as a column, or as `Keyed` labels. Reading them again changes nothing."""
     if all(map(_is_read, labelings.values())):
         return dict(labelings)
-    held = {role: _held(value) for role, value in labelings.items()}
+    held = _with_links({role: _held(value) for role, value in labelings.items()})
     unsure = [role for role, value in held.items() if _are_distinct(value, frozenset)]
     if unsure:
         plain = (v for role, v in held.items() if role not in unsure and _is_plain(v))
@@ -50,6 +58,17 @@ def keyed(mapping: Mapping[Any, Any], role: str) -> Keyed:
     if not set(map(type, mapping)) <= PLAIN_TYPES and len(again := repeated(ids)):
         raise InputError(f"{role} holds the id {example(again)} more than once. Keep one of them.")
     return Keyed(ids, list(mapping.values()))
+
+
+def _with_links(held: dict[str, Any]) -> dict[str, Any]:
+    """A MultiIndex without repeats holds pairs, unless it is as long as some plain labels."""
+    indexes = [role for role, value in held.items() if is_index_of_pairs(value) and value.is_unique]
+    if not indexes:
+        return held
+    from clustergauge.inputs.links import Links
+
+    rows = {len(v) for role, v in held.items() if role not in indexes and _is_plain(v)}
+    return held | {role: Links(held[role]) for role in indexes if len(held[role]) not in rows}
 
 
 def _is_read(value: Any) -> bool:

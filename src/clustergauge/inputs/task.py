@@ -7,6 +7,7 @@ from typing import Any
 from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.inputs.gaps import is_sample
 from clustergauge.inputs.labels import Labeling
+from clustergauge.inputs.links import LinkCut
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.rows import Rows, role_of
 from clustergauge.inputs.selection import Against, select, select_peers
@@ -58,6 +59,11 @@ class Task:
     def shapes(self) -> list[Any]:
         """The `Shape` of each side that is not plain labels."""
         return [each.shape_given for each in self.sides.values() if each.origin]
+
+    @property
+    def is_against_links(self) -> bool:
+        truth = self.sides.get("truth")
+        return not self.peer and truth is not None and isinstance(truth.shape_given, LinkCut)
 
     @property
     def is_plain(self) -> bool:

@@ -3,7 +3,7 @@
 # In the order in which they are listed.
 FORMULAS = (
     *("labels.pairs", "labels.information", "labels.matching", "labels.per_row"),
-    "sampled.estimates",
+    *("sampled.estimates", "links.links", "links.labelled"),
     *("points.silhouette", "points.distance", "points.centroid", "points.density"),
     *("neighbors.cohesion", "groups.overlap", "graphs.graph", "soft.soft"),
     *("neighbors.neighbors", "neighbors.batches", "trees.tree"),

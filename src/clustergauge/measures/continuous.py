@@ -8,8 +8,8 @@ import numpy as np
 from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.inputs.arrays import in_memory, is_sparse_tensor
 from clustergauge.inputs.gaps import complete_rows
+from clustergauge.inputs.id_join import align
 from clustergauge.inputs.ids import check_lengths
-from clustergauge.inputs.joining import align
 from clustergauge.inputs.options import OF_REFERENCE, RowOptions, row_options
 from clustergauge.inputs.points import read_points
 from clustergauge.kernels import Array

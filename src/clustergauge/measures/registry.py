@@ -29,6 +29,7 @@ Value = TypeVar("Value")
 
 UNBOUNDED = (0.0, math.inf)
 DEFAULTS = "(defaults)"  # first among the names asked for, it stands for those of the input
+OF_PAIRS = "pair_f1", "pair_precision", "pair_recall"
 _ROUNDING = 1e-6  # the accuracy that is promised for float32 points
 _VERBS = {"reference": "compare", "points": "assess"}
 
@@ -69,6 +70,11 @@ class InputKind:
     @property
     def verb(self) -> str:
         return _VERBS[self.against]
+
+    def defaults_for(self, tasks: Sequence[Task]) -> tuple[str, ...]:
+        """Links list no lone records, on which the chance level of other measures depends."""
+        is_plain = self.against == "reference" and self.claims is None
+        return OF_PAIRS if is_plain and tasks[0].is_against_links else self.defaults
 
     def caveats(self, task: Task) -> list[str]:
         """A kind that need not be claimed scores the plain labels that stand for a shape."""
@@ -243,7 +249,7 @@ def names_asked(
 def choose_measures(asked: Sequence[str] | None, tasks: Sequence[Task]) -> list[Measure]:
     """Each measure in the form that suits the tasks. "all" means all that they call for."""
     if asked is None or DEFAULTS in asked:
-        usual = (name for kind in leading_kinds(tasks) for name in kind.defaults)
+        usual = (name for kind in leading_kinds(tasks) for name in kind.defaults_for(tasks))
         asked = [*usual, *volunteers("joins_defaults", tasks), *(asked or ())[1:]]
     elif list(asked) == ["all"]:
         leading_kinds(tasks)  # refuses input that no measure takes

@@ -62,6 +62,7 @@ class ScoredRows:
     identical: bool = False  # whether two labelings are the same partition
     is_sample: bool = False  # of entities, whose rows are `n`; the clusters are those of all rows
     pair_scores: Mapping[str, float] | None = None  # for the report, if the classes are entities
+    labelled_pairs: Any = None  # their `PairCounts`, if the reference is labelled pairs
     units: Units | None = None
     notes: Sequence[str] = ()
     # For each side that is read as groups, the rows in none and in several.

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.kernels import Array
 from clustergauge.measures.inference import Interval
 from clustergauge.measures.registry import find_measure
+from clustergauge.messages import Option
 from clustergauge.results.display import Display, Grid, format_cell
 from clustergauge.results.records import ByKey, ReadOnly, Records, first_of, make_frame, present
 from clustergauge.results.result import Result
@@ -59,6 +61,8 @@ class Curve(Result, ByKey[str, Array]):
         clusters: The number of clusters at each point.
         classes: The number of reference classes.
         truth_sample: How the entities were drawn, if the reference is a sample.
+        labelled_pairs: Their number, if the reference is `LabelledPairs`. Then `n` and `clusters`
+            count only their records, and there is a point wherever such a pair is joined.
         n: The number of rows scored.
         coverage: The share of the reference's rows that the links or the tree have.
         left_out: The number of rows that were not scored, by reason.
@@ -72,6 +76,7 @@ class Curve(Result, ByKey[str, Array]):
     clusters: Array
     classes: int
     truth_sample: str | None = None
+    labelled_pairs: int | None = None
     variants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     undefined: Mapping[str, str] = field(default_factory=dict)
     _axis: Literal["threshold", "height", "clusters"] = "threshold"  # what identifies a cut
@@ -87,22 +92,34 @@ class Curve(Result, ByKey[str, Array]):
         for array in (self.thresholds, self.clusters, *self._values.values()):
             array.flags.writeable = False
 
-    def best(self, measure: str | None = None) -> Cut:
+    def best(
+        self, measure: str | None = None, *, at_least: Mapping[str, float] | None = None
+    ) -> Cut:
         """The cut with the best score; of equals, that with the fewest clusters.
 
         Its score is optimistic, since it is chosen with the reference.
 
         Args:
             measure: One of the curve's measures; by default, the first.
+            at_least: Only the cuts that reach these scores, as in `{"pair_precision": 0.99}`.
         """
-        name = self._leader if measure is None else measure
-        if name not in self and find_measure(name):
-            raise InputError(f"This curve lacks {name}. Add it to the measures.")
+        name, floors = self._leader if measure is None else measure, at_least or {}
+        for each in (name, *floors):
+            if each not in self and find_measure(each):
+                raise InputError(f"This curve lacks {each}. Add it to the measures.")
         if find_measure(name).better is None:
             raise InputError(f"{name} describes the data, so no cut is best by it.")
-        if (point := best_point(name, self[name])) is None:
+        if np.isnan(self[name]).all():
             raise UndefinedMeasureError(
                 f"No cut has a score for {name}. ", self.undefined.get(name, "Nothing is merged.")
+            )
+        if (
+            point := best_point(name, np.where(reaching(self, floors), self[name], np.nan))
+        ) is None:
+            tops = (f"{each} is at most {np.fmax.reduce(self[each]):.4g}" for each in floors)
+            raise UndefinedMeasureError(
+                f"No cut reaches {describe_floors(floors)}. By itself, {' and '.join(tops)}.",
+                code="floor_not_reached",
             )
         return self._point(point)
 
@@ -135,7 +152,7 @@ class Curve(Result, ByKey[str, Array]):
             "variants": self.variants,
         }
         harmful = [link._asdict() for link in self.harmful_links()]
-        optional = present(**self._fields("truth_sample", "undefined"))
+        optional = present(**self._fields("truth_sample", "labelled_pairs", "undefined"))
         return self._data(main, classes=self.classes, harmful_links=harmful, **optional)
 
     def to_frame(self, *, backend: str | None = None) -> Any:
@@ -198,8 +215,13 @@ class Curve(Result, ByKey[str, Array]):
                 tables += _worst("The most harmful links at any threshold", anywhere)
         levels = {each.confidence for at in self._intervals.values() for each in at.values()}
         classes = "sampled entities" if self.truth_sample else "classes in the reference"
+        against = (
+            f"{self.labelled_pairs:,} labelled pairs"
+            if self.labelled_pairs
+            else f"{self.classes:,} {classes}"
+        )
         facts = {
-            "Cuts": f"{len(self.clusters):,}, against {self.classes:,} {classes}",
+            "Cuts": f"{len(self.clusters):,}, against {against}",
             "Intervals": " and ".join(f"{100 * level:g}%" for level in sorted(levels)),
         }
         title = "Every threshold" if self._axis == "threshold" else "Every cut"
@@ -222,6 +244,24 @@ class Curve(Result, ByKey[str, Array]):
         spread = full[np.linspace(0, len(full) - 1, _SHOWN_CUTS).round().astype(int)]
         points = np.union1d(spread, [best])
         return self._grid(points, f"Cuts ({len(points):,} of {len(self.clusters):,})")
+
+
+def reaching(scores: Mapping[str, Array], floors: Mapping[str, float]) -> Any:
+    """A mask of the cuts that reach every floor."""
+    mask: Any = True
+    for name, floor in floors.items():
+        if find_measure(name).better != "higher" or not isinstance(floor, Real):
+            raise InputError(
+                Option("at_least"),
+                f" takes a number for a measure where higher is better, not {name}={floor!r}.",
+                code="bad_option",
+            )
+        mask = mask & (scores[name] >= float(floor) - _ROUNDING)
+    return mask
+
+
+def describe_floors(floors: Mapping[str, float]) -> str:
+    return " and ".join(f"a {name} of {floor:g}" for name, floor in floors.items())
 
 
 def best_point(name: str, values: Array) -> int | None:

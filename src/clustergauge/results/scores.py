@@ -10,8 +10,10 @@ import numpy as np
 from clustergauge.inputs.labels import library_of
 from clustergauge.kernels import Array
 from clustergauge.measures.inference import Interval
+from clustergauge.measures.labels.contingency import PairCounts
 from clustergauge.measures.registry import find_measure
 from clustergauge.results.display import Display, Grid, PValue
+from clustergauge.results.pair_explanation import describe_labelled
 from clustergauge.results.records import ByKey, make_frame, present
 from clustergauge.results.result import Result
 from clustergauge.results.wording import (
@@ -137,6 +139,8 @@ class Scores(Result, ByKey[str, float]):
         total_weight: The weight of the rows scored, if it is not `n`.
         truth_sample: How the entities were drawn, if the reference is a sample. Then `n` and
             `classes` describe the sample, and `coverage` and `clusters` all rows.
+        labelled_pairs: Their counts `tp`, `fp`, `fn` and `tn`, if the reference is
+            `LabelledPairs`. Then `n` and `clusters` describe only the records in those pairs.
         variants: The options that each measure used, such as its average or metric.
         undefined: The reason for each NaN.
         intervals: Confidence intervals, if asked for.
@@ -157,6 +161,7 @@ class Scores(Result, ByKey[str, float]):
     classes: int | None = None
     total_weight: float | None = None
     truth_sample: str | None = None
+    labelled_pairs: PairCounts | None = None
     _identical: bool = False
     _headline: str | None = None  # the measure that the first sentence reads
     _pair_scores: Mapping[str, float] = field(default_factory=dict)  # only for entities
@@ -179,6 +184,7 @@ class Scores(Result, ByKey[str, float]):
         optional = present(
             **self._fields("classes", "total_weight", "truth_sample", "features", "undefined"),
             overlap=self.overlap,
+            labelled_pairs=self.labelled_pairs and self.labelled_pairs._asdict(),
             intervals={name: each._asdict() for name, each in self.intervals.items()},
             **self._fields(*_CHANCE_LEVELS),
         )
@@ -220,7 +226,10 @@ class Scores(Result, ByKey[str, float]):
         if self.truth_sample and self.classes:
             sample = counted(self.classes, "sampled entity", "sampled entities")
             return f"Estimated from {sample}. {read_pairs(self)}"
-        return read_pairs(self) if self._pair_scores and not self._identical else ""
+        if self.labelled_pairs:
+            return f"Scored on {self.labelled_pairs.total:,} labelled pairs. {read_pairs(self)}"
+        is_of_pairs = self._headline is None or (self._pair_scores and not self._identical)
+        return read_pairs(self) if is_of_pairs else ""
 
     def _read_headline(self) -> str:
         if self._headline is None:
@@ -251,7 +260,8 @@ class Scores(Result, ByKey[str, float]):
             groups += f", against {self.classes:,} in the reference"
         levels = sorted({each.confidence for each in self.intervals.values()})
         facts = {
-            "Groups" if self.overlap else "Clusters": groups,
+            "Groups" if self.overlap else "Clusters": "" if self.labelled_pairs else groups,
+            "Labelled pairs": describe_labelled(self.labelled_pairs) if self.labelled_pairs else "",
             **overlap_facts(self.overlap),
             "Weight": "" if self.total_weight is None else f"{self.total_weight:,.10g} in all",
             "Intervals": " and ".join(f"{100 * level:g}%" for level in levels),

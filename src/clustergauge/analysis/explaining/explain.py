@@ -10,13 +10,17 @@ from clustergauge.analysis.explaining.labelings import (
     explain_groups,
     explain_labelings,
 )
+from clustergauge.analysis.explaining.pairs import explain_labelled_pairs, explain_links
 from clustergauge.analysis.plan import Plan
 from clustergauge.errors import InputError
 from clustergauge.inputs.arrays import require_memory
+from clustergauge.inputs.gaps import has_labelled_pairs
 from clustergauge.inputs.graph import Graph, as_graph
 from clustergauge.inputs.groups import Groups
 from clustergauge.inputs.joining import require_points
+from clustergauge.inputs.labelled_pairs import LabelledPairs
 from clustergauge.inputs.labels import Labels, is_graph
+from clustergauge.inputs.links import Links
 from clustergauge.inputs.metric import Metric, MetricName
 from clustergauge.inputs.options import (
     RowOptions,
@@ -33,6 +37,8 @@ from clustergauge.results.cluster_explanation import (
     PointsExplanation,
 )
 from clustergauge.results.explanation import ChangeExplanation, Explanation
+from clustergauge.results.pair_explanation import LinksExplanation, PairsExplanation
+from clustergauge.results.result import ListResult
 
 
 @overload
@@ -47,6 +53,24 @@ def explain(
     threads: int | None = None,
     **rules: Unpack[RowOptions],
 ) -> ChangeExplanation: ...
+@overload
+def explain(
+    truth: LabelledPairs,
+    pred: Labels,
+    *,
+    top: int = 10,
+    threads: int | None = None,
+    **rules: Unpack[RowOptions],
+) -> PairsExplanation: ...
+@overload
+def explain(
+    *,
+    X: Links,
+    labels: Labels,
+    top: int = 10,
+    threads: int | None = None,
+    **rules: Unpack[RowOptions],
+) -> LinksExplanation: ...
 @overload
 def explain(
     truth: Groups,
@@ -128,17 +152,19 @@ def explain(
     seed: int | None = 0,
     threads: int | None = None,
     **rules: Unpack[RowOptions],
-) -> Explanation | GroupsExplanation | PointsExplanation | GraphExplanation:
+) -> ListResult:
     """Find what went wrong: `explain(truth, pred)`, or from points `explain(X=X, labels=labels)`.
 
     From points, it also says what sets each cluster apart, and which rows are typical of it.
     If groups overlap, the result is a `GroupsExplanation`, which names groups and no rows.
+    Against `LabelledPairs`, it lists the wrong pairs. From `Links` as X, it ranks the clusters by
+    how likely they are false merges.
     Options that are not listed here are those of `compare` and `assess`.
 
     Args:
         truth: The reference or the earlier run, or a `Contingency` that stands for both labelings.
         pred: The predicted labels, or the later run.
-        X: The points or a graph, if there is no reference.
+        X: The points, a graph or a matcher's `Links`, if there is no reference.
         labels: The cluster of each point or node.
         changes: Whether neither labeling is the truth. The result then speaks of before and after,
             and has each cluster's share and the rows that only one side has.
@@ -158,11 +184,14 @@ def explain(
             Option("changes", True), " is for two labelings. Leave out ", Option("X"), "."
         )
     for name, value in ("feature_names", feature_names), ("tolerance", tolerance):
-        if value is not None and (X is None or isinstance(as_graph(X), Graph)):
+        if value is not None and (X is None or isinstance(as_graph(X), Graph | Links)):
             raise InputError(Option(name), " needs points, as in explain(X=X, labels=labels).")
     if truth is not None and X is None and labels is None:
         task = plan.read("reference", truth, pred, weights)
         return explain_changes(task, ids, top) if changes else explain_pair(task, ids, top)
+    if isinstance(X, Links) and labels is not None and truth is pred is None:
+        refuse_options_of_reference(rules)
+        return explain_links(plan.read("reference", X._as_records(), labels, weights), top)
     if X is not None and labels is not None and truth is pred is None:
         refuse_options_of_reference(rules)
         require_memory("For explain, X and its labels", X, labels, weights)
@@ -177,5 +206,7 @@ def explain(
     )
 
 
-def explain_pair(task: Task, ids: Any, top: int) -> Explanation | GroupsExplanation:
+def explain_pair(task: Task, ids: Any, top: int) -> ListResult:
+    if has_labelled_pairs(task.rows):
+        return explain_labelled_pairs(task, top)
     return explain_groups(task, top) if has_overlap(task) else explain_labelings(task, ids, top)

@@ -74,6 +74,16 @@ def sides(gaps: Array, amounts: Array, gains: Array | None = None) -> tuple[Arra
     return left, right
 
 
+def range_maxima(values: Array, starts: Array, stops: Array) -> Array:
+    """The greatest of `values[start:stop]` for each of many ranges, none of them empty."""
+    maxima, levels = np.empty(len(starts), values.dtype), np.frexp(stops - starts)[1] - 1
+    for level in range(levels.max(initial=-1) + 1):  # `values` hold those of runs of 2**level
+        (own,) = np.nonzero(levels == level)
+        maxima[own] = np.maximum(values[starts[own]], values[stops[own] - (1 << level)])
+        values = np.maximum(values[: -(1 << level)], values[1 << level :])
+    return maxima
+
+
 def running_sum(start: Any, steps: Array) -> Array:
     """The sum after 0, 1, 2... steps. Floats are added in blocks, which keeps rounding small."""
     padded = np.zeros((len(steps) // _BLOCK + 1) * _BLOCK, steps.dtype)

@@ -25,20 +25,6 @@ from clustergauge.measures.trees.summary import Merges, SampledMerges
 # one sign, from the end at which they are 0, so that small values keep their digits.
 
 
-@shared
-def pair_counts(merges: Merges) -> tuple[Array, Array, int, int]:
-    """The exact numbers of pairs in one cell, in one cluster, in one class, and in all."""
-    weights, classes = merges.exact(merges.weights), merges.exact(merges.class_sizes)
-    n = merges.total
-    copies = (int(weights.dot(weights)) - n) // 2
-    return (
-        running_sum(copies, merges.true_pairs),
-        running_sum(copies, merges.joined_pairs),
-        (int(classes.dot(classes)) - n) // 2,
-        n * (n - 1) // 2,
-    )
-
-
 def identical(merges: Merges) -> Array:
     """Whether the clusters are the classes."""
     same = np.zeros(len(merges.classes), bool)
@@ -221,7 +207,7 @@ class Cuts:
 
         That happens where nearly all pairs are together on one side.
         """
-        together, joined, same_class, total = pair_counts(self._merges)
+        together, joined, same_class, total = self._merges.pair_counts
         tp, joined = together[self._steps], joined[self._steps]
         counts = tp, joined - tp, same_class - tp, total - same_class - joined + tp
         is_delicate = (np.maximum(joined, same_class) > 0.999 * total).view(_ByCut)

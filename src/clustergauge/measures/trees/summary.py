@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clustergauge.backends.geometry import distance_block, geometry
+from clustergauge.inputs.gaps import has_labelled_pairs
 from clustergauge.inputs.joining import require_points
 from clustergauge.inputs.labels import Labeling
 from clustergauge.inputs.metric import Metric
@@ -17,8 +18,16 @@ from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.distances.tiles import BlockTiles
 from clustergauge.kernels.matrices import is_sparse
 from clustergauge.kernels.merging.cophenetic import sums_by_blocks, sums_by_differences
-from clustergauge.kernels.merging.dendrogram import NEVER, Dendrogram, sides, within_groups
+from clustergauge.kernels.merging.dendrogram import (
+    NEVER,
+    Dendrogram,
+    range_maxima,
+    running_sum,
+    sides,
+    within_groups,
+)
 from clustergauge.kernels.payback import pays
+from clustergauge.measures.links.labelled import JudgedPairs
 from clustergauge.measures.summary import ScoredRows
 
 
@@ -103,6 +112,50 @@ class Merges:
     def false_pairs(self) -> Array:
         return np.subtract(self.joined_pairs, self.true_pairs)
 
+    @cached_property
+    def pair_counts(self) -> tuple[Array, Array, int, int]:
+        """The pairs in one cell and in one cluster, after each step; in one class; and in all."""
+        weights, classes, n = self.exact(self.weights), self.exact(self.class_sizes), self.total
+        copies = (int(weights.dot(weights)) - n) // 2
+        return (
+            running_sum(copies, self.true_pairs),
+            running_sum(copies, self.joined_pairs),
+            (int(classes.dot(classes)) - n) // 2,
+            n * (n - 1) // 2,
+        )
+
+    @property
+    def changes_scores(self) -> Array:
+        """A mask of the steps that stand for a merge, and can change a score."""
+        return np.ones(len(self.numbers), bool)
+
+
+class LabelledMerges(Merges):
+    """The merges among the records of labelled pairs. No other pairs count."""
+
+    def __init__(self, rows: Rows, dendrogram: Dendrogram) -> None:
+        super().__init__(rows, dendrogram)
+        self.judged, places = JudgedPairs.of(rows), np.argsort(dendrogram.order)
+        ends = np.sort([places[self.judged.left], places[self.judged.right]], axis=0)
+        self._joined_at = range_maxima(self.steps, *ends)
+
+    @cached_property
+    def true_pairs(self) -> Array:
+        return np.bincount(self._joined_at[self.judged.is_match], minlength=len(self.steps))
+
+    @cached_property
+    def joined_pairs(self) -> Array:
+        return np.bincount(self._joined_at, minlength=len(self.steps))
+
+    @cached_property
+    def pair_counts(self) -> tuple[Array, Array, int, int]:
+        sums = running_sum(0, self.true_pairs), running_sum(0, self.joined_pairs)
+        return *sums, int(self.judged.is_match.sum()), len(self._joined_at)
+
+    @property
+    def changes_scores(self) -> Array:
+        return self.joined_pairs[: len(self.numbers)] > 0
+
 
 class SampledMerges(Merges):
     """The merges of all rows, of which only some entities are labelled, each of them whole.
@@ -129,7 +182,7 @@ def scored_leaves(task: Task) -> tuple[Rows, Dendrogram]:
     """
     if task.against == "points":
         require_points(task.rows.space)
-    elif task.rows.truth is not None:
+    elif task.rows.truth is not None and not has_labelled_pairs(task.rows):
         require_partition(task.rows.truth, "truth")
     chosen = task.select()
     assert chosen.labels.origin is not None

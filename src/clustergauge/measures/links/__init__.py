@@ -1,0 +1,1 @@
+"""Measures against pairs that are listed: labelled pairs, and links before they are closed."""

@@ -1,0 +1,127 @@
+"""What `explain` finds from pairs: wrong ones among labelled pairs, or suspects among links."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+from clustergauge.measures.labels.contingency import PairCounts
+from clustergauge.results.display import Display
+from clustergauge.results.records import Records, first_of
+from clustergauge.results.result import ListResult
+from clustergauge.results.wording import counted
+
+
+class WrongPair(NamedTuple):
+    """A labelled pair that the clustering gets wrong."""
+
+    left: Hashable
+    right: Hashable
+    left_cluster: Hashable
+    right_cluster: Hashable
+    linked: bool | None
+    """Whether the matcher listed this very pair; None if the clusters did not come from links."""
+
+
+def describe_labelled(pairs: PairCounts) -> str:
+    return (
+        f"{pairs.same_class:,} matches, of which {pairs.fn:,} missed; "
+        f"{pairs.fp + pairs.tn:,} non-matches, of which {pairs.fp:,} joined"
+    )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class PairsExplanation(ListResult):
+    """The labelled pairs that a clustering gets wrong. Only printing cuts the lists short.
+
+    Attributes:
+        false_matches: The non-matches whose records are in one cluster.
+        missed_matches: The matches whose records are not.
+        pairs: The counts of all labelled pairs: `tp`, `fp`, `fn` and `tn`.
+        n: The number of records in the labelled pairs.
+        notes: What a reader should know.
+    """
+
+    false_matches: Records[WrongPair]
+    missed_matches: Records[WrongPair]
+    pairs: PairCounts
+    _lists: ClassVar[tuple[str, ...]] = "false_matches", "missed_matches"
+
+    def _totals(self) -> dict[str, Any]:
+        return {"pairs": self.pairs._asdict()}
+
+    def _display(self) -> Display:
+        pairs, top = self.pairs, self._top
+        reading = f"All {pairs.total:,} labelled pairs are right."
+        if pairs.fp or pairs.fn:
+            reading = (
+                f"Of {pairs.total:,} labelled pairs, the clusters join "
+                f"{counted(pairs.fp, 'non-match', 'non-matches')} and miss "
+                f"{counted(pairs.fn, 'match', 'matches')}."
+            )
+        tables = [
+            *first_of("Non-matches that were joined", self.false_matches, top),
+            *first_of("Matches that were missed", self.missed_matches, top),
+        ]
+        facts = {"Labelled pairs": describe_labelled(pairs)}
+        return self._framed("The labelled pairs that are wrong", reading, tables, facts)
+
+
+class Suspect(NamedTuple):
+    """A cluster of three records or more, and its weakest cut into two parts."""
+
+    cluster: Hashable
+    size: int
+    suspicion: float
+    """log(pairs across the cut / (strength of the links across × density)). It only ranks."""
+    density: float
+    """The share of its pairs that are linked."""
+    bridges: int
+    """The links without which it would fall apart."""
+    smaller: int
+    """The records in the smaller part."""
+    crossing: int
+    """The links between the two parts."""
+    left: Hashable
+    """With `right`, the link to review: the weakest of those. None if there is none."""
+    right: Hashable
+    score: float
+    """That link's score."""
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class LinksExplanation(ListResult):
+    """The clusters that are likeliest to be false merges, judged from their links alone.
+
+    Attributes:
+        suspects: Each cluster of three records or more, the most suspect first.
+        clusters: The number of all clusters.
+        n: The number of records.
+        notes: What a reader should know.
+    """
+
+    suspects: Records[Suspect]
+    clusters: int
+    _lists: ClassVar[tuple[str, ...]] = ("suspects",)
+
+    def _totals(self) -> dict[str, Any]:
+        return {"clusters": self.clusters}
+
+    def _display(self) -> Display:
+        reading = (
+            "The most suspect cluster has all its pairs linked."
+            if self.suspects
+            else "No cluster has three records or more."
+        )
+        if self.suspects and (first := self.suspects[0]).density < 1:
+            reading = (
+                f"Cluster {first.cluster} is the likeliest false merge: "
+                f"{counted(first.crossing, 'link joins', 'links join')} {first.smaller:,} of its "
+                f"records to the other {first.size - first.smaller:,}."
+            )
+            if first.crossing:
+                reading += f" Review the link between {first.left} and {first.right}."
+        tables = first_of("Clusters, most suspect first", self.suspects, self._top)
+        facts = {
+            "Clusters": f"{self.clusters:,}; {len(self.suspects):,} have three records or more"
+        }
+        return self._framed("Suspected false merges", reading, tables, facts)
