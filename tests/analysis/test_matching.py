@@ -122,3 +122,13 @@ def test_a_match_that_rests_on_few_rows_is_flagged_in_match_and_explain():
 def test_an_unknown_rule_of_matching_is_refused():
     with pytest.raises(cg.InputError, match="majority"):
         cg.match(CELLS, CLUSTERS, by="majorty")
+
+
+def test_a_new_cluster_does_not_take_the_name_of_a_class_that_has_no_row_left():
+    before, after = {"a": 0, "b": 0, "c": 1, "d": 2}, {"a": 7, "b": 7, "e": 1, "f": 0}
+    assert cg.match(before, after, unmatched="drop").rename(after) == {
+        "a": 0,
+        "b": 0,
+        "e": 4,
+        "f": 3,
+    }

@@ -88,7 +88,7 @@ def match(
     """
     check_choice("by", by, ("one_to_one", "majority"))
     task = Plan(rules=rules, threads=threads).read("reference", truth, pred, weights)
-    table = tabulate(task)
+    table, known = tabulate(task), task.rows.reference
     if by == "majority":
         cells = of_made_clusters(table, commonest_cells(table))
     else:
@@ -100,6 +100,7 @@ def match(
         accuracy = evaluate(find_measure("accuracy"), table, {})
     return Matching(
         _table=table,
+        _known_classes=known.names[np.unique(known.codes[known.codes >= 0])],
         _cells=cells,
         _weak=weak_cells(table, cells),
         accuracy=min(accuracy, 1.0),

@@ -29,9 +29,28 @@ def not_a_labeling(value: Any, role: str) -> InputError:
         return InputError(f"{problem} Pass Groups(...) of its .communities.")
     if hasattr(value, "labels_"):
         return InputError(f"{problem} Pass its .labels_.")
-    if hasattr(value, "collect"):
-        return InputError(f"{problem} Pass a column of its .collect().")
+    if is_query(value):
+        return InputError(
+            f"{problem} To count two columns where they live, pass "
+            'Contingency.from_frame(frame, "truth", "pred"). Or fetch the column first, as with '
+            ".collect().",
+            code="lazy_column",
+        )
     return InputError(problem)
+
+
+def is_query(value: Any) -> bool:
+    """A query, an expression or a stream of batches, whose values are not at hand."""
+    kind = type(value)
+    package = kind.__module__.lstrip("_").partition(".")[0]
+    if package == "pyarrow":
+        return not hasattr(kind, "__len__") or "Scanner" in kind.__name__
+    is_expression = kind.__name__ == "Expr" and package in ("polars", "narwhals")
+    return (
+        hasattr(kind, "collect")
+        or is_expression
+        or package in ("pyspark", "ibis", "duckdb", "sqlalchemy")
+    )
 
 
 def too_many_axes(value: Any, role: str) -> InputError:

@@ -184,7 +184,7 @@ def encode(labels: Labels, role: str = "labels", threads: int | None = None) -> 
         return labels
     if type(labels) is np.ndarray and labels.ndim == 1:
         return _from_array(labels, role, threads)
-    if hasattr(type(labels), "obsm") or hasattr(type(labels), "collect") or is_graph(labels):
+    if hasattr(type(labels), "obsm") or label_advice.is_query(labels) or is_graph(labels):
         raise label_advice.not_a_labeling(labels, role)
     if (
         is_array(labels := in_memory(labels, role))

@@ -20,6 +20,7 @@ from clustergauge.inputs.ids import (
     without_ids,
 )
 from clustergauge.inputs.interfaces import Shape
+from clustergauge.inputs.label_advice import is_query
 from clustergauge.inputs.labels import Labeling, as_column, encode, is_graph
 
 
@@ -79,7 +80,7 @@ def _is_read(value: Any) -> bool:
 
 def _held(value: Any) -> Any:
     """The value in a form that can be read twice, with sets of ids as groups."""
-    if _is_read(value) or isinstance(value, Shape):
+    if _is_read(value) or isinstance(value, Shape) or is_query(value):
         return value
     if is_of_igraph(value):
         return Groups(value)

@@ -37,6 +37,7 @@ class Matching(Result, ByKey[Any, Any]):
     """
 
     _table: Contingency
+    _known_classes: Array  # with those whose rows were all left out
     _cells: Array
     _weak: Array
     accuracy: float
@@ -64,7 +65,8 @@ class Matching(Result, ByKey[Any, Any]):
         A dict or groups, whose rows have no order, come back as a dict from id to name.
 
         Only clusters with the same class merge, because a label without a class never takes a
-        class's name. Among numbers, it keeps its own if that is free, and else gets the next free
+        class's name, even if that class had no row left to score.
+        Among numbers, it keeps its own if that is free, and else gets the next free
         one. Among other names, it becomes text such as "unmatched 3". A missing label is None.
         """
         if not any(isinstance(label, frozenset) for label in self._table.clusters[:1]):
@@ -76,7 +78,7 @@ class Matching(Result, ByKey[Any, Any]):
         return self._renamed(pred)
 
     def _renamed(self, pred: Labels) -> Array:
-        labeling, classes = encode(pred, "pred"), self._table.classes
+        labeling, classes = encode(pred, "pred"), self._known_classes
         used = np.zeros(len(labeling.names) + 1, bool)  # the last entry is for a missing label
         used[labeling.codes] = True
         labels = _listed(labeling.names[used[:-1]])

@@ -10,8 +10,10 @@ import numpy as np
 
 from clustergauge.backends.reading import read_task
 from clustergauge.errors import InputError, UndefinedMeasureError
+from clustergauge.inputs.doubts import refuse_doubts
+from clustergauge.inputs.gaps import GapWording, refuse_gaps
 from clustergauge.inputs.interfaces import Joined
-from clustergauge.inputs.labels import Labeling, Labels, as_objects
+from clustergauge.inputs.labels import Labeling, Labels, as_objects, encode
 from clustergauge.inputs.options import (
     AS_GIVEN,
     OF_REFERENCE,
@@ -22,10 +24,17 @@ from clustergauge.inputs.options import (
 from clustergauge.inputs.rows import NOTHING_WITHHELD, Rows, concatenate
 from clustergauge.inputs.selection import can_count_first, labelled_part, select
 from clustergauge.inputs.task import Task, require_clustered
-from clustergauge.inputs.weights import Weights
+from clustergauge.inputs.weights import Weights, check_amounts, count_rows
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.counting.cells import close_gaps, count_cells, count_small
-from clustergauge.measures.labels.crosstab import Margin, as_frame, as_html, read_counts
+from clustergauge.measures.labels.crosstab import (
+    Margin,
+    as_frame,
+    as_html,
+    as_rows,
+    count_in_frame,
+    read_counts,
+)
 from clustergauge.measures.summary import ScoredRows
 
 _WITHHELD = "(withheld)"
@@ -63,6 +72,12 @@ class Cells(NamedTuple):
     cluster_of: Array
     counts: Array  # total weight: int64 if whole, else float64
     rows: Array  # the number of rows, which is `counts` unless they have weights
+
+
+class _GapsInCells(GapWording):
+    def blank(self, rows: Rows, role: str, mask: Array) -> str:
+        column = (rows.reference if role == "truth" else rows.labels).column
+        return f"The column {column!r} is missing in {count_rows(rows.weights, mask):,} rows."
 
 
 class Contingency(Joined):
@@ -104,6 +119,34 @@ class Contingency(Joined):
         task = read_task("reference", truth, pred, options, weights=weights, threads=threads)
         task.require_partitions()
         return cls._of(select(task.rows, "reference"), threads)
+
+    @classmethod
+    @row_options(without=("noise", "noise_as", "unmatched", *OF_REFERENCE))
+    def from_frame(
+        cls,
+        frame: Any,
+        truth: str,
+        pred: str,
+        *,
+        counts: str | None = None,
+        **rules: Unpack[RowOptions],
+    ) -> "Contingency":
+        """Count two columns of a data frame where it lives, with one group-by.
+
+        Args:
+            frame: A frame or a table of pandas, Polars, PyArrow, DuckDB, Dask, PySpark or Ibis.
+                It may be lazy: only the counts are fetched.
+            truth: The name of the column of reference labels.
+            pred: The name of the column of predicted labels.
+            counts: The column that says how many rows each stands for, if the frame is grouped.
+        """
+        classes, clusters, amounts = count_in_frame(frame, truth, pred, counts)
+        rows = Rows.of(encode(clusters, "pred"), encode(classes, "truth"))
+        rows.reference.column, rows.labels.column = truth, pred
+        rows.weights, rows.options = as_rows(check_amounts(amounts, "counts")), without_noise(rules)
+        refuse_gaps(rows, _GapsInCells())
+        refuse_doubts(rows)
+        return cls._of(require_clustered(select(rows, "reference")), None)
 
     @classmethod
     def merge(cls, tables: Iterable["Contingency"]) -> "Contingency":

@@ -7,22 +7,111 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clustergauge.errors import InputError, MissingExtraError, check_choice
-from clustergauge.inputs.labels import Labeling, Labels, as_objects, encode
+from clustergauge.errors import InputError, MissingExtraError, check_choice, did_you_mean
+from clustergauge.inputs.headings import has_word, names_labels
+from clustergauge.inputs.labels import Labeling, Labels, as_objects, encode, library_of
 from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.weights import Weights, check_amounts
 from clustergauge.kernels import Array
 
+_LIBRARIES = ("pandas", "polars", "pyarrow")
+_COUNT_WORDS = "count|cnt|n|len|size|freq|frequency|num"
+
 
 def read_counts(counts: Any, classes: Labels, clusters: Labels) -> Rows:
+    if classes is None:
+        _refuse_list_of_counts(counts)
+        _refuse_margins(counts)
     if hasattr(counts, "iloc") and counts.ndim == 2:  # as from pandas.crosstab
         classes = counts.index.tolist() if classes is None else classes
         clusters = counts.columns.tolist() if clusters is None else clusters
     shape, class_of, cluster_of, amounts = _entries(counts)
     truth = _margin_names(classes, shape[0], "classes").take(class_of)
     pred = _margin_names(clusters, shape[1], "clusters").take(cluster_of)
+    return Rows.of(pred, truth, as_rows(amounts))
+
+
+def _refuse_list_of_counts(counts: Any) -> None:
+    """The result of a GROUP BY has a row for each cell, and its labels would pass for counts."""
+    if library_of(counts) not in _LIBRARIES or len(getattr(counts, "shape", ())) != 2:
+        return
+    index = getattr(counts, "index", None)
+    if index is not None and (index.name is not None or index.tolist() != [*range(len(index))]):
+        has_cells = index.nlevels == 2 and counts.shape[1] == 1
+    else:
+        names = list(getattr(counts, "column_names", None) or counts.columns)
+        is_named = any(names_labels(str(n)) or has_word(str(n), _COUNT_WORDS) for n in names)
+        keys = [tuple(row[:2]) for row in np.asarray(counts).tolist()] if len(names) == 3 else []
+        repeats = [len(set(side)) < len(keys) for side in zip(*keys, strict=True)]
+        has_keys = len(set(keys)) == len(keys) > 3 and all(repeats) and isinstance(names[0], str)
+        has_cells = (is_named and not all(map(_has_digit, names))) or has_keys
+    if has_cells:
+        raise InputError(
+            "This frame seems to list labels beside their counts, and so to be no matrix. If so, "
+            'pass Contingency.from_frame(frame, "truth", "pred", counts="count") with the names '
+            "of its columns. If every entry is a count, name its rows with classes=.",
+            code="counts_as_matrix",
+        )
+
+
+def _has_digit(name: Hashable) -> bool:
+    return any(map(str.isdigit, str(name)))
+
+
+def _refuse_margins(counts: Any) -> None:
+    if not (hasattr(counts, "iloc") or isinstance(counts, np.ndarray)) or counts.ndim != 2:
+        return
+    if (matrix := np.asarray(counts)).dtype.kind not in "iuf" or not matrix.any():
+        return
+    are_sums = [np.allclose(each[:-1].sum(axis=0), each[-1]) for each in (matrix, matrix.T)]
+    ends = [axis[-1] for axis in getattr(counts, "axes", ())]
+    is_named = (
+        a and has_word(str(n), "all|total|sum|margin") for a, n in zip(are_sums, ends, strict=False)
+    )
+    if any(is_named) or (all(are_sums) and min(matrix.shape) > 2):
+        raise InputError(
+            "The last row or column of the counts holds the totals of the others. Leave such "
+            "margins out. If it is a class or a cluster, name the rows with classes=.",
+            code="margins_as_counts",
+        )
+
+
+def count_in_frame(frame: Any, truth: str, pred: str, counts: str | None) -> tuple[Any, Any, Array]:
+    """Each pair of labels that occurs, and its count. Only those leave the frame's own engine."""
+    import narwhals as nw
+
+    try:
+        lazy = nw.from_native(frame).lazy()
+    except (TypeError, AttributeError):
+        raise InputError(
+            "from_frame takes a data frame or a table of pandas, Polars, PyArrow, DuckDB, Dask, "
+            f"PySpark or Ibis, not a {type(frame).__name__}."
+        ) from None
+    known = lazy.collect_schema().names()
+    columns = {"truth": truth, "pred": pred} | ({} if counts is None else {"amount": counts})
+    for name in (name for name in columns.values() if name not in known):
+        names = list(map(str, known))
+        raise InputError(
+            f"The frame has no column {name!r}.{did_you_mean(str(name), names)} "
+            f"Its columns: {', '.join(names[:30])}."
+        )
+    lazy = lazy.select(nw.nth(known.index(name)).alias(role) for role, name in columns.items())
+    totals = {"total": nw.len()}
+    if counts is not None:  # a sum would pass over a gap, or hide a negative count
+        if not lazy.collect_schema()["amount"].is_numeric():
+            raise InputError(f"The column {counts!r} must hold counts, which are numbers.")
+        lazy = lazy.with_columns(nw.col("amount").fill_null(-1).cast(nw.Float64))
+        totals = {"total": nw.col("amount").sum(), "least": nw.col("amount").min()}
+    cells = lazy.group_by("truth", "pred").agg(**totals).collect()
+    if counts is not None and not (cells["least"].to_numpy() >= 0).all():
+        raise InputError(f"The column {counts!r} has a count that is missing or negative.")
+    return cells["truth"].to_native(), cells["pred"].to_native(), cells["total"].to_numpy()
+
+
+def as_rows(amounts: Array) -> Weights:
+    """Counts stand for so many rows, and a fraction for the next whole number of them."""
     rows = amounts if amounts.dtype.kind == "i" else np.ceil(amounts.clip(0, 1e9)).astype(int)
-    return Rows.of(pred, truth, Weights(amounts, rows))
+    return Weights(amounts, rows)
 
 
 def _entries(counts: Any) -> tuple[tuple[int, ...], Array, Array, Array]:
@@ -34,7 +123,8 @@ def _entries(counts: Any) -> tuple[tuple[int, ...], Array, Array, Array]:
     if matrix.ndim != 2:
         raise InputError(
             f"counts must be a matrix, but its shape is {matrix.shape}. "
-            "To count labels, use Contingency.from_labels(truth, pred)."
+            "To count labels, use Contingency.from_labels(truth, pred). For a list of counts, "
+            "use Contingency.from_frame with counts=."
         )
     if isinstance(matrix, np.ndarray):
         values = check_amounts(matrix.ravel(), "counts")
@@ -56,7 +146,6 @@ def _margin_names(names: Labels, length: int, role: str) -> Labeling:
 
 MOST_CELLS = 25_000_000  # in a data frame: 200 MB
 MOST_SHOWN = 30  # classes, and clusters, in a notebook
-_LIBRARIES = ("pandas", "polars", "pyarrow")
 
 
 class Margin(NamedTuple):
