@@ -231,3 +231,23 @@ def test_two_entities_held_by_a_link_come_before_one_with_a_loose_record(has_sco
         1,
     )
     assert "Review the link between 4 and 5" in " ".join(str(found).split())
+
+
+@pytest.mark.parametrize("as_links", [False, True])
+def test_sampled_intervals_hold_if_only_linked_rows_are_listed(as_links):
+    rng, held = np.random.default_rng(0), 0
+    truth = pd.Series(np.repeat(np.arange(600), rng.integers(2, 9, 600)))
+    pred = truth[rng.random(len(truth)) < 0.75]
+    pred = pred[pred.duplicated(keep=False)]
+    true, found = (each.value_counts() for each in (truth, pred))
+    recall = (found @ (found - 1)) / (true @ (true - 1))
+    if as_links:
+        pred = cg.Links(pred.index, pred.index.to_series().groupby(pred).transform("min"))
+    options = {"truth_sample": "uniform", "unmatched": "singletons", "confidence": 0.95}
+    for _ in range(60):
+        sample = truth[truth.isin(rng.choice(600, 60, replace=False))]
+        scores = cg.compare(sample, pred, measures="pair_recall", **options)
+        held += (
+            scores.intervals["pair_recall"].low <= recall <= scores.intervals["pair_recall"].high
+        )
+    assert held >= 54

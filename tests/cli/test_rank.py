@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
@@ -85,3 +86,14 @@ def test_the_page_has_a_tree_of_the_candidates_if_they_have_an_order(run):
     assert Path("tree.png").stat().st_size
     run("rank p.csv:kmeans_3 p.csv:species --html r.html")
     assert "How the clusters split" not in Path("r.html").read_text("utf-8")
+
+
+def test_a_run_that_only_gained_rows_passes_a_gate_on_precision_but_not_the_reverse(run):
+    rows = np.arange(200)
+    pd.DataFrame({"id": rows, "person": rows // 5}).to_csv("truth.csv", index=False)
+    new = pd.DataFrame({"id": rows, "cluster": rows // 10})[rows > 0]
+    new.to_csv("new.csv", index=False)
+    new[new.id % 5 < 4].to_csv("old.csv", index=False)
+    line = "rank old.csv new.csv --truth truth.csv --id id --max-drop pair_precision=0.05"
+    assert run(f"{line} --relative-to old.csv").status == 0
+    assert run(f"{line} --relative-to new.csv").status == 1

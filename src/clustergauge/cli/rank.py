@@ -119,7 +119,7 @@ def rank(
                 ranking, rows, partial(_errors_of_best, ranking, rows, plan), outputs.folders.hide
             )
         outputs.deliver(ranking, found)
-    failures = [] if relative_to is None else [*too_much_worse(drops, ranking, relative_to)]
+    failures = [] if relative_to is None else [*too_much_worse(drops, ranking, relative_to, rows)]
     if thresholds and ranking.best is None:
         failures.append(f"{ranking.by} names no best candidate.")
     elif thresholds and ranking.best is not None:

@@ -10,7 +10,8 @@ from typer import Exit
 from clustergauge.cli.messages import complain
 from clustergauge.cli.options import named_number
 from clustergauge.errors import InputError
-from clustergauge.inputs.selection import Against
+from clustergauge.inputs.rows import Rows
+from clustergauge.inputs.selection import Against, withholds_more
 from clustergauge.measures.registry import find_measure
 from clustergauge.results.ranking import SHARES, TOTAL, Ranking
 
@@ -91,10 +92,13 @@ def unmet(
             yield f"{measure} is {score}, {side} the limit of {limit}."
 
 
-def too_much_worse(drops: Sequence[Threshold], ranking: Ranking, baseline: str) -> Iterator[str]:
+def too_much_worse(
+    drops: Sequence[Threshold], ranking: Ranking, baseline: str, rows: Rows
+) -> Iterator[str]:
     """Nothing can be shown to be close to an undefined score, so that fails on either side."""
     old = ranking[baseline]
-    if all(each.measure in ranking._unranked for each in drops):
+    is_unranked = all(each.measure in ranking._unranked for each in drops)
+    if is_unranked and any(withholds_more(rows, name, baseline) for name in ranking):
         yield (
             f"{drops[0].measure} can rise when rows are withheld, and the candidates withhold "
             "different rows. Add coverage, ari or pair_recall to --max-drop."

@@ -188,6 +188,15 @@ def uneven_outcomes(rows: Rows, against: Against) -> set[Outcome]:
     return {_outcome(way, rows.options, penalizing) for ways in found for way in ways}
 
 
+def withholds_more(rows: Rows, name: Hashable, other: Hashable) -> bool:
+    """Whether a candidate withholds any row of the test that another has in a cluster."""
+    none, sides = np.zeros(len(rows), bool), (rows.candidates[each] for each in (name, other))
+    own, others = (
+        union(none, *_withheld(each, noise_codes(each, rows)).values()) for each in sides
+    )
+    return bool(np.greater(own, union(others, *_reasons_to_leave_out(rows).values())).any())
+
+
 def rows_to_keep_apart(rows: Rows, against: Against) -> Array | None:
     """Those that may become singletons with weights of their own, and so must not be grouped."""
     if rows.weights is None or (against == "points" and "singletons" not in rows.options.values()):

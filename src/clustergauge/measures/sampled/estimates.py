@@ -87,6 +87,7 @@ class Strata:
         # An entity pulls its stratum's mean towards itself, which hides some of its deviation.
         spread = (is_known * np.minimum(rows, 2 * rest))[of_cell] / np.sqrt((1 - shares).clip(0.25))
         self.residuals = (of_row - means[:, of_cell]) * weights * spread
+        self.residuals += means[:, :1] * sample.unlisted_errors  # they are clusters of one row
 
 
 def _stands_for(sample: EntitySample) -> Array:

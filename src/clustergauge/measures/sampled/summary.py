@@ -44,6 +44,7 @@ class EntitySample:
     scheme: TruthSample
     all_rows: int
     unlisted: int = 0  # an estimate of the singletons that neither side lists
+    unlisted_errors: Any = 0.0  # each cell's part in the sampling error of that estimate
     singletons: int = 0  # the clusters that are withheld rows
 
     @classmethod
@@ -56,9 +57,9 @@ class EntitySample:
         order = np.concatenate([np.flatnonzero(seen), np.flatnonzero(~seen & (sizes > 0))])
         scheme = chosen.options["truth_sample"]
         assert scheme is not None
-        unlisted = _unlisted_rows(chosen, scheme)
+        unlisted = _unlisted_rows(chosen, inside, table)
         return cls(
-            table, sizes[order], pred.names[order], scheme, chosen.n, unlisted, pred.singletons
+            table, sizes[order], pred.names[order], scheme, chosen.n, *unlisted, pred.singletons
         )
 
     @cached_property
@@ -104,13 +105,18 @@ class EntitySample:
         )
 
 
-def _unlisted_rows(chosen: Rows, scheme: TruthSample) -> int:
-    """Links lack the rows that nothing matched. The sample shows how many those are."""
-    unlinked, labelled = chosen.labels.rows_marked(Mark.UNLINKED), chosen.reference.codes >= 0
-    if unlinked is None or (unlinked & ~labelled).any() or not (~unlinked & labelled).any():
-        return 0  # the reference lists the unlabelled rows too, or there is nothing to go by
-    amounts, alone = chosen.amounts, unlinked[labelled]
-    classes, drawn = chosen.reference.codes[labelled], amounts[labelled]
-    if scheme == "by_size":
-        drawn = drawn / np.bincount(classes, drawn).clip(1)[classes]
-    return round(float(drawn[alone].sum() / drawn[~alone].sum() * amounts[~labelled].sum()))
+def _unlisted_rows(chosen: Rows, inside: Rows, table: Contingency) -> tuple[int, Any]:
+    """A matcher may list only the rows that it linked. The sample shows how many others there are.
+
+    Also gives each cell's part in the error of that number.
+    """
+    unlisted = chosen.labels.rows_marked(Mark.UNLINKED, Mark.ABSENT)
+    labelled, cells = chosen.reference.codes >= 0, table._cells
+    if unlisted is None or (unlisted & ~labelled).any() or not (~unlisted & labelled).any():
+        return 0, 0.0  # the reference lists the unlabelled rows too, or there is nothing to go by
+    alone = np.bincount(inside.labels.compact().codes, unlisted[labelled])[cells.cluster_of] > 0
+    is_by_size = chosen.options["truth_sample"] == "by_size"
+    drawn = cells.counts / (table.class_sizes[cells.class_of] if is_by_size else 1)
+    odds, listed = drawn[alone].sum() / drawn[~alone].sum(), chosen.amounts[~unlisted].sum()
+    errors = np.where(alone, 1, -odds) * drawn * (listed / drawn[~alone].sum())
+    return round(float(odds * chosen.amounts[~labelled].sum())), errors
