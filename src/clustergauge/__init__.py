@@ -114,6 +114,7 @@ if TYPE_CHECKING:
         partition_entropy,
     )
     from clustergauge.measures.trees.tree import cophenetic_correlation, dendrogram_purity
+    from clustergauge.results.changes import ChangeExplanation
     from clustergauge.results.cluster_explanation import (
         GraphExplanation,
         GroupsExplanation,
@@ -121,7 +122,7 @@ if TYPE_CHECKING:
     )
     from clustergauge.results.curve import Curve
     from clustergauge.results.distinct import Distinctness
-    from clustergauge.results.explanation import ChangeExplanation, Explanation
+    from clustergauge.results.explanation import Explanation, SampleExplanation
     from clustergauge.results.matching import Matching
     from clustergauge.results.pair_explanation import LinksExplanation, PairsExplanation
     from clustergauge.results.ranking import Candidate, Ranking
@@ -157,6 +158,7 @@ __all__ = [
     "PairsExplanation",
     "PointsExplanation",
     "Ranking",
+    "SampleExplanation",
     "Scores",
     "Silhouettes",
     "Study",
@@ -312,7 +314,8 @@ _MODULES = {
     "results.cluster_explanation": "GraphExplanation GroupsExplanation PointsExplanation",
     "results.curve": "Curve",
     "results.distinct": "Distinctness",
-    "results.explanation": "ChangeExplanation Explanation",
+    "results.changes": "ChangeExplanation",
+    "results.explanation": "Explanation SampleExplanation",
     "results.matching": "Matching",
     "results.pair_explanation": "LinksExplanation PairsExplanation",
     "results.ranking": "Candidate Ranking",

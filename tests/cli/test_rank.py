@@ -95,5 +95,5 @@ def test_a_run_that_only_gained_rows_passes_a_gate_on_precision_but_not_the_reve
     new.to_csv("new.csv", index=False)
     new[new.id % 5 < 4].to_csv("old.csv", index=False)
     line = "rank old.csv new.csv --truth truth.csv --id id --max-drop pair_precision=0.05"
-    assert run(f"{line} --relative-to old.csv").status == 0
-    assert run(f"{line} --relative-to new.csv").status == 1
+    run(f"{line} --relative-to old.csv")
+    assert "withheld" in run(f"{line} --relative-to new.csv", 1).err

@@ -13,6 +13,8 @@ from clustergauge.errors import UndefinedMeasureError
 from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.selection import Against, keeps_all_points, uneven_outcomes
 from clustergauge.inputs.task import Task
+from clustergauge.kernels import Array
+from clustergauge.measures.blocks import block_p_value, scores_without_blocks
 from clustergauge.measures.inference import paired_p_value
 from clustergauge.measures.registry import Measure
 from clustergauge.messages import Note, has_code
@@ -62,12 +64,20 @@ def _against(side: Against, rows: Rows, measures: Sequence[Measure], plan: Plan)
     def task(name: Hashable) -> Task:
         return shared.get(name) or plan.task(rows, side, name)
 
+    @lru_cache(2)
+    def without_blocks(measure: Measure, name: Hashable) -> Array:
+        found = scores_without_blocks(task(name), [measure], plan.options or {}, plan.seed)
+        return found[measure.name]
+
     def test(by: str, first: Hashable, second: Hashable) -> float:
         measure = next(measure for measure in measures if measure.name == by)
         if "dropped" in uneven_outcomes(rows.only(first, second), side):
             raise UndefinedMeasureError("They were scored on different rows.")
         if plan.tolerance is not None and measure._traits.estimate:
             raise UndefinedMeasureError("Its values are estimates.")
+        if "blocks" in rows.groupings:
+            without = without_blocks(measure, first) - without_blocks(measure, second)
+            return block_p_value(scores[first][by] - scores[second][by], without)
         return paired_p_value(measure, task(first), task(second), plan.options or {}, plan.seed)
 
     scores = {name: score(task(name), measures, plan) for name in rows.candidates}

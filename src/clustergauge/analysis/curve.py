@@ -1,7 +1,7 @@
 """Scores every threshold of some links, or every cut of a tree, against reference labels."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, Unpack
@@ -22,14 +22,21 @@ from clustergauge.measures.labels.contingency import Contingency
 from clustergauge.measures.labels.sums import NotASum
 from clustergauge.measures.links.labelled import JudgedPairs
 from clustergauge.measures.options import Average, Count, check_option
-from clustergauge.measures.registry import OF_PAIRS, Measure, Options, choose_measures, names_asked
+from clustergauge.measures.registry import (
+    OF_PAIRS,
+    Measure,
+    Options,
+    choose_measures,
+    find_measure,
+    names_asked,
+)
 from clustergauge.measures.sampled.estimates import SAMPLED
 from clustergauge.measures.sampled.summary import EntitySample
 from clustergauge.measures.summary import ScoredRows
 from clustergauge.measures.trees.cuts import score_cuts
 from clustergauge.measures.trees.summary import LabelledMerges, Merges, SampledMerges, scored_leaves
 from clustergauge.messages import Note, Option, has_code
-from clustergauge.results.curve import Curve, best_point
+from clustergauge.results.curve import Curve, best_point, reaching
 from clustergauge.results.result import row_fields
 from clustergauge.results.scores import Scores
 
@@ -171,6 +178,7 @@ def curve(
     beta: float = 1.0,
     base: float = math.e,
     cuts: int = 50,
+    at_least: Mapping[str, float] | None = None,
     weights: Any = None,
     confidence: float | None = None,
     seed: int | None = 0,
@@ -194,6 +202,8 @@ def curve(
         base: The base of logarithms: 2 gives bits.
         cuts: At how many cuts to score the measures that need each cut's whole table, such as
             `ami`. They are also scored where another measure is best, and are NaN elsewhere.
+        at_least: The scores that a cut must reach to be the best, as in
+            `{"pair_precision": 0.99}`. `Curve.best` takes others too.
         weights: A weight for each row. A whole weight equals that many copies of the row.
         confidence: The level of the intervals to add at each measure's best cut, such as 0.95.
             With `truth_sample` or labelled pairs, they are always given.
@@ -217,15 +227,17 @@ def curve(
         seed=seed,
         threads=threads,
     )
-    return curve_of(plan.read("reference", truth, pred, weights), plan, cuts)
+    return curve_of(plan.read("reference", truth, pred, weights), plan, cuts, at_least or {})
 
 
-def curve_of(task: Task, plan: Plan, cuts: int) -> Curve:
+def curve_of(task: Task, plan: Plan, cuts: int, floors: Mapping[str, float]) -> Curve:
     sequence = CutSequence.of(task)
     usual: Sequence[str] = _FOR_TREES if isinstance(sequence.shape, Tree) else _FOR_LINKS
     if (is_labelled := has_labelled_pairs(task.rows)) or task.is_against_links:
         usual = OF_PAIRS
     asked = plan.names(SAMPLED.defaults if task.is_sample else usual)
+    if asked != ["all"]:
+        asked += [find_measure(name, "reference").name for name in floors if name not in asked]
     chosen = _measures_of_a_cut(
         [*dict.fromkeys([plan.by, *asked])] if plan.by else asked, sequence.task_at(0)
     )
@@ -245,7 +257,8 @@ def curve_of(task: Task, plan: Plan, cuts: int) -> Curve:
             undefined = start.undefined | undefined
     notes = sequence.notes() + _on_fewer_cuts(by_table, scored, len(sequence.steps))
     intervals = {}
-    for point in sorted(_best_points(values)) if confidence is not None else ():
+    bests = _best_points(values, reaching(values, floors))
+    for point in sorted(bests) if confidence is not None else ():
         scores = sequence.score_at(point, chosen, plan)
         intervals[point] = scores.intervals
         notes += [note for note in scores.notes if has_code(note, "no_interval")]
@@ -255,6 +268,7 @@ def curve_of(task: Task, plan: Plan, cuts: int) -> Curve:
         classes=sequence.rows.classes or 0,
         truth_sample=task.rows.options["truth_sample"],
         labelled_pairs=sequence.rows.labelled_pairs.total if is_labelled else None,
+        at_least=dict(floors),
         clusters=sequence.clusters,
         variants=variants_of(chosen, task, options),
         undefined=undefined,
@@ -326,8 +340,8 @@ def _measures_of_a_cut(asked: Sequence[str], cut: Task) -> list[Measure]:
         raise error._prefixed("A curve scores each cut as plain labels, but ") from None
 
 
-def _best_points(values: dict[str, Array]) -> set[int]:
-    points = (best_point(name, scores) for name, scores in values.items())
+def _best_points(values: dict[str, Array], allowed: Any = True) -> set[int]:
+    points = (best_point(name, scores, allowed) for name, scores in values.items())
     return {point for point in points if point is not None}
 
 

@@ -48,7 +48,8 @@ def put_in_order(
     contenders = [each.name for each in everyone if not math.isnan(each.scores[by])]
     # Of the measures that need no reference, few have a test, and no note need say so each time.
     test = deciding.test
-    if test and deciding.against != "reference" and not _has_test(by, plan):
+    blocks = deciding.scores[everyone[0].name].blocks
+    if test and deciding.against != "reference" and not (blocks or _has_test(by, plan)):
         test = None
     p_values, test_notes = _p_values(test, contenders, by)
     for place, each in enumerate(everyone if p_values else ()):
@@ -79,6 +80,7 @@ def put_in_order(
         },
         agreement=dict(deciding.agreement),
         notes=list(dict.fromkeys(notes)),
+        blocks=blocks,
         _unranked=unranked,
         **deciding.scores[everyone[0].name]._fields("n", "left_out", "_withheld", "features"),
     )

@@ -62,16 +62,16 @@ class Plan:
         judge: Any,
         labels: Labels,
         weights: Any = None,
-        batches: Labels = None,
+        **groupings: Labels,
     ) -> Task:
         """One clustering, and the reference or the space that is its `judge`."""
-        inputs = {"weights": weights, "batches": batches}
+        inputs = {"weights": weights, **groupings}
         return read_task(
             against, judge, labels, self.rules, **inputs, metric=self.metric, threads=self.threads
         )
 
     def line_up(self, candidates: Mapping[Any, Labels], **inputs: Any) -> Rows:
-        """Several clusterings in memory, with any `truth`, `X`, `batches` and `weights`."""
+        """Several clusterings in memory, with any `truth`, `X`, `weights` and groupings."""
         return line_up(
             candidates, **inputs, options=self.rules, metric=self.metric, threads=self.threads
         )

@@ -61,6 +61,7 @@ def rank(
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
     weights: Any = None,
+    blocks: Labels = None,
     tolerance: float | None = None,
     confidence: float | None = None,
     baseline: bool = False,
@@ -82,6 +83,8 @@ def rank(
             only the points `cohesion`, or with only a graph `map_equation`. Where `cohesion`
             cannot judge the candidates, as with very small clusters, it is `silhouette`.
         measures: The measures to show, or "all". By default, a short list.
+        blocks: Each row's donor, slide or other unit that was sampled whole. The paired tests and
+            intervals then allow for the rows of a block being alike.
         tolerance: Estimate the silhouettes to within this, as `assess` does. By default they are
             exact, unless over 20,000 rows are ranked with the default measures.
         confidence: The level of the paired tests, 0.95 by default. Giving it adds intervals.
@@ -106,7 +109,8 @@ def rank(
         threads=threads,
     )
     check_ranking(plan, truth is not None, X is not None)
-    return rank_rows(plan.line_up(by_name(candidates), truth=truth, X=X, weights=weights), plan)
+    rows = plan.line_up(by_name(candidates), truth=truth, X=X, weights=weights, blocks=blocks)
+    return rank_rows(rows, plan)
 
 
 def check_ranking(plan: Plan, has_truth: bool, has_space: bool) -> None:

@@ -1,7 +1,7 @@
 """Scores one task on several measures, with its notes and its values by row and by cluster."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
@@ -11,14 +11,16 @@ from typing import Any
 import numpy as np
 
 from clustergauge.analysis.plan import Plan
-from clustergauge.errors import UndefinedMeasureError
+from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.inputs.gaps import has_labelled_pairs
 from clustergauge.inputs.labels import as_objects, encode
 from clustergauge.inputs.noise import unused_label_notes
+from clustergauge.inputs.parts import count_blocks, segments_of
 from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.selection import labelled_part, select
 from clustergauge.inputs.task import NothingClusteredError, Task
 from clustergauge.kernels import Array
+from clustergauge.measures.blocks import block_interval, scores_without_blocks
 from clustergauge.measures.inference import Chance, Interval, chance_levels, interval, is_tested
 from clustergauge.measures.options import value_used
 from clustergauge.measures.registry import (
@@ -160,9 +162,26 @@ _NEARLY_ALL = 0.9
 def score_task(task: Task, plan: Plan) -> Scores:
     """On the measures that the plan names, or else on those that the input calls for."""
     measures = choose_measures(plan.measures, [task])
-    if has_labelled_pairs(task.rows):  # there are seldom so many that their error is negligible
+    # Labelled pairs are seldom so many that their error is negligible.
+    if has_labelled_pairs(task.rows) or "blocks" in task.rows.groupings:
         plan = replace(plan, confidence=plan.confidence or 0.95)
-    return score(task, measures, replace(plan, options=plan.options_of(measures)))
+    plan = replace(plan, options=plan.options_of(measures))
+    scores = score(task, measures, plan)
+    if "segments" not in task.rows.groupings:
+        return scores
+    return replace(scores, by_segment=dict(_score_segments(task, measures, plan)))
+
+
+def _score_segments(
+    task: Task, measures: Sequence[Measure], plan: Plan
+) -> Iterator[tuple[Hashable, Scores]]:
+    """A segment whose rows are all left out has no scores."""
+    for name, part in segments_of(task):
+        try:
+            yield name, score(part, measures, plan)
+        except InputError as error:
+            if error.code != "no_rows":
+                raise error._prefixed(f"In the segment {name}: ") from None
 
 
 def score(task: Task, measures: Sequence[Measure], plan: Plan) -> Scores:
@@ -170,7 +189,7 @@ def score(task: Task, measures: Sequence[Measure], plan: Plan) -> Scores:
 
     The plan's `options` must have been gathered for these measures.
     """
-    options = plan.options or {}
+    options, blocks = plan.options or {}, _blocks_of(task, plan)
     try:
         summaries = {measure._input: measure._input.summary_of(task) for measure in measures}
     except NothingClusteredError as error:
@@ -209,10 +228,12 @@ def score(task: Task, measures: Sequence[Measure], plan: Plan) -> Scores:
         if m._traits.note and (note := m._traits.note(summaries[m._input], values[m.name]))
     ]
     if plan.confidence is not None:
-        spans, lacking = _intervals(exact, summaries, plan, plan.confidence)
+        spans, lacking = _intervals(task, exact, values, plan, plan.confidence)
         intervals |= spans
         notes += grouped("no_interval", "No interval for", lacking)
     levels, caveats = _chance_levels(exact, summaries, plan) if plan.baseline else ({}, {})
+    if blocks:  # shuffles treat each row as drawn by itself
+        levels.pop("p_values", None)
     notes += grouped("chance_level", "On the chance level of", caveats) + flattery_notes(
         inflated, values, levels
     )
@@ -240,6 +261,7 @@ def score(task: Task, measures: Sequence[Measure], plan: Plan) -> Scores:
         total_weight=None if total == row_fields(rows)["n"] else total,
         truth_sample=task.rows.options["truth_sample"] if rows.is_sample else None,
         labelled_pairs=rows.labelled_pairs,
+        blocks=blocks,
         _pair_scores=rows.pair_scores or {},
         _identical=rows.identical,
         _headline=None if headline is None else headline.name,
@@ -332,16 +354,35 @@ def estimate(
     return found, Note("tolerance", f"The {measure.name} {text}")
 
 
+def _blocks_of(task: Task, plan: Plan) -> int | None:
+    if "blocks" not in task.rows.groupings:
+        return None
+    if task.peer or (plan.tolerance is not None and plan.confidence is not None):
+        cause = "a reference or the points" if task.peer else "exact scores"
+        raise InputError(
+            f"An interval or a test over blocks needs {cause}. Leave out ",
+            Option("blocks" if task.peer else "tolerance"),
+            ".",
+            code="idle_option",
+        )
+    return count_blocks(task.rows)
+
+
 def _intervals(
-    measures: Sequence[Measure], summaries: Mapping[InputKind, Any], plan: Plan, level: float
+    task: Task, measures: Sequence[Measure], values: Mapping[str, float], plan: Plan, level: float
 ) -> tuple[dict[str, Interval], dict[str, str]]:
-    found, lacking = {}, dict[str, str]()
+    found, lacking, options, without = {}, dict[str, str](), plan.options or {}, {}
+    if "blocks" in task.rows.groupings and measures:
+        without = scores_without_blocks(task, measures, options, plan.seed)
     for measure in measures:
+        name, summary = measure.name, measure._input.summary_of(task)
         try:
-            summary = summaries[measure._input]
-            found[measure.name] = interval(measure, summary, plan.options or {}, level, plan.seed)
+            if without:
+                found[name] = block_interval(measure, values[name], without[name], level)
+            else:
+                found[name] = interval(measure, summary, options, level, plan.seed)
         except UndefinedMeasureError as error:
-            lacking[measure.name] = error._message
+            lacking[name] = error._message
     return found, lacking
 
 

@@ -31,6 +31,8 @@ def compare(
     beta: float = 1.0,
     base: float = math.e,
     weights: Any = None,
+    segments: Labels = None,
+    blocks: Labels = None,
     confidence: float | None = None,
     baseline: bool = False,
     seed: int | None = 0,
@@ -52,6 +54,10 @@ def compare(
         beta: The weight of completeness in `v_measure`.
         base: The base of logarithms: 2 gives bits.
         weights: A weight for each row. A whole weight equals that many copies of the row.
+        segments: Each row's day, country or other segment. The rows of each are then also scored
+            by themselves, in `by_segment`.
+        blocks: Each row's donor, slide or other unit that was sampled whole. The `intervals` then
+            allow for the rows of a block being alike.
         confidence: The level of the `intervals` to add, such as 0.95.
         baseline: Whether to add what shuffled and trivial labelings score, with p-values.
         seed: The seed of anything random. The same seed gives the same result.
@@ -73,7 +79,8 @@ def compare(
         seed=seed,
         threads=threads,
     )
-    return score_task(plan.read("reference", truth, pred, weights), plan)
+    task = plan.read("reference", truth, pred, weights, segments=segments, blocks=blocks)
+    return score_task(task, plan)
 
 
 @row_options(without=OF_REFERENCE)
@@ -87,6 +94,8 @@ def assess(
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
     weights: Any = None,
+    segments: Labels = None,
+    blocks: Labels = None,
     tolerance: float | None = None,
     confidence: float | None = None,
     baseline: bool = False,
@@ -111,6 +120,10 @@ def assess(
             always Euclidean.
         metric_options: Keyword arguments for the metric, such as `{"p": 3}` for "minkowski".
         weights: A weight for each row. A whole weight equals that many copies of the row.
+        segments: Each row's day, country or other segment. The rows of each are then also scored
+            by themselves, in `by_segment`.
+        blocks: Each row's donor, slide or other unit that was sampled whole. The `intervals` then
+            allow for the rows of a block being alike.
         tolerance: Estimate the silhouette, with an interval for the exact value that reaches no
             further than this on each side. Under a Euclidean metric, that takes time linear in
             the rows. By default it is exact.
@@ -136,7 +149,8 @@ def assess(
         seed=seed,
         threads=threads,
     )
-    return score_task(plan.read("points", X, labels, weights, batches), plan)
+    groupings = {"batches": batches, "segments": segments, "blocks": blocks}
+    return score_task(plan.read("points", X, labels, weights, **groupings), plan)
 
 
 @row_options(without=OF_REFERENCE)

@@ -31,24 +31,25 @@ def read_task(
     labels: Labels,
     options: RowOptions,
     *,
-    batches: Labels = None,
     weights: Any = None,
     metric: Metric | None = None,
     threads: int | None = None,
+    **groupings: Labels,
 ) -> Task:
     """One clustering, and the reference or the space that is its `judge`."""
     check_threads(threads)
     metric = metric or Metric()
+    groupings = {role: each for role, each in groupings.items() if each is not None}
     if isinstance(judge, Joined) and (against == "reference" or isinstance(judge, Rows)):
-        if labels is not None or weights is not None:
+        if labels is not None or weights is not None or groupings:
             raise InputError(
                 "A table already holds both labelings and their weights: pass it alone."
             )
         rows = judge._as_rows(options)
     elif against == "reference":
-        rows = _read_pair(judge, labels, weights, options, threads)
+        rows = _read_pair(judge, labels, groupings, weights, options, threads)
     else:
-        rows = _read_points(judge, labels, batches, weights, options, metric, threads)
+        rows = _read_points(judge, labels, groupings, weights, options, metric, threads)
     if against == "reference" and is_sample(rows) and rows.table is not None:
         raise InputError(
             "A table lacks the unlabelled rows, which ",
@@ -60,21 +61,26 @@ def read_task(
 
 
 def _read_pair(
-    truth: Labels, pred: Labels, weights: Any, options: RowOptions, threads: int | None
+    truth: Labels,
+    pred: Labels,
+    groupings: Mapping[str, Labels],
+    weights: Any,
+    options: RowOptions,
+    threads: int | None,
 ) -> Rows:
     """Rows that are not in memory are counted where they lie, and only their cells are fetched."""
     if pred is None:
         raise InputError("pred is missing. Pass two labelings, or one Contingency table.")
     if truth is None:
         raise InputError("truth is None. It must hold the reference label of each row.")
-    if not (backend := backend_of(truth, pred, weights)):
-        return line_up(
-            {"pred": pred}, truth=truth, weights=weights, options=options, threads=threads
-        )
-    _refuse_ids(truth, pred, weights)
-    named = {"truth": truth, "pred": pred, "weights": weights}
-    count = partial(_count_block, without_doubts(options), threads or 1)
+    named = {"truth": truth, "pred": pred, "weights": weights, **groupings}
+    if not (backend := backend_of(*named.values())):
+        return _line_up_pair(named, options, threads)
+    _refuse_ids(*named.values())
+    count = partial(_count_block, [*named], without_doubts(options), threads or 1)
     if backend == "device":
+        if groupings:
+            require_memory(f"With {' and '.join(groupings)}, the labels", *named.values())
         from clustergauge.backends.device import reduce_on_device
 
         cells = reduce_on_device(named, count, _add_up)
@@ -90,12 +96,18 @@ def _read_pair(
     return cells  # type: ignore[no-any-return]
 
 
-def _count_block(options: RowOptions, threads: int, truth: Any, pred: Any, weights: Any) -> Rows:
-    if backend_of(truth, pred, weights) == "device":
+def _line_up_pair(named: Mapping[str, Any], options: RowOptions, threads: int | None) -> Rows:
+    others = {role: each for role, each in named.items() if role != "pred"}
+    return line_up({"pred": named["pred"]}, **others, options=options, threads=threads)
+
+
+def _count_block(roles: list[str], options: RowOptions, threads: int, *parts: Any) -> Rows:
+    if backend_of(*parts) == "device":
         from clustergauge.backends.device import count_block_on_device
 
+        truth, pred, weights = parts
         return count_block_on_device(truth, pred, weights, options)
-    rows = line_up({"pred": pred}, truth=truth, weights=weights, options=options, threads=threads)
+    rows = _line_up_pair(dict(zip(roles, parts, strict=True)), options, threads)
     refuse_gaps_in_block(rows)
     return group_equal_rows(rows, rows_to_keep_apart(rows, "reference"), threads)
 
@@ -108,7 +120,7 @@ def _add_up(blocks: Iterable[Rows]) -> Rows:
 def _read_points(
     X: Any,
     labels: Labels,
-    batches: Labels,
+    groupings: Mapping[str, Labels],
     weights: Any,
     options: RowOptions,
     metric: Metric,
@@ -118,9 +130,9 @@ def _read_points(
     if X is None and not isinstance(labels, Memberships):  # some measures of these need no points
         require_points(X)
     if isinstance(X, Space) and X._holds != "points":
-        require_memory("A graph or neighbours, and their labels,", labels, batches, weights)
-    if batches is not None:
-        require_memory("Batches, and the rows that they describe,", X, labels, batches, weights)
+        require_memory("A graph or neighbours, and their labels,", labels, weights)
+    for role, each in groupings.items():
+        require_memory(f"The {role}, and the rows that they describe,", X, labels, each, weights)
     if backend_of(X) or backend_of(labels, weights) == "dask":
         _refuse_ids(X, labels, weights)
     if backend_of(X, labels, weights) == "dask":
@@ -136,7 +148,7 @@ def _read_points(
         X = read_on_device(X, metric)
         labels, weights = align({"labels": labels, "weights": weights})
         labels = encode(labels, "labels", threads)
-    inputs: Any = {"X": X, "batches": batches, "weights": weights}
+    inputs: Any = {"X": X, "weights": weights, **groupings}
     return line_up({"labels": labels}, **inputs, options=options, metric=metric, threads=threads)
 
 

@@ -1,15 +1,18 @@
 """The `explain` command: what went wrong in a clustering, and where."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Context
 
 from clustergauge import report
+from clustergauge.analysis.explaining.changes import explain_changes
 from clustergauge.analysis.explaining.explain import explain_pair
-from clustergauge.analysis.explaining.labelings import explain_changes
+from clustergauge.analysis.explaining.pairs import explain_links
 from clustergauge.analysis.plan import Plan
 from clustergauge.cli import findings
 from clustergauge.cli.loading import MOST_ROWS_BY_ID, load, name_inputs, scaled
@@ -19,26 +22,44 @@ from clustergauge.cli.options import (
     OutputFlags,
     PointFlags,
     Points,
-    RulesWithoutSample,
+    Rules,
     ShapeFlags,
+    Texts,
     Threads,
     Tolerance,
+    comma_list,
     output,
+    scoring,
 )
 from clustergauge.cli.outputs import running, save_csv
 from clustergauge.cli.plan import check_flags
+from clustergauge.cli.thresholds import MOVED, enforce, parse_moved
 from clustergauge.errors import InputError
 from clustergauge.files.opening import input_paths
+from clustergauge.inputs.gaps import has_labelled_pairs
+from clustergauge.inputs.links import LinkCut
+from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.task import Task
 from clustergauge.messages import Note
+from clustergauge.results.explanation import Explanation
 from clustergauge.results.result import with_notes
 
 Moved = Annotated[
     Path | None,
-    output("--moved FILE", "Write the rows that moved, or have a negative silhouette, as CSV."),
+    output("--moved FILE", "Write the moved or misplaced rows, wrong pairs or suspects as CSV."),
 ]
 Changes = Annotated[
     bool, output("--changes", "Neither labeling is the truth: tell what changed between them.")
+]
+StableIds = Annotated[
+    Path | None,
+    output("--stable-ids FILE", "With --changes, write the later run under lasting ids, as CSV."),
+]
+Statuses = Annotated[
+    Path | None, output("--statuses FILE", "With --changes, write what became of each cluster.")
+]
+FailOver = Annotated[
+    Texts, scoring("--fail-over moved=0.02", "Exit with status 1 if more of the rows moved.")
 ]
 Top = Annotated[int, output("--top N", "How many entries of each list to show.", min=1)]
 
@@ -54,25 +75,33 @@ def explain(
     files: FileFlags,
     space: PointFlags,
     shapes: ShapeFlags,
-    rules: RulesWithoutSample,
+    rules: Rules,
     output: OutputFlags,
     points: Points = None,
     graph: Graph = None,
     changes: Changes = False,
     moved: Moved = None,
+    stable_ids: StableIds = None,
+    statuses: Statuses = None,
+    fail_over: FailOver = None,
     top: Top = 10,
     tolerance: Tolerance = None,
     threads: Threads = None,
 ) -> None:
     """Show splits, merges and moved rows; or with points, what each cluster is and how it fits.
 
-    With points or a graph, it also names the neighbouring clusters that are not distinct.
+    Against labelled pairs, list the wrong ones. With a matcher's pairs alone, rank the clusters
+    by how likely they are false merges. With points or a graph, also name the neighbouring
+    clusters that are not distinct.
     """
-    has_reference = points is None and graph is None
+    has_space = points is not None or graph is not None
+    of_links = len(labelings) == 1 and not has_space and (shapes.is_cut or bool(shapes.pairs))
+    has_reference = not (has_space or of_links)
     if len(labelings) != 1 + has_reference:
         raise InputError(
             "explain takes two labelings, as in: explain old.csv:entity new.csv:entity; "
             "or one with its --graph or points, as in: explain cells.csv:cluster --points cells.csv"
+            "; or a matcher's pairs, as in: explain pairs.csv --threshold 0.9"
         )
     if shapes.is_whole_tree:
         raise InputError("explain takes one cut of a tree. Name it with --clusters or --threshold.")
@@ -85,43 +114,67 @@ def explain(
             "--changes compares two labelings on equal terms, and --noise names the noise of both. "
             "Leave out --points, --graph, --overlapping and --truth-noise."
         )
+    if (stable_ids or statuses) and not changes:
+        raise InputError("--stable-ids and --statuses follow one run to the next. Pass --changes.")
+    thresholds = [parse_moved(text) for text in comma_list(fail_over)]
     roles = ["truth", "labels"][-len(labelings) :]
     given = zip(roles, labelings, strict=True)
     named = name_inputs(files, *given, ("points", points), ("graph", graph))
     plan = Plan(rules=rules, metric=space.distance, tolerance=tolerance, threads=threads)
     if tolerance is not None and points is None:
         raise InputError("--tolerance is for the silhouettes of --points.", code="idle_option")
+    kinds: Sequence[str] = ()
     if has_reference:
         kinds = ["shares"] if changes else findings.label_plots(shapes)
-    else:
-        kinds = [
-            *findings.point_plots(plan.metric),
-            *["features"] * (space.metric != "precomputed"),
-        ]
-    with running(context, output, input_paths(named), () if graph else kinds, moved) as outputs:
+    elif points is not None:
+        kinds = findings.point_plots(plan.metric) + ["features"] * (space.metric != "precomputed")
+    with running(
+        context, output, input_paths(named), kinds, moved, stable_ids, statuses
+    ) as outputs:
         most_ids = MOST_ROWS_BY_ID if moved is None and not changes else math.inf
         check_flags({role for role, _ in named}, shapes, space, rules)
         as_given = replace(space, scale=False)
         rows = load(named, files, shapes, plan, as_given, most_ids=most_ids, changes=changes)
         result: Any
+        plots: findings.Plots = {}
         if changes:
-            result = explain_changes(plan.task(rows, "reference"), None, top)
-            plots: findings.Plots = {"shares": lambda: report.plot_shares(result)}
+            result, listed = explain_changes(plan.task(rows, "reference"), None, top), "_moves"
+            plots = {"shares": lambda: report.plot_shares(result)}
+        elif of_links:
+            result, listed = _of_links(rows, plan, top), "suspects"
+        elif has_labelled_pairs(rows):
+            result, listed = explain_pair(plan.task(rows, "reference"), None, top), "wrong_pairs"
         elif has_reference:
-            task = plan.task(rows, "reference")
+            task, listed = plan.task(rows, "reference"), "moved"
             result, plots = _of_labels(task, top), findings.of_labels(task).plots
         else:
-            task = plan.task(scaled(rows) if space.scale else rows, "points")
+            task, listed = plan.task(scaled(rows) if space.scale else rows, "points"), "misplaced"
             found = findings.of_space(task, plan, top, rows.space if space.scale else None)
             result, plots = found.errors(), found.plots
-        listed = "_moves" if changes else "moved" if has_reference else "misplaced"
-        saving = {moved: lambda path: save_csv(getattr(result, listed), path)}
-        outputs.deliver(result, findings.Findings(plots), saving)
+        if thresholds and not isinstance(result, Explanation):
+            raise InputError("--fail-over needs two labelings, each with a label for every row.")
+        lists = {moved: listed, stable_ids: "stable_ids", statuses: "statuses"}
+        saving = {path: partial(_save, result, name) for path, name in lists.items()}
+        off_page = kinds if rules["truth_sample"] or not plots else ()
+        outputs.deliver(result, findings.Findings(plots, off_page=off_page), saving)
+    if thresholds:
+        enforce(thresholds, {MOVED: result.n_moved / result.n}, result.coverage)
+
+
+def _save(result: Any, name: str, path: Path) -> None:
+    save_csv(getattr(result, name), path)
+
+
+def _of_links(rows: Rows, plan: Plan, top: int) -> Any:
+    if not isinstance(cut := rows.labels.shape_given, LinkCut):
+        raise InputError("Without a reference, a tree is explained with its --points.")
+    task = plan.read("reference", cut._links._as_records(), cut)
+    return with_notes(explain_links(task, top), *rows.notes)
 
 
 def _of_labels(task: Task, top: int) -> Any:
     result: Any = explain_pair(task, None, top)
-    if not (task.rows.is_grouped and result.n_moved):
+    if not (task.rows.is_grouped and (result.splits or result.merges)):
         return result
     text = f"Past {MOST_ROWS_BY_ID:,} rows, those that moved are listed only with --moved FILE."
     return with_notes(result, Note("rows_not_listed", text))

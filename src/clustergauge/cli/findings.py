@@ -11,6 +11,7 @@ from clustergauge.analysis.explaining.clusters import explain_graph, explain_poi
 from clustergauge.analysis.explaining.explain import explain_pair
 from clustergauge.analysis.plan import Plan
 from clustergauge.cli.options import ShapeFlags
+from clustergauge.inputs.gaps import has_labelled_pairs
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.rows import InputRows, Rows
 from clustergauge.inputs.task import Task
@@ -79,6 +80,8 @@ def of_labels(task: Task) -> Findings:
         "errors": lambda: report.plot_errors(rows),
         "sizes": lambda: report.plot_sizes(rows),
     }
+    if has_labelled_pairs(rows):  # their errors are pairs of ids, which a page of scores omits
+        return Findings(plots, off_page=LABEL_PLOTS)
     if task.is_sample:  # all else sees only the labelled rows, and would hide the false merges
         return Findings(plots, off_page=(*_CLASS_PLOTS, "sizes"))
     errors = cache(lambda: explain_pair(task, None, TOP))

@@ -27,12 +27,13 @@ from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.mixed import with_categories
 from clustergauge.inputs.point_shapes import ColumnNumbers
 from clustergauge.inputs.points import read_points
-from clustergauge.inputs.rows import Rows, role_of
+from clustergauge.inputs.rows import GROUPINGS, Rows, role_of
 from clustergauge.inputs.selection import rows_of_test, select
 from clustergauge.kernels import Array
 from clustergauge.messages import Note
 
 MOST_ROWS_BY_ID = 500_000  # past this, rows leave the database only if --moved asks for them
+_LISTS = {"missing_values", "features", "categories", "pairs", "truth_pairs", "sources"}
 
 
 def name_inputs(files: FileFlags, *given: tuple[Any, str | None]) -> Named:
@@ -113,10 +114,10 @@ def load_spaces(
 
 
 def _with_roles(rows: Rows, job: OpenInputs, roles: Set[str]) -> tuple[Rows, dict[str, Field]]:
-    """The reference is the first labeling and the batches are the last. Also gives their fields."""
+    """The reference is the first labeling and the groupings are last. Also gives their fields."""
     found = list(zip(job.labelings, rows.candidates.items(), strict=True))
     fields, columns = {"weights": job.weights} if job.weights else {}, {}
-    for role, place in ("truth", 0), ("batches", -1):
+    for role, place in ("truth", 0), *((role, -1) for role in reversed(GROUPINGS)):
         if role in roles:
             fields[role], (_, columns[role]) = found.pop(place)
     sole = "pred" if "truth" in roles else "labels"
@@ -124,8 +125,8 @@ def _with_roles(rows: Rows, job: OpenInputs, roles: Set[str]) -> tuple[Rows, dic
     for field, (name, labeling) in found:
         name = name if "candidates" in roles else sole
         fields[role_of(name)], candidates[name] = field, labeling
-    truth, batches = columns.get("truth"), columns.get("batches")
-    return replace(rows, candidates=candidates, truth=truth, batches=batches), fields
+    truth = columns.pop("truth", None)
+    return replace(rows, candidates=candidates, truth=truth, groupings=columns), fields
 
 
 def _with_space(rows: Rows, space: Features | Network, places: Array, plan: Plan) -> Rows:
@@ -156,7 +157,7 @@ def _reading(files: FileFlags, shapes: ShapeFlags, points: PointFlags, roles: se
         vars(files) | vars(shapes) | vars(points),
     )
     given = {k: v for k, v in flags.items() if k in known and v not in (None, [])}
-    for name in given.keys() & {"missing_values", "features", "categories", "pairs"}:
+    for name in given.keys() & _LISTS:
         given[name] = comma_list(given[name])
     given["metric"] = Metric.parse(points.metric).name
     has_links = "curve" in roles or bool(shapes.pairs and "graph" not in roles)

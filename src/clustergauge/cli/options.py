@@ -17,11 +17,12 @@ from clustergauge.errors import InputError
 from clustergauge.files.source import FORMATS
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.options import DECLARED, OF_REFERENCE, RowOptions, checked_options
+from clustergauge.inputs.rows import GROUPINGS
 from clustergauge.measures.registry import list_measures
 
 JOIN_MEMORY = "1.2GB"  # keeps the whole process under 2 GB
 _GIVEN_ONCE = (
-    *("points", "graph", "batches", "truth", "weights"),
+    *("points", "graph", "truth", "weights", *GROUPINGS),
     *("noise", "truth_noise", "relative_to", "threshold", "clusters"),
 )
 
@@ -161,6 +162,12 @@ class FileFlags:
 
 @dataclass(frozen=True)
 class CutFlags:
+    truth_pairs: Annotated[
+        Texts, _shapes("--truth-pairs A,B", "The two columns of ids, if the reference lists pairs.")
+    ] = None
+    sources: Annotated[
+        Texts, _shapes("--sources A,B", 'The names of two tables that the pairs link, or "one".')
+    ] = None
     threshold: Annotated[
         float | None,
         _shapes("--threshold T", "Count the pairs that score this or more; a tree's height."),
@@ -211,6 +218,12 @@ Graph = Annotated[
 ]
 Batches = Annotated[
     Text, Option(metavar="FILE:COLUMN", help="Each row's batch, such as its donor.")
+]
+Segments = Annotated[
+    Text, scoring("--segments FILE:COLUMN", "Also score the rows of each day, country or the like.")
+]
+Blocks = Annotated[
+    Text, scoring("--blocks FILE:COLUMN", "For intervals and tests: each row's donor or slide.")
 ]
 Seed = Annotated[int, scoring("--seed N", "The seed for all that is random.", min=0)]
 Threads = Annotated[int | None, scoring("--threads N", "The number of threads.", min=1)]

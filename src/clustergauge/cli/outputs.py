@@ -22,6 +22,7 @@ from clustergauge.cli.messages import as_flags, reworded
 from clustergauge.cli.options import OutputFlags
 from clustergauge.drafts import check_outputs, replacing
 from clustergauge.errors import InputError, check_choice
+from clustergauge.inputs.rows import GROUPINGS
 from clustergauge.kernels.pool import Progress, watching
 from clustergauge.report.page import leading_display, page_of
 from clustergauge.report.tables import display_of
@@ -84,7 +85,7 @@ _FORMS = ("json", "csv", "markdown", "latex")
 _PICTURES = (".png", ".svg", ".pdf")
 _INPUTS = (
     *("truth", "pred", "links", "labelings", "candidates", "tables", "manifest"),
-    *("points", "labels", "graph", "batches", "weights"),
+    *("points", "labels", "graph", "weights", *GROUPINGS),
 )
 
 Writer = Callable[[Path], object]
@@ -146,7 +147,7 @@ def running(
     flags: OutputFlags,
     inputs: Sequence[Path],
     kinds: Sequence[str],
-    other: Path | None = None,
+    *others: Path | None,
 ) -> Iterator[Outputs]:
     """Refuse at once an output that cannot be written, show the work's progress, and print.
 
@@ -157,7 +158,7 @@ def running(
     if len(forms) > 1:
         raise InputError(f"--{forms[0]} and --{forms[1]} both print the result. Pass one.")
     style = _style(flags, *forms)
-    written = [*filter(None, [flags.html, other]), *(path for path, _ in plots)]
+    written = [*filter(None, [flags.html, *others]), *(path for path, _ in plots)]
     check_outputs(written, inputs)
     # A glob or a folder of parts appears as it was typed: up to its wildcard, or its column.
     typed = [

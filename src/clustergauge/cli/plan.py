@@ -120,6 +120,13 @@ def _check_shapes(roles: Set[str], shapes: ShapeFlags) -> None:
         raise InputError("--directed is for a graph. Name one with --graph.")
     if len(comma_list(shapes.pairs)) % 2:
         raise InputError("--pairs names the columns of both ends, as in --pairs left_id,right_id.")
+    if len(comma_list(shapes.truth_pairs)) % 2 or (shapes.truth_pairs and "truth" not in roles):
+        raise InputError(
+            "--truth-pairs names both columns of ids in a reference, as in left,right."
+        )
+    sources = comma_list(shapes.sources)
+    if sources not in ([], ["one"]) and (len(sources) != 2 or sources[0] == sources[1]):
+        raise InputError('--sources names two tables, as in --sources A,B, or is "one".')
     if shapes.threshold is not None and math.isnan(shapes.threshold):
         raise InputError("--threshold must be a number.")
     if shapes.threshold is not None and shapes.clusters is not None:

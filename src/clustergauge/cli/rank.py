@@ -14,6 +14,7 @@ from clustergauge.cli.findings import Findings
 from clustergauge.cli.loading import load_spaces, name_inputs
 from clustergauge.cli.options import (
     Batches,
+    Blocks,
     FileFlags,
     Graph,
     OutputFlags,
@@ -33,6 +34,7 @@ from clustergauge.cli.thresholds import MEANS, Threshold, fail_on, parse_drop, t
 from clustergauge.errors import InputError, did_you_mean
 from clustergauge.files.opening import input_paths
 from clustergauge.files.table import name_list
+from clustergauge.inputs.gaps import has_labelled_pairs
 from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.tree import Tree
 from clustergauge.messages import Note, has_code
@@ -76,6 +78,7 @@ def rank(
     points: Spaces = None,
     graph: Graph = None,
     batches: Batches = None,
+    blocks: Blocks = None,
     by: By = None,
     tolerance: Tolerance = None,
     each_file: EachFile = False,
@@ -91,11 +94,11 @@ def rank(
     has_points = bool(spaces) or graph is not None
     if of_embeddings := batches is not None or len(spaces) > 1:
         idle: dict[str, Any] = {"truth": truth, "graph": graph, "by": by, "weights": files.weights}
-        idle["tolerance"] = tolerance
+        idle |= {"tolerance": tolerance, "blocks": blocks}
         check_embeddings(candidates if spaces else [], batches, scoring, idle)
     entries = [("labels" if of_embeddings else "candidates", text) for text in candidates]
     given = [*entries, ("truth", truth), *(("points", text) for text in spaces), ("graph", graph)]
-    named = name_inputs(files, *given, ("batches", batches))
+    named = name_inputs(files, *given, ("batches", batches), ("blocks", blocks))
     drops = _plan_drops(relative_to, max_drop, has_judge=truth is not None or has_points)
     plan, thresholds = plan_scores(scoring, rules, None, drops)
     plan = replace(plan, by=by, tolerance=tolerance, metric=space.distance)
@@ -155,7 +158,7 @@ def _errors_of_best(ranking: Ranking, rows: Rows, plan: Plan) -> Any:
     task = plan.task(
         rows, "reference" if ranking.against == "reference" else "points", ranking.best.name
     )
-    if task.is_sample or isinstance(task.labels.shape_given, Tree):
+    if task.is_sample or has_labelled_pairs(rows) or isinstance(task.labels.shape_given, Tree):
         return None
     if plan.tolerance is None and any(has_code(note, "tolerance") for note in ranking.notes):
         plan = replace(plan, tolerance=usual_tolerance(plan.metric))

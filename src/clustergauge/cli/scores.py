@@ -17,6 +17,7 @@ from clustergauge.cli.findings import Findings
 from clustergauge.cli.loading import labels_and_space, load, name_inputs, with_typed_labels_found
 from clustergauge.cli.options import (
     Batches,
+    Blocks,
     CutFlags,
     FileFlags,
     Graph,
@@ -27,19 +28,23 @@ from clustergauge.cli.options import (
     Rules,
     RulesWithoutReference,
     ScoreFlags,
+    Segments,
     ShapeFlags,
+    Texts,
     Tolerance,
     VariantFlags,
     Without,
+    comma_list,
+    named_number,
     output,
     scoring,
 )
 from clustergauge.cli.outputs import running
 from clustergauge.cli.plan import plan_scores, require_inputs
-from clustergauge.cli.thresholds import enforce, fail_on
+from clustergauge.cli.thresholds import enforce, enforce_by_segment, fail_on
 from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.files.database import open_database
-from clustergauge.files.opening import input_paths
+from clustergauge.files.opening import Named, input_paths
 from clustergauge.files.source import parse_source, parts
 from clustergauge.files.spelling import with_one_spelling
 from clustergauge.inputs.doubts import refuse_numbers_and_their_texts
@@ -68,10 +73,27 @@ def compare(
     rules: Rules,
     scoring: VariantFlags,
     output: OutputFlags,
+    segments: Segments = None,
+    blocks: Blocks = None,
     save_table: SaveTable = None,
 ) -> None:
-    """Score a clustering against reference labels."""
-    named = name_inputs(files, ("truth", truth), ("labels", pred))
+    """Score a clustering against reference labels, true pairs or labelled pairs."""
+    given = ("truth", truth), ("labels", pred), ("segments", segments), ("blocks", blocks)
+    _compare(context, name_inputs(files, *given), files, shapes, rules, scoring, output, save_table)
+
+
+def _compare(
+    context: Context,
+    named: Named,
+    files: FileFlags,
+    shapes: ShapeFlags,
+    rules: RowOptions,
+    scoring: VariantFlags,
+    output: OutputFlags,
+    save_table: Path | None = None,
+    usual: Sequence[str] = (),
+) -> None:
+    """`usual` replaces the default measures of two whole labelings."""
     plan, thresholds = plan_scores(scoring, rules, "reference")
     require_inputs(plan, context.params)
     plots = findings.label_plots(shapes)
@@ -84,11 +106,15 @@ def compare(
         # With their ids, the rows that a shard lacks keep their own weights when shards are merged.
         most_ids = math.inf if save_table and files.weights else 0
         task = plan.task(load(named, files, shapes, plan, most_ids=most_ids), "reference")
+        if save_table:
+            task.require_partitions()
+        if usual and not (task.is_sample or task.is_against_links or task.refusals):
+            plan = replace(plan, measures=plan.names(usual))
         scores, found = score_task(task, plan), findings.for_scores(task, findings.of_labels)
         if not plots:
             found = Findings() if shapes.is_whole_tree else replace(found, plots={}, off_page=())
         outputs.deliver(scores, found, {save_table: partial(_save, task)})
-    enforce(thresholds, scores, scores.coverage)
+    enforce_by_segment(thresholds, scores)
 
 
 def merge(
@@ -112,7 +138,7 @@ def merge(
         task = plan.task(with_typed_labels_found(rows), "reference")
         scores = score_task(task, plan)
         outputs.deliver(scores, findings.of_labels(task), {save_table: table.save})
-    enforce(thresholds, scores, scores.coverage)
+    enforce_by_segment(thresholds, scores)
 
 
 def _save(task: Task, path: Path) -> None:
@@ -156,6 +182,8 @@ def assess(
     labels: LabelsArgument = None,
     graph: Graph = None,
     batches: Batches = None,
+    segments: Segments = None,
+    blocks: Blocks = None,
     tolerance: Tolerance = None,
 ) -> None:
     """Score a clustering against its points or its graph, with no reference labels.
@@ -163,7 +191,8 @@ def assess(
     Pieces cut from one cloud can score well. To test whether the clusters are real, use distinct.
     """
     given = labels_and_space(context, points, labels, graph)
-    named = name_inputs(files, *given, ("batches", batches))
+    given += [("batches", batches), ("segments", segments), ("blocks", blocks)]
+    named = name_inputs(files, *given)
     plan, thresholds = plan_scores(scoring, rules, "points")
     plan = replace(plan, tolerance=tolerance, metric=space.distance)
     require_inputs(plan, context.params)
@@ -178,14 +207,18 @@ def assess(
         if graph is None and not findings.has_silhouettes(scores, plan):
             found = replace(found, errors=lambda: None, off_page=["silhouettes"])
         outputs.deliver(scores, found)
-    enforce(thresholds, scores, scores.coverage)
+    enforce_by_segment(thresholds, scores)
 
 
 _AT_ONE_CUT = (
-    "pair_precision,pair_recall,pair_f1,bcubed_f1,cluster_precision,cluster_recall,cluster_f1,ari"
+    *("pair_precision", "pair_recall", "pair_f1", "bcubed_f1"),
+    *("cluster_precision", "cluster_recall", "cluster_f1", "ari"),
 )
 
 By = Annotated[str | None, scoring("--by MEASURE", "The measure that picks the best cut.")]
+AtLeast = Annotated[
+    Texts, scoring("--at-least pair_precision=0.99", "Pick only among the cuts that reach this.")
+]
 CutCount = Annotated[
     int, scoring("--cuts N", "At how many cuts to score the costly measures, such as ami.", min=1)
 ]
@@ -203,6 +236,7 @@ def curve(
     scoring: VariantFlags,
     output: OutputFlags,
     by: By = None,
+    at_least: AtLeast = None,
     cuts: CutCount = 50,
 ) -> None:
     """Score every threshold of a matcher's pairs, or every cut of a tree.
@@ -211,11 +245,13 @@ def curve(
     """
     shapes = ShapeFlags(**vars(cut))
     if cut.is_cut:
-        if by is not None:
-            raise InputError("--by picks the best cut, but one is named. Pass --measures instead.")
-        if not (scoring.measures or rules["truth_sample"]):
-            scoring = replace(scoring, measures=[_AT_ONE_CUT])
-        compare(context, truth, links, files, shapes, rules, scoring, output)
+        if by is not None or at_least:
+            raise InputError(
+                "--by and --at-least pick the best cut, but one is named. Pass --measures or "
+                "--fail-under instead."
+            )
+        named = name_inputs(files, ("truth", truth), ("labels", links))
+        _compare(context, named, files, shapes, rules, scoring, output, None, _AT_ONE_CUT)
         return
     named = name_inputs(files, ("truth", truth), ("curve", links))
     plan, thresholds = plan_scores(scoring, rules, "reference")
@@ -225,9 +261,10 @@ def curve(
         find_measure(by, "reference").better is None or plan.measures == ["all"]
     ):
         raise InputError("--by needs a measure that has a better side, and no --measures all.")
+    floors = dict(named_number("--at-least", text) for text in comma_list(at_least))
     with running(context, output, input_paths(named), ["curve", "precision_recall"]) as outputs:
         task = plan.task(load(named, files, shapes, plan), "reference")
-        result = curve_of(task, replace(plan, by=by), cuts)
+        result = curve_of(task, replace(plan, by=by), cuts, floors)
         plots = {
             "curve": partial(report.plot_curve, result),
             "precision_recall": partial(report.plot_precision_recall, result),
@@ -236,6 +273,6 @@ def curve(
         lacking += ["precision_recall"] * bool(lacking or not families_of(result))
         outputs.deliver(result, Findings(plots, off_page=lacking))
     try:
-        enforce(thresholds, result.best().scores if thresholds else {}, result.coverage)
+        enforce(thresholds, result.best().scores if thresholds or floors else {}, result.coverage)
     except UndefinedMeasureError as error:
         fail_on([str(error)])

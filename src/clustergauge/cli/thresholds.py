@@ -14,10 +14,12 @@ from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.selection import Against, withholds_more
 from clustergauge.measures.registry import find_measure
 from clustergauge.results.ranking import SHARES, TOTAL, Ranking
+from clustergauge.results.scores import Scores, segment_name
 
 COVERAGE = "coverage"  # no measure, but a threshold can name it
 MEANS = (TOTAL, *SHARES)  # likewise, in a ranking of embeddings
 CLUSTERS = "clusters"  # likewise, in distinct
+MOVED = "moved"  # and in explain
 _ROUNDING = 1e-12  # in floats, 0.8 - 0.79 is more than 0.01
 
 
@@ -60,6 +62,17 @@ def parse_count(text: str, side: str) -> Threshold:
     return Threshold(CLUSTERS, side, int(limit) if limit.is_integer() else limit)
 
 
+def parse_moved(text: str) -> Threshold:
+    """For `explain`, likewise."""
+    name, limit = named_number("--fail-over", text)
+    if name.lower() != MOVED or not 0 <= limit <= 1:
+        raise InputError(
+            f'--fail-over cannot be "{text}". explain has a threshold on the share of rows that '
+            "moved, from 0 to 1, as in --fail-over moved=0.02."
+        )
+    return Threshold(MOVED, "over", limit)
+
+
 def parse_drop(text: str) -> Threshold:
     """A threshold whose limit is a distance from another candidate's score."""
     name, limit = named_number("--max-drop", text)
@@ -78,6 +91,15 @@ def parse_drop(text: str) -> Threshold:
 
 def enforce(thresholds: Sequence[Threshold], scores: Mapping[str, float], coverage: float) -> None:
     fail_on(list(unmet(thresholds, scores, coverage)))
+
+
+def enforce_by_segment(thresholds: Sequence[Threshold], scores: Scores) -> None:
+    """All rows together must meet them, and so must each segment."""
+    failures = list(unmet(thresholds, scores, scores.coverage))
+    for key, each in scores.by_segment.items():
+        own = unmet(thresholds, each, each.coverage)
+        failures += (f"In the segment {segment_name(key)}, {failure}" for failure in own)
+    fail_on(failures)
 
 
 def unmet(

@@ -12,9 +12,11 @@ from clustergauge.files.source import File, Reading
 from clustergauge.files.spelling import refuse_class_like_gaps, with_one_spelling
 from clustergauge.files.table import INDEX, Column, Table, key_parts, name_list
 from clustergauge.inputs.labels import Labeling
+from clustergauge.inputs.rows import GROUPINGS, Grouping
 
 # "labels" is one labeling, and "candidates" any number of them. A curve is of links or a tree.
-Role = Literal["truth", "labels", "candidates", "curve", "points", "graph", "weights", "batches"]
+Role = Literal["truth", "labels", "candidates", "curve", "points", "graph", "weights"] | Grouping
+BESIDE_LABELS: tuple[Role, ...] = ("weights", *GROUPINGS)
 _SHARES = " If they are shares in each cluster, pass --memberships."
 
 
@@ -102,7 +104,7 @@ def _sole_column(table: Table, key: Column | None, role: Role) -> Column:
     if table.columns[0].name == "1" and table.columns[0].is_cell:
         hint += " If it is no table, pass --format lines, members or clusters."
     hint += _SHARES * (len(columns) > 2 and role in ("labels", "truth", "candidates"))
-    subject = f"The {role if role in ('weights', 'batches') else 'labels'} could be any of"
+    subject = f"The {role if role in BESIDE_LABELS else 'labels'} could be any of"
     return only(table, columns, subject, hint)
 
 

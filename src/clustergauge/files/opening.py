@@ -11,6 +11,7 @@ from clustergauge.files.arrays import check_shapes
 from clustergauge.files.database import Database
 from clustergauge.files.features import Features, read_points
 from clustergauge.files.fields import (
+    BESIDE_LABELS,
     Field,
     Role,
     find_fields,
@@ -29,17 +30,22 @@ from clustergauge.files.pairs import (
     data_columns,
     find_pairs,
     named_pairs,
+    plain_pairs,
+    require_common_ids,
     row_numbers,
 )
 from clustergauge.files.shapes import is_linkage
 from clustergauge.files.source import File, Reading, Source, parse_source, parts, with_options
 from clustergauge.files.spelling import match_ids_as_numbers
 from clustergauge.files.table import Column, FileRequest, Table, name_list
+from clustergauge.inputs.pairs import TWO_TABLES
+from clustergauge.inputs.rows import GROUPINGS
 
 Named = Sequence[tuple[Role, str]]  # each input's role, and its FILE:COLUMN
 Uses = Sequence[tuple[Role, Source]]
 _FOR_EACH_FILE = ("id", "format", "header", "encoding", "sheet")
-_CLUSTERINGS = {"labels", "candidates", "curve"}
+_CLUSTERINGS_IN_ORDER: tuple[Role, ...] = ("labels", "curve", "candidates")
+_CLUSTERINGS = set(_CLUSTERINGS_IN_ORDER)
 
 
 @dataclass(frozen=True)
@@ -55,19 +61,30 @@ def open_files(database: Database, named: Named, reading: Reading) -> Opened:
     uses_of: dict[File, list[tuple[Role, Source]]] = {}
     for role, source in opened.sources:
         uses_of.setdefault(source.file, []).append((role, source))
-    for file, uses in uses_of.items():
+    has_true_pairs = False
+    for file, uses in sorted(uses_of.items(), key=lambda item: item[1][0][0] != "truth"):
         request = _request(database, file, uses, reading)
         table = opened.tables[file] = read_table(request)
         if reading.missing_values is not None:
             table.missing = ("", *reading.missing_values)
-        if request.holds == "links":
+        roles, source = {role for role, _ in uses}, uses[0][1]
+        if roles == {"truth"} and reading.truth_pairs:
+            own = replace(reading, pairs=reading.truth_pairs)
+            opened.pairs[file], has_true_pairs = find_pairs(table, source, own), True
+        elif (
+            not request.holds
+            and len(uses) == 1
+            and (roles == {"truth"} or (has_true_pairs and roles <= _CLUSTERINGS))
+        ):
+            if pairs := plain_pairs(table, source, reading):
+                opened.pairs[file], has_true_pairs = pairs, True
+        elif request.holds == "links":
             _find_links(opened, table, uses, reading)
         elif request.holds == "graph" and not table.matrices and table.network is None:
             if len(uses) > 1:
                 raise InputError(
                     f"{file.name} lists edges, so the labels need a file of their own."
                 )
-            source = uses[0][1]
             is_list = named_pairs(table, source, reading) is not None
             if (
                 source.column
@@ -81,7 +98,13 @@ def open_files(database: Database, named: Named, reading: Reading) -> Opened:
             "its own, with pairs of ids or a linkage matrix. Leave them out, or name the two "
             "columns of ids with --pairs A,B."
         )
-    return opened
+    links = {file: opened.pairs[file] for file in opened.pairs.keys() - _graph_files(opened)}
+    if reading.sources and not links:
+        raise InputError("--sources is for files that list pairs of ids. Leave it out.")
+    sources = reading.sources or TWO_TABLES * any(each.is_of_two_tables for each in links.values())
+    opened.pairs.update({f: each.between(sources) for f, each in links.items() if len(sources) > 1})
+    ordered = {file: opened.tables[file] for file in uses_of}
+    return replace(opened, tables=ordered)
 
 
 def input_paths(named: Named) -> list[Path]:
@@ -163,7 +186,7 @@ Space = tuple[Table, Features | shapes.Network]
 @dataclass(frozen=True)
 class OpenInputs:
     join: Join
-    labelings: list[Field]  # any reference comes first, and any batches last
+    labelings: list[Field]  # any reference comes first, and any groupings last
     weights: Field | None
     weight_sql: str
     points: dict[str, Space]  # by name: the points or the graph, or several embeddings
@@ -180,7 +203,8 @@ def open_inputs(database: Database, named: Named, reading: Reading) -> OpenInput
     if reading.overlapping:
         files.let_overlap(found)
     labelings = [*found["truth"], *found["labels"], *found["curve"]]
-    labelings += [*dict.fromkeys(found["candidates"]), *found["batches"]]
+    labelings += dict.fromkeys(found["candidates"])
+    labelings += [each for role in GROUPINGS for each in found[role]]
     weights = next(iter(found["weights"]), None)
     weight = weights_sql(weights.table, weights.column, reading.decimal) if weights else "1"
 
@@ -267,6 +291,10 @@ class _Files:
                 continue
             if role == "graph":
                 self.graphs[file] = shapes.graph_of_edges(pairs[file], nodes, reading)
+            elif role == "truth":
+                for other in pairs.keys() - {file} - _graph_files(self.opened):
+                    require_common_ids(pairs[file], pairs[other])
+                self.made[file] = shapes.read_true_pairs(pairs[file], nodes, reading)
             else:
                 self.made[file] = shapes.read_links(pairs[file], nodes, reading, role == "curve")
             self.tables[file] = table = (
@@ -277,8 +305,9 @@ class _Files:
     def find_fields(self) -> dict[Role, list[Field]]:
         found: dict[Role, list[Field]] = {}
         # In this order, so that patterns skip the reference.
-        for role in ("truth", "weights", "batches", "labels", "curve", "candidates"):
-            taken = [e for known in ("truth", "weights", "batches") for e in found.get(known, ())]
+        first: tuple[Role, ...] = ("truth", *BESIDE_LABELS)
+        for role in (*first, *_CLUSTERINGS_IN_ORDER):
+            taken = [each for known in first for each in found.get(known, ())]
             sources = (source for its_role, source in self.opened.sources if its_role == role)
             found[role] = [each for s in sources for each in self._fields_of(role, s, taken)]
         if self.reading.memberships and not any(e.shape for f in found.values() for e in f):
@@ -304,7 +333,7 @@ class _Files:
         if role == "candidates" and source.column == "*":
             skip.update(self._named_features(source.file))
             skip.update([] if key else unnamed_ids(table))
-        may_be_soft = self.reading.memberships and role not in ("weights", "batches")
+        may_be_soft = self.reading.memberships and role not in BESIDE_LABELS
         if may_be_soft and (
             soft := shapes.as_memberships(table, source.column, skip, self.reading.decimal)
         ):

@@ -1,11 +1,12 @@
 """Lists of links or edges: the two ids and the number in each row, and a row for each id."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from clustergauge.errors import InputError, doubt
+from clustergauge.files.database import literal
 from clustergauge.files.fields import key_of, only
 from clustergauge.files.numbers import read_matrix
 from clustergauge.files.source import Reading, Source
@@ -20,9 +21,11 @@ from clustergauge.files.table import (
 from clustergauge.inputs.headings import (
     END_WORDS,
     SCORE_WORDS,
+    VERDICT_WORDS,
     fold,
     has_word,
     names_distances,
+    names_two_tables,
     paired_columns,
 )
 from clustergauge.kernels import Array
@@ -40,6 +43,7 @@ class Pairs:
     ends: dict[str, Ends]  # for each column of the key, by the name that it has in other files
     asked: str | None  # the column of numbers, if it is named
     is_named: bool  # whether flags or headings told the ends, rather than their place
+    sources: Sequence[str] | None = None  # of its two ends, if the file does not hold them
 
     @property
     def keys(self) -> list[Column]:
@@ -51,11 +55,51 @@ class Pairs:
             return self
         return Pairs(self.table, {"unique_id": self.ends["unique_id"]}, self.asked, True)
 
+    @property
+    def is_of_two_tables(self) -> bool:
+        return names_two_tables(*(key.name for key in self.keys))
+
+    def between(self, sources: Sequence[str]) -> "Pairs":
+        """With its table's name before each id, unless the file has those names itself."""
+        if len(self.ends) > 1:
+            return self
+        left, right = (Column("source", literal(name)) for name in sources)
+        return replace(self, ends={"source": (left, right), **self.ends}, sources=sources)
+
+    def read_verdicts(self, reading: Reading) -> Array | None:
+        """Of a reference: which pairs are marked as matches. None if it has no such marks."""
+        rest, asked = self._other_columns, self.asked
+        found = self.table.select(asked) if asked else [c for c in rest if _marks_pairs(c.name)]
+        if not found or ("pairs" in reading.as_given and not asked):
+            return None
+        column = only(self.table, found, "The marks of matches could be any of")
+        self._check_ids()
+        marks = self._read(column, "mark", reading)
+        if (
+            not np.isin(marks, (0, 1)).all()
+            and reading.threshold is not None
+            and not _is_clerical(column.name)
+        ):
+            return None  # they are scores
+        if marks.all() and not (asked or _is_clerical(column.name)):
+            raise doubt(
+                "only_matches",
+                f'"{column.name}" of {self.table.name} marks every pair as a match. If other pairs '
+                f"were just not labelled, name it as {self.table.name}:{column.name}. If these are "
+                "all the true pairs",
+                as_given="pairs",
+            )
+        return marks
+
+    @property
+    def _other_columns(self) -> list[Column]:
+        taken = {column for ends in self.ends.values() for column in ends}
+        return [column for column in data_columns(self.table) if column not in taken]
+
     def read_numbers(self, meaning: str, reading: Reading) -> Array | None:
         """Each pair's "score" or "weight", if there are any."""
         table, (left, right) = self.table, self.keys
-        taken = {column for ends in self.ends.values() for column in ends}
-        rest = [column for column in data_columns(table) if column not in taken]
+        rest = self._other_columns
         column = self._numbers_column(rest, meaning, reading)
         if rest not in ([], [column]):
             told = f'with the {meaning} in "{column.name}"' if column else f"with no {meaning}"
@@ -173,6 +217,16 @@ class Pairs:
             )
 
 
+def _is_clerical(name: str) -> bool:
+    return fold(name) == "clerical_match_score"  # as Splink has it
+
+
+def _marks_pairs(name: str) -> bool:
+    return _is_clerical(name) or (
+        has_word(name, VERDICT_WORDS) and not has_word(name, f"{SCORE_WORDS}|key|id")
+    )
+
+
 def _as_flag(value: str) -> str:
     """SQL for a verdict on a pair, such as "yes" or "non-match", as a boolean."""
     text, same = (
@@ -227,6 +281,18 @@ def named_pairs(table: Table, source: Source, reading: Reading) -> Pairs | None:
         if key and all(stem in named for stem in key):
             return Pairs(table, {stem: named[stem] for stem in key}, source.column, True)
     return None
+
+
+def plain_pairs(table: Table, source: Source, reading: Reading) -> Pairs | None:
+    """For a file that would otherwise hold labels, as one with the columns "a" and "b" may."""
+    pairs = named_pairs(table, source, reading) or named_pairs(
+        table, source, replace(reading, pairs=())
+    )
+    if pairs is None or not (reading.links or all(pairs.ends)):
+        return None
+    ends = [column for each in pairs.ends.values() for column in each]
+    asked = table.find(source.column) if source.column else []
+    return None if any(column in ends for column in asked) else pairs
 
 
 def find_pairs(table: Table, source: Source, reading: Reading, hint: str = "") -> Pairs:
@@ -329,6 +395,21 @@ class Nodes:
                 f"{name_list(other.name for other in self.keys)}, which has {there}. "
                 "Name the right columns with --pairs and --id."
             )
+
+
+def require_common_ids(truth: Pairs, other: Pairs) -> None:
+    """Else no pair could be right."""
+    here, there = (
+        " UNION ".join(_ids(p.table, key, "VARCHAR") for key in p.keys) for p in (truth, other)
+    )
+    if not (database := truth.table.database).row(f"({here}) INTERSECT ({there})"):
+        first, second = (database.row(f"FROM ({ids}) ORDER BY 1") for ids in (here, there))
+        raise InputError(
+            f"{truth.table.name} has ids such as {name_list(map(repr, first))}, and shares none "
+            f"with {other.table.name}, which has {name_list(map(repr, second))}. Name the right "
+            "columns with --truth-pairs and --pairs.",
+            code="no_common_id",
+        )
 
 
 def _ids(table: Table, column: Column, type: str) -> str:

@@ -22,9 +22,11 @@ from clustergauge.inputs.graph import Graph
 from clustergauge.inputs.groups import Groups
 from clustergauge.inputs.ids import positions_in
 from clustergauge.inputs.joining import with_unlinked_alone
+from clustergauge.inputs.labelled_pairs import LabelledPairs
 from clustergauge.inputs.labels import Labeling
 from clustergauge.inputs.links import Links
 from clustergauge.inputs.memberships import Memberships
+from clustergauge.inputs.pairs import Sources
 from clustergauge.inputs.tree import Tree
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import run_starts
@@ -100,13 +102,54 @@ def read_links(pairs: Pairs, nodes: Nodes, reading: Reading, for_curve: bool) ->
             f"The pairs of {name} have scores, and make a different clustering at each. Pass the "
             "least that counts as --threshold, or score them all with: clustergauge curve"
         )
+    links = _links(pairs, nodes, reading, scores)
+    return _of_nodes(links if for_curve else links.cut(reading.threshold), pairs, nodes)
+
+
+def read_true_pairs(pairs: Pairs, nodes: Nodes, reading: Reading) -> Field:
+    """A reference: some pairs that are marked as matches or not, or else all the true pairs."""
+    name, marks = pairs.table.name, pairs.read_verdicts(reading)
+    scores = pairs.read_numbers("score", reading) if marks is None else None
+    if scores is not None and np.isin(scores, (0, 1)).all():
+        marks, scores = None if scores.all() else scores, None
+    if marks is not None:
+        try:
+            ends = _ends(pairs, nodes, reading)
+            return _of_nodes(
+                LabelledPairs(*ends, marks, sources=_settled(pairs, reading)), pairs, nodes
+            )
+        except InputError as error:
+            raise error._prefixed(f"In {name}: ") from None
+    if scores is not None and reading.threshold is None:
+        raise InputError(
+            f"The pairs of the reference {name} have scores. Pass the least that counts as "
+            "--threshold, or save only the true pairs."
+        )
+    cut = _links(pairs, nodes, reading, scores).cut(None if scores is None else reading.threshold)
+    return _of_nodes(cut, pairs, nodes)
+
+
+def _ends(pairs: Pairs, nodes: Nodes, reading: Reading) -> tuple[Any, Any]:
     left, right = (Labeling(end, nodes.ids, True) for end in nodes.positions(pairs, reading))
-    links, table = Links(left, right, scores, sources=False), nodes.table(pairs)  # type: ignore[arg-type]
-    given: Any = links if for_curve else links.cut(reading.threshold)
-    linked, labels, *_ = given._as_labels(name)
-    labels = labels.look_up(positions_in(linked, nodes.ids))
-    numbers = in_memory(pairs.table, np.arange(len(nodes.ids)), nodes.ids, table.columns[0].name)
-    return replace(numbers, shape=with_unlinked_alone(labels))
+    return left, right
+
+
+def _settled(pairs: Pairs, reading: Reading) -> Sources:
+    """The ids hold their tables already, if anything has named those."""
+    return False if reading.sources or len(pairs.ends) > 1 else None
+
+
+def _links(pairs: Pairs, nodes: Nodes, reading: Reading, scores: Array | None) -> Links:
+    links = Links(*_ends(pairs, nodes, reading), scores, sources=_settled(pairs, reading))
+    links._sources = pairs.sources
+    return links
+
+
+def _of_nodes(shape: Any, pairs: Pairs, nodes: Nodes) -> Field:
+    listed, labels, others_alone = shape._as_labels(pairs.table.name)
+    labels = labels.look_up(positions_in(listed, nodes.ids))
+    numbers = in_memory(pairs.table, np.arange(len(nodes.ids)), nodes.ids, pairs.keys[0].name)
+    return replace(numbers, shape=with_unlinked_alone(labels) if others_alone else labels)
 
 
 def is_linkage(table: Table) -> bool:

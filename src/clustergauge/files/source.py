@@ -143,6 +143,8 @@ class Reading:
     metric: str = "euclidean"  # it says whether the points are distances, or may hold text
 
     pairs: Sequence[str] = ()  # the columns of one end of each link or edge, then the other's
+    truth_pairs: Sequence[str] = ()  # likewise, in the reference
+    sources: Sequence[str] = ()  # the names of two tables that the pairs link, or "one"
     directed: bool = False
     links: bool = False  # whether the clusterings are pairs of ids or linkage matrices
     tree: bool = False  # whether they are surely the latter

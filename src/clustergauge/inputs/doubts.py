@@ -26,7 +26,7 @@ _MOST_CODES = 100
 
 def refuse_doubts(rows: Rows) -> None:
     settled = rows.options["as_given"]
-    sides = {"truth": rows.truth, "batches": rows.batches}
+    sides = {"truth": rows.truth, **rows.groupings}
     sides |= {role_of(name): labels for name, labels in rows.candidates.items()}
     labelings = {role: each for role, each in sides.items() if each is not None}
     for role, labels in labelings.items() if "labels" not in settled else ():

@@ -72,6 +72,8 @@ class GapWording:
 
 def refuse_gaps(rows: Rows, wording: GapWording | None = None, of_embedding: bool = False) -> None:
     """Raise for absent ids and missing values, unless the options say what becomes of them."""
+    if rows.is_part:
+        return
     wording, options, counted = wording or GapWording(), rows.options, counted_rows(rows)
     candidates = {role_of(name): each for name, each in rows.candidates.items()}
     columns = {"truth": rows.truth if counted is None else None, "batches": rows.batches}

@@ -45,18 +45,18 @@ def line_up(
     *,
     truth: Labels = None,
     X: Any = None,
-    batches: Labels = None,
     weights: Any = None,
     options: RowOptions = AS_GIVEN,
     metric: Metric | None = None,
     threads: int | None = None,
+    **groupings: Labels,
 ) -> Rows:
     """Every row of any input in memory, in the order of the first, whatever the inputs' shapes."""
     given: dict[str, Any] = {"truth": truth, "X": read_space(X, metric, threads)}
     given = {role: value for role, value in given.items() if value is not None}
     roles = {name: role_of(name) for name in candidates}
     given |= {roles[name]: labels for name, labels in candidates.items()}
-    given |= {} if batches is None else {"batches": batches}
+    given |= {role: each for role, each in groupings.items() if each is not None}
     space = without_ids(given.get("X"))
     labelings = read_shapes({role: v for role, v in given.items() if role != "X"}, given.get("X"))
     read: dict[str, Any] = {
@@ -93,7 +93,7 @@ def line_up(
         {name: read[role] for name, role in roles.items()},
         read.get("truth"),
         read.get("weights"),
-        read.get("batches"),
+        {role: read[role] for role in groupings if role in read},
         space,
         space_rows,
         unusable=unusable,

@@ -17,6 +17,12 @@ from clustergauge.inputs.pairs import (
     read_pairs,
 )
 from clustergauge.kernels import Array
+from clustergauge.messages import Either
+
+_IF_TWO_TABLES = Either(
+    ' For ids of two tables, pass sources=("A", "B").',
+    " For ids of two tables, pass --sources A,B.",
+)
 
 
 class LabelledPairs(Shape):
@@ -65,7 +71,7 @@ class LabelledPairs(Shape):
                 f"The labels contradict each other in {len(wrong):,} of the pairs. For one, {a!r} "
                 f"and {b!r} are marked as a non-match, but the matches make them one entity. "
                 "Correct those labels, or leave them out.",
-                "" if self._is_settled else ' For ids of two tables, pass sources=("A", "B").',
+                "" if self._is_settled else _IF_TWO_TABLES,
                 code="contradictory_pairs",
             )
         kept = np.sort(np.unique(pair_keys(first, second, count), return_index=True)[1])
@@ -110,8 +116,8 @@ def _read_verdicts(marks: Any, pairs: int) -> Array:
         )
     if strays := [each for each in dict.fromkeys(values.tolist()) if each not in {0, 1}]:
         raise InputError(
-            f"is_match must be True or False, or 1 or 0, but holds {strays[0]!r}. Leave out the "
-            "pairs that are unsure or unlabelled, and pass a comparison such as marks == 1.",
+            f"Each pair must be marked as true or false, or as 1 or 0, but one has {strays[0]!r}. "
+            "Settle the pairs that are unsure or unlabelled, or leave them out.",
             code="unclear_verdict",
         )
     return values.astype(bool)

@@ -65,6 +65,7 @@ class Labeling:
     column: Hashable = None  # the name of the series or of the file's column
     are_ids: bool = False  # whether a file names each cluster after one of its rows
     singletons: int = 0  # so many of the last names each stand for one withheld row
+    outliers: Array | None = None  # the codes of -1 and its like, if more rows than these told
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -154,6 +155,7 @@ class Labeling:
             names=self.names[used],
             complete=True,
             singletons=int(singletons.sum()),
+            outliers=None,
         )
 
 

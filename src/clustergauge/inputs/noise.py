@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from numbers import Real
 
@@ -31,6 +32,11 @@ def noise_codes(labels: Labeling, rows: Rows) -> Array:
     if not len(named := positions_of(labels.names, options["noise"])):
         named = _outlier_codes_named(labels, options["noise"])  # as when -1 is held as text
     return named if labels.origin is None else np.union1d(named, _codes_of_shape(labels))
+
+
+def with_noise_settled(labels: Labeling) -> Labeling:
+    """For labels that are to be cut into parts, in one of which only -1 and 1 may be left."""
+    return replace(labels, outliers=_negative_codes(labels))
 
 
 def _may_have_noise(labels: Labeling) -> bool:
@@ -77,7 +83,7 @@ def _outlier_codes(labels: Labeling) -> Array:
     """Those that are noise though no option names them."""
     if isinstance(labels.shape_given, Overlapping):
         return np.zeros(0, int)
-    codes = _negative_codes(labels)
+    codes = _negative_codes(labels) if labels.outliers is None else labels.outliers
     return codes if labels.origin is None else np.union1d(codes, _codes_of_shape(labels))
 
 

@@ -23,6 +23,7 @@ from clustergauge.inputs.labels import Labeling, column_name, encode, library_of
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import run_starts
 from clustergauge.kernels.merging.dendrogram import spanning_forest
+from clustergauge.messages import Either
 
 Sources: TypeAlias = Sequence[Hashable] | Literal[False] | None
 TWO_TABLES = "A", "B"  # where headings say that there are two, but not what they are called
@@ -246,6 +247,9 @@ def refuse_two_tables_as_one(left: Array, right: Array, ids: int) -> None:
     raise InputError(
         "Nearly every id is in one pair on the left and in another on the right, as if the pairs "
         "were between two tables that use the same ids. ",
-        'If so, pass sources=("A", "B"). If all records are in one table, pass sources=False.',
+        Either(
+            'If so, pass sources=("A", "B"). If all records are in one table, pass sources=False.',
+            "If so, pass --sources A,B. If all records are in one table, pass --sources one.",
+        ),
         code="doubtful_sources",
     )

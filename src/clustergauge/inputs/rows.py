@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, get_args
 
 import numpy as np
 
@@ -19,6 +19,10 @@ Way: TypeAlias = Literal["noise", "missing", "unmatched_id", "in_no_group"]
 """How a candidate withholds a row."""
 Outcome: TypeAlias = Literal["singletons", "penalized", "dropped", "ungrouped"]
 """How such a row counts."""
+
+Grouping: TypeAlias = Literal["batches", "segments", "blocks"]
+"""A column that says which group each row belongs to, and is no clustering of the rows."""
+GROUPINGS: tuple[Grouping, ...] = get_args(Grouping)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +96,7 @@ class Rows(Joined):
     candidates: dict[Hashable, Labeling]
     truth: Labeling | None = None
     weights: Weights | None = None
-    batches: Labeling | None = None
+    groupings: Mapping[str, Labeling] = field(default_factory=dict)  # any of the `GROUPINGS`
     space: Any = None  # a `Space`
     space_rows: Array | None = None  # each entry's row in it, or `ABSENT`; None if they are alike
     space_is_candidate: bool = False  # as in a ranking of embeddings, so it fixes no rows
@@ -101,6 +105,7 @@ class Rows(Joined):
     options: RowOptions = field(default_factory=lambda: AS_GIVEN)
     inputs: InputRows = field(default_factory=InputRows)
     is_by_id: bool = False  # whether the ids decided which row is which
+    is_part: bool = False  # of more rows, whose gaps and noise have been settled as a whole
     positions: Array | None = None  # of each entry among the input rows; None if nothing moved
     left_out: Mapping[str, int] = field(default_factory=dict)  # rows, by reason
     withheld: Withheld = NOTHING_WITHHELD  # by the first candidate
@@ -137,6 +142,10 @@ class Rows(Joined):
         return self.truth
 
     @property
+    def batches(self) -> Labeling | None:
+        return self.groupings.get("batches")
+
+    @property
     def n(self) -> int:
         return count_rows(self.weights, len(self))
 
@@ -162,12 +171,12 @@ class Rows(Joined):
         return replace(self, candidates={next(iter(self.candidates)): labels})
 
     def compact(self) -> "Rows":
-        """Without unused names. No label may be missing."""
+        """Without unused names. No label or batch may be missing."""
         return replace(
             self,
             candidates={name: each.compact() for name, each in self.candidates.items()},
             truth=None if self.truth is None else self.truth.compact(),
-            batches=None if self.batches is None else self.batches.compact(),
+            groupings={} if self.batches is None else {"batches": self.batches.compact()},
         )
 
     def take(self, entries: Array) -> "Rows":
@@ -178,7 +187,7 @@ class Rows(Joined):
             candidates={name: each.take(entries) for name, each in self.candidates.items()},
             truth=None if self.truth is None else self.truth.take(entries),
             weights=None if self.weights is None else self.weights.take(entries),
-            batches=None if self.batches is None else self.batches.take(entries),
+            groupings={role: each.take(entries) for role, each in self.groupings.items()},
             space_rows=None if self.space is None else space_rows,
             unusable={reason: mask[entries] for reason, mask in self.unusable.items()},
             positions=entries if self.positions is None else self.positions[entries],
@@ -224,6 +233,7 @@ def concatenate(parts: Iterable[Rows]) -> Rows:
         {next(iter(parts[0].candidates)): _unite([part.labels for part in parts])},
         _unite([part.reference for part in parts]),
         Weights(values, np.concatenate(rows)),
+        {role: _unite([part.groupings[role] for part in parts]) for role in parts[0].groupings},
         options=parts[0].options,
         left_out=add_counts(*(part.left_out for part in parts)),
         withheld=Withheld.total([part.withheld for part in parts], [values.sum().item()]),
@@ -251,29 +261,40 @@ def _unite(labelings: list[Labeling]) -> Labeling:
 
 
 def group_equal_rows(rows: Rows, apart: Array | None, threads: int | None) -> Rows:
-    """One weighted entry for each pair of labels, but for the entries that a mask keeps `apart`.
+    """One weighted entry for all rows with equal labels, but for those that a mask keeps `apart`.
 
     Missing labels stay, and rows of weight 0 are grouped by themselves, for `select` to count.
     """
     if apart is not None:
         rest = group_equal_rows(rows.take(np.flatnonzero(~apart)), None, threads)
         return concatenate([rest, rows.take(np.flatnonzero(apart))])
-    truth, pred, weights = rows.reference, rows.labels, rows.weights
-    (down, classes), (across, clusters) = _with_missing_last(truth), _with_missing_last(pred)
-    height = classes
+    columns, weights = [rows.reference, *rows.groupings.values()], rows.weights
+    keys = [_with_missing_last(each) for each in columns]
     if weights is not None and not weights.values.all():
-        down, height = down + np.int64(classes) * (weights.values == 0), 2 * classes
+        keys.append((weights.values == 0, 2))
+    down, height = keys[0]
+    for codes, count in keys[1:]:
+        wide = np.int32 if height * count < 2**31 else np.int64
+        shifted = np.multiply(codes, height, dtype=wide, casting="unsafe")
+        down, height = np.add(shifted, down, out=shifted, casting="unsafe"), height * count
+    across, width = _with_missing_last(rows.labels)
     amounts = [None] if weights is None else [weights.values, weights.rows]
     if weights is not None:  # counting passes over a cell whose first sum is 0
         amounts.reverse()
-    down, across, sums = count_cells(down, across, (height, clusters), amounts, threads)
+    down, across, sums = count_cells(down, across, (height, width), amounts, threads)
 
     def decoded(codes: Array, labeling: Labeling) -> Labeling:
         return Labeling(np.where(codes < len(labeling.names), codes, MISSING), labeling.names)
 
-    candidates = {next(iter(rows.candidates)): decoded(across, pred)}
-    cells = decoded(down % max(classes, 1), truth), Weights(sums[-1], sums[0])
-    return Rows(candidates, *cells, options=rows.options)
+    own = np.unravel_index(down, [max(count, 1) for _, count in keys], order="F")
+    truth, *groups = map(decoded, own, columns)
+    return Rows(
+        {next(iter(rows.candidates)): decoded(across, rows.labels)},
+        truth,
+        Weights(sums[-1], sums[0]),
+        dict(zip(rows.groupings, groups, strict=True)),
+        options=rows.options,
+    )
 
 
 def _with_missing_last(labeling: Labeling) -> tuple[Array, int]:

@@ -7,7 +7,7 @@ to drop them, so they count against that candidate alone.
 
 from collections.abc import Hashable, Mapping
 from dataclasses import replace
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -152,7 +152,7 @@ def can_count_first(rows: Rows) -> bool:
     columns, weights = (rows.truth, rows.labels), rows.weights
     return (
         rows.space is None
-        and not (rows.unusable or is_sample(rows))
+        and not (rows.unusable or rows.is_part or is_sample(rows))
         and all(each.marks is None and each.origin is None for each in columns)
         and all(each.missing_rows() is None for each in columns)
         and (weights is None or (weights.whole and bool(weights.values.all())))
@@ -191,10 +191,9 @@ def uneven_outcomes(rows: Rows, against: Against) -> set[Outcome]:
 def withholds_more(rows: Rows, name: Hashable, other: Hashable) -> bool:
     """Whether a candidate withholds any row of the test that another has in a cluster."""
     none, sides = np.zeros(len(rows), bool), (rows.candidates[each] for each in (name, other))
-    own, others = (
-        union(none, *_withheld(each, noise_codes(each, rows)).values()) for each in sides
-    )
-    return bool(np.greater(own, union(others, *_reasons_to_leave_out(rows).values())).any())
+    own, others = (_withheld(each, noise_codes(each, rows)).values() for each in sides)
+    excused: Any = union(none, *others, *_reasons_to_leave_out(rows).values())
+    return any((mask & ~excused).any() for mask in own)
 
 
 def rows_to_keep_apart(rows: Rows, against: Against) -> Array | None:

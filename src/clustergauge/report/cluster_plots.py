@@ -18,13 +18,13 @@ from clustergauge.report.style import (
     short_names,
     width,
 )
+from clustergauge.results.changes import ChangeExplanation, ClusterShare
 from clustergauge.results.cluster_explanation import (
     DistinguishingFeature,
     PointsExplanation,
     by_cluster,
     feature_title,
 )
-from clustergauge.results.explanation import ChangeExplanation, ClusterShare
 from clustergauge.results.scores import Silhouettes
 
 if TYPE_CHECKING:

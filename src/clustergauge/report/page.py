@@ -16,11 +16,12 @@ from clustergauge.report.label_plots import plot_contingency, plot_flow
 from clustergauge.report.resolution_plot import order_of, plot_resolutions
 from clustergauge.report.score_plots import plot_scores
 from clustergauge.report.tables import display_of
+from clustergauge.results.changes import ChangeExplanation
 from clustergauge.results.cluster_explanation import PointsExplanation
 from clustergauge.results.curve import Curve
 from clustergauge.results.display import Display, as_html
 from clustergauge.results.distinct import Distinctness
-from clustergauge.results.explanation import ChangeExplanation, Explanation
+from clustergauge.results.explanation import Explanation
 from clustergauge.results.ranking import Ranking
 from clustergauge.results.result import Result
 from clustergauge.results.scores import Scores, Silhouettes, read_pairs

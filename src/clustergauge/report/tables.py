@@ -12,6 +12,7 @@ from typing import Any
 from clustergauge.errors import InputError
 from clustergauge.measures.registry import Measure, list_measures
 from clustergauge.messages import Option
+from clustergauge.results.changes import ChangeExplanation
 from clustergauge.results.cluster_explanation import (
     GraphExplanation,
     GroupsExplanation,
@@ -20,7 +21,8 @@ from clustergauge.results.cluster_explanation import (
 from clustergauge.results.curve import Curve
 from clustergauge.results.display import Display, Grid, PValue, Score, format_cell, visible
 from clustergauge.results.distinct import Distinctness, NeighbourPair, verdict_of
-from clustergauge.results.explanation import ChangeExplanation, Explanation
+from clustergauge.results.explanation import Explanation, SampleExplanation
+from clustergauge.results.pair_explanation import LinksExplanation, PairsExplanation
 from clustergauge.results.ranking import Ranking
 from clustergauge.results.records import Records
 from clustergauge.results.result import Result
@@ -212,6 +214,8 @@ def _main_table(result: Result | Records[Any]) -> Grid:
     match result:
         case Records():
             return result._grid()
+        case PairsExplanation() | LinksExplanation() | SampleExplanation():
+            return _main_table(getattr(result, result._lists[0]))
         case ChangeExplanation():
             return result.shares._grid()
         case Explanation() | GroupsExplanation():
@@ -229,6 +233,8 @@ def _main_table(result: Result | Records[Any]) -> Grid:
             return Grid("", (*NeighbourPair._fields, "verdict"), pairs)
         case Curve():
             return result._grid()
+        case Scores() if result.by_segment:
+            return result._table_of_segments()
         case Scores():
             return _table_of_scores(result)
     return display_of(result).tables[0]

@@ -63,6 +63,7 @@ class Curve(Result, ByKey[str, Array]):
         truth_sample: How the entities were drawn, if the reference is a sample.
         labelled_pairs: Their number, if the reference is `LabelledPairs`. Then `n` and `clusters`
             count only their records, and there is a point wherever such a pair is joined.
+        at_least: The scores that a cut must reach to be the best.
         n: The number of rows scored.
         coverage: The share of the reference's rows that the links or the tree have.
         left_out: The number of rows that were not scored, by reason.
@@ -77,6 +78,7 @@ class Curve(Result, ByKey[str, Array]):
     classes: int
     truth_sample: str | None = None
     labelled_pairs: int | None = None
+    at_least: Mapping[str, float] = field(default_factory=dict)
     variants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     undefined: Mapping[str, str] = field(default_factory=dict)
     _axis: Literal["threshold", "height", "clusters"] = "threshold"  # what identifies a cut
@@ -103,7 +105,8 @@ class Curve(Result, ByKey[str, Array]):
             measure: One of the curve's measures; by default, the first.
             at_least: Only the cuts that reach these scores, as in `{"pair_precision": 0.99}`.
         """
-        name, floors = self._leader if measure is None else measure, at_least or {}
+        name = self._leader if measure is None else measure
+        floors = self.at_least if at_least is None else at_least
         for each in (name, *floors):
             if each not in self and find_measure(each):
                 raise InputError(f"This curve lacks {each}. Add it to the measures.")
@@ -113,9 +116,7 @@ class Curve(Result, ByKey[str, Array]):
             raise UndefinedMeasureError(
                 f"No cut has a score for {name}. ", self.undefined.get(name, "Nothing is merged.")
             )
-        if (
-            point := best_point(name, np.where(reaching(self, floors), self[name], np.nan))
-        ) is None:
+        if (point := best_point(name, self[name], reaching(self, floors))) is None:
             tops = (f"{each} is at most {np.fmax.reduce(self[each]):.4g}" for each in floors)
             raise UndefinedMeasureError(
                 f"No cut reaches {describe_floors(floors)}. By itself, {' and '.join(tops)}.",
@@ -152,7 +153,9 @@ class Curve(Result, ByKey[str, Array]):
             "variants": self.variants,
         }
         harmful = [link._asdict() for link in self.harmful_links()]
-        optional = present(**self._fields("truth_sample", "labelled_pairs", "undefined"))
+        optional = present(
+            **self._fields("truth_sample", "labelled_pairs", "at_least", "undefined")
+        )
         return self._data(main, classes=self.classes, harmful_links=harmful, **optional)
 
     def to_frame(self, *, backend: str | None = None) -> Any:
@@ -165,7 +168,8 @@ class Curve(Result, ByKey[str, Array]):
         return next((name for name in self if find_measure(name).better), next(iter(self)))
 
     def _bests(self) -> dict[str, int]:
-        points = {name: best_point(name, values) for name, values in self.items()}
+        allowed = reaching(self, self.at_least)
+        points = {name: best_point(name, values, allowed) for name, values in self.items()}
         return {name: point for name, point in points.items() if point is not None}
 
     def _point(self, point: int) -> Cut:
@@ -201,11 +205,15 @@ class Curve(Result, ByKey[str, Array]):
 
     def _display(self) -> Display:
         bests, leader = self._bests(), self._leader
-        reading = "No cut has a score."
+        floors = describe_floors(self.at_least)
+        reading = f"No cut reaches {floors}." if floors else "No cut has a score."
         tables = [Grid("Scores at the best cut", ("measure", "score"), [])]
         if leader in bests:
             reading = self._on_merging_nothing(bests) + (
-                f"The best {leader} is {format_cell(self[leader][bests[leader]])}, at "
+                f"With at least {floors}, the best" * bool(floors) or "The best"
+            )
+            reading += (
+                f" {leader} is {format_cell(self[leader][bests[leader]])}, at "
                 f"{self._where(bests[leader])}. That is optimistic, as the reference chose the cut."
             )
             tables = [self._scores_at(bests[leader]), self._overview(bests[leader])]
@@ -261,12 +269,12 @@ def reaching(scores: Mapping[str, Array], floors: Mapping[str, float]) -> Any:
 
 
 def describe_floors(floors: Mapping[str, float]) -> str:
-    return " and ".join(f"a {name} of {floor:g}" for name, floor in floors.items())
+    return " and ".join(f"{floor:g} in {name}" for name, floor in floors.items())
 
 
-def best_point(name: str, values: Array) -> int | None:
-    """None if the measure ranks nothing, or has no value."""
-    better = find_measure(name).better
+def best_point(name: str, values: Array, allowed: Any = True) -> int | None:
+    """None if the measure ranks nothing, or has no value at the points that a mask allows."""
+    better, values = find_measure(name).better, np.where(allowed, values, np.nan)
     if better is None or np.isnan(values).all():
         return None
     merit = values if better == "higher" else -values

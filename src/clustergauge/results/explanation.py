@@ -1,14 +1,13 @@
-"""The results of `explain` for two labelings: against a reference, or from one run to the next."""
+"""The results of `explain` against reference labels, whole or a sample."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from clustergauge.inputs.labels import as_objects
-from clustergauge.inputs.rows import add_counts
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import group_maxima
 from clustergauge.measures.labels.contingency import Contingency, PairCounts, for_display
@@ -42,6 +41,7 @@ def _are_divided(group_of: Array, counts: Array, sizes: Array) -> Array:
 
 
 UNMATCHED = -1
+NOT_SAMPLED = "(not sampled)"
 LARGEST_MATRIX = 12
 
 
@@ -206,111 +206,48 @@ class Explanation(ListResult):
 def _costliest(faults: Records[Fault], among: Array, words: str) -> list[tuple[float, str]]:
     """The pairs and the name of the first fault whose label is among these, if any is."""
     wanted = set(as_objects(among).tolist())
-    labels = faults._columns[0]
+    labels = faults._column("label")
     places = (i for i, label in enumerate(as_objects(labels).tolist()) if label in wanted)
     return [(faults[i].pairs, f"{words} {faults[i].label}") for i in islice(places, 1)]
 
 
-class ClusterShare(NamedTuple):
-    """A cluster of the earlier run and its match in the later one. Either may be None."""
-
-    before: Hashable
-    after: Hashable
-    size_before: float
-    """Its rows, or their total weight, with those that the other run lacks."""
-    size_after: float
-    share_before: float
-    """Of all the labelled rows of that run."""
-    share_after: float
-    change: float
-    """The share after, less the share before."""
-
-
-class OneSidedRow(NamedTuple):
-    """A row that only one of the runs has, and its cluster there."""
-
-    id: Hashable
-    label: Hashable
-
-
-class Move(NamedTuple):
-    id: Hashable
-    before: Hashable
-    after: Hashable
-
-
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ChangeExplanation(Explanation):
-    """What changed from one run to the next. The rest is an `Explanation` of the rows in both.
+class SampleExplanation(ListResult):
+    """What went wrong with a sample of entities. The lists are those of an `Explanation`.
+
+    A row of any other entity has the label "(not sampled)", and is listed only if it lies in a
+    cluster with sampled rows.
 
     Attributes:
-        shares: Each cluster's size and share before and after; the greatest change first.
-        added: The rows that only the later run has. None if the rows are not in memory.
-        removed: The rows that only the earlier run has, likewise.
+        classes: Each entity with its matched cluster, precision and recall.
+        splits: The entities that lie in several clusters, costliest first.
+        merges: The clusters that hold a sampled entity and any other, costliest first.
+        moved: The rows of those clusters that are out of place. None if they are not in memory.
+        n: The number of rows in the sample.
+        notes: What a reader should know.
     """
 
-    shares: Records[ClusterShare]
-    added: Records[OneSidedRow] | None
-    removed: Records[OneSidedRow] | None
-    _lists = "shares", *Explanation._lists, "added", "removed"
+    classes: Records[ClassMatch]
+    splits: Records[Fault]
+    merges: Records[Fault]
+    moved: Records[MovedRow] | None
+    _lists: ClassVar[tuple[str, ...]] = "classes", "splits", "merges", "moved"
 
     def _totals(self) -> dict[str, Any]:
-        counts = {"n_added": len(self.added or ()), "n_removed": len(self.removed or ())}
-        return super()._totals() | counts
-
-    @property
-    def _moves(self) -> Records[Move] | None:
-        return None if self.moved is None else Records(Move, *self.moved._columns[:3])
+        return {}
 
     def _display(self) -> Display:
-        top, (before, after) = self._top, self._shape
-        tables = [
-            *first_of("Clusters, greatest change first", self.shares, top),
-            *([self._flows()] if max(before, after) <= LARGEST_MATRIX else []),
-            *first_of("Clusters that lost rows", self.splits, top, label="before", parts="went to"),
-            *first_of(
-                "Clusters of mixed origin", self.merges, top, label="after", parts="came from"
-            ),
-            *first_of("Rows that moved", self._moves, top),
-            *first_of("Rows only before", self.removed, top, label="before"),
-            *first_of("Rows only after", self.added, top, label="after"),
-        ]
-        facts = {"Clusters": f"{before:,} before and {after:,} after, among the rows scored"}
-        if pairs := self.pairs:
-            facts["Pairs"] = (
-                f"{pairs.tp:,} stayed together, {pairs.fn:,} were parted, {pairs.fp:,} were joined"
-            )
-        return self._in_neutral_words()._framed("What changed", self._reading(), tables, facts)
-
-    def _read_withheld(self) -> str:
-        earlier = counted(self.table._lone_classes, "row", "rows")
-        before = f"The earlier run withheld {earlier}, each as a cluster of its own."
-        return f"{super()._read_withheld()} {before * bool(self.table._lone_classes)}".strip()
-
-    def _in_neutral_words(self) -> "ChangeExplanation":
-        words = {"truth_noise": "noise", "unmatched_id": "on_one_side_only"}
-        reasons = ({words.get(why, why): rows} for why, rows in self.left_out.items())
-        return replace(self, left_out=add_counts(*reasons))
-
-    def _flows(self) -> Grid:
-        grid = self._matched_table()
-        return Grid(
-            "Rows in both: before down, after across", ["before", *grid.columns[1:]], grid.rows
+        top = self._top
+        reading = (
+            f"Of {counted(len(self.classes), 'sampled entity', 'sampled entities')}, "
+            f"{counted(len(self.splits), 'is', 'are')} split. "
+            f"{counted(len(self.merges), 'cluster merges', 'clusters merge')} one with another "
+            "entity, sampled or not."
         )
-
-    def _reading(self) -> str:
-        sentences = [f"None of the {self.n:,} rows compared moved to another cluster."]
-        if self.n_moved:
-            split, merged = real_splits(self.table).sum(), real_merges(self.table).sum()
-            sentences = [
-                f"{self.n_moved:,} of {self.n:,} rows moved to another cluster.",
-                f"{counted(int(split), 'cluster was', 'clusters were')} split, and "
-                f"{counted(int(merged), 'was', 'were')} merged from several.",
-                self._strays(),
-            ]
-        if self.added or self.removed:
-            sentences.append(
-                f"{counted(len(self.removed or ()), 'row is', 'rows are')} there only before, "
-                f"and {len(self.added or ()):,} only after."
-            )
-        return " ".join(filter(None, sentences))
+        tables = [
+            *first_of("Entities, worst first", self.classes, top, label="entity"),
+            *first_of("Split entities", self.splits, top, label="entity", parts="clusters"),
+            *first_of("Merging clusters", self.merges, top, label="cluster", parts="entities"),
+            *first_of("Rows out of place", self.moved, top),
+        ]
+        return self._framed("How the sampled entities were clustered", reading, tables, {})

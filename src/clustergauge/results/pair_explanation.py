@@ -16,6 +16,7 @@ class WrongPair(NamedTuple):
 
     left: Hashable
     right: Hashable
+    is_match: bool
     left_cluster: Hashable
     right_cluster: Hashable
     linked: bool | None
@@ -34,17 +35,24 @@ class PairsExplanation(ListResult):
     """The labelled pairs that a clustering gets wrong. Only printing cuts the lists short.
 
     Attributes:
-        false_matches: The non-matches whose records are in one cluster.
-        missed_matches: The matches whose records are not.
+        wrong_pairs: First the non-matches whose records are in one cluster, which are also
+            `false_matches`; then the matches whose records are not, or `missed_matches`.
         pairs: The counts of all labelled pairs: `tp`, `fp`, `fn` and `tn`.
         n: The number of records in the labelled pairs.
         notes: What a reader should know.
     """
 
-    false_matches: Records[WrongPair]
-    missed_matches: Records[WrongPair]
+    wrong_pairs: Records[WrongPair]
     pairs: PairCounts
-    _lists: ClassVar[tuple[str, ...]] = "false_matches", "missed_matches"
+    _lists: ClassVar[tuple[str, ...]] = ("wrong_pairs",)
+
+    @property
+    def false_matches(self) -> Records[WrongPair]:
+        return self.wrong_pairs._take(slice(self.pairs.fp))
+
+    @property
+    def missed_matches(self) -> Records[WrongPair]:
+        return self.wrong_pairs._take(slice(self.pairs.fp, None))
 
     def _totals(self) -> dict[str, Any]:
         return {"pairs": self.pairs._asdict()}

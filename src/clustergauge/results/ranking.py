@@ -215,6 +215,7 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
         agreement: Against each other, the score of each pair: `agreement[first][second]`.
         distinct: Against the points or a graph, whether the winner's clusters are distinct. None
             with weights, or for over 100 clusters of points.
+        blocks: The number of blocks that the tests and intervals rest on, if they were given.
         features: The columns that were used as features, if known.
         notes: What a reader should know about this ranking.
     """
@@ -228,6 +229,7 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
     variants: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     agreement: Mapping[Any, Mapping[Any, float]] = field(default_factory=dict)
     distinct: Distinctness | None = None
+    blocks: int | None = None
     features: Sequence[str] = ()
     _unranked: Sequence[str] = ()  # measures that a candidate can raise by withholding rows
     _values: Mapping[Hashable, Candidate] = field(init=False)
@@ -249,6 +251,7 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
             **present(
                 agreement=self.agreement,
                 distinct=self.distinct and self.distinct._in_brief(),
+                blocks=self.blocks,
                 features=self.features,
             ),
         )
@@ -281,7 +284,10 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
             "Order": f"by {self.by}, where {self.better} is better",
         }
         if any(each.p_value is not None for each in everyone):
-            facts["Test"] = f"paired, at {level} confidence; p allows for the number of comparisons"
+            facts["Test"] = (
+                f"paired{f' over {self.blocks:,} blocks' if self.blocks else ''}, at {level} "
+                "confidence; p allows for the number of comparisons"
+            )
         if any(self.by in each.intervals for each in everyone):
             facts["Intervals"] = f"{level}, for {self.by}"
         facts["Variants"] = describe_variants(self.variants)

@@ -146,6 +146,12 @@ class Records(Sequence[Row]):
         }
         return make_frame(columns, backend)
 
+    def _column(self, field: str) -> Any:
+        return self._columns[self._kind._fields.index(field)]
+
+    def _take(self, places: Any) -> "Records[Row]":
+        return Records(self._kind, *(column[places] for column in self._columns))
+
     def _grid(self, top: int | None = None, absent: str | None = None) -> Grid:
         """Labels and ids become text, so that the label 2024 is not written as 2,024."""
         columns = [

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date, datetime
 from typing import Any, TypeVar
 
 import numpy as np
@@ -141,6 +142,9 @@ class Scores(Result, ByKey[str, float]):
             `classes` describe the sample, and `coverage` and `clusters` all rows.
         labelled_pairs: Their counts `tp`, `fp`, `fn` and `tn`, if the reference is
             `LabelledPairs`. Then `n` and `clusters` describe only the records in those pairs.
+        blocks: The number of blocks that the intervals rest on, if they were given.
+        by_segment: The `Scores` of each segment's rows, if segments were given. Rows without a
+            segment are under None.
         variants: The options that each measure used, such as its average or metric.
         undefined: The reason for each NaN.
         intervals: Confidence intervals, if asked for.
@@ -162,6 +166,8 @@ class Scores(Result, ByKey[str, float]):
     total_weight: float | None = None
     truth_sample: str | None = None
     labelled_pairs: PairCounts | None = None
+    blocks: int | None = None
+    by_segment: Mapping[Any, "Scores"] = field(default_factory=dict)
     _identical: bool = False
     _headline: str | None = None  # the measure that the first sentence reads
     _pair_scores: Mapping[str, float] = field(default_factory=dict)  # only for entities
@@ -183,6 +189,11 @@ class Scores(Result, ByKey[str, float]):
         """Plain data that is strict JSON: an undefined score is None."""
         optional = present(
             **self._fields("classes", "total_weight", "truth_sample", "features", "undefined"),
+            blocks=self.blocks,
+            by_segment=[
+                {"segment": segment_name(key) if isinstance(key, date) else key, **each.to_dict()}
+                for key, each in self.by_segment.items()
+            ],
             overlap=self.overlap,
             labelled_pairs=self.labelled_pairs and self.labelled_pairs._asdict(),
             intervals={name: each._asdict() for name, each in self.intervals.items()},
@@ -192,14 +203,28 @@ class Scores(Result, ByKey[str, float]):
         return self._data(main, clusters=self.clusters, **optional)
 
     def to_frame(self, *, backend: str | None = None) -> Any:
-        """A row for each measure, in "pandas", "polars" or "pyarrow"; by default, any there is."""
+        """A row for each measure, in "pandas", "polars" or "pyarrow"; by default, any there is.
+
+        With segments, their rows follow, and the column "segment" is empty for all rows together.
+        """
+        parts: dict[str | None, Scores] = {None: self}
+        parts |= {segment_name(key): each for key, each in self.by_segment.items()}
+        own = {segment: each._frame_columns() for segment, each in parts.items()}
+        segments = {"segment": [key for key in parts for _ in self]} if self.by_segment else {}
+        columns = {
+            title: [v for each in own.values() for v in each.get(title, [math.nan] * len(self))]
+            for title in own[None]
+        }
+        return make_frame(segments | columns, backend)
+
+    def _frame_columns(self) -> dict[str, list[Any]]:
         extras = self._extra_columns("baseline", "p_value", "one_cluster", "singletons")
         numbers = {
             title: [values.get(name, math.nan) for name in self]
             for title, values in {"score": self, **extras}.items()
         }
         variants = [self._variant(name) for name in self]
-        return make_frame({"measure": list(self), **numbers, "variant": variants}, backend)
+        return {"measure": list(self), **numbers, "variant": variants}
 
     def _extra_columns(self, *chance_titles: str) -> dict[str, Mapping[str, float]]:
         return present(
@@ -219,7 +244,38 @@ class Scores(Result, ByKey[str, float]):
         return ", ".join(words(*option) for option in self.variants.get(name, {}).items())
 
     def _reading(self) -> str:
-        return f"{self._read_pairs()} {self._read_headline()}".strip()
+        sentences = self._read_pairs(), self._read_headline(), self._read_segments()
+        return " ".join(filter(None, sentences))
+
+    def _read_segments(self) -> str:
+        name = self._headline or next(iter(self))
+        better = find_measure(name).better
+        found = {key: each[name] for key, each in self.by_segment.items()}
+        found = {key: score for key, score in found.items() if not math.isnan(score)}
+        if better is None or len(set(found.values())) < 2:
+            return ""
+        worst = (min if better == "higher" else max)(found, key=found.__getitem__)
+        return (
+            f'Of {len(self.by_segment):,} segments, "{segment_name(worst)}" has the worst {name}: '
+            f"{found[worst]:.3f}."
+        )
+
+    def _table_of_segments(self) -> Grid:
+        """All rows together come first. An interval follows its score."""
+        parts = [("(all)", self), *((segment_name(k), each) for k, each in self.by_segment.items())]
+        columns: list[tuple[str, list[Any]]] = [
+            ("segment", [name for name, _ in parts]),
+            ("rows", [each.n for _, each in parts]),
+        ]
+        if any(each.coverage < 1 for _, each in parts):
+            columns.append(("coverage", [each.coverage for _, each in parts]))
+        for name in self:
+            columns.append((name, [each[name] for _, each in parts]))
+            spans = [each.intervals.get(name) for _, each in parts]
+            for end in ("low", "high") if any(spans) else ():
+                columns.append((end, [span and getattr(span, end) for span in spans]))
+        titles, cells = zip(*columns, strict=True)
+        return Grid("By segment", titles, list(zip(*cells, strict=True)))
 
     def _read_pairs(self) -> str:
         """With many small clusters, wrong merges and wrong splits are what a reader can act on."""
@@ -264,13 +320,21 @@ class Scores(Result, ByKey[str, float]):
             "Labelled pairs": describe_labelled(self.labelled_pairs) if self.labelled_pairs else "",
             **overlap_facts(self.overlap),
             "Weight": "" if self.total_weight is None else f"{self.total_weight:,.10g} in all",
-            "Intervals": " and ".join(f"{100 * level:g}%" for level in levels),
+            "Intervals": " and ".join(f"{100 * level:g}%" for level in levels)
+            + (f", over {self.blocks:,} blocks" if levels and self.blocks else ""),
             "Features": feature_list(self.features),
         }
         against = "the points" if self.classes is None else "a reference"
         if any(find_measure(name).kind == "graph" for name in self):
             against = "the graph"
-        return self._framed(f"Clusters against {against}", self._reading(), [table], facts)
+        tables = [table, self._table_of_segments()] if self.by_segment else [table]
+        return self._framed(f"Clusters against {against}", self._reading(), tables, facts)
+
+
+def segment_name(segment: Any) -> str:
+    if isinstance(segment, datetime):
+        return str(segment).removesuffix(" 00:00:00")
+    return "(none)" if segment is None else str(segment)
 
 
 _CLUSTERS_SHOWN = 12

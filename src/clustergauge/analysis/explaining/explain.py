@@ -4,11 +4,12 @@ from collections.abc import Iterable, Mapping
 from numbers import Integral
 from typing import Any, Literal, Unpack, overload
 
+from clustergauge.analysis.explaining.changes import explain_changes
 from clustergauge.analysis.explaining.clusters import explain_graph, explain_points
 from clustergauge.analysis.explaining.labelings import (
-    explain_changes,
     explain_groups,
     explain_labelings,
+    explain_sample,
 )
 from clustergauge.analysis.explaining.pairs import explain_labelled_pairs, explain_links
 from clustergauge.analysis.plan import Plan
@@ -31,12 +32,13 @@ from clustergauge.inputs.task import Task
 from clustergauge.measures.groups.summary import has_overlap
 from clustergauge.measures.labels.contingency import Contingency
 from clustergauge.messages import Option
+from clustergauge.results.changes import ChangeExplanation
 from clustergauge.results.cluster_explanation import (
     GraphExplanation,
     GroupsExplanation,
     PointsExplanation,
 )
-from clustergauge.results.explanation import ChangeExplanation, Explanation
+from clustergauge.results.explanation import Explanation
 from clustergauge.results.pair_explanation import LinksExplanation, PairsExplanation
 from clustergauge.results.result import ListResult
 
@@ -134,7 +136,7 @@ def explain(
     threads: int | None = None,
     **rules: Unpack[RowOptions],
 ) -> PointsExplanation: ...
-@row_options(without=("truth_sample",))
+@row_options()
 def explain(
     truth: Labels | Contingency = None,
     pred: Labels = None,
@@ -158,7 +160,7 @@ def explain(
     From points, it also says what sets each cluster apart, and which rows are typical of it.
     If groups overlap, the result is a `GroupsExplanation`, which names groups and no rows.
     Against `LabelledPairs`, it lists the wrong pairs. From `Links` as X, it ranks the clusters by
-    how likely they are false merges.
+    how likely they are false merges. With `truth_sample`, the result is a `SampleExplanation`.
     Options that are not listed here are those of `compare` and `assess`.
 
     Args:
@@ -167,7 +169,7 @@ def explain(
         X: The points, a graph or a matcher's `Links`, if there is no reference.
         labels: The cluster of each point or node.
         changes: Whether neither labeling is the truth. The result then speaks of before and after,
-            and has each cluster's share and the rows that only one side has.
+            and has each cluster's share, status and lasting id, and the rows of one side only.
         ids: A name for each row. By default its id in the inputs, or else its position from 0.
         feature_names: A name for each column of X, such as the terms of a TF-IDF matrix. By
             default a data frame's own, or else the positions from 0.
@@ -209,4 +211,6 @@ def explain(
 def explain_pair(task: Task, ids: Any, top: int) -> ListResult:
     if has_labelled_pairs(task.rows):
         return explain_labelled_pairs(task, top)
+    if task.is_sample:
+        return explain_sample(task, ids, top)
     return explain_groups(task, top) if has_overlap(task) else explain_labelings(task, ids, top)

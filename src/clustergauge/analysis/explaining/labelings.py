@@ -1,19 +1,17 @@
-"""Explains one labeling by another: matches, splits, merges, moved rows, and what changed."""
+"""Explains one labeling by another: matches, splits, merges and moved rows."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from clustergauge.analysis.explaining.row_names import ids_at, row_names
 from clustergauge.analysis.matching import weak_match_notes
 from clustergauge.analysis.scoring import input_notes
-from clustergauge.inputs.labels import Labeling, Mark, as_objects
-from clustergauge.inputs.noise import noise_codes
+from clustergauge.inputs.labels import Labeling, as_objects
 from clustergauge.inputs.rows import Rows
-from clustergauge.inputs.selection import select_changes
-from clustergauge.inputs.task import Task, require_clustered
+from clustergauge.inputs.task import Task
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import group_sums
 from clustergauge.measures.groups.overlap import BestMatches, best_matches
@@ -22,17 +20,17 @@ from clustergauge.measures.labels.contingency import Contingency
 from clustergauge.measures.labels.matching import (
     matched_made_cells,
 )
+from clustergauge.measures.sampled.summary import EntitySample
 from clustergauge.results.cluster_explanation import GroupMatch, GroupsExplanation
 from clustergauge.results.explanation import (
+    NOT_SAMPLED,
     UNMATCHED,
-    ChangeExplanation,
     ClassMatch,
-    ClusterShare,
     DisputedPair,
     Explanation,
     Fault,
     MovedRow,
-    OneSidedRow,
+    SampleExplanation,
 )
 from clustergauge.results.records import Records
 from clustergauge.results.result import row_fields
@@ -60,27 +58,28 @@ def count_moved(table: Contingency) -> int:
     return table.n - int(table._cells.rows[_matches(table)].sum())
 
 
-def match_classes(table: Contingency) -> Records[ClassMatch]:
-    """The classes that lose the most rows come first."""
+def match_classes(table: Contingency, cluster_sizes: Array) -> Records[ClassMatch]:
+    """The classes that lose the most rows come first. Clusters may have rows beyond the table."""
     cells, matched = table._cells, _matches(table)
     sizes, partners = table.class_sizes, partners_of(table)
     shared = group_sums(cells.class_of[matched], cells.counts[matched], len(sizes))
-    partner_sizes = np.append(table.cluster_sizes, np.nan)[partners]
+    partner_sizes = np.append(cluster_sizes, np.nan)[partners]
     f1 = np.nan_to_num(shared / (sizes / 2 + partner_sizes / 2))
     order = np.lexsort((f1, shared - sizes))
-    names = _cluster_names(table, partners)
+    names = or_none(table.clusters)[partners]
     columns = table.classes, sizes, names, shared, shared / partner_sizes, shared / sizes, f1
     return Records(ClassMatch, *(column[order] for column in columns))
 
 
 def moved_rows(table: Contingency, ids: Array, truth: Array, pred: Array) -> Records[MovedRow]:
     """From the ids and the codes, as the table numbers them, of the rows that moved."""
-    expected = _cluster_names(table, partners_of(table)[truth])
+    expected = or_none(table.clusters)[partners_of(table)[truth]]
     return Records(MovedRow, ids, table.classes[truth], table.clusters[pred], expected)
 
 
-def _cluster_names(table: Contingency, codes: Array) -> Array:
-    return np.append(as_objects(table.clusters), np.array([None]))[codes]
+def or_none(names: Array) -> Array:
+    """The names, and None for the code -1."""
+    return np.append(as_objects(names), np.array([None]))
 
 
 def splits_of(table: Contingency) -> Records[Fault]:
@@ -166,7 +165,7 @@ def explain_rows(chosen: Rows, task: Task, ids: Array | None, top: int) -> Expla
     matched = matched_made_cells(table)
     return Explanation(
         table=table,
-        classes=match_classes(table),
+        classes=match_classes(table, table.cluster_sizes),
         splits=splits_of(table),
         merges=merges_of(table),
         moved=moved,
@@ -195,6 +194,38 @@ def _rows_at_fault(
     return moved, list_disputed_pairs(names, truth[involved], pred[involved])
 
 
+def explain_sample(task: Task, ids: Any, top: int) -> SampleExplanation:
+    """The other rows of the sampled entities' clusters belong to none of those entities."""
+    task.require_partitions()
+    chosen, sample = task.select(), EntitySample.of(task)
+    table, truth, pred = sample.table, chosen.reference, chosen.labels
+    is_labelled = truth.codes >= 0
+    others = Labeling(
+        np.where(is_labelled, truth.codes, np.int64(len(truth.names))),
+        np.append(as_objects(truth.names), [NOT_SAMPLED]),
+    )
+    entries = np.flatnonzero(np.isin(pred.codes, pred.codes[is_labelled]))
+    reached = replace(chosen, truth=others).take(entries).compact()
+    wide = Contingency._of(reached, task.threads)
+    classes, clusters = reached.reference.codes, reached.labels.codes
+    expected = np.append(partners_of(table), UNMATCHED)[classes]
+    strays = np.flatnonzero(expected != clusters)
+    strays = strays[np.unique(reached.input_positions[strays], return_index=True)[1]]
+    names = ids_at(strays, reached.positions, row_names(ids, task.rows, reached.positions))
+    labels = wide.classes[classes], wide.clusters[clusters], or_none(wide.clusters)[expected]
+    return SampleExplanation(
+        classes=match_classes(table, wide.cluster_sizes),
+        splits=splits_of(table),
+        merges=merges_of(wide),
+        moved=None
+        if task.rows.is_grouped
+        else Records(MovedRow, names, *(e[strays] for e in labels)),
+        notes=input_notes(task.rows),
+        _top=top,
+        **row_fields(sample._scored),
+    )
+
+
 def explain_groups(task: Task, top: int) -> GroupsExplanation:
     overlap = Overlap.of(task)
     rows, (of_truth, of_pred) = overlap._scored, best_matches(overlap)
@@ -211,76 +242,10 @@ def explain_groups(task: Task, top: int) -> GroupsExplanation:
 def _worst_first(
     own: Cover, other: Cover, best: BestMatches, is_reference: bool
 ) -> Records[GroupMatch]:
-    names = np.append(as_objects(other.names), np.array([None]))[best.partner]
+    names = or_none(other.names)[best.partner]
     of_own = best.shared / own.sizes
     of_match = best.shared / np.append(other.sizes, np.nan)[best.partner]
     precision, recall = (of_match, of_own) if is_reference else (of_own, of_match)
     columns = own.names, own.sizes, names, best.shared, precision, recall, best.f1
     order = np.lexsort((-own.sizes, best.f1))
     return Records(GroupMatch, *(column[order] for column in columns))
-
-
-class _Run(NamedTuple):
-    """The clusters of one run, with all their rows, whether or not the other run has them."""
-
-    names: Array
-    sizes: Array
-    scored: Array  # the code here of each cluster of the table
-    noise: Array  # the codes of its noise labels
-
-    @classmethod
-    def of(cls, given: Labeling, scored: Labeling, rows: Rows) -> "_Run":
-        has = given.codes >= 0
-        sizes = group_sums(given.codes[has], rows.amounts[has], len(given.names))
-        noise = noise_codes(given, rows)
-        return cls(given.names, sizes, np.unique(scored.codes), noise[sizes[noise] > 0])
-
-
-def explain_changes(task: Task, ids: Any, top: int) -> ChangeExplanation:
-    task.require_partitions()
-    rows, names = task.rows, row_names(ids, task.rows, None)
-    chosen = require_clustered(select_changes(rows))
-    found = explain_rows(chosen, task, names, top)
-    before, after = rows.reference, rows.labels
-
-    def one_sided(labels: Labeling, other: Labeling) -> Records[OneSidedRow] | None:
-        has, lacks = (each.rows_marked(Mark.ABSENT) for each in (labels, other))
-        mask = (
-            np.zeros(len(rows), bool) if lacks is None else lacks if has is None else lacks & ~has
-        )
-        entries = np.flatnonzero(mask)
-        own = ids_at(entries, rows.positions, names), _or_none(labels.names)[labels.codes[entries]]
-        return None if rows.is_grouped else Records(OneSidedRow, *own)
-
-    sides = _Run.of(before, chosen.reference, rows), _Run.of(after, chosen.labels, rows)
-    return ChangeExplanation(
-        **vars(found),
-        shares=_shares(found._partners, *sides),
-        added=one_sided(after, before),
-        removed=one_sided(before, after),
-    )
-
-
-def _shares(partners: Array, before: _Run, after: _Run) -> Records[ClusterShare]:
-    """Each cluster beside its match, and noise beside noise; the greatest change of share first."""
-    matched = np.flatnonzero(partners != UNMATCHED)
-    old, new = before.scored[matched], after.scored[partners[matched]]
-    is_cluster = (old < len(before.names)) & (new < len(after.names))  # and no withheld row
-    old, new = old[is_cluster], new[is_cluster]
-    if len(before.noise) and len(after.noise):
-        old, new = np.append(old, before.noise[0]), np.append(new, after.noise[0])
-    gone = np.setdiff1d(np.flatnonzero(before.sizes), old)
-    fresh = np.setdiff1d(np.flatnonzero(after.sizes), new)
-    old = np.concatenate([old, gone, np.full(len(fresh), UNMATCHED)])
-    new = np.concatenate([new, np.full(len(gone), UNMATCHED), fresh])
-    sizes = np.append(before.sizes, 0)[old], np.append(after.sizes, 0)[new]
-    shares = sizes[0] / (before.sizes.sum() or 1), sizes[1] / (after.sizes.sum() or 1)
-    change = shares[1] - shares[0]
-    order = np.lexsort((-shares[1], -np.abs(change).round(12)))
-    columns = _or_none(before.names)[old], _or_none(after.names)[new], *sizes, *shares, change
-    return Records(ClusterShare, *(column[order] for column in columns))
-
-
-def _or_none(names: Array) -> Array:
-    """The names, and None for the code -1."""
-    return np.append(as_objects(names), np.array([None]))

@@ -29,16 +29,12 @@ def explain_labelled_pairs(task: Task, top: int) -> PairsExplanation:
     ids, clusters = truth.shape_given._ids[truth.codes], pred.names[pred.codes]
     linked = as_objects(judged.linked) if has_links(task) else np.full(len(judged.left), None)
 
-    def wrong(is_match: bool) -> Records[WrongPair]:
-        (some,) = np.nonzero((judged.is_match == is_match) & (judged.together != is_match))
-        ends = judged.left[some], judged.right[some]
-        return Records(
-            WrongPair, *(of[end] for of in (ids, clusters) for end in ends), linked[some]
-        )
-
+    (wrong,) = np.nonzero(judged.together != judged.is_match)
+    wrong = wrong[np.argsort(judged.is_match[wrong], kind="stable")]
+    left, right = judged.left[wrong], judged.right[wrong]
+    columns = ids[left], ids[right], judged.is_match[wrong], clusters[left], clusters[right]
     return PairsExplanation(
-        false_matches=wrong(False),
-        missed_matches=wrong(True),
+        wrong_pairs=Records(WrongPair, *columns, linked[wrong]),
         pairs=judged.pairs,
         notes=input_notes(task.rows, judged._scored),
         _top=top,

@@ -75,7 +75,11 @@ class ListedLinks:
         if (sources := self.chosen.labels.shape_given._links._sources) is None:
             return int(sizes @ (sizes - 1)) // 2
         own = ids[self.chosen.input_positions].tolist()
-        is_left = np.array([isinstance(each, tuple) and each[0] == sources[0] for each in own])
+        # From files, an id is its table's name, a comma and the rest.
+        tables = (
+            each[0] if isinstance(each, tuple) else str(each).partition(",")[0] for each in own
+        )
+        is_left = np.array([table == sources[0] for table in tables])
         in_left = np.bincount(codes[is_left], minlength=len(sizes))
         return int(in_left @ (sizes - in_left))
 
