@@ -23,6 +23,7 @@ nav:
       - Choosing k: choosing-k.md
       - A table for a paper: study.md
       - Explaining: explaining.md
+      - Entity resolution: entities.md
       - Choosing a threshold: thresholds.md
       - A sampled reference: sampled.md
       - Single cells: single-cell.md

@@ -41,6 +41,18 @@ def one_threshold(truth, left, right, scores, clusters):
     return adjusted_rand_score(truth, clusters)
 
 
+def labelled_links(rows):
+    """Also a tenth as many labelled pairs as rows, drawn from the links."""
+    truth, left, right, scores, _ = scored_links(rows, 3)
+    drawn = np.random.default_rng(1).choice(np.flatnonzero(left != right), rows // 10, False)
+    labelled = left[drawn], right[drawn], truth[left[drawn]] == truth[right[drawn]]
+    return truth, labelled, (left, right, scores)
+
+
+def best_threshold(reference, links):
+    return cg.curve(reference, cg.Links(*links), measures=["pair_f1"]).best().threshold
+
+
 def ward_tree(rows):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(rows, 16)) + 2 * rng.normal(size=(10, 16))[rng.integers(0, 10, rows)]
@@ -69,6 +81,16 @@ CASES = [
     ),
     curve_case(3),
     curve_case(30),
+    Case(
+        "Curve of 3M links against 100,000 labelled pairs",
+        1_000_000,
+        labelled_links,
+        lambda truth, labelled, links: best_threshold(cg.LabelledPairs(*labelled), links),
+        lambda truth, labelled, links: best_threshold(truth, links),
+        "our curve against labels",
+        agree=None,
+        peer_compiles=True,
+    ),
     Case(
         "Cophenetic correlation, 10,000 × 16",
         10_000,

@@ -13,20 +13,28 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
+from timing import print_header, print_row
 
 import clustergauge as cg
 
 ENTITIES = 200
 LEAST_COVERAGE = 0.93
 THRESHOLDS = (0.5, 0.7, 0.9)
+FORMS = ("all rows", "linked rows", "links")
 MEASURES = ("pair_precision", "pair_recall")
 
 
 def cuts(rows, left, right, scores):
+    """At each threshold, the clusters of all rows, and of those that the matcher linked."""
     for threshold in THRESHOLDS:
         kept = scores >= threshold
         links = coo_array((scores[kept], (left[kept], right[kept])), (rows, rows))
-        yield threshold, connected_components(links, directed=False)[1]
+        pred = pd.Series(connected_components(links, directed=False)[1])
+        yield {
+            "all rows": pred,
+            "linked rows": pred[np.union1d(left[kept], right[kept])],
+            "links": cg.Links(left, right, scores).cut(threshold),
+        }
 
 
 def read_matcher(folder):
@@ -50,23 +58,25 @@ def made_up(rng, huge_entities=(), huge_merges=()):
 
 
 def draw(truth, scheme, rng):
-    """The reference, with -1 outside the sampled entities."""
+    """The reference of the sampled entities."""
     if scheme == "uniform":
         chosen = rng.choice(truth.max() + 1, ENTITIES, replace=False)
     else:
         chosen = pd.unique(rng.choice(truth, 10 * ENTITIES))[:ENTITIES]
-    return np.where(np.isin(truth, chosen), truth, -1)
+    return pd.Series(truth)[np.isin(truth, chosen)]
 
 
-def simulate(truth, pred, scheme, draws, measures):
-    """For each measure, the true score, the share of intervals that hold it, and their width."""
-    rng, exact = np.random.default_rng(1), cg.compare(truth, pred, measures=measures)
-    asked = {"measures": measures, "truth_noise": -1, "truth_sample": scheme, "confidence": 0.95}
-    found = [cg.compare(draw(truth, scheme, rng), pred, **asked).intervals for _ in range(draws)]
-    for name in measures:
+def simulate(truth, pred, exact, scheme, draws):
+    """For each measure, the share of intervals that hold the true score, and their width."""
+    rng = np.random.default_rng(1)
+    asked = {"measures": list(exact), "truth_sample": scheme, "confidence": 0.95}
+    found = [
+        cg.compare(draw(truth, scheme, rng), pred, unmatched="penalize", **asked).intervals
+        for _ in range(draws)
+    ]
+    for name, score in exact.items():
         low, high, _ = np.transpose([each[name] for each in found])
-        held = (low <= exact[name]) & (exact[name] <= high)
-        yield name, exact[name], held.mean(), (high - low).mean()
+        yield ((low <= score) & (score <= high)).mean(), (high - low).mean()
 
 
 def main():
@@ -78,19 +88,20 @@ def main():
     data = {"matcher": read_matcher(given.folder)} if given.folder else {}
     data["huge false merges"] = made_up(rng, huge_merges=(20, 30, 50))
     data["huge entities"] = made_up(rng, huge_entities=(100, 150, 250))
-    print(
-        "| Data | Threshold | Sample | Measure | True | Held | Mean width |\n" + "| --- " * 7 + "|"
-    )
+    print_header("Data", "Sample", *(f"{form}: least held, mean width" for form in FORMS))
     least = 1.0
     for title, (truth, *links) in data.items():
-        for threshold, pred in cuts(len(truth), *links):
-            for scheme in ("uniform", "by_size"):
-                for name, exact, held, width in simulate(
-                    truth, pred, scheme, given.draws, given.measures
-                ):
-                    least = min(least, held)
-                    figures = f"{exact:.3f}", f"{held:.1%}", f"{width:.3f}"
-                    print("", title, threshold, scheme, name, *figures, "", sep=" | ")
+        for scheme in ("uniform", "by_size"):
+            found = {form: [] for form in FORMS}
+            for preds in cuts(len(truth), *links):
+                exact = cg.compare(truth, preds["all rows"], measures=given.measures)
+                for form, pred in preds.items():
+                    found[form] += simulate(truth, pred, exact, scheme, given.draws)
+            figures = [
+                (min(held), np.mean(widths)) for held, widths in map(np.transpose, found.values())
+            ]
+            least = min(least, *(held for held, _ in figures))
+            print_row(title, scheme, *(f"{held:.1%}, {width:.2f}" for held, width in figures))
     raise SystemExit(f"An interval held only {least:.1%}." if least < LEAST_COVERAGE else 0)
 
 

@@ -29,6 +29,7 @@ import clustergauge as cg
 GIGABYTE = 10**9
 WORKERS = 2
 CLASSES = 100
+DAYS = 30
 PERIOD = 100_000  # the labels repeat after this many ids, so their table is known at any size
 
 
@@ -103,17 +104,42 @@ def files(shrink):
         with ProcessPoolExecutor(1) as writer:  # a child's peak starts from its parent's size
             writer.submit(write_labels, truth, rows, TRUTH_SQL, 982_451_653).result()
             writer.submit(write_labels, pred, rows, PRED_SQL, 2_147_483_647).result()
-        command = [sys.executable, "-m", "clustergauge", "compare", truth, pred]
-        command += ["--id", "id", "--memory-limit", "1GB", "--json"]
-        start = time.perf_counter()
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-            output = process.stdout.read()
-            _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - start
+        result, seconds, peak = compare(truth, pred, "--id", "id", "--memory-limit", "1GB")
+    check_labels(job, result, rows)
+    return memory_row(job, seconds, peak, "at the peak")
+
+
+def compare(*words):
+    """The command's result, its time and its peak memory."""
+    command = [sys.executable, "-m", "clustergauge", "compare", *words, "--json"]
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit(f"{job} failed.")
-    check_labels(job, json.loads(output), rows)
-    return memory_row(job, seconds, peak_bytes(usage), "at the peak")
+        sys.exit("The command failed.")
+    return json.loads(output), time.perf_counter() - start, peak_bytes(usage)
+
+
+def segments(shrink):
+    import duckdb
+
+    rows = whole_periods(20_000_000 // shrink)
+    job = f"`compare` of {rows:,} Parquet rows, by {DAYS} segments"
+    columns = f"{TRUTH_SQL} AS truth, {PRED_SQL} AS pred, id // {PERIOD} % {DAYS} AS day"
+    with tempfile.TemporaryDirectory() as folder:
+        path = str(Path(folder, "run.parquet"))
+        duckdb.execute("SET enable_progress_bar = false")
+        ids = f"SELECT range * 982451653 % {rows} AS id FROM range({rows})"
+        duckdb.sql(f"SELECT {columns} FROM ({ids})").write_parquet(path)
+        labelings = f"{path}:truth", f"{path}:pred"
+        _, whole = best_of_three(lambda: compare(*labelings))
+        (result, *_), apart = best_of_three(
+            lambda: compare(*labelings, "--segments", f"{path}:day")
+        )
+    for each in result, *result["by_segment"]:
+        check_labels(job, each, each["n"])
+    return Row(job, apart, f"{apart / whole:.2f} times as long as without segments")
 
 
 def start_cluster():
@@ -205,7 +231,7 @@ def estimate(shrink):
     return memory_row(job, seconds, peak, "in the largest worker")
 
 
-JOBS = {job.__name__: job for job in (files, labels, silhouette, estimate)}
+JOBS = {job.__name__: job for job in (files, segments, labels, silhouette, estimate)}
 
 
 def main():

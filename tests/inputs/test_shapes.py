@@ -124,7 +124,7 @@ def test_communities_of_networkx_and_igraph():
     clustering = igraph.VertexClustering(igraph.Graph(34), labels)
     assert cg.ari(clubs, clustering) == expected
     assert cg.ari(clubs, cg.Groups(clustering)) == expected
-    with pytest.raises(cg.InputError, match="It is a Graph"):
+    with pytest.raises(cg.InputError, match="type is Graph"):
         cg.ari(labels, graph)
 
 

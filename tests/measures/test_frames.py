@@ -95,10 +95,20 @@ def test_a_matrix_that_only_looks_like_one_of_those_is_taken_once_its_rows_are_n
 DATASET = pyarrow.dataset.dataset(pa.Table.from_pandas(FRAME))
 
 
+class SparkColumn:
+    __module__ = "pyspark.sql.column"
+
+    def __getattr__(self, field):  # Spark takes any plain attribute for a field of a struct
+        if field.startswith("__"):
+            raise AttributeError(field)
+        return self
+
+
 @pytest.mark.parametrize(
     "column",
     [
         pl.col,
+        lambda name: SparkColumn(),
         lambda name: DATASET.scanner(columns=[name]),
         lambda name: DATASET.scanner(columns=[name]).to_reader(),
         lambda name: ENGINES["lazy"](FRAME).select(name),

@@ -19,23 +19,23 @@ _FLATTEN = "If it is a label image, flatten it with .ravel()."
 def not_a_labeling(value: Any, role: str) -> InputError:
     problem = (
         f"{role} must hold one label for each row, as a list, array or series does. "
-        f"It is a {type(value).__name__}."
+        f"Its type is {type(value).__name__}."
     )
     if hasattr(type(value), "obsm"):
         return InputError(f'{problem} Pass a column of it, such as adata.obs["leiden"].')
     if hasattr(type(value), "as_clustering"):
         return InputError(f"{problem} Pass one cut of it, such as its .as_clustering().")
-    if hasattr(value, "communities"):
-        return InputError(f"{problem} Pass Groups(...) of its .communities.")
-    if hasattr(value, "labels_"):
-        return InputError(f"{problem} Pass its .labels_.")
-    if is_query(value):
+    if is_query(value):  # first, since Spark's columns have every attribute
         return InputError(
             f"{problem} To count two columns where they live, pass "
             'Contingency.from_frame(frame, "truth", "pred"). Or fetch the column first, as with '
             ".collect().",
             code="lazy_column",
         )
+    if hasattr(value, "communities"):
+        return InputError(f"{problem} Pass Groups(...) of its .communities.")
+    if hasattr(value, "labels_"):
+        return InputError(f"{problem} Pass its .labels_.")
     return InputError(problem)
 
 

@@ -78,6 +78,14 @@ def select_peers(rows: Rows, pred: Hashable, truth: Hashable, as_groups: bool = 
     return replace(both.only(pred), truth=both.candidates[truth])
 
 
+def with_arrivals_absent(rows: Rows) -> Rows:
+    """A row that the earlier run's links never name had no cluster then, so it is a new row."""
+    before = rows.reference
+    if (unlinked := before.rows_marked(Mark.UNLINKED)) is None:
+        return rows
+    return replace(rows, truth=before.look_up(np.where(unlinked, -1, np.arange(len(rows)))))
+
+
 def select_changes(rows: Rows) -> Rows:
     """The rows that two runs share. `truth` is the earlier run, and has noise like the later."""
     before, after, options = rows.reference, rows.labels, rows.options

@@ -62,3 +62,12 @@ def test_a_sample_shows_its_merges_with_unlabelled_rows(scheme):
     assert [each.id for each in found.moved] == ["c", "x", "y"]
     assert {each.label: each.precision for each in found.classes} == {"ann": 1, "bob": 0.5}
     assert "1 cluster merges" in str(found)
+
+
+def test_a_record_that_only_the_later_links_name_is_new_and_has_not_moved():
+    earlier, later = (["a", "c"], ["b", "d"]), cg.Links(["a", "c", "b", "x"], ["b", "d", "e", "y"])
+    found = cg.explain(cg.Links(*earlier), later, changes=True)
+    assert (found.n_moved, sorted(row.id for row in found.added)) == (0, ["e", "x", "y"])
+    assert sorted(each.status for each in found.statuses) == ["grown", "new", "unchanged"]
+    known = cg.explain(cg.Links(*earlier, ids=list("abcdexy")), later, changes=True)
+    assert (known.n_moved, len(known.added)) == (2, 0)

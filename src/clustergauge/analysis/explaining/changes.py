@@ -12,7 +12,7 @@ from clustergauge.errors import InputError
 from clustergauge.inputs.labels import Labeling, Mark, as_objects
 from clustergauge.inputs.noise import noise_codes
 from clustergauge.inputs.rows import Rows
-from clustergauge.inputs.selection import select_changes
+from clustergauge.inputs.selection import select_changes, with_arrivals_absent
 from clustergauge.inputs.task import Task, require_clustered
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import group_sums
@@ -61,7 +61,7 @@ def explain_changes(task: Task, ids: Any, top: int) -> ChangeExplanation:
             code="idle_option",
         )
     task.require_partitions()
-    rows, names = task.rows, row_names(ids, task.rows, None)
+    rows, names = with_arrivals_absent(task.rows), row_names(ids, task.rows, None)
     chosen = require_clustered(select_changes(rows))
     found = explain_rows(chosen, task, names, top)
     before, after = rows.reference, rows.labels
