@@ -47,8 +47,17 @@ def test_a_manifest_may_name_points_in_place_of_truth(run, penguins):
 def test_a_run_without_labels_is_shown_as_missing(run):
     write(RUNS + "birds,many,2,,\nbirds,crashed,0,,\n")
     text = " ".join(run("study runs.csv").out.split())
-    assert "2 of 3" in text
-    assert "crashed 0 of 1 missing" in text
+    assert "Runs are missing for many on birds (1 of 3) and crashed on birds" in text
+    assert "crashed missing" in text
+
+
+def test_a_study_takes_a_method_to_test_and_draws_its_ranks(run):
+    write(RUNS + RUNS.replace("birds", "islands").replace("species", "island"))
+    result = run("study runs.csv --against many --plot ranks.svg --html page.html --json")
+    assert result.json["against"] == "many"
+    assert "Mean rank by accuracy" in Path("ranks.svg").read_text("utf-8")
+    assert "Mean rank by accuracy" in Path("page.html").read_text("utf-8")
+    assert "--against must name a method" in run("study runs.csv --against ours", status=2).err
 
 
 def test_runs_are_joined_by_id_and_noise_is_scored_as_singletons(run):

@@ -7,7 +7,7 @@ from typing import Any, Unpack
 
 from clustergauge.analysis.plan import Plan
 from clustergauge.analysis.scoring import score
-from clustergauge.analysis.study_statistics import study_of
+from clustergauge.analysis.study_statistics import methods_of, study_of
 from clustergauge.errors import InputError
 from clustergauge.inputs.arrays import backend_of, by_value, is_array
 from clustergauge.inputs.interfaces import Shape
@@ -39,6 +39,7 @@ def study(
     truth: Mapping[Any, Labels] | None = None,
     X: Mapping[Any, Any] | None = None,
     measures: str | Iterable[str] | None = None,
+    against: Hashable = None,
     options: Options | None = None,
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
@@ -57,9 +58,12 @@ def study(
         X: The points of each data set, for measures that need them.
         measures: By default `accuracy`, `nmi` and `ari`, and with the points `silhouette`.
             Graphs and overlapping groups get their own.
-        seed: The seed of the permutation tests.
+        against: The method whose runs are tested against those of each other method, such as your
+            own. Choose it before you see the scores. By default, the best of each data set.
+        seed: The seed of the permutations in Friedman's test.
     """
     _check_data_sets(runs, truth, X)
+    methods_of(runs, against)
     distance = Metric.parse(metric, metric_options)
     plan = Plan(
         measures=names_asked(measures),
@@ -94,7 +98,7 @@ def study(
     plan = replace(
         plan, measures=_common_measures(plan.measures, [t for run in present for t in run])
     )
-    return study_of(for_each_run(tasks, lambda _, run: score_run(run, plan)), seed)
+    return study_of(for_each_run(tasks, lambda _, run: score_run(run, plan)), against, seed)
 
 
 def for_each_run(runs: _ByRun, work: Callable[[Hashable, Any], Any]) -> _ByRun:

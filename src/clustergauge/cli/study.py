@@ -4,10 +4,11 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import Annotated, Any
 
-from typer import Argument, Context
+from typer import Argument, Context, Option
 
+from clustergauge import report
 from clustergauge.analysis.study import default_measures, for_each_run, score_run
-from clustergauge.analysis.study_statistics import study_of
+from clustergauge.analysis.study_statistics import methods_of, study_of
 from clustergauge.cli.findings import Findings
 from clustergauge.cli.loading import load, name_inputs
 from clustergauge.cli.options import (
@@ -38,6 +39,10 @@ def study(
     rules: RulesWithoutSample,
     scoring: MeasureFlags,
     output: OutputFlags,
+    against: Annotated[
+        str | None,
+        Option(metavar="METHOD", help="Test this method against each other one, not the best."),
+    ] = None,
 ) -> None:
     """Score methods on data sets over seeds: a table of mean ± standard deviation, with tests.
 
@@ -62,14 +67,19 @@ def study(
         listed.setdefault(run.data_set, {}).setdefault(run.method, []).append(
             run if run.labels else None
         )
+    methods_of(listed, against)
 
     def score(data_set: Hashable, run: Run) -> list[Scores]:
         rows = load(_inputs(run, files), files, ShapeFlags(), plan, space)
         sides: dict[Against, str] = {"reference": run.truth, "points": run.points}
         return score_run([plan.task(rows, side) for side, given in sides.items() if given], plan)
 
-    with running(context, output, [*own_paths, *paths], ()) as outputs:
-        outputs.deliver(study_of(for_each_run(listed, score), plan.seed), Findings())
+    with running(context, output, [*own_paths, *paths], ["ranks"]) as outputs:
+        found = study_of(for_each_run(listed, score), against, plan.seed)
+        off_page = () if found._tested_across else ["ranks"]
+        outputs.deliver(
+            found, Findings({"ranks": lambda: report.plot_ranks(found)}, off_page=off_page)
+        )
 
 
 def _inputs(run: Run, files: FileFlags) -> Any:

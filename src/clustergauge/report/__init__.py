@@ -10,6 +10,7 @@ from clustergauge.report.entity_plots import plot_errors, plot_sizes
 from clustergauge.report.label_plots import plot_contingency, plot_flow
 from clustergauge.report.page import to_html
 from clustergauge.report.point_plot import plot_points
+from clustergauge.report.rank_plot import plot_ranks
 from clustergauge.report.resolution_plot import plot_resolutions
 from clustergauge.report.score_plots import plot_scores
 from clustergauge.report.tables import to_csv, to_latex, to_markdown
@@ -23,6 +24,7 @@ __all__ = [
     "plot_flow",
     "plot_points",
     "plot_precision_recall",
+    "plot_ranks",
     "plot_resolutions",
     "plot_scores",
     "plot_shares",

@@ -13,6 +13,7 @@ from clustergauge.report.curve_plot import plots_of_curve
 from clustergauge.report.distinct_plot import plot_distinct
 from clustergauge.report.entity_plots import has_entities, plot_errors, plot_sizes
 from clustergauge.report.label_plots import plot_contingency, plot_flow
+from clustergauge.report.rank_plot import plot_ranks
 from clustergauge.report.resolution_plot import order_of, plot_resolutions
 from clustergauge.report.score_plots import plot_scores
 from clustergauge.report.tables import display_of
@@ -118,6 +119,8 @@ def _plots_of(result: Result | None) -> list["Figure"]:
             return plots_of_curve(result)
         case Distinctness():
             return [plot_distinct(result)]
+        case Study() if result._tested_across:
+            return [plot_ranks(result)]
         case Silhouettes():
             return [plot_silhouettes(result)]
     return []
@@ -129,6 +132,7 @@ def _measures_in(display: Display) -> dict[str, str]:
         return {}
     table = display.tables[0]
     names = [row[0] for row in table.rows] if table.columns[0] == "measure" else table.columns
+    names = [*names, *(each.columns[0] for each in display.tables)]  # as a study's are headed
     known = {measure.name: measure.summary for measure in list_measures()}
     return {name: known[name] for name in names if name in known}
 

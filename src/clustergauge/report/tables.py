@@ -19,7 +19,15 @@ from clustergauge.results.cluster_explanation import (
     PointsExplanation,
 )
 from clustergauge.results.curve import Curve
-from clustergauge.results.display import Display, Grid, PValue, Score, format_cell, visible
+from clustergauge.results.display import (
+    Display,
+    Grid,
+    PValue,
+    Score,
+    format_cell,
+    place_of,
+    visible,
+)
 from clustergauge.results.distinct import Distinctness, NeighbourPair, verdict_of
 from clustergauge.results.explanation import Explanation, SampleExplanation
 from clustergauge.results.pair_explanation import LinksExplanation, PairsExplanation
@@ -89,7 +97,7 @@ def _measures_of_columns(table: Grid, known: dict[str, Measure]) -> list[str]:
 def _as_score(cell: Any, measure: str) -> Any:
     """A copy, which may be marked."""
     if isinstance(cell, Score):
-        return Score(cell, cell.measure, cell.sd, cell.is_best, cell.is_missing)
+        return type(cell)(cell, cell.measure, cell.sd, cell.place, cell.is_missing)
     return (
         Score(cell, measure)
         if measure and isinstance(cell, float) and not isinstance(cell, PValue)
@@ -101,14 +109,14 @@ def _mark_best(cells: list[Score], measure: Measure) -> None:
     if measure.better and (defined := [cell for cell in cells if not math.isnan(cell)]):
         top = max(defined) if measure.better == "higher" else min(defined)
         for cell in defined:
-            cell.is_best = math.isclose(cell, top, rel_tol=1e-12)
+            cell.place = int(math.isclose(cell, top, rel_tol=1e-12))
 
 
 def _final(cell: Any, shares: set[str], bold: bool | None) -> Any:
     if not isinstance(cell, Score):
         return cell
-    scale, is_best = 100 if cell.measure in shares else 1, cell.is_best and bold is not False
-    return Score(scale * cell, cell.measure, scale * cell.sd, is_best, cell.is_missing)
+    scale, place = 100 if cell.measure in shares else 1, 0 if bold is False else cell.place
+    return type(cell)(scale * cell, cell.measure, scale * cell.sd, place, cell.is_missing)
 
 
 def _titled(title: str, in_percent: bool) -> str:
@@ -181,12 +189,15 @@ def to_latex(
         result: What a verb returned, or one of its lists of findings.
         digits: The decimals of each number. By default 4, or 2 for percentages.
         percent: Whether to multiply by 100 the scores whose greatest value is 1.
-        bold: Whether to set the best score on each measure in bold. By default, only in a study.
+        bold: Whether to set the best score on each measure in bold. By default, only in a study,
+            which also underlines the second best.
     """
     table = _for_print(result, digits, percent, bold)
     cells = table.written(partial(_latex_cell, digits=_digits(digits, percent)))
     head, *body = (" & ".join(row) + r" \\" for row in cells)
-    if isinstance(result, Study):  # a rule between data sets
+    if (
+        isinstance(result, Study) and table.columns[0] == "measure"
+    ):  # a rule between the blocks of its measures
         body[1:] = (line if line.startswith(" &") else f"\\midrule\n{line}" for line in body[1:])
     columns = "".join("r" if numeric else "l" for numeric in table.numeric)
     opening = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", head, r"\midrule"]
@@ -231,6 +242,8 @@ def _main_table(result: Result | Records[Any]) -> Grid:
                 for p in result.pairs
             ]
             return Grid("", (*NeighbourPair._fields, "verdict"), pairs)
+        case Study():
+            return result._paper_table()
         case Curve():
             return result._grid()
         case Scores() if result.by_segment:
@@ -260,7 +273,7 @@ def _digits(digits: int | None, percent: bool) -> int:
 def _csv_cell(value: Any, digits: int | None) -> Any:
     if isinstance(value, float):
         is_rounded = digits is not None and not isinstance(value, PValue)
-        return None if math.isnan(value) else f"{value:.{digits}f}" if is_rounded else float(value)
+        return None if math.isnan(value) else f"{value:z.{digits}f}" if is_rounded else float(value)
     if value is None or isinstance(value, Real):
         return value
     text = _CONTROL.sub(lambda found: visible(found[0]), str(value))
@@ -269,7 +282,7 @@ def _csv_cell(value: Any, digits: int | None) -> Any:
 
 def _markdown_cell(value: Any, digits: int) -> str:
     text = _MARKDOWN_MARK.sub(r"\\\g<0>", format_cell(value, digits)).translate(_ENTITIES)
-    return f"**{text}**" if isinstance(value, Score) and value.is_best else text
+    return (text, f"**{text}**", f"*{text}*")[place_of(value)]
 
 
 def _latex_cell(value: Any, digits: int) -> str:
@@ -277,4 +290,4 @@ def _latex_cell(value: Any, digits: int) -> str:
     if not isinstance(value, Real):
         return re.sub(r"([-',])(?=\1)", r"\1{}", text)  # doubled, each would become another sign
     text = text.replace("-", "$-$").replace("±", r"$\pm$")
-    return rf"\textbf{{{text}}}" if isinstance(value, Score) and value.is_best else text
+    return (text, rf"\textbf{{{text}}}", rf"\underline{{{text}}}")[place_of(value)]

@@ -12,7 +12,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, TextIO
+from typing import TYPE_CHECKING, Any, Self, TextIO
 
 from clustergauge.messages import has_code
 
@@ -118,7 +118,7 @@ class Score(float):
 
     measure: str
     sd: float
-    is_best: bool
+    place: int  # 1 marks the best, and 2 the second
     is_missing: bool
 
     def __new__(
@@ -126,12 +126,16 @@ class Score(float):
         value: float,
         measure: str = "",
         sd: float = math.nan,
-        is_best: bool = False,
+        place: int = 0,
         is_missing: bool = False,
-    ) -> "Score":
+    ) -> Self:
         cell = super().__new__(cls, value)
-        cell.measure, cell.sd, cell.is_best, cell.is_missing = measure, sd, is_best, is_missing
+        cell.measure, cell.sd, cell.place, cell.is_missing = measure, sd, place, is_missing
         return cell
+
+
+class MeanRank(Score):
+    """It has two decimals, however many the scores beside it have."""
 
 
 @dataclass(frozen=True)
@@ -203,18 +207,23 @@ def format_cell(value: Any, digits: int = 4) -> str:
         return f"{value:,}"
     if math.isnan(value):
         return "missing" if getattr(value, "is_missing", False) else "undefined"
-    if isinstance(value, Score) and not math.isnan(value.sd):
-        return f"{format_cell(float(value), digits)} ± {value.sd:.{digits}f}"
     size = abs(float(value))
-    if isinstance(value, PValue) and size < 1e-4:
-        return "<0.0001"
-    digits = max(digits, 4) if isinstance(value, PValue) else digits
-    is_tiny = digits == 4 and 1e-12 < size < 1e-4  # fewer or more digits were asked for by name
-    return f"{value:.{digits}f}" if size < 1e9 and not is_tiny else f"{value:.3e}"
+    if isinstance(value, PValue):
+        return "<0.0001" if size < 1e-4 else f"{value:.{max(digits, 4)}f}"
+    digits = 2 if isinstance(value, MeanRank) else digits
+    # Scores line up in a table, and fewer or more digits than 4 were asked for by name.
+    is_tiny = 1e-12 < size < 1e-4 and digits == 4 and not isinstance(value, Score)
+    style = f"z.{digits}f" if size < 1e9 and not is_tiny else ".3e"
+    sd = getattr(value, "sd", math.nan)
+    return f"{value:{style}}" + ("" if math.isnan(sd) else f" ± {sd:{style}}")
 
 
-def _starred(value: Any) -> str:
-    return ("*" if getattr(value, "is_best", False) else "") + format_cell(value)
+def place_of(cell: Any) -> int:
+    return cell.place if isinstance(cell, Score) else 0
+
+
+def _marked(value: Any) -> str:
+    return ("", "*", "†")[place_of(value)] + format_cell(value)
 
 
 def json_number(value: float) -> float | None:
@@ -227,7 +236,7 @@ def as_text(display: Display, stream: TextIO | None = None) -> str:
     parts = [paragraph(visible(display.reading), screen)]
     for index, grid in enumerate(display.tables):
         title = f"{paragraph(visible(grid.title), screen)}\n" if index else ""
-        parts.append(title + table(grid.written(_starred), grid.numeric, screen))
+        parts.append(title + table(grid.written(_marked), grid.numeric, screen))
     for pairs in display.facts, [("Note", note) for note in display.notes]:
         parts.append(labelled([(f"{label}:", visible(text)) for label, text in pairs], screen))
     return "\n\n".join(filter(None, parts))

@@ -3,13 +3,13 @@
 import math
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from clustergauge.measures.registry import find_measure
-from clustergauge.results.display import Display, Grid, PValue, Score
+from clustergauge.results.display import Display, Grid, MeanRank, PValue, Score
 from clustergauge.results.records import make_frame
 from clustergauge.results.result import Result
-from clustergauge.results.wording import listing
+from clustergauge.results.wording import counted, listing
 
 LEVEL = 0.05
 ByMethod = Mapping[Any, Mapping[Any, Mapping[str, Any]]]  # by data set, method and measure
@@ -24,13 +24,15 @@ class Study(Result):
         mean: `mean[data_set][method][measure]`, over the runs that are there.
         sd: Their sample standard deviation, with n - 1, in the same way.
         scores: The score of each run, in the same way.
-        welch: `welch[data_set][measure][first, second]` is the p-value of Welch's test of two
-            methods' runs, with Holm's correction over the pairs. Either order of a pair will do.
+        welch: `welch[data_set][measure][first, second]` is the p-value of the conservative t test
+            of two methods' runs, with Holm's correction over the pairs tested. Either order of a
+            pair will do. A pair is absent if neither method's runs vary, or one has a single run.
         ranks: `ranks[measure][method]` is its mean rank, from 1 for the best, over the data sets
             on which every method has a score.
         friedman: `friedman[measure]` is the p-value of Friedman's test on those data sets.
         wilcoxon: `wilcoxon[measure][first, second]` is that of Wilcoxon's signed-rank test on
             them, with Holm's correction.
+        against: The method that was tested against each other one. If None, all pairs were.
         n: The number of rows scored, in all runs together.
         left_out: The number of rows that were not scored, by reason.
         notes: What a reader should know, such as that there are too few runs to tell.
@@ -43,6 +45,7 @@ class Study(Result):
     ranks: Mapping[str, Mapping[Any, float]]
     friedman: Mapping[str, float]
     wilcoxon: Mapping[str, ByPair]
+    against: Hashable = None
     _runs: Mapping[tuple[Any, Any], tuple[int, int]]  # by data set and method: there, and listed
     _unranked: Collection[tuple[Any, str]] = ()  # data sets and measures that name no best
 
@@ -59,7 +62,7 @@ class Study(Result):
             for (data_set, method), (runs, listed) in self._runs.items()
         ]
         across = self._fields("ranks", "friedman") | {"wilcoxon": _pair_tests(self.wilcoxon)}
-        return self._data({"results": results, "welch": welch, **across})
+        return self._data({"results": results, "against": self.against, "welch": welch, **across})
 
     def to_frame(self, *, backend: str | None = None) -> Any:
         """A row for each data set and method, in "pandas", "polars" or "pyarrow"."""
@@ -88,96 +91,183 @@ class Study(Result):
         titles = (title for name in self._measures for title in (name, f"{name}_sd"))
         return Grid("", ("data_set", "method", "runs", *titles), rows)
 
+    @property
+    def _methods(self) -> list[Hashable]:
+        return list(next(iter(self.mean.values())))
+
+    @property
+    def _tested_across(self) -> list[str]:
+        """The measures that were tested across data sets."""
+        return [name for name in self._measures if not math.isnan(self.friedman[name])]
+
     def _display(self) -> Display:
-        runs = sum(there for there, _ in self._runs.values())
+        counts = [there for there, _ in self._runs.values() if there]
+        runs = counted(max(counts), "run", "runs")
+        runs = runs if min(counts) == max(counts) else f"{min(counts)} to {runs}"
         facts = {
-            "Rows": f"{self.n:,} scored in {runs:,} runs, {sum(self.left_out.values()):,} left out",
-            "Cells": "mean ± sample standard deviation; the best of each data set is marked",
+            "Rows": f"{self.n:,} scored in {counted(sum(counts), 'run', 'runs')}, "
+            f"{sum(self.left_out.values()):,} left out",
+            "Cells": f"mean ± standard deviation of {runs}; the best and the second are marked",
         }
-        tables = [self._main_table(), self._seed_table(), *self._rank_tables()]
-        if len(tables := [table for table in tables if table.rows]) > 1:
-            facts["Tests"] = "two-sided; the p-values of pairs have Holm's correction"
+        panels = self._panels()
+        tests = [table for table in map(self._test_table, panels) if table.rows]
+        if tests:
+            facts["Tests"] = (
+                "on one data set, a conservative t test of the runs"
+                + "; on all, Wilcoxon's test of the means" * bool(self._tested_across)
+                + ". The p-values are two-sided, with Holm's correction"
+            )
+        tables = [*map(self._score_table, panels), *tests]
         return self._framed("Methods across data sets", self._reading(), tables, facts)
 
     def _reading(self) -> str:
         name = next((name for name in self._measures if self.ranks[name]), None)
         if name is None:
             return ""
-        ranks = self.ranks[name]
-        leaders = [method for method, rank in ranks.items() if rank == min(ranks.values())]
-        verb = "has" if len(leaders) == 1 else "share"
+        leaders = self._leaders(name)
+        opening = f"{listing(leaders)} {'has' if len(leaders) == 1 else 'share'} the best mean"
+        subject = leaders[0] if self.against is None else self.against
         if len(self.mean) == 1:
-            return f"{listing(leaders)} {verb} the best mean {name}."
-        sentence = (
-            f"{listing(leaders)} {verb} the best mean rank by {name}, {min(ranks.values()):.2f}."
-        )
-        if math.isnan(p_value := self.friedman[name]):
-            return sentence
-        finding = (
-            "finds that the methods differ" if p_value <= LEVEL else "cannot tell the methods apart"
-        )
-        return f"{sentence} Friedman's test {finding} (p = {p_value:.2g})."
-
-    def _best(self, data_set: Hashable, name: str) -> list[Any]:
-        if (data_set, name) in self._unranked:
-            return []
-        better, sign = find_measure(name).better, {"higher": 1, "lower": -1, None: math.nan}
-        gains = {method: sign[better] * own[name] for method, own in self.mean[data_set].items()}
-        top = max((gain for gain in gains.values() if not math.isnan(gain)), default=math.nan)
-        return [method for method, gain in gains.items() if math.isclose(gain, top, rel_tol=1e-12)]
-
-    def _main_table(self) -> Grid:
-        rows = []
-        for data_set, means in self.mean.items():
-            best = {name: self._best(data_set, name) for name in self._measures}
-            for index, (method, own) in enumerate(means.items()):
-                (runs, listed), sd = self._runs[data_set, method], self.sd[data_set][method]
-                cells = [
-                    Score(own[name], name, sd[name], method in best[name], is_missing=not runs)
-                    for name in own
-                ]
-                count = runs if runs == listed else f"{runs} of {listed}"
-                rows.append(("" if index else str(data_set), str(method), count, *cells))
-        return Grid("Scores", ("data set", "method", "runs", *self._measures), rows)
-
-    def _seed_table(self) -> Grid:
-        """Each method against the best of its data set, where their runs can be compared."""
-        rows = []
-        for data_set, means in self.mean.items():
-            best = {name: self._best(data_set, name)[:1] for name in self._measures}
-            for method in means:
-                pairs = ((self.welch[data_set][name], (method, *best[name])) for name in best)
-                cells = [PValue(tests[pair]) if pair in tests else None for tests, pair in pairs]
-                if any(cell is not None for cell in cells):
-                    rows.append((str(data_set), str(method), *cells))
-        titles = ("data set", "method", *(f"p, {name}" for name in self._measures))
-        return Grid("Each method's runs against those of the best, by Welch's test", titles, rows)
-
-    def _rank_tables(self) -> Sequence[Grid]:
-        names = [name for name in self._measures if not math.isnan(self.friedman[name])]
-        if not names:
-            return []
-        ranks: list[Sequence[Any]] = [
-            (str(method), *(self.ranks[name][method] for name in names))
-            for method in self.ranks[names[0]]
+            (data_set,) = self.mean
+            opening += f" {name}, {self.mean[data_set][leaders[0]][name]:z.3f}."
+            tests, gains = self.welch[data_set][name], self._gains(data_set, name)
+            return f"{opening} {_verdict(subject, tests, gains)}".strip()
+        opening += f" rank by {name}, {self.ranks[name][leaders[0]]:.2f}."
+        if name not in self._tested_across:
+            return opening
+        gains = {method: -rank for method, rank in self.ranks[name].items()}
+        overall = self.friedman[name]
+        finding = "finds that some methods differ" if overall <= LEVEL else "finds no difference"
+        sentences = [
+            f"{opening} Across data sets, {_verdict(subject, self._across(name), gains)}",
+            f"Friedman's test {finding} (p = {overall:.2g}).",
         ]
-        ranks.append(("Friedman's p", *(PValue(self.friedman[name]) for name in names)))
-        pairs = [
-            (str(pair[0]), str(pair[1]), *(PValue(self.wilcoxon[name][pair]) for name in names))
-            for pair in _each_once(self.wilcoxon[names[0]])
-        ]
+        if wins := sum(self._beats_the_rest(subject, data_set, name) for data_set in self.mean):
+            sentences.append(
+                f"Over seeds, {subject} beats the rest on {wins} of {len(self.mean)} data sets."
+            )
+        return " ".join(sentences)
+
+    def _beats_the_rest(self, subject: Hashable, data_set: Hashable, name: str) -> bool:
+        gains, tests = self._gains(data_set, name), self.welch[data_set][name]
+        return {_relation(subject, m, tests, gains) for m in gains if m != subject} == {"beats"}
+
+    def _across(self, name: str) -> ByPair:
+        """A pair differs across data sets only if Friedman's test finds a difference too."""
+        return {pair: max(p, self.friedman[name]) for pair, p in self.wilcoxon[name].items()}
+
+    def _leaders(self, name: str) -> list[Any]:
+        ranks = self.ranks[name]
+        return [method for method, rank in ranks.items() if rank == min(ranks.values())]
+
+    def _gains(self, data_set: Hashable, name: str) -> dict[Any, float]:
+        """Each method's mean, signed so that more is better. Empty if they cannot be ranked."""
+        better = find_measure(name).better
+        if better is None or (data_set, name) in self._unranked:
+            return {}
+        sign = 1 if better == "higher" else -1
+        means = {method: own[name] for method, own in self.mean[data_set].items()}
+        return {method: sign * mean for method, mean in means.items() if not math.isnan(mean)}
+
+    def _panels(self) -> list["_Panel"]:
+        """One for each measure, with data sets across. A single data set has measures across."""
+        if len(self.mean) == 1:
+            return [
+                _Panel(None, [(name, (next(iter(self.mean)), name)) for name in self._measures])
+            ]
         return [
-            Grid(
-                "Mean ranks across data sets; 1 is best",
-                ("method", *(f"by {n}" for n in names)),
-                ranks,
-            ),
-            Grid(
-                "Pairs across data sets, by Wilcoxon's test",
-                ("method", "against", *(f"p, {n}" for n in names)),
-                pairs,
-            ),
+            _Panel(name, [(str(data_set), (data_set, name)) for data_set in self.mean])
+            for name in self._measures
         ]
+
+    def _score_table(self, panel: "_Panel") -> Grid:
+        columns = [(title, self._scores(*key)) for title, key in panel.columns]
+        if ranks := self.ranks.get(panel.measure or ""):
+            places = _places({method: -rank for method, rank in ranks.items()})
+            columns.append(("mean rank", [MeanRank(ranks[m], place=places[m]) for m in ranks]))
+        title = f"Scores by {panel.measure}" if panel.measure else "Scores"
+        return self._by_method(title, panel.measure or "method", columns)
+
+    def _scores(self, data_set: Hashable, name: str) -> list[Score]:
+        places, sd = _places(self._gains(data_set, name)), self.sd[data_set]
+        return [
+            Score(own[name], name, sd[m][name], places.get(m, 0), not self._runs[data_set, m][0])
+            for m, own in self.mean[data_set].items()
+        ]
+
+    def _test_table(self, panel: "_Panel") -> Grid:
+        """It has no rows if nothing was tested."""
+        columns = []
+        for title, (data_set, name) in panel.columns:
+            gains = self._gains(data_set, name)
+            best = max(gains, key=gains.__getitem__, default=None)
+            columns.append((title, self._p_values(self.welch[data_set][name], best)))
+        if panel.measure in self._tested_across:
+            best = self._leaders(panel.measure)[0]
+            columns.append(("all data sets", self._p_values(self.wilcoxon[panel.measure], best)))
+        columns = [(title, cells) for title, cells in columns if cells.count(None) < len(cells)]
+        whom = "the best in each column" if self.against is None else self.against
+        title = f"p-values{f' by {panel.measure}' if panel.measure else ''}, against {whom}"
+        return self._by_method(title, "method", columns) if columns else Grid(title, (), ())
+
+    def _p_values(self, tests: ByPair, best: Hashable) -> list[PValue | None]:
+        pairs = ((best if self.against is None else self.against, m) for m in self._methods)
+        return [PValue(tests[pair]) if pair in tests else None for pair in pairs]
+
+    def _by_method(self, title: str, corner: str, columns: Sequence[tuple[str, Any]]) -> Grid:
+        titles, cells = zip(*columns, strict=True)
+        return Grid(
+            title, (corner, *titles), list(zip(map(str, self._methods), *cells, strict=True))
+        )
+
+    def _paper_table(self) -> Grid:
+        """The tables of scores as one, with a block of rows for each measure."""
+        tables = [self._score_table(panel) for panel in self._panels()]
+        titles = max((table.columns[1:] for table in tables), key=len)
+        if len(tables) == 1:
+            return Grid("", ("method", *titles), tables[0].rows)
+        rows = [
+            ("" if index else table.columns[0], *row, *[None] * (len(titles) + 1 - len(row)))
+            for table in tables
+            for index, row in enumerate(table.rows)
+        ]
+        return Grid("", ("measure", "method", *titles), rows)
+
+
+class _Panel(NamedTuple):
+    """What one table shows: for each column, its title, and its data set and measure."""
+
+    measure: str | None
+    columns: Sequence[tuple[str, tuple[Any, str]]]
+
+
+def _places(gains: Mapping[Any, float]) -> dict[Any, int]:
+    """1 for the best, 2 for the second unless it is the last, and else 0. Ties share a place."""
+    rounded = {method: float(f"{gain:.12g}") for method, gain in gains.items()}
+    levels = sorted(set(rounded.values()), reverse=True)
+    marked = dict(zip(levels[: 2 if len(levels) > 2 else 1], (1, 2), strict=False))
+    return {method: marked.get(gain, 0) for method, gain in rounded.items()}
+
+
+def _relation(subject: Hashable, other: Hashable, tests: ByPair, gains: Mapping[Any, float]) -> str:
+    if (subject, other) not in tests:
+        return "has no test against"
+    if tests[subject, other] > LEVEL:
+        return "cannot be told from"
+    return "beats" if gains[subject] > gains[other] else "loses to"
+
+
+def _verdict(subject: Hashable, tests: ByPair, gains: Mapping[Any, float]) -> str:
+    """How one method stands against each of the others."""
+    groups: dict[str, list[Any]] = {}
+    others = [method for method in gains if method != subject]
+    for method in others:
+        groups.setdefault(_relation(subject, method, tests, gains), []).append(method)
+    parts = [
+        f"{relation} {'the rest' if len(whom) == len(others) > 1 else listing(whom)}"
+        for relation, whom in sorted(groups.items())
+    ]
+    return f"{subject} {', and '.join(parts)}." if parts else ""
 
 
 def _each_once(tests: ByPair) -> list[tuple[Any, Any]]:
