@@ -22,6 +22,11 @@ def ranked(embeddings=EMBEDDINGS, labels=LABELS, batches=BATCHES, **options):
     return cg.rank_embeddings(embeddings, labels, batches=batches, **options)
 
 
+def assessed(X, labels, batches):
+    asked = {"measures": BIOLOGY + MIXING, "options": {"within_labels": True}}
+    return cg.assess(X, labels, batches=batches, **asked)
+
+
 @pytest.fixture(scope="module")
 def ranking():
     return ranked()
@@ -31,12 +36,39 @@ def test_the_total_is_sixty_parts_biology_and_forty_parts_mixing(ranking):
     assert isinstance(ranking, cg.Ranking)
     assert (ranking.best.name, ranking.by) == ("corrected", "total")
     for name, X in EMBEDDINGS.items():
-        scores = dict(cg.assess(X, LABELS, batches=BATCHES, measures=BIOLOGY + MIXING))
-        scaled = {**scores, "silhouette": (scores["silhouette"] + 1) / 2}
-        biology, mixing = (np.mean([scaled[each] for each in own]) for own in (BIOLOGY, MIXING))
+        scores = dict(assessed(X, LABELS, BATCHES))
+        shuffles = (np.random.default_rng(seed).permutation(LABELS) for seed in range(1, 6))
+        chances = [0, 0.5, np.mean([cg.clisi(X, each) for each in shuffles]), 119 / 239]
+        parts = zip(BIOLOGY, chances, strict=True)
+        biology = np.mean([max(scores[each] - low, 0) / (1 - low) for each, low in parts])
+        found = dict(ranking[name].scores)
+        assert found["bio_conservation"] == pytest.approx(biology, abs=0.01)
+        biology = found["bio_conservation"]
+        mixing = np.mean([scores[each] for each in MIXING]) * min(biology / 0.2, 1)
         scores |= {"bio_conservation": biology, "batch_correction": mixing}
-        scores["total"] = 0.6 * biology + 0.4 * mixing
-        assert dict(ranking[name].scores) == pytest.approx(scores)
+        assert found == pytest.approx(scores | {"total": 0.6 * biology + 0.4 * mixing})
+
+
+@pytest.mark.parametrize(
+    "types", [np.arange(600) % 4, np.arange(600) % 20 // 19, np.arange(600) % 25]
+)
+@pytest.mark.parametrize("gap", [2.5, 6])
+def test_random_numbers_never_beat_unmixed_real_data(types, gap):
+    noise, other = np.random.default_rng(1).normal(size=(2, 600, 28))
+    batches = np.arange(600) % 3
+    real = other + gap * np.eye(28)[types] + 8 * np.eye(28)[25 + batches]
+    found = ranked({"noise": noise, "real": real}, types, batches)
+    assert found.best.name == "real"
+    assert found["noise"].scores["bio_conservation"] < 0.05
+
+
+def test_perfect_mixing_passes_kbet_where_batches_differ_in_their_types():
+    types, batches = np.repeat([0, 0, 1, 1], 150), np.repeat([0, 1, 1, 2], 150)
+    perfect = np.random.default_rng(0).normal(size=(600, 5)) + 20 * np.eye(5)[types]
+    unmixed = perfect + 20 * np.eye(5)[2 + batches]
+    found = ranked({"perfect": perfect, "unmixed": unmixed}, types, batches)
+    assert found["perfect"].scores["kbet"] > 0.9  # a test at the 5% level
+    assert found["unmixed"].scores["kbet"] == 0
 
 
 def test_an_embeddings_scores_do_not_depend_on_the_others(ranking):
@@ -71,9 +103,7 @@ def test_an_embedding_that_lacks_rows_is_penalized_alone(ranking):
     short, X, labels = found["short"], CORRECTED[60:], LABELS[60:]
     assert (short.n, short.coverage, short.withheld) == (240, 0.75, {"unmatched_id": 60})
     assert short.scores["silhouette"] == pytest.approx(0.75 * silhouette_score(X, labels))
-    for name, score in cg.assess(
-        X, labels, batches=BATCHES[60:], measures=BIOLOGY + MIXING
-    ).items():
+    for name, score in assessed(X, labels, BATCHES[60:]).items():
         assert short.scores[name] == pytest.approx(0.75 * score)
     assert (found.best.name, found.n, found.left_out) == ("whole", 240, {})
 
@@ -86,7 +116,7 @@ def test_the_refusal_of_an_embedding_that_lacks_rows_says_what_the_penalty_does(
 def test_a_measure_without_a_value_is_left_out_of_its_mean_with_a_note():
     found = ranked({"raw": RAW}, batches=LABELS)
     scores = found["raw"].scores
-    others = [scores[name] for name in ("ilisi", "kbet", "graph_connectivity")]
+    others = [scores[name] for name in ("ilisi", "graph_connectivity")]
     assert scores["batch_correction"] == pytest.approx(np.mean(others))
     assert "left out of its mean" in found.notes[-1]
 

@@ -116,3 +116,22 @@ def test_a_ranking_counts_only_the_candidates_that_have_a_score():
     said = headline(cg.rank(runs, X=X, by="calinski_harabasz"))
     assert "highest calinski_harabasz of the 2 with a score" in said
     assert "shares that score with b" in said
+
+
+ROWS = np.arange(600)
+
+
+@pytest.mark.parametrize(
+    ("truth", "pred", "opening"),
+    [
+        (ROWS % 2, ROWS % 20, "The clustering only refines the reference: each cluster lies"),
+        (ROWS % 20, ROWS % 2, "The clustering only merges classes of the reference: each class"),
+        (ROWS % 2, np.where(ROWS < 9, 0, ROWS % 20), "one class, but for a few stray rows."),
+        (ROWS % 2, ROWS, "The labelings agree very weakly"),  # singletons refine anything
+        (ROWS % 20, ROWS * 0, "The labelings agree very weakly"),
+        (ROWS < 12, ROWS % 20, "The labelings agree very weakly"),  # one class is nearly all
+        (ROWS % 2, np.where(ROWS < 100, -1, ROWS % 20), "The labelings agree weakly"),
+    ],
+)
+def test_a_clustering_that_only_divides_or_joins_the_classes_is_called_that(truth, pred, opening):
+    assert opening in " ".join(str(cg.compare(truth, pred)).split())

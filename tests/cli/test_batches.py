@@ -50,3 +50,10 @@ def test_the_means_of_embeddings_have_gates(run):
 )
 def test_flags_that_do_not_suit_embeddings_are_refused(run, flags, advice):
     assert advice in run(f"{RANK} {flags}", 2).err
+
+
+def test_the_mixing_is_scored_without_labels(run):
+    found = run("assess apart.csv --batches cells.csv:donor --id cell --json --html a.html").json
+    assert found["scores"] == {"ilisi": 0, "kbet": 0}
+    asked = "assess apart.csv --batches cells.csv:donor --id cell --measures silhouette"
+    assert "silhouette needs labels" in run(asked, status=2).err

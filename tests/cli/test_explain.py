@@ -1,6 +1,9 @@
+import os
+import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from sklearn import metrics
@@ -86,3 +89,32 @@ def test_the_page_of_explain_numbers_rows_as_the_input_does_when_some_are_left_o
     page = Path("r.html").read_text("utf-8")
     assert ">777<" in page
     assert ">727<" not in page
+
+
+def test_genes_keep_their_names(run):
+    anndata = pytest.importorskip("anndata")
+    types = np.arange(40) % 2
+    X = np.random.default_rng(0).normal(size=(40, 3)) + 5 * np.eye(3)[types + 1]
+    cells = anndata.AnnData(X, obs={"leiden": types})
+    cells.var_names = ["LYZ", "CD3D", "MS4A1"]
+    cells.write_h5ad("cells.h5ad")
+    profiles = run("explain cells.h5ad:leiden --points cells.h5ad:X --json").json["profiles"]
+    best = max((each for each in profiles if each["label"] == 1), key=lambda each: each["effect"])
+    assert best["feature"] == "MS4A1"
+
+
+def test_dates_in_a_file_are_profiled_as_dates_in_any_time_zone(run):
+    days = pd.date_range("2024-01-01", periods=20)
+    frame = pd.DataFrame({"joined": days, "spend": np.arange(20) % 3 + 0.5})
+    frame.assign(cluster=np.arange(20) // 10).to_csv("d.csv", index=False)
+    words = "explain d.csv:cluster --points d.csv --metric gower"
+    command = [sys.executable, "-m", "clustergauge", *words.split()]
+    out = subprocess.check_output(command, env=os.environ | {"TZ": "Asia/Tokyo"}, encoding="utf-8")
+    assert "up to 2024-01-10 " in out
+    assert "after 2024-01-10 " in out
+
+
+def test_the_page_of_scores_profiles_scaled_features_in_their_own_units(run, penguins):
+    run("assess p.csv p.csv:species --features *_mm,*_g --scale --html page.html")
+    mass = penguins.body_mass_g[penguins.species == "Gentoo"].mean()
+    assert f"{mass:.0f}" in Path("page.html").read_text("utf-8").replace(",", "")

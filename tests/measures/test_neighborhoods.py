@@ -79,6 +79,23 @@ def test_connectivity_joins_rows_if_either_is_among_the_others_nearest(path, nei
     assert scores["graph_connectivity"] == pytest.approx(np.mean([*shares.values()]))
 
 
+@pytest.mark.parametrize("n", [150, 600])
+def test_kbet_within_labels_tests_each_against_its_own_batches(n):
+    points, labels, batches = cells(n)
+    scores = eight(points, labels, batches, "kbet", options={"within_labels": True})
+    shares = brute.kbet_within_labels(cdist(points, points), labels, batches)
+    assert scores["kbet"] == pytest.approx(np.mean([*shares.values()]))
+    assert dict(scores.by_cluster["kbet"]) == pytest.approx(shares | {2: np.nan}, nan_ok=True)
+
+
+def test_without_labels_assess_scores_the_mixing_alone():
+    scores = cg.assess(X, None, batches=BATCHES)
+    assert dict(scores) == pytest.approx({"ilisi": 0.580815, "kbet": 0.48}, abs=2e-5)
+    assert "Clusters" not in str(scores)
+    with pytest.raises(cg.InputError, match=r"bras needs labels.*ilisi, kbet"):
+        cg.assess(X, None, batches=BATCHES, measures="bras")
+
+
 def test_values_agree_with_scib_metrics():
     # From scib-metrics 0.5.10, which works in float32.
     expected = {

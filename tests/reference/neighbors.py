@@ -59,6 +59,20 @@ def kbet_passes(distances, batches, neighbors=49):
     return chisquare(seen, sizes * (neighbors + 1) / len(batches), axis=1).pvalue >= 0.05
 
 
+def kbet_within_labels(distances, labels, batches):
+    """For each label that has several batches, the share of its tested rows that pass."""
+    shares, hoods = {}, np.column_stack([np.arange(len(batches)), nearest(distances, 49)])
+    for label in set(labels):
+        names, sizes = np.unique(batches[labels == label], return_counts=True)
+        size = min(50, max(10, int(sizes.mean() / 4)))
+        own = [hood[labels[hood] == label][:size] for hood in hoods[labels == label]]
+        seen = [(batches[hood][:, None] == names).sum(axis=0) for hood in own if len(hood) >= 10]
+        if len(names) > 1:
+            tests = [chisquare(each, sizes * each.sum() / sizes.sum()).pvalue for each in seen]
+            shares[label] = np.mean(np.array(tests) >= 0.05)
+    return shares
+
+
 def connected_shares(distances, labels, neighbors=14):
     part = np.arange(len(labels))
     for row, near in enumerate(nearest(distances, neighbors)):

@@ -195,6 +195,6 @@ def test_points_are_named_after_their_columns_and_labels(words):
     ],
 )
 def test_different_labels_never_get_the_same_short_name(labels):
-    names = short_names(labels)
+    names = short_names(labels, 28)
     assert len(set(names)) == len(labels)
     assert max(map(len, names)) < 36

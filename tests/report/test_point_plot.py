@@ -1,3 +1,5 @@
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -96,3 +98,21 @@ def test_nothing_is_drawn_if_every_row_is_dropped():
     with pytest.raises(InputError) as error:
         plot_points(np.full((2, 2), np.nan), [0, 1], missing="drop")
     assert error.value.code == "no_rows"
+
+
+def test_a_name_lies_on_its_own_cluster_or_only_in_the_key():
+    random = np.random.default_rng(0)
+    radii, angles = random.uniform(1, 8, 4000), random.uniform(0, np.pi, 4000)
+    X = radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])  # arcs, like a cortex
+    labels = np.array([f"A layer with quite a long name, {int(r)}" for r in radii], object)
+    labels[::40] = "scattered"
+    figure = plot_points(X, pd.Series(labels, name="layer"))
+    figure.savefig(io.BytesIO())
+    (axes,) = figure.axes
+    shown = [text for text in axes.texts if text.get_visible()]
+    assert len(shown) >= 5
+    assert "scattered" not in [text.get_text() for text in shown]
+    for text in shown:
+        centre = axes.transData.inverted().transform(text.get_window_extent().get_points().mean(0))
+        assert labels[np.hypot(*(X - centre).T).argmin()] == text.get_text()
+    assert figure.get_suptitle() == "The points, by layer"

@@ -45,6 +45,7 @@ def distinct(
     *,
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
+    scale: bool = False,
     seed: int | None = 0,
     threads: int | None = None,
     **rules: Unpack[RowOptions],
@@ -66,9 +67,8 @@ def distinct(
         >>> found.clusters, found.groups
         (2, ((0, 1),))
     """
-    plan = Plan(
-        rules=rules, metric=Metric.parse(metric, metric_options), seed=seed, threads=threads
-    )
+    distance = Metric.parse(metric, metric_options)
+    plan = Plan(rules=rules, metric=distance, scale=scale, seed=seed, threads=threads)
     require_memory("For distinct, X and its labels", X, labels)
     return distinct_in(plan.read("points", X, labels), seed)
 

@@ -1,7 +1,7 @@
-"""Ranks embeddings of the same rows, by the biology that they keep and the batches they mix."""
+"""Scores embeddings by how well they mix batches, and ranks them with the biology they keep."""
 
 import math
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import Any, Unpack
@@ -9,7 +9,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from clustergauge.analysis.plan import Plan
-from clustergauge.analysis.scoring import about, score
+from clustergauge.analysis.scoring import about, score, score_task
 from clustergauge.errors import InputError
 from clustergauge.inputs.arrays import require_memory
 from clustergauge.inputs.graph import Graph, as_graph
@@ -19,6 +19,8 @@ from clustergauge.inputs.options import RowOptions, row_options
 from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.selection import embedding_as_candidate, rows_of_test
 from clustergauge.inputs.task import Task, no_rows, require_partition
+from clustergauge.measures.neighbors.neighbors import clisi_by_chance, purity_by_chance
+from clustergauge.measures.neighbors.summary import BATCHED_NEIGHBORS, NEIGHBORS, with_one_label
 from clustergauge.measures.registry import (
     DEFAULTS,
     Options,
@@ -29,6 +31,7 @@ from clustergauge.measures.registry import (
 from clustergauge.messages import Note, Option
 from clustergauge.results.ranking import (
     BIOLOGY,
+    LEAST_BIOLOGY,
     MIXING,
     SHARES,
     TOTAL,
@@ -42,6 +45,13 @@ _GROUPS = {
     BIOLOGY: ("silhouette", "isolated_labels", "clisi", "neighbor_purity"),
     MIXING: ("ilisi", "kbet", "batch_silhouette", "bras", "graph_connectivity"),
 }
+# What an embedding scores if its points know nothing of the labels, given its task and options.
+_BY_CHANCE: Mapping[str, Callable[..., float]] = {
+    "silhouette": lambda task: 0.0,
+    "isolated_labels": lambda task: 0.5,
+    "clisi": lambda task, **options: clisi_by_chance(NEIGHBORS.summary_of(task), **options),
+    "neighbor_purity": lambda task, **_: purity_by_chance(NEIGHBORS.summary_of(task)),
+}
 
 
 @row_options(without=("truth_sample",))
@@ -54,15 +64,18 @@ def rank_embeddings(
     options: Options | None = None,
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
+    scale: bool = False,
     threads: int | None = None,
     **rules: Unpack[RowOptions],
 ) -> Ranking:
     """Rank embeddings of the same cells, as benchmarks of batch integration do.
 
     `bio_conservation` is the mean of `silhouette`, `isolated_labels`, `clisi` and
-    `neighbor_purity`. `batch_correction` is the mean of `ilisi`, `kbet`, `batch_silhouette`, `bras`
-    and `graph_connectivity`. Each measure is first scaled from its own range to that of 0 to 1, so
-    no embedding's scores depend on the others. Their `total`, at 60 to 40, gives the order.
+    `neighbor_purity`, each scaled so that chance is 0 and the best is 1. `batch_correction` is the
+    mean of `ilisi`, `kbet`, `batch_silhouette`, `bras` and `graph_connectivity`, with `kbet`
+    tested within each label. Random numbers mix perfectly, so that mean shrinks in proportion once
+    `bio_conservation` is under 0.2. Their `total`, at 60 to 40, gives the order. No embedding's
+    scores depend on the others.
 
     Args:
         embeddings: A mapping from names to points, which may differ in their number of columns.
@@ -74,6 +87,7 @@ def rank_embeddings(
         options: `neighbors` and `perplexity`, for the measures that have them.
         metric: As for `assess`. `bras` always takes the cosine distance.
         metric_options: Keyword arguments for the metric.
+        scale: Whether to give each feature mean 0 and variance 1 first, over the rows scored.
         noise: The label of rows to leave out, such as "unknown".
         threads: The number of threads. It never changes a result.
     """
@@ -83,6 +97,7 @@ def rank_embeddings(
         options=options,
         rules=rules,
         metric=distance,
+        scale=scale,
         threads=threads,
     )
     _chosen_groups(plan)
@@ -91,7 +106,12 @@ def rank_embeddings(
             'embeddings must map one or more names to points, as in {"pca": a, "harmony": b}.'
         )
     if labels is None or batches is None:
-        raise InputError("Ranking embeddings needs both the labels and ", Option("batches"), ".")
+        raise InputError(
+            "Ranking embeddings needs both the labels and ",
+            Option("batches"),
+            ", since random "
+            "numbers mix batches best. For the mixing alone, use assess(X, None, batches=batches).",
+        )
     require_memory("The labels and the batches", labels, batches)
     labels, batches = (
         list(each) if isinstance(each, Iterator) else each for each in (labels, batches)
@@ -106,15 +126,33 @@ def rank_spaces(spaces: Mapping[Hashable, Rows], plan: Plan) -> Ranking:
     groups = _chosen_groups(plan)
     names = [name for group in groups.values() for name in group]
     tasks = {name: _task(name, rows, names, plan) for name, rows in spaces.items()}
-    results = {}
+    results, candidates = {}, []
     for name in spaces:
         task = tasks.pop(name)  # so that its neighbours go once it is scored
         chosen = choose_measures(names, [task])
-        results[name] = score(
-            task, chosen, replace(plan, options=plan.options_of(chosen), breakdown=False)
-        )
+        options = {"within_labels": True, **plan.options_of(chosen)}
+        found = results[name] = score(task, chosen, replace(plan, options=options, breakdown=False))
+        chances = {
+            each.name: _BY_CHANCE[each.name](task, **each._own(options))
+            for each in chosen
+            if each.name in groups[BIOLOGY] and each.name not in found.undefined
+        }
+        candidates.append(_candidate(name, found, chances, groups))
     _require_same_neighbors(results)
-    return _ranking(results, groups)
+    return _ranking(candidates, results, groups)
+
+
+def score_batches(rows: Rows, plan: Plan) -> Scores:
+    """How well the batches mix in one embedding that has no labels."""
+    able = BATCHED_NEIGHBORS.defaults
+    names = able if plan.measures == ["all"] else plan.names(able)
+    if others := [name for name in names if name not in able]:
+        raise InputError(
+            f"{others[0]} needs labels. Without them, choose from: {', '.join(able)}.",
+            code="unfit_measure",
+        )
+    task = plan.task(with_one_label(rows), "points")
+    return replace(score_task(task, replace(plan, measures=names)), _has_labels=False)
 
 
 def _require_same_neighbors(results: Mapping[Hashable, Scores]) -> None:
@@ -174,19 +212,30 @@ def _task(name: Hashable, rows: Rows, names: Sequence[str], plan: Plan) -> Task:
     return task
 
 
-def _candidate(name: Hashable, scores: Scores, groups: Mapping[str, Sequence[str]]) -> Candidate:
-    def scaled(measure: str) -> float:
-        low, high = find_measure(measure).bounds
-        return (scores[measure] - low) / (high - low)
-
+def _candidate(
+    name: Hashable,
+    scores: Scores,
+    chances: Mapping[str, float],
+    groups: Mapping[str, Sequence[str]],
+) -> Candidate:
+    penalty = scores._withheld.penalty  # which the scores have had, and so their chance levels need
+    parts = {
+        BIOLOGY: [
+            max(scores[measure] - penalty * chance, 0) / (1 - chance)
+            for measure, chance in chances.items()
+            if chance < 1
+        ],
+        MIXING: [scores[measure] for measure in groups[MIXING] if measure not in scores.undefined],
+    }
     means, undefined = {}, dict(scores.undefined)
-    for mean, own in groups.items():
-        values = [scaled(measure) for measure in own if measure not in scores.undefined]
+    for mean, values in parts.items():
         if scores.withheld:  # or leaving out a batch would be a way round the measures of batches
-            values += [0.0] * (len(own) - len(values))
+            values += [0.0] * (len(groups[mean]) - len(values))
         means[mean] = fmean(values) if values else math.nan
         if not values:
             undefined[mean] = undefined[TOTAL] = f"No measure of {mean} has a value."
+    if means[BIOLOGY] < LEAST_BIOLOGY:
+        means[MIXING] *= means[BIOLOGY] / LEAST_BIOLOGY
     total = math.fsum(SHARES[mean] * value for mean, value in means.items())
     return Candidate(
         name=name,
@@ -199,10 +248,10 @@ def _candidate(name: Hashable, scores: Scores, groups: Mapping[str, Sequence[str
 
 
 def _ranking(
+    candidates: list[Candidate],
     results: Mapping[Hashable, Scores],
     groups: Mapping[str, Sequence[str]],
 ) -> Ranking:
-    candidates = [_candidate(name, scores, groups) for name, scores in results.items()]
     candidates.sort(key=lambda each: -np.nan_to_num(each.scores[TOTAL], nan=-1))
     first, winners = results[candidates[0].name], {}
     for measure in candidates[0].scores:

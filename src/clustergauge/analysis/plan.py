@@ -1,7 +1,7 @@
 """What a verb is asked to do, checked before any input is read."""
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from clustergauge.backends.reading import read_task
@@ -11,6 +11,7 @@ from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.options import RowOptions, checked_options
 from clustergauge.inputs.rows import Rows
+from clustergauge.inputs.scaling import check_scale, scaled
 from clustergauge.inputs.selection import Against
 from clustergauge.inputs.task import Task
 from clustergauge.kernels.pool import check_threads
@@ -28,6 +29,7 @@ class Plan:
     variants: Options = field(default_factory=dict)  # options that a verb has keywords for
     rules: RowOptions = field(default_factory=lambda: checked_options({}))
     metric: Metric = field(default_factory=Metric)
+    scale: bool = False
     confidence: float | None = None
     baseline: bool = False
     tolerance: float | None = None
@@ -38,6 +40,8 @@ class Plan:
     def __post_init__(self) -> None:
         check_fraction("confidence", self.confidence, 0.95)
         check_fraction("tolerance", self.tolerance, 0.001)
+        if self.scale:
+            check_scale(self.metric)
         check_seed(self.seed)
         check_threads(self.threads)
 
@@ -66,15 +70,17 @@ class Plan:
     ) -> Task:
         """One clustering, and the reference or the space that is its `judge`."""
         inputs = {"weights": weights, **groupings}
-        return read_task(
+        task = read_task(
             against, judge, labels, self.rules, **inputs, metric=self.metric, threads=self.threads
         )
+        return replace(task, rows=scaled(task.rows)) if self.scale and against == "points" else task
 
     def line_up(self, candidates: Mapping[Any, Labels], **inputs: Any) -> Rows:
         """Several clusterings in memory, with any `truth`, `X`, `weights` and groupings."""
-        return line_up(
+        rows = line_up(
             candidates, **inputs, options=self.rules, metric=self.metric, threads=self.threads
         )
+        return scaled(rows, for_ranking=True) if self.scale else rows
 
     def task(self, rows: Rows, against: Against, *names: Hashable) -> Task:
         """For the candidate named, or else the only one. A second name is its reference's."""

@@ -60,6 +60,7 @@ def rank(
     base: float = math.e,
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
+    scale: bool = False,
     weights: Any = None,
     blocks: Labels = None,
     tolerance: float | None = None,
@@ -83,6 +84,7 @@ def rank(
             only the points `cohesion`, or with only a graph `map_equation`. Where `cohesion`
             cannot judge the candidates, as with very small clusters, it is `silhouette`.
         measures: The measures to show, or "all". By default, a short list.
+        scale: Whether to give each feature mean 0 and variance 1 first. All candidates share that.
         blocks: Each row's donor, slide or other unit that was sampled whole. The paired tests and
             intervals then allow for the rows of a block being alike.
         tolerance: Estimate the silhouettes to within this, as `assess` does. By default they are
@@ -102,6 +104,7 @@ def rank(
         variants={"average": average, "beta": beta, "base": base},
         rules=rules,
         metric=Metric.parse(metric, metric_options),
+        scale=scale,
         tolerance=tolerance,
         confidence=confidence,
         baseline=baseline,

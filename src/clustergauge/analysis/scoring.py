@@ -264,6 +264,7 @@ def score(task: Task, measures: Sequence[Measure], plan: Plan) -> Scores:
         blocks=blocks,
         _pair_scores=rows.pair_scores or {},
         _identical=rows.identical,
+        _nesting=rows.nesting,
         _headline=None if headline is None else headline.name,
         _flags=() if rows.labelled_pairs else _flags(rows),
         overlap=rows.overlap,

@@ -43,6 +43,7 @@ def study(
     options: Options | None = None,
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
+    scale: bool = False,
     seed: int | None = 0,
     threads: int | None = None,
     **rules: Unpack[RowOptions],
@@ -70,10 +71,13 @@ def study(
         options=options,
         rules=rules,
         metric=distance,
+        scale=scale,
         seed=seed,
         threads=threads,
     )
     judges: dict[Against, dict[Hashable, Any]] = {}
+    if scale and not X:
+        raise InputError(Option("scale"), " needs points. Pass ", Option("X"), ".")
     if truth:
         judges["reference"] = {data_set: _reusable(truth[data_set]) for data_set in runs}
     if X:

@@ -4,8 +4,10 @@ import math
 from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
+from clustergauge.analysis.embeddings import score_batches
 from clustergauge.analysis.plan import Plan
 from clustergauge.analysis.scoring import estimate, input_notes, misplaced_share, score_task
+from clustergauge.inputs.arrays import require_memory
 from clustergauge.inputs.labels import Labels, as_objects
 from clustergauge.inputs.metric import Metric, MetricName
 from clustergauge.inputs.options import OF_REFERENCE, RowOptions, row_options
@@ -86,13 +88,14 @@ def compare(
 @row_options(without=OF_REFERENCE)
 def assess(
     X: Any,
-    labels: Labels,
+    labels: Labels = None,
     *,
     batches: Labels = None,
     measures: str | Iterable[str] | None = None,
     options: Options | None = None,
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
+    scale: bool = False,
     weights: Any = None,
     segments: Labels = None,
     blocks: Labels = None,
@@ -113,12 +116,14 @@ def assess(
         labels: Each row's cluster, or `Memberships`, or a `Tree`. pandas objects, dicts and groups
             are matched by id, and all else by position.
         batches: Each row's batch, such as its donor, for the measures of how well batches mix.
+            `ilisi` and `kbet` need no labels.
         measures: Names from `list_measures`, or "all". By default, a short list.
         options: Keywords for the measures that have them.
         metric: A metric's name, a function of two rows, or "precomputed" if `X` holds
             distances. "gower" takes numbers and categories together. Measures of centroids are
             always Euclidean.
         metric_options: Keyword arguments for the metric, such as `{"p": 3}` for "minkowski".
+        scale: Whether to give each feature mean 0 and variance 1 first, over the rows scored.
         weights: A weight for each row. A whole weight equals that many copies of the row.
         segments: Each row's day, country or other segment. The rows of each are then also scored
             by themselves, in `by_segment`.
@@ -143,6 +148,7 @@ def assess(
         options=options,
         rules=rules,
         metric=Metric.parse(metric, metric_options),
+        scale=scale,
         tolerance=tolerance,
         confidence=confidence,
         baseline=baseline,
@@ -150,6 +156,9 @@ def assess(
         threads=threads,
     )
     groupings = {"batches": batches, "segments": segments, "blocks": blocks}
+    if labels is None and batches is not None:
+        require_memory("The batches, and the rows that they describe,", X, batches)
+        return score_batches(plan.line_up({}, X=X, weights=weights, **groupings), plan)
     return score_task(plan.read("points", X, labels, weights, **groupings), plan)
 
 
@@ -160,6 +169,7 @@ def silhouettes(
     *,
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
+    scale: bool = False,
     weights: Any = None,
     tolerance: float | None = None,
     seed: int | None = 0,
@@ -171,7 +181,9 @@ def silhouettes(
     With a `tolerance` for their mean, the rows' values are estimates too, typically within 0.005.
     """
     distance = Metric.parse(metric, metric_options)
-    plan = Plan(rules=rules, metric=distance, tolerance=tolerance, seed=seed, threads=threads)
+    plan = Plan(
+        rules=rules, metric=distance, scale=scale, tolerance=tolerance, seed=seed, threads=threads
+    )
     task = plan.read("points", X, labels, weights)
     return silhouettes_of(summarise(task), task, plan)
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -15,7 +14,7 @@ from clustergauge.analysis.explaining.explain import explain_pair
 from clustergauge.analysis.explaining.pairs import explain_links
 from clustergauge.analysis.plan import Plan
 from clustergauge.cli import findings
-from clustergauge.cli.loading import MOST_ROWS_BY_ID, load, name_inputs, scaled
+from clustergauge.cli.loading import MOST_ROWS_BY_ID, load, name_inputs
 from clustergauge.cli.options import (
     FileFlags,
     Graph,
@@ -32,7 +31,6 @@ from clustergauge.cli.options import (
     scoring,
 )
 from clustergauge.cli.outputs import running, save_csv
-from clustergauge.cli.plan import check_flags
 from clustergauge.cli.thresholds import MOVED, enforce, parse_moved
 from clustergauge.errors import InputError
 from clustergauge.files.opening import input_paths
@@ -132,9 +130,7 @@ def explain(
         context, output, input_paths(named), kinds, moved, stable_ids, statuses
     ) as outputs:
         most_ids = MOST_ROWS_BY_ID if moved is None and not changes else math.inf
-        check_flags({role for role, _ in named}, shapes, space, rules)
-        as_given = replace(space, scale=False)
-        rows = load(named, files, shapes, plan, as_given, most_ids=most_ids, changes=changes)
+        rows = load(named, files, shapes, plan, space, most_ids=most_ids, changes=changes)
         result: Any
         plots: findings.Plots = {}
         if changes:
@@ -148,8 +144,8 @@ def explain(
             task, listed = plan.task(rows, "reference"), "moved"
             result, plots = _of_labels(task, top), findings.of_labels(task).plots
         else:
-            task, listed = plan.task(scaled(rows) if space.scale else rows, "points"), "misplaced"
-            found = findings.of_space(task, plan, top, rows.space if space.scale else None)
+            task, listed = plan.task(rows, "points"), "misplaced"
+            found = findings.of_space(task, plan, top)
             result, plots = found.errors(), found.plots
         if thresholds and not isinstance(result, Explanation):
             raise InputError("--fail-over needs two labelings, each with a label for every row.")

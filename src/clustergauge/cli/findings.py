@@ -132,15 +132,15 @@ def has_silhouettes(scores: Mapping[str, float], plan: Plan) -> bool:
     return has_score and "silhouettes" in point_plots(plan.metric, plan.tolerance)
 
 
-def of_space(task: Task, plan: Plan, top: int = TOP, unscaled: Any = None) -> Findings:
-    """For points or a graph. `unscaled` holds the points in the files' own units."""
+def of_space(task: Task, plan: Plan, top: int = TOP) -> Findings:
+    """For points or a graph."""
     rows = task.rows.only(task.name)
 
     @cache
     def errors() -> Any:
         if task.holds == "edges":
             return explain_graph(task, plan, None, top)
-        return explain_points(task, plan, None, top, rows.space, unscaled=unscaled)
+        return explain_points(task, plan, None, top, rows.space)
 
     def plot_points() -> Any:
         names = rows.features if len(rows.features) == rows.space.values.shape[1] else None

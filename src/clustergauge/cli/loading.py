@@ -4,7 +4,6 @@ from collections.abc import Hashable, Set
 from dataclasses import fields, replace
 from typing import Any
 
-import numpy as np
 from typer import Context
 
 from clustergauge.analysis.plan import Plan
@@ -28,9 +27,8 @@ from clustergauge.inputs.mixed import with_categories
 from clustergauge.inputs.point_shapes import ColumnNumbers
 from clustergauge.inputs.points import read_points
 from clustergauge.inputs.rows import GROUPINGS, Rows, role_of
-from clustergauge.inputs.selection import rows_of_test, select
+from clustergauge.inputs.scaling import scaled
 from clustergauge.kernels import Array
-from clustergauge.messages import Note
 
 MOST_ROWS_BY_ID = 500_000  # past this, rows leave the database only if --moved asks for them
 _LISTS = {"missing_values", "features", "categories", "pairs", "truth_pairs", "sources"}
@@ -107,7 +105,7 @@ def load_spaces(
         for each in () if shapes.overlapping or changes else spaces.values():
             refuse_gaps(each, FileWording(job, fields), of_embedding=len(spaces) > 1)
     return (
-        {name: scaled(each, "candidates" in roles) for name, each in spaces.items()}
+        {name: scaled(each, "labels" not in roles) for name, each in spaces.items()}
         if points.scale
         else spaces
     )
@@ -136,7 +134,8 @@ def _with_space(rows: Rows, space: Features | Network, places: Array, plan: Plan
     width = points.values.shape[1]
     names = space.features if len(space.features) == width else ColumnNumbers(width)
     points = with_categories(points, space.categories, names)
-    points = read_space(replace(points, category_names=space.categories), plan.metric, plan.threads)
+    points = replace(points, category_names=space.categories, dates=space.dates)
+    points = read_space(points, plan.metric, plan.threads)
     return replace(rows, space=points, space_rows=places, features=space.features)
 
 
@@ -193,34 +192,3 @@ def _with_one_name(typed: str, labelings: list[Labeling]) -> tuple[Hashable, lis
                 names[index] = label
         renamed.append(replace(labeling, names=names))
     return typed if label is None else label, renamed
-
-
-def scaled(rows: Rows, for_ranking: bool = False) -> Rows:
-    """The rows with their points scaled. Rows that are left out have no say in the scale.
-
-    A ranking has one scale, from the rows of the test, which no candidate changes.
-    """
-    used, points = rows_of_test(rows) if for_ranking else select(rows, "reference"), rows.space
-    own = used.input_positions if used.space_rows is None else used.space_rows
-    weights = np.bincount(own, used.amounts, len(points))
-    values = standardised(points.values, weights > 0, None if rows.weights is None else weights)
-    space = replace(read_points(values), names=points.names)
-    note = Note("scaled", "Each feature was scaled to mean 0 and variance 1.")
-    return replace(rows, space=space, notes=[*rows.notes, note])
-
-
-def standardised(points: Any, used: Array, weights: Array | None) -> Array:
-    """Points scaled by the mean and variance of the `used` rows. A constant feature becomes 0."""
-    if not isinstance(points, np.ndarray):
-        raise InputError("--scale would make sparse points dense. Name a dense matrix instead.")
-    used = used & ~np.isnan(points).any(axis=1)
-    if not used.any():
-        return points
-    shares = None if weights is None else weights[used]
-    scaled = points.astype(np.float64)
-    scaled -= scaled[used.argmax()].copy()  # a large offset would cost the mean its digits
-    for feature in scaled.T:
-        feature /= np.abs(feature[used]).max() or 1.0  # squares neither overflow nor vanish
-        feature -= np.average(feature[used], weights=shares)
-        feature /= np.sqrt(np.average(feature[used] ** 2, weights=shares)) or 1.0
-    return scaled

@@ -19,6 +19,7 @@ from clustergauge.cli.options import (
 from clustergauge.cli.thresholds import COVERAGE, MEANS, Threshold, parse_threshold
 from clustergauge.errors import InputError
 from clustergauge.inputs.options import RowOptions, refuse_options_of_reference
+from clustergauge.inputs.scaling import check_scale
 from clustergauge.inputs.selection import Against
 from clustergauge.measures.options import gather_options
 from clustergauge.measures.registry import DEFAULTS, Measure, _every_form, find_measure, names_asked
@@ -107,10 +108,8 @@ def _check_points(roles: Set[str], points: PointFlags) -> None:
     if "points" not in roles and points != PointFlags():
         advice = "A graph has none." if "graph" in roles else "Name them with --points."
         raise InputError(f"--features, --scale and --metric are for points. {advice}")
-    if points.scale and metric.name == "precomputed":
-        raise InputError("--scale is for features, not for precomputed distances.")
-    if points.scale and metric.takes_categories:
-        raise InputError(f"The metric {metric.name} needs no common scale. Leave out --scale.")
+    if points.scale:
+        check_scale(metric)
     if points.categories and not metric.takes_categories:
         raise InputError("--categories needs a metric that takes them: --metric gower or hamming.")
 

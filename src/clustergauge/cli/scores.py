@@ -11,6 +11,7 @@ from typer import Argument, Context
 
 from clustergauge import report
 from clustergauge.analysis.curve import curve_of
+from clustergauge.analysis.embeddings import score_batches
 from clustergauge.analysis.scoring import score_task
 from clustergauge.cli import findings
 from clustergauge.cli.findings import Findings
@@ -189,21 +190,25 @@ def assess(
     """Score a clustering against its points or its graph, with no reference labels.
 
     Pieces cut from one cloud can score well. To test whether the clusters are real, use distinct.
+    With --batches and no labels, score only how well the batches mix.
     """
-    given = labels_and_space(context, points, labels, graph)
+    has_labels = batches is None or labels is not None or graph is not None
+    given = labels_and_space(context, points, labels, graph) if has_labels else [("points", points)]
     given += [("batches", batches), ("segments", segments), ("blocks", blocks)]
     named = name_inputs(files, *given)
     plan, thresholds = plan_scores(scoring, rules, "points")
     plan = replace(plan, tolerance=tolerance, metric=space.distance)
     require_inputs(plan, context.params)
-    has_plots = graph is None and not shapes.is_whole_tree
+    has_plots = has_labels and graph is None and not shapes.is_whole_tree
     kinds = findings.point_plots(plan.metric, tolerance) * has_plots
     with running(context, output, input_paths(named), [*kinds, "scores"]) as outputs:
-        task = plan.task(load(named, files, shapes, plan, space), "points")
-        scores, found = (
-            score_task(task, plan),
-            findings.for_scores(task, partial(findings.of_space, plan=plan)),
-        )
+        rows = load(named, files, shapes, plan, space)
+        if has_labels:
+            task = plan.task(rows, "points")
+            scores = score_task(task, plan)
+            found = findings.for_scores(task, partial(findings.of_space, plan=plan))
+        else:
+            scores, found = score_batches(rows, plan), Findings()
         if graph is None and not findings.has_silhouettes(scores, plan):
             found = replace(found, errors=lambda: None, off_page=["silhouettes"])
         outputs.deliver(scores, found)

@@ -149,6 +149,8 @@ def read_h5ad(request: FileRequest) -> Table:
         )
     matrices = {key: partial(_read_matrix, request, at) for key, at in elements.items()}
     offer_matrices(table, matrices, request)
+    if elements.get("X") == "X":
+        table.matrix_columns["X"] = lambda: [*map(str, _read_element(request, "var")[0].index)]
     return table
 
 

@@ -37,8 +37,8 @@ def read_mixed(
     texts: Collection[Column],
     declared: Collection[Column],
     reading: Reading,
-) -> tuple[Array, dict[int, Array]]:
-    """A matrix with a code for each category, and their names for each column of codes.
+) -> "Features":
+    """A matrix with a code for each category.
 
     Of the `texts`, those that are dates become seconds. The `declared` are always categories.
     """
@@ -57,6 +57,8 @@ def read_mixed(
         )
         matrix = matrix.astype(object) if part.dtype == object else matrix
         matrix[:, numbers] = part
+    if dates:  # or a date without a zone would be read in that of this machine
+        table.database.run("SET TimeZone = 'UTC'")
     for column in others:
         number = (
             "epoch(value::TIMESTAMPTZ)"
@@ -73,7 +75,12 @@ def read_mixed(
             table.add_note(
                 "feature_types", f"Taken as {kind}: {name_list(column.name for column in found)}."
             )
-    return matrix, {columns.index(column): _names(table, column, reading) for column in categories}
+    return Features(
+        matrix,
+        [column.name for column in columns],
+        {columns.index(column): _names(table, column, reading) for column in categories},
+        [columns.index(column) for column in dates],
+    )
 
 
 def _names(table: Table, column: Column, reading: Reading) -> Array:
@@ -109,6 +116,7 @@ class Features:
     values: Any  # a dense or sparse matrix, with its rows in the file's order
     features: list[str]
     categories: dict[int, Any] = field(default_factory=dict)  # names, by column of codes
+    dates: Sequence[int] = ()  # the columns that hold seconds since 1970
 
 
 def read_points(
@@ -116,9 +124,8 @@ def read_points(
 ) -> Features:
     """The features asked for, or else every column that the metric takes but ids and labelings."""
     square = reading.metric == "precomputed"
-    categories: dict[int, Any] = {}
     if matrix := named_matrix(table, asked):
-        values, names = matrix
+        found = Features(*matrix)
         if reading.categories:
             raise InputError(
                 f"--categories names columns of a table, but {table.name} is a matrix."
@@ -126,10 +133,10 @@ def read_points(
     else:
         columns = _columns_of_rows(table) if square and not asked else []
         columns = columns or _choose_columns(table, asked, used, reading)
-        values, categories = _read_columns(table, columns, used, reading)
-        names = [column.name for column in columns]
+        found = _read_columns(table, columns, used, reading)
         if not (asked or square or "features" in reading.as_given):
-            _refuse_ids_and_codes(table, values, names, reading)
+            _refuse_ids_and_codes(table, found.values, found.features, reading)
+    values, names = found.values, found.features
     if values.dtype.kind not in "biufO" or values.ndim != 2:
         raise InputError(f"The points in {table.name} are not a matrix of real numbers.")
     is_float = isinstance(values, np.ndarray) and values.dtype.kind == "f"
@@ -140,23 +147,25 @@ def read_points(
             f'Row {row + 1:,} of {table.name} has {values[row, index]} in the column "{column}". '
             "Features must be finite."
         )
-    return Features(values, names, categories)
+    return found
 
 
 def _read_columns(
     table: Table, columns: list[Column], used: Collection[Column], reading: Reading
-) -> tuple[Any, dict[int, Any]]:
-    if not Metric(reading.metric).takes_categories:
-        return read_matrix(table, columns, reading.decimal, exact=True), {}
-    declared = _declared_categories(table, used, reading)
-    if strays := [column.name for column in declared if column not in columns]:
-        raise InputError(f"--categories names {name_list(strays)}, which --features must name too.")
-    texts = set(columns).difference(numeric_columns(table, columns))
-    if reading.metric == "hamming":  # it needs no sizes, so a word among numbers is no fault
-        texts |= {c for c in columns if c.type == "VARCHAR" and _has_words(table, c)}
-    if not (texts or declared):
-        return read_matrix(table, columns, reading.decimal, exact=True), {}
-    return read_mixed(table, columns, texts, declared, reading)
+) -> Features:
+    if Metric(reading.metric).takes_categories:
+        declared = _declared_categories(table, used, reading)
+        if strays := [column.name for column in declared if column not in columns]:
+            raise InputError(
+                f"--categories names {name_list(strays)}, which --features must name too."
+            )
+        texts = set(columns).difference(numeric_columns(table, columns))
+        if reading.metric == "hamming":  # it needs no sizes, so a word among numbers is no fault
+            texts |= {c for c in columns if c.type == "VARCHAR" and _has_words(table, c)}
+        if texts or declared:
+            return read_mixed(table, columns, texts, declared, reading)
+    values = read_matrix(table, columns, reading.decimal, exact=True)
+    return Features(values, [column.name for column in columns])
 
 
 def _declared_categories(table: Table, used: Collection[Column], reading: Reading) -> list[Column]:
@@ -196,7 +205,7 @@ def named_matrix(
     """The matrix that is meant in a file of arrays, and the names of its features."""
     matrices = list(table.matrices)
     if len(asked) == 1 and (name := matrix_called(table, asked[0])) is not None:
-        return table.matrices[name](), [name]
+        return table.matrices[name](), table.matrix_columns.get(name, lambda: [name])()
     if WHOLE_FILE in matrices:
         values = table.matrices[WHOLE_FILE]()
         listed = values.shape[1] if isinstance(values, np.ndarray) else 0  # else maybe a billion

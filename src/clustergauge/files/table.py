@@ -109,6 +109,7 @@ class Table:
     ids_as_numbers: bool = False  # whether the id 008 is to meet the 8 of another file
     filled: str | None = None  # if some rows are empty, the condition that the others meet
     matrices: dict[str, Callable[[], Any]] = field(default_factory=dict)
+    matrix_columns: dict[str, Callable[[], list[str]]] = field(default_factory=dict)  # their names
     network: Any = None  # a NetworkX graph, whose nodes are the rows
 
     def add_note(self, code: str, text: str) -> None:

@@ -34,7 +34,10 @@ def dominance_notes(space: Any, metric: Metric) -> list[str]:
         Note(
             "dominant_feature",
             f"{space.title_of(column)} makes up nearly all of the distances. ",
-            Either("Scaled features would count alike.", "With --scale, the features count alike."),
+            Either(
+                "Scaled features count alike, as with scale=True in assess, rank or explain.",
+                "With --scale, the features count alike.",
+            ),
         )
     ]
 

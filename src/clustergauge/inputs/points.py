@@ -100,6 +100,8 @@ class Points(Space):
     categorical: Array | None = None
     category_names: dict[int, Array] | None = None  # by column, if the codes came ready made
     numbers_as_text: int | None = None  # a column of categories that read as amounts
+    dates: Sequence[int] = ()  # columns that came as seconds since 1970
+    unscaled: "Points | None" = None  # the same rows in their own units, if these were scaled
 
     def __len__(self) -> int:
         return int(self.values.shape[0])
@@ -108,7 +110,8 @@ class Points(Space):
         if rows is None:
             return self
         values = self.values[rows][:, rows] if self.precomputed else self.values[rows]
-        return replace(self, values=values, magnitude=magnitude(values, 1), incomplete=None)
+        largest = magnitude(values, 1)
+        return replace(self, values=values, magnitude=largest, incomplete=None, unscaled=None)
 
     _take = take
 

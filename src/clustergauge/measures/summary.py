@@ -12,6 +12,7 @@ from clustergauge.inputs.rows import NOTHING_WITHHELD, Rows, Withheld
 from clustergauge.kernels import Array
 
 PENALIZED = -2
+STRAYS = 0.05  # the share of a group that may lie elsewhere before it counts as split or merged
 
 _MOST_TO_NAME = 50
 _LARGEST_MEAN_SIZE = 50
@@ -49,6 +50,13 @@ class Units(NamedTuple):
     locate: Callable[[], RowIndex] | None  # None if the rows themselves are not at hand
 
 
+class Nesting(NamedTuple):
+    """How one labeling only divides the groups of the other."""
+
+    is_finer: bool  # whether the clusters divide the classes, and not the classes the clusters
+    is_exact: bool  # without stray rows
+
+
 @dataclass(frozen=True, kw_only=True)
 class ScoredRows:
     n: int  # of the rows in the summary, which leaves out any that are penalized
@@ -60,6 +68,7 @@ class ScoredRows:
     withheld: Withheld = NOTHING_WITHHELD
     classes: int | None = None
     identical: bool = False  # whether two labelings are the same partition
+    nesting: Nesting | None = None
     is_sample: bool = False  # of entities, whose rows are `n`; the clusters are those of all rows
     pair_scores: Mapping[str, float] | None = None  # for the report, if the classes are entities
     labelled_pairs: Any = None  # their `PairCounts`, if the reference is labelled pairs

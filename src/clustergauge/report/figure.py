@@ -9,7 +9,6 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
@@ -24,7 +23,6 @@ class NotebookFigure(Figure):
 
 
 _SMALLEST = 3  # points
-_STEPS = 60  # places tried for a name, each way
 
 Spots = Sequence[tuple[Any, Any]]  # each a point, and the side of it: (0, 0) is on it, (0, 1) above
 
@@ -44,19 +42,6 @@ class _BeforeDrawing(Artist):
 def shrink_to_fit(axes: Axes, texts: Sequence[Text] | Axis) -> None:
     """Texts, or an axis's tick labels, get smaller together until none touches another."""
     axes.add_artist(_BeforeDrawing(partial(_shrink, texts)))
-
-
-def move_apart(axes: Axes, texts: Sequence[Text], spared: Sequence[bool], colour: str) -> None:
-    """Each centred text takes the nearest free place, with a line back to where it belongs.
-
-    Where a text is `spared`, no text covers the spot that it names.
-    """
-    leaders = LineCollection([], colors=colour, linewidths=0.5, zorder=3.5, in_layout=False)
-    axes.add_collection(leaders, autolim=False)
-    homes = np.array([text.get_position() for text in texts])
-    axes.add_artist(
-        _BeforeDrawing(partial(_move, axes, texts, homes, homes[list(spared)], leaders))
-    )
 
 
 def place_where_free(
@@ -80,37 +65,6 @@ def _shrink(group: Sequence[Text] | Axis, renderer: Any) -> None:
             return
         for text in texts:
             text.set_fontsize(0.9 * float(text.get_fontsize()))
-
-
-def _move(
-    axes: Axes,
-    texts: Sequence[Text],
-    homes: Array,
-    spared: Array,
-    leaders: LineCollection,
-    renderer: Any,
-) -> None:
-    frame, margin = axes.bbox, renderer.points_to_pixels(1.5)
-    grid = np.stack(np.meshgrid(*np.linspace(frame.min, frame.max, _STEPS).T), -1).reshape(-1, 2)
-    spots = axes.transData.transform(spared)
-    taken, lines = np.hstack([spots - 2 * margin, spots + 2 * margin]), []
-    for text, home in zip(texts, homes, strict=True):
-        text.set(visible=True, position=home)
-        half = np.divide(text.get_window_extent(renderer).size, 2) + margin
-        wanted = axes.transData.transform(home)
-        places = np.vstack([wanted, grid])
-        boxes = np.hstack([places - half, places + half])
-        inside = ((boxes[:, :2] >= frame.min) & (boxes[:, 2:] <= frame.max)).all(axis=1)
-        free = np.flatnonzero(inside & ~_touching(boxes, taken).any(axis=1))
-        if not (len(free) and frame.contains(*wanted)):
-            text.set_visible(False)  # the key still has its name
-            continue
-        best = free[np.linalg.norm(places[free] - wanted, axis=1).argmin()]
-        text.set_position(tuple(axes.transData.inverted().transform(places[best])))
-        edge = np.clip(wanted, boxes[best, :2], boxes[best, 2:])
-        lines.append(axes.transData.inverted().transform([wanted, edge]))
-        taken = np.vstack([taken, boxes[best]])
-    leaders.set_segments(lines)
 
 
 def _place(

@@ -12,6 +12,7 @@ from clustergauge.inputs.arrays import require_memory
 from clustergauge.inputs.joining import require_points
 from clustergauge.inputs.labels import Labeling, Labels, as_objects
 from clustergauge.inputs.options import OF_REFERENCE, RowOptions, row_options
+from clustergauge.inputs.scaling import scaled
 from clustergauge.inputs.selection import select
 from clustergauge.inputs.task import require_clustered
 from clustergauge.kernels import Array
@@ -73,6 +74,9 @@ def principal_plane(values: Matrix, random: np.random.Generator) -> tuple[Array,
 MOST_NAMED = 24
 FEW_NAMED = 12  # beside a pool of the others
 MOST_BY_KEY_ALONE = 6  # more clusters are also named where they lie
+_FEWEST_NAMED = 20  # points, as a name would hide a handful
+_MOST_SPOTS = 300  # tried for each name
+_NAME_SHAPE = 3  # about how much wider a name is than high
 MOST_DRAWN = 20_000
 LEAST_OF_EACH = 100  # rows drawn, so that sampling hides no small cluster
 MARKERS = "o^sDvP*"  # their number and the palette's share no factor, so no pair repeats
@@ -93,6 +97,7 @@ def plot_points(
     labels: Labels,
     *,
     features: Sequence[str] | None = None,
+    scale: bool = False,
     seed: int | None = 0,
     ax: canvas.Target = None,
     title: str | None = None,
@@ -108,6 +113,7 @@ def plot_points(
         X: The points, dense or sparse, with a row for each label.
         labels: The cluster of each point.
         features: The names of the columns, for the axes. By default, those of a data frame.
+        scale: Whether to give each feature mean 0 and variance 1 before the components are found.
         seed: The seed of the sample.
         ax: The Matplotlib Axes to draw in. By default, those of a new figure.
         title: In place of the usual one; "" for none.
@@ -120,6 +126,10 @@ def plot_points(
     require_points(points := task.rows.space)
     task.require_partitions()
     names = _feature_names(X, features, points.values.shape[1])
+    if len(names) <= 2:  # the axes then have a scale of their own, in the data's units
+        points = points.unscaled or points
+    elif scale:
+        points = scaled(task.rows).space
     chosen = require_clustered(select(task.rows, "reference"))  # which keeps the withheld rows
     n = len(chosen)
 
@@ -143,7 +153,7 @@ def plot_points(
             f"Drawn: a random sample of {len(rows):,} of {n:,} rows (seed {seed}), with at least "
             f"{LEAST_OF_EACH} rows, or all, of each group in the key."
         )
-    return sheet.finish("The points, by cluster", notes)
+    return sheet.finish(f"The points, by {axis_name(labeling, 'cluster')}", notes)
 
 
 def _feature_names(X: Any, features: Sequence[str] | None, count: int) -> Sequence[Any]:
@@ -203,7 +213,7 @@ def _lay_flat(
             "Clusters that overlap here may still be apart."
         )
     plane = values.toarray() if is_sparse(values) else values
-    names = short_names(names, 40)
+    names = short_names(names)
     axes.set_xlabel(names[0])
     if len(names) == 2:
         axes.set_ylabel(names[1])
@@ -234,19 +244,32 @@ def _scatter(axes: "Axes", groups: list[_Group], planes: list[Array], heading: s
     canvas.add_key(axes, handles, [group.name for group in groups], heading)
     labels = [group.label for group in groups if group.label is not None]
     if len(labels) > MOST_BY_KEY_ALONE:
-        _name_on_plot(axes, short_names(labels, 16), planes)
+        _name_on_plot(axes, short_names(labels), planes)
 
 
 def _name_on_plot(axes: "Axes", names: list[str], planes: list[Array]) -> None:
+    """A name stands on a point among others of its cluster, or else only in the key."""
     from matplotlib.patheffects import withStroke
+    from scipy.spatial import KDTree
 
-    from clustergauge.report.figure import move_apart
+    from clustergauge.report.figure import place_where_free
 
     style: dict[str, Any] = {"ha": "center", "va": "center", "size": 8, "color": canvas.INK}
-    halo = [withStroke(linewidth=2.5, foreground="white")]
-    texts = []
-    for name, plane in zip(names, planes, strict=False):
-        x, y = np.median(plane, axis=0)
-        texts.append(axes.text(x, y, name, path_effects=halo, in_layout=False, zorder=4, **style))
-    # A name on top of a handful of points would hide them all.
-    move_apart(axes, texts, [len(plane) < 30 for plane in planes[: len(texts)]], canvas.INK)
+    style |= {"path_effects": [withStroke(linewidth=2.5, foreground="white")], "zorder": 4}
+    points = np.concatenate(planes)
+    owners = np.repeat(np.arange(len(planes)), [len(plane) for plane in planes])
+    origin = points.min(axis=0)
+    units = np.where((spans := np.ptp(points, axis=0)) > 0, spans, 1) * (_NAME_SHAPE, 1)
+    tree, texts = KDTree((points - origin) / units), []
+    for index, (name, plane) in enumerate(zip(names, planes, strict=False)):
+        if len(plane) < _FEWEST_NAMED:
+            continue
+        spots = plane[:: len(plane) // _MOST_SPOTS + 1]
+        nearest = tree.query((spots - origin) / units, min(len(plane) // 2, 40))[1]
+        shares = (owners[nearest] == index).mean(axis=1)
+        offsets = np.linalg.norm((spots - np.median(plane, axis=0)) / units, axis=1)
+        order = np.lexsort((offsets, -shares.round(1)))
+        if len(spots := spots[order[shares[order] > 0.5]]):
+            text = axes.text(spots[0, 0], spots[0, 1], name, in_layout=False, **style)
+            texts.append((text, [(spot, (0, 0)) for spot in spots]))
+    place_where_free(axes, texts, np.zeros((0, 2)), np.zeros(0))

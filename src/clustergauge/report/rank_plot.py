@@ -39,7 +39,7 @@ def plot_ranks(
     ranks = study.ranks[measure]
     methods = sorted(ranks, key=ranks.__getitem__)
     bars = groups_alike(methods, study._across(measure))
-    names = short_names(methods, 40)
+    names = short_names(methods)
     count, half, top = len(methods), (len(methods) + 1) // 2, _BAR_STEP * len(bars) + 0.9
     (axes,) = sheet.panels(1.3 + 0.24 * (top + half), 4.2 + 0.15 * max(map(width, names)))
 

@@ -66,7 +66,7 @@ def draw_against(
         _scale(axes, sorted(set(setting.values.values())))
     panels[-1].set_xlabel(short_name(setting.name, longest=60))
     if len(lines) > 1:
-        canvas.add_key(panels[0], keys[: len(lines)], short_names(lines, 36))
+        canvas.add_key(panels[0], keys[: len(lines)], short_names(lines))
     everyone = ranking.candidates
     lacks_scores = any(not math.isfinite(c.scores[name]) for c in everyone for name in axis_names)
     return [
@@ -167,7 +167,7 @@ def _plot_candidates(
     names = _leading(scored, known) if measures is None else _choose(measures, scored)
     axis_names = {n: f"{n}\n({better[n]} is better)" if better.get(n) else n for n in names}
     if setting := setting_to_plot(ranking):
-        title, shown = f"The scores by {short_name(setting.name)}", everyone
+        title, shown = f"Scores by {short_name(setting.name)}", everyone
         notes = draw_against(sheet, ranking, setting, axis_names, colors)
     else:
         order = "" if ranking.best is None else f", best first by {ranking.by}"
@@ -194,7 +194,7 @@ def _leading(scored: list[str], known: Mapping[str, Measure]) -> list[str]:
 def _draw_candidates(
     sheet: canvas.Sheet, shown: Sequence[Candidate], axis_names: Mapping[str, str], colors: Colors
 ) -> None:
-    labels = short_names((candidate.name for candidate in shown), 36)
+    labels = short_names(candidate.name for candidate in shown)
     panels = sheet.panels(
         height=1.3 + 0.25 * len(shown),
         width=0.09 * max(map(width, labels)) + 1.7 * len(axis_names),

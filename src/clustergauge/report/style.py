@@ -126,9 +126,10 @@ CJK_FONTS = (
     "Malgun Gothic",
 )
 BOX = "□"
+LONGEST = 48  # letters of a name, beside which a figure grows
 
 
-def short_name(label: Any, longest: int = 28) -> str:
+def short_name(label: Any, longest: int = LONGEST) -> str:
     """A label that fits on an axis. Long ones tend to differ at an end, so the middle goes."""
     name = visible(label)
     half = min(longest, len(name)) // 2
@@ -139,7 +140,7 @@ def short_name(label: Any, longest: int = 28) -> str:
     return "".join(BOX if character in lacking else character for character in name)
 
 
-def short_names(labels: Iterable[Any], longest: int = 28) -> list[str]:
+def short_names(labels: Iterable[Any], longest: int = LONGEST) -> list[str]:
     """Short names of which no two are alike. Where a cut would make them so, it falls elsewhere."""
     labels = list(labels)
     whole = [visible(label) for label in labels]
@@ -162,7 +163,7 @@ def short_names(labels: Iterable[Any], longest: int = 28) -> list[str]:
 def axis_name(values: Any, default: str) -> str:
     """The name of the column that `values` came in. A mere position, such as 0, is no name."""
     name = values.column if isinstance(values, Labeling) else column_name(values)
-    return short_name(name, 40) if isinstance(name, str) else default
+    return short_name(name) if isinstance(name, str) else default
 
 
 def axis_names(table: Contingency, defaults: tuple[str, str]) -> list[str]:
@@ -170,7 +171,7 @@ def axis_names(table: Contingency, defaults: tuple[str, str]) -> list[str]:
     first, second = (name if isinstance(name, str) else "" for name in table._columns)
     if first and first == second:
         return [f"{default} ({short_name(first)})" for default in defaults]
-    return short_names([first or defaults[0], second or defaults[1]], 40)
+    return short_names([first or defaults[0], second or defaults[1]])
 
 
 def _alike(names: Sequence[str]) -> list[list[int]]:

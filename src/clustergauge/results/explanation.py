@@ -12,12 +12,11 @@ from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import group_maxima
 from clustergauge.measures.labels.contingency import Contingency, PairCounts, for_display
 from clustergauge.measures.labels.matching import matched_made_cells
+from clustergauge.measures.summary import STRAYS
 from clustergauge.results.display import Display, Grid
 from clustergauge.results.records import Records, first_of
 from clustergauge.results.result import ListResult
 from clustergauge.results.wording import counted, how_many, same_partition
-
-STRAYS = 20  # up to one row in so many may stray, so a smaller group is split by any row
 
 
 def real_splits(table: Contingency) -> Array:
@@ -36,7 +35,7 @@ def real_merges(table: Contingency) -> Array:
 
 def _are_divided(group_of: Array, counts: Array, sizes: Array) -> Array:
     outside = sizes - group_maxima(group_of, counts, len(sizes))
-    divided: Array = outside > sizes / STRAYS * (1 + 1e-12)
+    divided: Array = outside > sizes * STRAYS * (1 + 1e-12)
     return divided
 
 
@@ -187,7 +186,7 @@ class Explanation(ListResult):
         counts = real_splits(self.table).sum() + real_merges(self.table).sum()
         if counts == len(self.splits) + len(self.merges):
             return ""
-        return f"Stray rows, up to {1 / STRAYS:.0%} of a group, count as neither."
+        return f"Stray rows, up to {STRAYS:.0%} of a group, count as neither."
 
     def _matched_table(self) -> Grid:
         """Clusters stand in the order of their classes, so that matches run down the diagonal."""

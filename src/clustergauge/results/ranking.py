@@ -400,6 +400,7 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
 
 BIOLOGY, MIXING, TOTAL = "bio_conservation", "batch_correction", "total"
 SHARES = {BIOLOGY: 0.6, MIXING: 0.4}
+LEAST_BIOLOGY = 0.2  # under this, mixing counts in proportion, since random numbers mix perfectly
 
 _TITLES = {BIOLOGY: "Biology kept", MIXING: "Batches mixed"}
 
@@ -418,7 +419,8 @@ class EmbeddingRanking(Ranking):
         facts = {
             "Rows": self._describe_rows(),
             "Total": " + ".join(f"{share} × {mean}" for mean, share in SHARES.items()),
-            "Means": "of the measures in each table, scaled to run from 0 to 1; higher is better",
+            "Means": f"of the measures in each table, from 0 to 1. {BIOLOGY} counts only what is "
+            f"above chance, and where it is under {LEAST_BIOLOGY}, {MIXING} shrinks in proportion",
             "Variants": describe_variants(self.variants),
         }
         return self._framed("Embeddings of the same rows", self._reading(), tables, facts)

@@ -13,6 +13,7 @@ from clustergauge.kernels import Array
 from clustergauge.measures.inference import Interval
 from clustergauge.measures.labels.contingency import PairCounts
 from clustergauge.measures.registry import find_measure
+from clustergauge.measures.summary import Nesting
 from clustergauge.results.display import Display, Grid, PValue
 from clustergauge.results.pair_explanation import describe_labelled
 from clustergauge.results.records import ByKey, make_frame, present
@@ -168,7 +169,9 @@ class Scores(Result, ByKey[str, float]):
     labelled_pairs: PairCounts | None = None
     blocks: int | None = None
     by_segment: Mapping[Any, "Scores"] = field(default_factory=dict)
+    _has_labels: bool = True  # without them, only the mixing of batches is scored
     _identical: bool = False
+    _nesting: Nesting | None = None
     _headline: str | None = None  # the measure that the first sentence reads
     _pair_scores: Mapping[str, float] = field(default_factory=dict)  # only for entities
     _misplaced: float | None = None  # the share of rows with a negative silhouette
@@ -293,7 +296,7 @@ class Scores(Result, ByKey[str, float]):
         measure, value = find_measure(self._headline), self[self._headline]
         if self.classes is None:
             return read_fit(measure, value, self._misplaced)
-        return read_agreement(measure, value, self._identical, not self.left_out)
+        return read_agreement(measure, value, self._identical, not self.left_out, self._nesting)
 
     def _display(self) -> Display:
         extras = self._extra_columns("shuffled", "p", "one cluster", "singletons")
@@ -316,7 +319,9 @@ class Scores(Result, ByKey[str, float]):
             groups += f", against {self.classes:,} in the reference"
         levels = sorted({each.confidence for each in self.intervals.values()})
         facts = {
-            "Groups" if self.overlap else "Clusters": "" if self.labelled_pairs else groups,
+            "Groups" if self.overlap else "Clusters": ""
+            if self.labelled_pairs or not self._has_labels
+            else groups,
             "Labelled pairs": describe_labelled(self.labelled_pairs) if self.labelled_pairs else "",
             **overlap_facts(self.overlap),
             "Weight": "" if self.total_weight is None else f"{self.total_weight:,.10g} in all",
@@ -328,7 +333,8 @@ class Scores(Result, ByKey[str, float]):
         if any(find_measure(name).kind == "graph" for name in self):
             against = "the graph"
         tables = [table, self._table_of_segments()] if self.by_segment else [table]
-        return self._framed(f"Clusters against {against}", self._reading(), tables, facts)
+        title = f"Clusters against {against}" if self._has_labels else "The mixing of batches"
+        return self._framed(title, self._reading(), tables, facts)
 
 
 def segment_name(segment: Any) -> str:

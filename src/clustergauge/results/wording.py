@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from clustergauge.inputs.rows import Outcome, Withheld
 from clustergauge.measures.registry import Measure
+from clustergauge.measures.summary import Nesting
 
 LOW_COVERAGE = 0.9
 _MOST_NAMES = 4
@@ -48,11 +49,24 @@ def describe_withheld(withheld: Withheld, scored: int) -> str:
     return " ".join(sentences)
 
 
-def read_agreement(measure: Measure, score: float, identical: bool, all_rows: bool) -> str:
+def read_agreement(
+    measure: Measure, score: float, identical: bool, all_rows: bool, nesting: Nesting | None
+) -> str:
     """A score of 1 does not prove the labelings `identical`: a refinement can get it too."""
     sentence = f"{measure.name} is {score:.3f}, where {measure._traits.scale}."
     if identical:
         return f"{same_partition(all_rows)}: {sentence}"
+    if nesting and score < _AGREEMENT[0][0]:
+        verb, part, whole = (
+            ("refines", "cluster", "class")
+            if nesting.is_finer
+            else ("merges classes of", "class", "cluster")
+        )
+        strays = "" if nesting.is_exact else ", but for a few stray rows"
+        return (
+            f"The clustering only {verb} the reference: each {part} lies within one {whole}"
+            f"{strays}. The {sentence}"
+        )
     if not measure.adjusted:
         return f"The {sentence}"
     degree = next(words for floor, words in _AGREEMENT if score >= floor)

@@ -53,9 +53,8 @@ def explain_points(
     top: int,
     X: Any,
     feature_names: Any = None,
-    unscaled: Any = None,
 ) -> PointsExplanation:
-    """`X` is as the user gave it, and `unscaled` is the task's space in its first units."""
+    """`X` is as the user gave it."""
     clustering = summarise(task)
     found, rows = silhouettes_of(clustering, task, plan), clustering.in_memory("explain")
     points, positions = rows.points, clustering.chosen.input_positions
@@ -64,10 +63,9 @@ def explain_points(
 
     profiles, notes = no_features(), list(found.notes)
     if not points.precomputed:
-        table = FeatureTable.of(X, rows, names)
-        if unscaled is not None:
-            own_rows = task.rows.take(positions).space_rows
-            table = FeatureTable(unscaled.take(own_rows), names, are_terms=False)
+        if (unscaled := task.rows.space.unscaled) is not None:
+            points = unscaled.take(task.rows.take(positions).space_rows)
+        table = FeatureTable.of(X, points, rows, names)
         profiles = distinguishing_features(
             table, rows.codes, rows.weights, clustering.names, ranks, most
         )

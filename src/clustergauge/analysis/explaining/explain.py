@@ -130,6 +130,7 @@ def explain(
     top: int = 10,
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
+    scale: bool = False,
     weights: Any = None,
     tolerance: float | None = None,
     seed: int | None = 0,
@@ -149,6 +150,7 @@ def explain(
     top: int = 10,
     metric: MetricName = "euclidean",
     metric_options: Mapping[str, Any] | None = None,
+    scale: bool = False,
     weights: Any = None,
     tolerance: float | None = None,
     seed: int | None = 0,
@@ -176,7 +178,9 @@ def explain(
         top: How many entries of each list are printed.
     """
     distance = Metric.parse(metric, metric_options)
-    plan = Plan(rules=rules, metric=distance, tolerance=tolerance, seed=seed, threads=threads)
+    plan = Plan(
+        rules=rules, metric=distance, scale=scale, tolerance=tolerance, seed=seed, threads=threads
+    )
     if not (isinstance(top, Integral) and top >= 1):
         raise InputError(Option("top"), f" must be a whole number, 1 or more, not {top!r}.")
     if isinstance(truth, Graph) or is_graph(truth):
@@ -185,7 +189,11 @@ def explain(
         raise InputError(
             Option("changes", True), " is for two labelings. Leave out ", Option("X"), "."
         )
-    for name, value in ("feature_names", feature_names), ("tolerance", tolerance):
+    for name, value in (
+        ("feature_names", feature_names),
+        ("tolerance", tolerance),
+        ("scale", scale or None),
+    ):
         if value is not None and (X is None or isinstance(as_graph(X), Graph | Links)):
             raise InputError(Option(name), " needs points, as in explain(X=X, labels=labels).")
     if truth is not None and X is None and labels is None:

@@ -1,7 +1,7 @@
 """The features that set each cluster apart, as numbers and as categories."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 from clustergauge.backends.memory import MemoryRows
 from clustergauge.errors import InputError
 from clustergauge.inputs.ids import without_ids
-from clustergauge.inputs.labels import Labeling, as_objects, encode
+from clustergauge.inputs.labels import as_objects, encode
 from clustergauge.inputs.mixed import _TIMES, _columns_of
 from clustergauge.inputs.point_shapes import frame_columns, is_frame
 from clustergauge.inputs.points import Points
@@ -35,9 +35,8 @@ class FeatureTable:
     nameless: tuple[int, ...] = ()  # columns of codes whose categories are not known
 
     @classmethod
-    def of(cls, X: Any, rows: MemoryRows, names: Sequence[Any]) -> "FeatureTable":
-        """`rows` are those scored of `X`, which is as the user gave it."""
-        points = rows.points
+    def of(cls, X: Any, points: Points, rows: MemoryRows, names: Sequence[Any]) -> "FeatureTable":
+        """`X` is as the user gave it. `points` are the `rows` scored, in its own units."""
         if _is_sparse(X) or is_sparse(points.values):
             return cls(points, names, True)
         natives, categories, nameless = _native_columns(X, points), {}, []
@@ -48,7 +47,7 @@ class FeatureTable:
                 categories[index] = points.values[:, index].astype(np.intp), known[index]
             elif is_coded and native is None:
                 nameless.append(index)
-            elif found := _categories(rows, index, native, is_coded):
+            elif found := _categories(points, rows, index, native, is_coded):
                 categories[index] = found
         return cls(points, names, False, categories, tuple(nameless))
 
@@ -94,10 +93,14 @@ def _native_columns(X: Any, points: Points) -> list[Any] | None:
 
 
 def _categories(
-    rows: MemoryRows, index: int, native: Any, is_coded: bool
+    points: Points, rows: MemoryRows, index: int, native: Any, is_coded: bool
 ) -> tuple[Array, Array] | None:
     """Each row's code and their names, or None for a column of amounts."""
-    points, values = rows.points, rows.points.values[:, index]
+    values = points.values[:, index]
+    origin = 0 if points.origin is None else points.origin[index]
+    if index in points.dates:
+        seconds = values + origin
+        return _early_or_late(rows, values, lambda row: np.datetime64(round(seconds[row]), "s"))
     if is_coded:
         return values.astype(np.intp), as_objects(encode(native).names)
     is_binary = native is not None and ((values == 0) | (values == 1)).all()
@@ -106,23 +109,25 @@ def _categories(
         if all(isinstance(each, bool | np.bool_) for each in column.names):
             return values.astype(np.intp), np.array([False, True], object)
         if isinstance(column.names[0], _TIMES):
-            return _early_or_late(rows, values, column)
+            codes = column.codes if rows.positions is None else column.codes[rows.positions]
+            return _early_or_late(rows, values, lambda row: column.names[codes[row]])
     if rows.metric.name != "hamming":  # which only asks whether numbers are equal
         return None
     distinct, codes = np.unique(values, return_inverse=True)
-    distinct = distinct + (0 if points.origin is None else points.origin[index])
+    distinct = distinct + origin
     return codes, np.array([int(x) if x.is_integer() else x for x in distinct.tolist()], object)
 
 
-def _early_or_late(rows: MemoryRows, ticks: Array, times: Labeling) -> tuple[Array, Array]:
+def _early_or_late(
+    rows: MemoryRows, ticks: Array, time_of: Callable[[int], Any]
+) -> tuple[Array, Array]:
     """Dates and durations have no unit to print a mean in, so they are cut at their median."""
     order = np.argsort(ticks, kind="stable")
     below = np.cumsum(np.ones(len(ticks)) if rows.weights is None else rows.weights[order])
     middle = order[np.searchsorted(below, below[-1] / 2)]
     if ticks[middle] == ticks.max():  # nothing would lie after it
         middle = order[max(np.searchsorted(ticks[order], ticks.max()) - 1, 0)]
-    time = times.names[times.codes[middle if rows.positions is None else rows.positions[middle]]]
-    text = re.sub(r"[T ]00:00:00(\.0+)?$|\.0+$", "", str(time))
+    text = re.sub(r"[T ]00:00:00(\.0+)?$|\.0+$", "", str(time_of(middle)))
     names = np.array([f"up to {text}", f"after {text}"], object)
     return (ticks > ticks[middle]).astype(np.intp), names
 

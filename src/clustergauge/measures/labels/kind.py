@@ -20,7 +20,9 @@ from clustergauge.measures.labels.uncertainty import (
     table_influence,
 )
 from clustergauge.measures.registry import InputKind, Measure
-from clustergauge.measures.summary import RowIndex, ScoredRows, Units, are_entities
+from clustergauge.measures.summary import STRAYS, Nesting, RowIndex, ScoredRows, Units, are_entities
+
+_LEAST_MEAN_SIZE, _MOST_NESTED = 5, 10_000
 
 
 @row_options(infer_noise=False)
@@ -49,7 +51,27 @@ def _describe(task: Task, table: Contingency) -> ScoredRows:
     rows = table._scored
     if table._whole and are_entities(table.n, table.shape[0], rows.cluster_count):
         rows = replace(rows, pair_scores=pair_scores(table))
+    elif not rows.identical:
+        rows = replace(rows, nesting=_nesting(table, rows.cluster_count))
     return replace(rows, units=Units(table._cells.cluster_of, table._cells.counts, locate))
+
+
+def _nesting(table: Contingency, clusters: int) -> Nesting | None:
+    """Tiny groups lie within others by chance, and any group lies within a single one."""
+    classes, cells = table.shape[0], table._cells
+    fewer, more = sorted((classes, clusters))
+    if not 1 < fewer < more <= min(table.n / _LEAST_MEAN_SIZE, _MOST_NESTED):
+        return None
+    is_finer = clusters > classes
+    parts, wholes = (cells.cluster_of, cells.class_of)[:: 1 if is_finer else -1]
+    is_inside = 2 * cells.counts > np.bincount(parts, cells.counts)[parts]
+    is_inside &= cells.cluster_of < clusters  # a withheld row lies within nothing
+    strays = np.bincount(wholes, cells.counts * ~is_inside)[:fewer]
+    if (strays > STRAYS * np.bincount(wholes, cells.counts)[:fewer]).any():
+        return None
+    if cells.counts[~is_inside].sum() > STRAYS * table.total:
+        return None
+    return Nesting(is_finer, bool(is_inside.all()))
 
 
 def pair_scores(table: Contingency) -> dict[str, float]:

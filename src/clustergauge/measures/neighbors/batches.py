@@ -1,6 +1,7 @@
 """Measures of how well batches, such as donors or laboratories, are mixed."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -30,6 +31,7 @@ from clustergauge.measures.options import Count
 from clustergauge.measures.points.silhouette import row_silhouettes, silhouette_values
 
 _SIGNIFICANCE = 0.05
+_FEWEST_TESTED = 10  # rows in a neighbourhood
 
 _of_neighbors = partial(
     measure, BATCHED_NEIGHBORS, weights="none", cost=SEARCH_COST, any_metric=True
@@ -68,35 +70,63 @@ def ilisi(rows: Neighborhoods, *, perplexity: Count = PERPLEXITY) -> float:
 
 
 @kept
-def _passes(rows: Neighborhoods, neighbors: int = 49) -> Array:
+def _passes(rows: Neighborhoods, neighbors: int = 49, within_labels: bool = False) -> Array:
+    """1 or 0 for each row, and NaN if its label has one batch or too few of its rows nearby."""
     from scipy.special import chdtrc
 
-    codes, kinds, size = rows.batches.codes, len(rows.batches.names), neighbors + 1
+    batches, kinds = rows.batches.codes, len(rows.batches.names)
+    labels = rows.labels.codes if within_labels else np.zeros_like(batches)
     if kinds < 2:
         raise UndefinedMeasureError("There is only one batch, so there is nothing to mix.")
-    expected = size * np.bincount(codes) / len(codes)
+    cells, cell_of, counts = np.unique(
+        labels.astype(np.int64) * kinds + batches, return_inverse=True, return_counts=True
+    )
+    label_sizes, label_batches = np.bincount(labels), np.bincount(cells // kinds)
+    shares = counts[cell_of] / label_sizes[labels]  # of each row's batch within its label
+    sizes = np.full(len(label_sizes), neighbors + 1)
+    if len(sizes) > 1:  # most of a small label would always look like the whole of it
+        sizes = np.minimum(sizes, np.maximum(label_sizes // (4 * label_batches), _FEWEST_TESTED))
 
     def test(span: slice, nearest: Nearest) -> Array:
-        members = np.column_stack([codes[span], codes[nearest.indices]])
-        seen = label_totals(members, np.ones(members.shape), kinds)
-        statistics = (seen.power(2) @ (1 / expected) - size).clip(0)
-        return (chdtrc(kinds - 1, statistics) >= _SIGNIFICANCE).astype(float)  # type: ignore[no-any-return]
+        members, own = (
+            np.column_stack([np.arange(len(labels))[span], nearest.indices]),
+            labels[span],
+        )
+        is_used = labels[members] == own[:, None]
+        is_used &= is_used.cumsum(axis=1) <= sizes[own, None]
+        used = is_used.sum(axis=1)
+        seen = label_totals(batches[members], is_used / np.sqrt(shares[members]), kinds)
+        statistics = (seen.power(2).sum(axis=1) / used - used).clip(0)
+        passes = chdtrc(label_batches[own] - 1, statistics) >= _SIGNIFICANCE
+        is_tested = (label_batches[own] > 1) & (used >= np.minimum(sizes[own], _FEWEST_TESTED))
+        return np.where(is_tested, passes, np.nan)
 
     return rows.each_row(test, Need("kbet", neighbors))
 
 
-@_of_neighbors(reserve=reserve_neighbors, by_row=_passes)
-def kbet(rows: Neighborhoods, *, neighbors: Count = 49) -> float:
-    """kBET: the share of neighbourhoods whose batches are mixed as in the whole data.
+def _passes_by_label(rows: Neighborhoods, **options: Any) -> Array:
+    passes, labels = _passes(rows, **options), rows.labels.codes
+    tested = np.bincount(labels, ~np.isnan(passes))
+    return np.bincount(labels, passes == 1) / np.where(tested > 0, tested, np.nan)
+
+
+@_of_neighbors(reserve=reserve_neighbors, by_row=_passes, by_cluster=_passes_by_label)
+def kbet(rows: Neighborhoods, *, neighbors: Count = 49, within_labels: bool = False) -> float:
+    """kBET: the share of neighbourhoods whose batches are mixed as they are overall.
 
         the share of rows where χ² = Σ (seen - expected)² / expected has p ≥ 0.05
 
-    A neighbourhood is a row and its nearest, and the sum is over batches. This is the rate of
-    acceptance, over all rows and whatever their labels, so it is low where batches truly differ in
-    their cell types. Büttner et al. (2019).
+    A neighbourhood is a row and its nearest, and the sum is over batches. Perfect mixing scores
+    about 0.95. Over all rows, it is low where batches differ in their cell types.
+    Büttner et al. (2019).
 
     Args:
         neighbors: How many other rows a neighbourhood holds.
+        within_labels: Whether to test each label against its own shares of the batches, and take
+            the mean over labels, as Luecken et al. (2022) and `rank_embeddings` do. Only neighbours
+            with the row's label count: at most a quarter of that label's mean batch, but at least
+            10. Rows with fewer, and labels with one batch, are skipped. Use it with known cell
+            types: clusters that follow the batches would pass.
 
     Examples:
         >>> import clustergauge as cg
@@ -104,7 +134,13 @@ def kbet(rows: Neighborhoods, *, neighbors: Count = 49) -> float:
         >>> cg.kbet(X, list("abababab"), neighbors=3), cg.kbet(X, list("aaaabbbb"), neighbors=3)
         (1.0, 0.0)
     """
-    return float(_passes(rows, neighbors).mean())
+    if not within_labels:
+        return float(_passes(rows, neighbors).mean())
+    if np.isnan(shares := _passes_by_label(rows, neighbors=neighbors, within_labels=True)).all():
+        raise UndefinedMeasureError(
+            f"No label has several batches, and {_FEWEST_TESTED} of its rows near each other."
+        )
+    return float(np.nanmean(shares))
 
 
 def _mean_over_labels(rows: Neighborhoods, values: Array) -> float:

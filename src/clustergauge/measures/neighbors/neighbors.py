@@ -22,6 +22,7 @@ from clustergauge.measures.options import AtMost, Count, value_used
 
 PERPLEXITY = 30
 _FOR_PURITY, _FOR_CONNECTIVITY = AtMost(15), AtMost(14)
+_SHUFFLED_ROWS, _MOST_SHUFFLES = 100_000, 20
 _MOST_STEPS = 100
 _LONGEST_STEP = 3.0  # in log β
 
@@ -34,7 +35,7 @@ def scaled_lisi(rows: Neighborhoods, labeling: Labeling, perplexity: int, measur
     """Each row's index, moved from the range of 1 to L to that of 0 to 1."""
     need, kinds = Need(measure, neighbors_for(perplexity), "perplexity", 3), len(labeling.names)
     if kinds < 2:
-        noun = "label" if labeling is rows.labels else "batch"
+        noun = "label" if measure == "clisi" else "batch"
         raise UndefinedMeasureError(f"There is only one {noun}, so there is nothing to mix.")
 
     def find_rates(span: slice, nearest: Nearest) -> Array:
@@ -107,7 +108,7 @@ def medians_by_label(rows: Neighborhoods, values: Array) -> Array:
 SEARCH_COST = "n² d at most, in one search for all"
 
 
-def reserve_neighbors(rows: Neighborhoods, neighbors: int) -> None:
+def reserve_neighbors(rows: Neighborhoods, neighbors: int, **_: Any) -> None:
     rows.search.reserve(neighbors)
 
 
@@ -185,6 +186,20 @@ def clisi(rows: Neighborhoods, *, perplexity: Count = PERPLEXITY) -> float:
         1.0
     """
     return float(np.median(_separations(rows, perplexity)))
+
+
+def purity_by_chance(rows: Neighborhoods) -> float:
+    """The chance that two rows share their label."""
+    sizes, n = np.bincount(rows.labels.codes), len(rows.labels)
+    return float(sizes @ (sizes - 1.0) / (n * (n - 1)))
+
+
+def clisi_by_chance(rows: Neighborhoods, perplexity: int = PERPLEXITY) -> float:
+    """The most that shuffled labels score. Few rows need more shuffles, as their median varies."""
+    random, n = np.random.default_rng(0), len(rows.labels)
+    count = np.clip(_SHUFFLED_ROWS // n, 1, _MOST_SHUFFLES)
+    shuffles = (rows.labels.take(random.permutation(n)) for _ in range(count))
+    return 1 - min(float(np.median(scaled_lisi(rows, s, perplexity, "clisi"))) for s in shuffles)
 
 
 @kept

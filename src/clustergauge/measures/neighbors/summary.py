@@ -272,10 +272,13 @@ def batches_alone(
     rows = line_up(
         {}, X=X, batches=_given(batches), options=rules, metric=distance, threads=threads
     )
+    return Task(with_one_label(rows), "points", "labels", distance, threads)
+
+
+def with_one_label(rows: Rows) -> Rows:
+    """For the measures of batches that need no labels."""
     one_label = Labeling(np.zeros(len(rows), np.int64), np.zeros(1, np.int64), True)
-    return Task(
-        replace(rows, candidates={"labels": one_label}), "points", "labels", distance, threads
-    )
+    return replace(rows, candidates={"labels": one_label})
 
 
 def _given(batches: Labels) -> Labels:
