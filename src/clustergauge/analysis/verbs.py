@@ -213,4 +213,5 @@ def silhouettes_of(clustering: Clustering, task: Task, plan: Plan) -> Silhouette
         notes=notes,
         **row_fields(clustering._scored),
         _misplaced=misplaced_share(measure, clustering, clustering._scored),
+        _column=task.labels.column,
     )

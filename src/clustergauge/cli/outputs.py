@@ -24,7 +24,7 @@ from clustergauge.drafts import check_outputs, replacing
 from clustergauge.errors import InputError, check_choice
 from clustergauge.inputs.rows import GROUPINGS
 from clustergauge.kernels.pool import Progress, watching
-from clustergauge.report.page import leading_display, page_of
+from clustergauge.report.page import is_bare, leading_display, page_of
 from clustergauge.report.tables import display_of
 from clustergauge.results.display import Display, as_text
 from clustergauge.results.records import Records
@@ -129,7 +129,8 @@ class Outputs:
         }
         inputs = {name: given.pop(name) for name in _INPUTS if name in given}
         errors = None if findings.names_rows else findings.errors()
-        kinds = (kind for kind in self.kinds if kind == "scores" or not findings.names_rows)
+        kinds = [kind for kind in self.kinds if kind == "scores" or not findings.names_rows]
+        kinds = [kind for kind in kinds if not (kind == "scores" and is_bare(self.result))]
         result = with_clusters_numbered(self.result) if findings.names_rows else self.result
         return page_of(
             leading_display(result).reworded(plain),

@@ -15,6 +15,7 @@ from clustergauge.report.style import (
     low_coverage,
     others,
     short_count,
+    short_name,
     short_names,
     width,
 )
@@ -79,7 +80,8 @@ def plot_silhouettes(
     axes.set_yticks(tops + heights / 2, [band.name for band in bands])
     axes.axvline(0, color=canvas.MUTED, linewidth=0.6)
     axes.axvline(result.mean, color=canvas.INK, linewidth=1, linestyle="--")
-    axes.set(xlabel="Silhouette", ylabel="Cluster (rows)", ymargin=0.01)
+    heading = short_name(result._column) if isinstance(result._column, str) else "Cluster"
+    axes.set(xlabel="Silhouette", ylabel=f"{heading} (rows)", ymargin=0.01)
     axes.set_xlim(min(-0.1, result.values.min() - 0.02), 1)
     axes.invert_yaxis()
     axes.tick_params(axis="y", length=0)
@@ -182,7 +184,9 @@ def plot_features(
     count = len(result.clusters)
     runs = by_cluster(result.profiles, MOST_PROFILES, 5 if count <= _FEW_CLUSTERS else 3)
     sheet = canvas.Sheet(ax, title)
-    (axes,) = sheet.panels(1.3 + 0.165 * sum(len(run) + 1.3 for run in runs), 7.2)
+    titles = (width(short_name(feature_title(each))) for run in runs for each in run)
+    wide = 5.8 + 0.07 * max([20, *titles])
+    (axes,) = sheet.panels(1.3 + 0.165 * sum(len(run) + 1.3 for run in runs), wide)
     _draw(axes, runs, colours_for(colors, [run[0].label for run in runs]))
 
     has_shares = any(each.category is not None for run in runs for each in run)
@@ -201,8 +205,8 @@ def _draw(axes: "Axes", runs: list[list[DistinguishingFeature]], shades: list[st
 
     earlier = len(axes.texts)
     titles = list(dict.fromkeys(feature_title(each) for run in runs for each in run))
-    short = dict(zip(titles, short_names(titles, 34), strict=True))
-    clusters = short_names((run[0].label for run in runs), 40)
+    short = dict(zip(titles, short_names(titles), strict=True))
+    clusters = short_names(run[0].label for run in runs)
     beside: dict[str, Any] = {
         "transform": axes.get_yaxis_transform(),
         "va": "center",
@@ -210,7 +214,13 @@ def _draw(axes: "Axes", runs: list[list[DistinguishingFeature]], shades: list[st
     }
     ticks, top = {}, 0.0
     for run, cluster, shade in zip(runs, clusters, shades, strict=True):
-        heading = axes.text(0, top, f"Cluster {cluster}", size=canvas.LETTERING, **beside)
+        heading = axes.text(
+            0,
+            top,
+            cluster if cluster[:1].isalpha() else f"Cluster {cluster}",
+            size=canvas.LETTERING,
+            **beside,
+        )
         heading.set(weight="bold", bbox={"fc": "white", "ec": "none", "pad": 0.5})
         places = [top + 1 + index for index in range(len(run))]
         axes.barh(places, [each.effect for each in run], 0.72, color=shade)
@@ -270,7 +280,8 @@ def plot_shares(
             f"{type(result).__name__}."
         )
     shown, sheet = result.shares[:MOST_SHARES], canvas.Sheet(ax, title)
-    (axes,) = sheet.panels(1.6 + 0.3 * len(shown))
+    names = _names(shown)
+    (axes,) = sheet.panels(1.6 + 0.3 * len(shown), 4.6 + 0.07 * max(map(width, names), default=0))
     places, sides = np.arange(len(shown)), ("before", "after")
     shades = colours_for(colors, sides, (canvas.GREY, canvas.BLUE))
     numbers = []
@@ -280,7 +291,7 @@ def plot_shares(
         numbers += axes.bar_label(bars, fmt="{:.3g}%", padding=2, size=7, color=canvas.INK)
     shrink_to_fit(axes, numbers)
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=canvas.LETTERING)
-    axes.set_yticks(places, _names(shown))
+    axes.set_yticks(places, names)
     axes.set(xlabel="Share of the rows (%)", ylabel="Cluster, before → after", xmargin=0.12)
     axes.set_ylim(len(shown) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
@@ -295,6 +306,6 @@ def plot_shares(
 def _names(shown: list[ClusterShare]) -> list[str]:
     sides = []
     for labels in zip(*((each.before, each.after) for each in shown), strict=True):
-        names = iter(short_names((label for label in labels if label is not None), 20))
+        names = iter(short_names(label for label in labels if label is not None))
         sides.append(["(none)" if label is None else next(names) for label in labels])
     return [f"{old} → {new}" for old, new in zip(*sides, strict=True)]

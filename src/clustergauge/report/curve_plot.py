@@ -109,8 +109,11 @@ def plot_precision_recall(
             axes.plot(recall[best], precision[best], **ring)  # type: ignore[arg-type]
             mark = "Ring" if np.isfinite(recall[best] + precision[best]) else "Not drawn"
             notes.append(f"{mark}: the best {f1}, at {curve._where(best)}.")
-    canvas.add_key(axes, lines, families)
-    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), xlabel="recall", ylabel="precision")
+    if len(families) > 1:
+        canvas.add_key(axes, lines, families)
+    stem = f"{families[0]}_" if len(families) == 1 else ""
+    axes.set(xlim=(-0.02, 1.02), xlabel=f"{stem}recall")
+    axes.set(ylim=(-0.02, 1.02), ylabel=f"{stem}precision")
     axes.grid(True, color=canvas.FAINT)
     return sheet.finish("Precision against recall", notes)
 

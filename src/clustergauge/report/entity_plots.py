@@ -21,6 +21,7 @@ from clustergauge.report.style import (
     short_count,
     short_name,
     short_names,
+    width,
 )
 from clustergauge.results.wording import amount, counted
 
@@ -104,8 +105,9 @@ def plot_errors(
         table, sizes = sample.table, sample.sizes
     merges, splits = worst_errors(table, True, sizes), worst_errors(table, False)
     lines = [len(errors) + 1 for errors in (merges, splits)]  # the first is for the heading
+    wide = 5.8 + 0.07 * max([17, *map(width, _names(merges + splits))])
     upper, lower = sheet.panels(
-        1.4 + 0.24 * sum(lines), 7, nrows=2, sharex=True, height_ratios=lines
+        1.4 + 0.24 * sum(lines), wide, nrows=2, sharex=True, height_ratios=lines
     )
     for axes, name in zip((lower, upper), axis_names(table, ("Class", "Cluster")), strict=True):
         axes.set_ylabel(short_name(name, 24))
@@ -220,7 +222,7 @@ def _draw_errors(
 
 
 def _names(errors: list[Error]) -> list[str]:
-    return short_names((each.name for each in errors), 18)
+    return short_names(each.name for each in errors)
 
 
 def _count_parts(error: Error) -> str:

@@ -22,6 +22,7 @@ from clustergauge.report.style import (
     low_coverage,
     others,
     short_count,
+    short_name,
     short_names,
     width,
 )
@@ -228,9 +229,10 @@ def plot_flow(
     (axes,) = sheet.panels(2.4 + 0.21 * max(grid.counts.shape), 3.8 + 0.08 * names)
     not_drawn = _draw_flow(axes, grid, shades)
     axes.set_xticks([0, 1], axis_names(table, ("Reference", "Clusters")))
+    whose = short_name(name, 24) if isinstance(name := table._columns[0], str) else "class"
     key = "A ribbon's thickness shows the rows that a class and a cluster share."
     return sheet.finish(
-        f"Where the rows of each class go{low_coverage(table._withheld.coverage)}",
+        f"Where the rows of each {whose} go{low_coverage(table._withheld.coverage)}",
         [key, *grid.notes, not_drawn],
     )
 

@@ -97,10 +97,15 @@ def leading_display(result: Result) -> Display:
     return display.without_rows() if lists_no_rows else display
 
 
+def is_bare(result: Result | None) -> bool:
+    """Whether a plot of its scores would add nothing to their table."""
+    return isinstance(result, Scores) and not (result.intervals or result.baselines)
+
+
 def _plots_of(result: Result | None) -> list["Figure"]:
     match result:
-        case Scores() if not (result.intervals or result.baselines):
-            return []  # bare dots would add nothing to the table
+        case _ if is_bare(result):
+            return []
         case Ranking() if result.candidates[0].labels is not None and order_of(result):
             return [plot_scores(result), plot_resolutions(result)]
         case Ranking() | Scores():

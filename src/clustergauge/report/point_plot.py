@@ -228,7 +228,7 @@ def _scatter(axes: "Axes", groups: list[_Group], planes: list[Array], heading: s
     handles = []
     for group, plane in zip(groups, planes, strict=True):
         # Small clusters go on top, and get larger marks where a crowd would hide them.
-        crowd = max(len(plane), drawn / 20 if group.layer == 2 else drawn)
+        crowd = drawn / (5 if len(plane) > drawn / 50 else 20) if group.layer == 2 else drawn
         (handle,) = axes.plot(
             *plane.T,
             linestyle="",

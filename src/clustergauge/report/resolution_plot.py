@@ -211,8 +211,9 @@ def plot_resolutions(
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
 
+    unit = "rows" if amounts is None or rows.is_grouped else "weight"
     notes = [
-        f"Larger nodes and wider lines hold more {'rows' if amounts is None else 'weight'}. "
+        f"Larger nodes and wider lines hold more {unit}. "
         "A pale line brings a small part of the lower cluster.",
         *_omissions(levels, len(named), sum(map(np.count_nonzero, map(np.subtract, flows, drawn)))),
         left_out_note(chosen.left_out),

@@ -4,12 +4,14 @@ import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from clustergauge.errors import InputError, check_choice
 from clustergauge.measures.inference import Interval
 from clustergauge.measures.registry import Measure, find_measure, list_measures
 from clustergauge.report import canvas
 from clustergauge.report.style import PALETTE, Colors, colours_for, short_name, short_names, width
-from clustergauge.results.ranking import Candidate, Ranking, Setting, settings_of
+from clustergauge.results.ranking import SHARES, TOTAL, Candidate, Ranking, Setting, settings_of
 from clustergauge.results.scores import Scores
 
 if TYPE_CHECKING:
@@ -27,10 +29,15 @@ def setting_to_plot(ranking: Ranking) -> Setting | None:
     readable = (
         s for s in settings_of(ranking.candidates) if len({*s.lines.values()}) <= MOST_LINES
     )
-    if (setting := next(readable, None)) is None or len(setting.values) == len(ranking):
+    if (setting := next(readable, None)) is None:
+        return None
+    counts_clusters = all(ranking[name].clusters == value for name, value in setting.values.items())
+    if counts_clusters and len(setting.name) > 1 and not any(c.params for c in ranking.candidates):
+        setting = setting._replace(name="number of clusters")  # such as the 3 of "kmeans_3"
+    if len(setting.values) == len(ranking):
         return setting
     # The gap adds a single cluster to a sweep. It has a place only on an axis that counts clusters.
-    if any(ranking[name].clusters != value for name, value in setting.values.items()):
+    if not counts_clusters:
         return None
     (added,) = set(ranking) - set(setting.values)
     first = next(iter(setting.lines.values()))
@@ -110,6 +117,7 @@ def _scale(axes: "Axes", values: list[float]) -> None:
 
 
 MOST_CANDIDATES = 30
+_LEAST_SPAN = 0.1
 
 
 class _Dot(NamedTuple):
@@ -204,8 +212,19 @@ def _draw_candidates(
     for axes, (name, axis_name) in zip(panels, axis_names.items(), strict=True):
         dots = [_dot(label, each, name) for label, each in zip(labels, shown, strict=True)]
         _draw(axes, dots, colors)
+        if (gap := _LEAST_SPAN - np.ptp(axes.get_xlim())) > 0 and _is_share(name):
+            low, high = axes.get_xlim()  # or a lead in the third decimal would look decisive
+            top = min(high + gap / 2, max(high, 1.005))
+            axes.set_xlim(top - (high - low) - gap, top)
         axes.set_xlabel(axis_name)
         axes.locator_params(axis="x", nbins=3)
+
+
+def _is_share(name: str) -> bool:
+    """Whether it reaches 1 at most. So do the means of a ranking of embeddings."""
+    return name in (TOTAL, *SHARES) or any(
+        m.name == name and m.bounds[1] == 1 for m in list_measures()
+    )
 
 
 def _dot(label: str, candidate: Candidate, measure: str) -> _Dot:

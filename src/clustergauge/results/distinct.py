@@ -118,7 +118,8 @@ class Distinctness(ListResult):
                 f"There is no sign of clusters: no gap was found among {whose} {k:,} clusters."
             )
         else:
-            named = "; or ".join(map(listing, self.groups[:_GROUPS_NAMED]))
+            lists = (listing(each, 6, "other clusters") for each in self.groups[:_GROUPS_NAMED])
+            named = "; or between ".join(lists)
             if more := len(self.groups[_GROUPS_NAMED:]):
                 named += f"; or within {counted(more, 'more group', 'more groups')}"
             finding = (

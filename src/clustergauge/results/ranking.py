@@ -187,7 +187,7 @@ def describe_variants(variants: Mapping[str, Mapping[str, Any]]) -> str:
     users: dict[str, list[str]] = {}
     for measure, options in variants.items():
         for option, value in options.items():
-            shown = f"{value:g}" if isinstance(value, int | float) else value
+            shown = f"{value:g}" if isinstance(value, float) else value
             users.setdefault(f"{option} {shown}", []).append(measure)
     return "; ".join(f"{setting} for {listing(names)}" for setting, names in users.items())
 

@@ -373,6 +373,7 @@ class Silhouettes(Result):
     mean: float
     by_cluster: Mapping[Any, float]
     _misplaced: float | None
+    _column: Any = None  # the name of the column that the labels came in
 
     def to_frame(self, *, backend: str | None = None) -> Any:
         """The arrays as columns, in "pandas", "polars" or "pyarrow"."""

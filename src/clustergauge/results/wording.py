@@ -133,9 +133,9 @@ def how_many(total: int, top: int, first: str) -> str:
     return f"{total:,}" + (f"; the first table holds the {top:,} {first}" if top < total else "")
 
 
-def listing(names: Iterable[Hashable]) -> str:
+def listing(names: Iterable[Hashable], most: int = _MOST_NAMES, rest: str = "more") -> str:
     """Such as "a, b and c", or "a, b, c and 17 more"."""
     words = [str(name) for name in names]
-    if len(words) > _MOST_NAMES:
-        words[_MOST_NAMES - 1 :] = [f"{len(words) - _MOST_NAMES + 1:,} more"]
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1:,} {rest}"]
     return " and ".join([", ".join(words[:-1]), words[-1]] if len(words) > 1 else words)
