@@ -3,6 +3,7 @@
 from functools import partial
 
 import datasets
+import numpy as np
 import peers
 import real
 from case import Case
@@ -44,6 +45,29 @@ def on_20_000(X, y):
 def ranked(X, labelings):
     ranking = cg.rank(labelings, X=X, by="silhouette", measures=["silhouette"]).to_dict()
     return max(candidate["scores"]["silhouette"] for candidate in ranking["candidates"])
+
+
+def seeded_runs(rows):
+    """Six data sets, ten methods and five seeds."""
+    rng = np.random.default_rng(0)
+    truth = {name: rng.integers(10, size=rows) for name in range(6)}
+
+    def runs(classes, agreement):
+        noise = rng.integers(10, size=(5, rows))
+        return list(np.where(rng.random(noise.shape) < agreement, classes, noise))
+
+    methods = dict(enumerate(np.linspace(0.5, 0.9, 10)))
+    return {k: {m: runs(own, p) for m, p in methods.items()} for k, own in truth.items()}, truth
+
+
+def studied(runs, truth):
+    scores = cg.study(runs, truth=truth).scores
+    return np.mean([method["ari"] for own in scores.values() for method in own.values()])
+
+
+def each_ari(runs, truth):
+    pairs = ((truth[k], run) for k, own in runs.items() for each in own.values() for run in each)
+    return np.mean([metrics.adjusted_rand_score(*pair) for pair in pairs])
 
 
 def ranked_by_default(X, labelings):
@@ -153,6 +177,14 @@ LABELS = [
         lambda *pair: cg.compare(*pair, measures="all")["ari"],
         cg.ari,
         "our ARI",
+    ),
+    Case(
+        "Study of 300 runs of 1,000 rows, with three measures and all tests",
+        1000,
+        seeded_runs,
+        studied,
+        each_ari,
+        "scikit-learn's 300 ARIs",
     ),
     Case(
         "Accuracy, 1M rows, 100,000 clusters",

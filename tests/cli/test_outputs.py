@@ -51,7 +51,7 @@ def test_a_report_is_written_where_the_silhouette_is_undefined(run):
 def test_a_plot_takes_its_format_from_its_name(run):
     run(f"{PAIR} --plot k=3.png --plot flow=f.svg --plot scores=s.PDF")
     assert Path("k=3.png").read_bytes().startswith(b"\x89PNG")
-    assert "Where the rows of each class go" in Path("f.svg").read_text(encoding="utf-8")
+    assert "Where the rows of each species go" in Path("f.svg").read_text(encoding="utf-8")
     assert Path("s.PDF").read_bytes().startswith(b"%PDF")
 
 

@@ -110,7 +110,7 @@ def rank_embeddings(
             "Ranking embeddings needs both the labels and ",
             Option("batches"),
             ", since random "
-            "numbers mix batches best. For the mixing alone, use assess(X, None, batches=batches).",
+            "numbers mix batches best. For the mixing alone, use assess without labels.",
         )
     require_memory("The labels and the batches", labels, batches)
     labels, batches = (

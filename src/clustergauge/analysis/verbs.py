@@ -88,7 +88,7 @@ def compare(
 @row_options(without=OF_REFERENCE)
 def assess(
     X: Any,
-    labels: Labels = None,
+    labels: Labels,
     *,
     batches: Labels = None,
     measures: str | Iterable[str] | None = None,
@@ -116,7 +116,7 @@ def assess(
         labels: Each row's cluster, or `Memberships`, or a `Tree`. pandas objects, dicts and groups
             are matched by id, and all else by position.
         batches: Each row's batch, such as its donor, for the measures of how well batches mix.
-            `ilisi` and `kbet` need no labels.
+            `ilisi` and `kbet` need no labels, so for those `labels` may be None.
         measures: Names from `list_measures`, or "all". By default, a short list.
         options: Keywords for the measures that have them.
         metric: A metric's name, a function of two rows, or "precomputed" if `X` holds

@@ -123,7 +123,7 @@ def _statuses(found: Explanation, before: _Run, after: _Run, rows: Rows) -> tupl
     heir_of[new] = old
     earlier, later = rows.reference.codes, rows.labels.codes
     is_known = (later >= 0) & (earlier >= 0) & ~np.isin(earlier, before.noise)
-    stayed = is_known & (earlier == heir_of[later])
+    stayed = is_known & (earlier == np.append(heir_of, UNMATCHED)[later])
     known, kept = (group_sums(later[m], rows.amounts[m], count) for m in (is_known, stayed))
     gained, lost = after.sizes - kept, np.append(before.sizes, 0)[heir_of] - kept
     cases = {
