@@ -155,3 +155,50 @@ def test_a_model_that_stopped_early_is_told_to_go_on():
     with pytest.raises(cg.InputError, match="compute_full_tree=True"):
         cg.Tree(model.fit(X))
     assert len(cg.Tree(model.set_params(compute_full_tree=True).fit(X)).cut(2)) == 30
+
+
+PAIRS = pd.MultiIndex.from_tuples([("a", "b"), ("b", "c")])
+INDEXED_BY_PAIRS = {
+    "index": PAIRS,
+    "series": pd.Series([0.5, 0.5], PAIRS),
+    "frame": pd.DataFrame({"name": [1, 0], "city": [1, 1]}, PAIRS),
+}
+
+
+@pytest.mark.parametrize("pairs", INDEXED_BY_PAIRS.values(), ids=INDEXED_BY_PAIRS)
+@pytest.mark.parametrize(
+    "form", [list, pd.Series, lambda values: pd.Series(values, PAIRS).iloc[::-1]]
+)
+def test_scores_and_verdicts_stay_with_their_pairs(pairs, form):
+    links = cg.Links(pairs, scores=form([0.1, 0.9]))
+    assert dict(links.cut(0.5)) == {"a": 0, "b": 1, "c": 1}
+    labelled = cg.LabelledPairs(pairs, is_match=form([False, True]))
+    assert cg.compare(labelled, {"a": 0, "b": 1, "c": 1})["pair_recall"] == 1
+
+
+def test_scores_that_are_indexed_by_other_pairs_are_refused():
+    scores = pd.Series([0.1, 0.9], pd.MultiIndex.from_tuples([("a", "b"), ("a", "c")]))
+    with pytest.raises(cg.InputError) as refusal:
+        cg.Links(PAIRS, scores=scores)
+    assert refusal.value.code == "unmatched_id"
+
+
+def test_a_masked_verdict_is_unclear():
+    with pytest.raises(cg.InputError) as refusal:
+        cg.LabelledPairs([1, 2], [2, 3], np.ma.array([True, False], mask=[False, True]))
+    assert refusal.value.code == "unclear_verdict"
+
+
+@pytest.mark.parametrize(
+    ("kind", "name", "value"),
+    [
+        (cg.Links, "sources", True),
+        (cg.Links, "sources", {"A", "B"}),
+        (cg.Links, "ids", 5),
+        (cg.Links, "ids", pl.DataFrame({"id": [1, 2], "age": [30, 40]})),
+        (cg.LabelledPairs, "is_match", True),
+    ],
+)
+def test_an_argument_of_the_wrong_type_beside_pairs_is_named(kind, name, value):
+    with pytest.raises(cg.InputError, match=f"^{name} must"):
+        kind([1], [2], **{name: value})

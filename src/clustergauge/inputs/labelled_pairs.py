@@ -108,7 +108,10 @@ def _read_verdicts(marks: Any, pairs: int) -> Array:
             "pass Links of them."
         )
     marks = in_memory(marks, "is_match")
-    values = np.asarray(marks if hasattr(marks, "__array__") else list(marks))
+    if np.ma.is_masked(marks):
+        marks = marks.tolist()  # with None for each masked entry
+    needs_listing = np.iterable(marks) and not hasattr(marks, "__array__")
+    values = np.asarray(list(marks) if needs_listing else marks)
     if values.shape != (pairs,):
         raise InputError(
             f"is_match must hold one value for each of the {pairs:,} pairs, but its shape is "

@@ -53,7 +53,7 @@ def read_pairs(
     if sources is None or sources is False:
         pairs = PairList(*_number_ids(left, right), values, None, sources is False)
         return pairs if ids is None else _among(pairs, _records(ids))
-    if isinstance(sources, str) or len(sources) != 2 or sources[0] == sources[1]:
+    if np.asarray(sources, object).shape[:1] != (2,) or sources[0] == sources[1]:
         raise InputError(
             f'sources must name two tables, as in ("A", "B"), or be False, not {sources!r}.',
             code="bad_option",
@@ -76,7 +76,10 @@ def _in_table(source: Hashable, ids: Array) -> Array:
 
 
 def _records(ids: Any) -> Array:
-    records = as_ids(index_of(ids) if len(getattr(ids, "shape", ())) == 2 else ids)
+    column = index_of(ids) if len(getattr(ids, "shape", ())) == 2 else ids
+    if not np.iterable(column):
+        raise InputError("ids must be one column with the id of every record, as range(n) is.")
+    records = as_ids(column)
     if len(again := repeated(records)):
         raise InputError(f"ids holds {example(again)} more than once. List each record once.")
     return records
@@ -95,12 +98,12 @@ def _among(pairs: PairList, records: Array) -> PairList:
 
 def _columns_of(table: Any, values: Any, meaning: str, sources: Sources) -> tuple[Any, ...]:
     """Both ends, the values and the sources. `values` may name a column."""
-    if is_index_of_pairs(table):
-        return table.get_level_values(0), table.get_level_values(1), values, sources
-    if is_index_of_pairs(index := index_of(table)) and table.ndim == 1:
-        values = table if values is None else values
-        return _columns_of(index, values.reset_index(drop=True), meaning, sources)
+    index = table if is_index_of_pairs(table) else index_of(table)
     if is_index_of_pairs(index):
+        values = _in_order_of(index, values, meaning)
+        if table.ndim == 1:
+            values = table if values is None and table is not index else values
+            return index.get_level_values(0), index.get_level_values(1), values, sources
         table = table.reset_index(names=["id_l", "id_r"] if None in index.names else None)
     if library_of(table) not in ("pandas", "polars", "pyarrow") or len(table.shape) != 2:
         raise InputError(
@@ -141,6 +144,14 @@ def _columns_of(table: Any, values: Any, meaning: str, sources: Sources) -> tupl
             )
         sources = False
     return left, right, values, sources
+
+
+def _in_order_of(pairs: Any, values: Any, meaning: str) -> Any:
+    """Values that are indexed by pairs go with those pairs, in whatever order they are listed."""
+    if not is_index_of_pairs(index_of(values)):
+        return values
+    left = pairs.get_level_values(0).to_series(index=pairs)
+    return align({"left": left, meaning: values})[1].reset_index(drop=True)
 
 
 def _column_of_values(names: list[str], meaning: str) -> str | None:
