@@ -29,7 +29,7 @@ class WriteError(InputError):
 
 
 def lack_of_room(error: BaseException | None) -> str | None:
-    """Words for a full disk, if one is behind `error`, whatever it was then reported as."""
+    """A message for a full disk, if that is the cause of `error` or of an error behind it."""
     while error is not None:
         if isinstance(error, OSError | duckdb.IOException | duckdb.OutOfMemoryException):
             text = getattr(error, "strerror", None) or str(error)
@@ -58,16 +58,13 @@ def replacing(path: str | PathLike[str]) -> Iterator[Path]:
             draft = Path(folder, target.name)
             try:
                 yield draft
-            except WriteError as error:  # a writer may draft the draft, whose name nobody knows
+            except WriteError as error:  # a nested `replacing` names the draft, not the output
                 raise WriteError(str(error).replace(str(draft), str(path))) from error.__cause__
             if target.exists():
                 shutil.copymode(target, draft)
             draft.replace(target)
     except (OSError, duckdb.IOException) as error:
         raise cannot_write(path, error) from error
-
-
-__all__ = ["check_outputs", "replacing"]
 
 
 def check_outputs(outputs: Sequence[Path], inputs: Iterable[Path]) -> None:

@@ -48,7 +48,10 @@ class InputWarning(UserWarning):
 
 
 def doubt(code: str, *parts: Part, as_given: str) -> InputError:
-    """A refusal of input that looks like something else. Its last part says when it is not."""
+    """A refusal of input that looks like something else.
+
+    End `parts` with a clause such as "If it is a feature". The advice on `as_given` completes it.
+    """
     return InputError(*parts, ", pass ", Option("as_given", as_given), ".", code=code)
 
 

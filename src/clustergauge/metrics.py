@@ -141,7 +141,7 @@ def adjusted_mutual_info_score(
 def homogeneity_completeness_v_measure(
     labels_true: Labels, labels_pred: Labels, *, beta: float = 1.0
 ) -> tuple[float, float, float]:
-    """The next three scores, from one pass over the rows."""
+    """Homogeneity, completeness and the V-measure, from one pass over the rows."""
     check_option("beta", beta, NotNegative)
     table = _table(labels_true, labels_pred)
     v_measure = _score("v_measure", table, beta=beta)
@@ -159,7 +159,7 @@ def completeness_score(labels_true: Labels, labels_pred: Labels) -> float:
 
 
 def v_measure_score(labels_true: Labels, labels_pred: Labels, *, beta: float = 1.0) -> float:
-    """The harmonic mean of those two: see `clustergauge.v_measure`."""
+    """The harmonic mean of homogeneity and completeness: see `clustergauge.v_measure`."""
     check_option("beta", beta, NotNegative)
     return _score("v_measure", _table(labels_true, labels_pred), beta=beta)
 
@@ -265,7 +265,7 @@ def _clustering(
     points, labeling = style.read_labelled_points(X, labels, parsed, threads)
     if (rows := style.sample_rows(len(points), sample_size, random_state)) is not None:
         points, labeling = points.take(rows), labeling.take(rows)
-    clustering = Clustering.of(points, Rows.of(labeling, None, None), parsed, threads)
+    clustering = Clustering.of(points, Rows.of(labeling), parsed, threads)
     if not 1 < clustering.k < clustering.n:
         raise UndefinedMeasureError(
             f"Number of labels is {clustering.k}, for {clustering.n} rows. This score needs at "

@@ -46,8 +46,8 @@ def scorer(measure: str, *, transformed: bool | None = None, **options: Any) -> 
     """A `scoring=` for one measure. Where lower is better, the score is negated.
 
     The clusters come from the estimator's `predict`. One without it, such as DBSCAN, is scored
-    only on the rows that it was fitted on. An undefined score is NaN, which ranks last. A search
-    turns a refusal into NaN too, unless it has `error_score="raise"`.
+    only on the rows that it was fitted on. An undefined score is NaN, which ranks last. A refusal
+    stops a search, whatever its `error_score`.
     Under metadata routing, ask for weights with `.set_score_request(sample_weight=True)`.
 
     Args:
@@ -137,10 +137,8 @@ class _Scorer(Generic[Result]):
     def _refuse_inflated(self, scores: Scores) -> None:
         """A search on such a score would pick the setting that calls the most rows noise."""
         name, is_default = self._measures[0], self._options.get("noise_as") in (None, "penalize")
-        is_inflated = find_measure(name)._rewards_singletons and scores._withheld.count(
-            "singletons"
-        )
-        if self._single and is_default and is_inflated:
+        singletons = scores._withheld.count("singletons")
+        if self._single and is_default and singletons and find_measure(name)._rewards_singletons:
             raise InputError(
                 f"Each row of noise is a cluster of its own, which inflates {name}, so it cannot "
                 'choose between settings. Use scorer("ari") or scorer("ami"), or for the score '
@@ -165,7 +163,7 @@ class _Scorer(Generic[Result]):
                 "set_score_request has no effect without metadata routing. "
                 "Call sklearn.set_config(enable_metadata_routing=True) first."
             )
-        self._routing(sample_weight)  # refuses what is no request
+        self._routing(sample_weight)  # raises for an invalid request
         self._weights_request = sample_weight
         return self
 

@@ -146,10 +146,8 @@ class DeviceChunk:
         device, totals = self.device, sizes.astype(np.float64)
         # The heaviest row is the anchor, as it cannot lie far out among its cluster's weight.
         order = np.lexsort([-self.weights, codes])
-        rows, groups = (
-            device_tiles.take_rows(device, self.rows, device.send(order)),
-            device.send(codes[order]),
-        )
+        rows = device_tiles.take_rows(device, self.rows, device.send(order))
+        groups = device.send(codes[order])
         firsts = device.send(np.searchsorted(codes[order], np.arange(len(sizes))))
         weights = device.send(self.weights[order].astype(np.float64))
         anchors = device.xp.take(rows.high, firsts, axis=0)
@@ -241,7 +239,7 @@ class ChunkedPoints:
         return not (self._over_measured or self.metric.is_plain("cosine", "sqeuclidean"))
 
     def as_euclidean(self) -> "ChunkedPoints | None":
-        """The same rows after any linear map that makes their metric so. It has no pair pass."""
+        """The rows after any linear map that makes them Euclidean. Do not call its `pair_pass`."""
         self.metric.check_width(len(self.units.origin))
         if self.on_device or (matrix := self.metric.linear_map()) is None:
             return self if self.metric.is_plain("euclidean") and not self.on_device else None
@@ -309,7 +307,7 @@ def _moments(chunk: Chunk) -> _Moments:
 
 
 def _direction_moments(chunk: Chunk) -> _Moments:
-    """A row of zeros is further from the others than the origin is. The scatter takes that on."""
+    """A row of zeros is further from the others than the origin is, so it adds to the scatter."""
     directions, zero = chunk.directions()
     clusters, centroids = moments = _moments(directions)
     np.add.at(centroids.scatter, np.searchsorted(clusters, chunk.codes[zero]), chunk.weights[zero])

@@ -36,6 +36,8 @@ from clustergauge.kernels.distances.squares import HighLowPair
 from clustergauge.kernels.pool import spans
 from clustergauge.messages import Option
 
+_METRICS = ("euclidean", "sqeuclidean", "cosine", "manhattan", "chebyshev")
+
 
 def reduce_on_device(
     inputs: Mapping[str, Any], work: Callable[..., Any], combine: Callable[[Any], Any]
@@ -51,15 +53,13 @@ def count_block_on_device(truth: Any, pred: Any, weights: Any, options: RowOptio
     """As `group_equal_rows`, for a block of which some input is on a device."""
     device = Device(*filter(is_on_device, (truth, pred, weights)))
     with device.active():
-        (truth, classes), (pred, clusters) = (
-            encode_on(device, truth, "truth"),
-            encode_on(device, pred, "pred"),
-        )
+        truth, classes = encode_on(device, truth, "truth")
+        pred, clusters = encode_on(device, pred, "pred")
         columns, shape, xp = [truth, pred], [len(classes), len(clusters)], device.xp
         weights = None if weights is None else weights_on(device, weights)
 
         def counted(columns: list[DeviceArray], shape: list[int]) -> Rows:
-            codes, amounts = count_on(device, columns, shape, weights)
+            codes, amounts = _count_cells(device, columns, shape, weights)
             sides = Labeling(codes[1], clusters), Labeling(codes[0], classes)
             return replace(Rows.of(*sides, amounts), options=options)
 
@@ -77,7 +77,7 @@ def count_block_on_device(truth: Any, pred: Any, weights: Any, options: RowOptio
         return counted([*columns, numbers], [*shape, pred.shape[0]])
 
 
-def count_on(
+def _count_cells(
     device: Device, columns: list[DeviceArray], shape: list[int], weights: DeviceArray | None
 ) -> tuple[list[Array], Weights]:
     """The combinations of codes, from -1 up, that occur. Rows of weight 0 are counted apart."""
@@ -99,15 +99,12 @@ def count_on(
     return [device.fetch(xp.take(codes, firsts)) for codes in columns], Weights(sums, rows)
 
 
-METRICS = ("euclidean", "sqeuclidean", "cosine", "manhattan", "chebyshev")
-
-
 def read_on_device(X: DeviceArray, metric: Metric) -> DevicePoints:
-    if not metric.is_plain(*METRICS):
+    if not metric.is_plain(*_METRICS):
         raise InputError(
             "On a device, the ",
             Option("metric"),
-            f" must be one of {', '.join(METRICS)}, without options. "
+            f" must be one of {', '.join(_METRICS)}, without options. "
             f"For {metric.title}, move X to memory.",
         )
     with (device := Device(X)).active():
@@ -145,7 +142,7 @@ class _DeviceChunks:
         for rows in spans(len(self.codes), step):
             with self.device.active():
                 results.append(work(self._chunk(rows)))
-            if len(results) * step > len(self.sizes):  # so that neither time nor memory runs away
+            if len(results) * step > len(self.sizes):  # merges are few, and results stay small
                 results = [combine(results)]
         return combine(results)
 

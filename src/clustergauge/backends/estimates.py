@@ -33,8 +33,8 @@ FEWEST_DRAWS = 64
 _PILOT_ROWS, _FEWEST_AUDITED = 1000, 300
 _USUAL_SPREAD = 0.04  # of a row's error with one draw, before the pilot has measured it
 _AUDIT_COST = 1.5  # of an exact pair, in drawn ones
-_AIM = 0.6  # of the tolerance, so that an error beyond it is far rarer than the level allows
-_UNSEEN = 0.02  # over the audit's rows: the error in a kind of row too rare to be among them
+_AIM = 0.6  # the share of the tolerance to aim for, so that errors rarely exceed the tolerance
+_UNSEEN = 0.02  # divided by the audit's size, it allows for rows too rare to be in the audit
 _ROUNDING = 1e-7
 
 
@@ -46,7 +46,7 @@ class Goal(NamedTuple):
 
 class Estimate(NamedTuple):
     sums: Array  # by cluster
-    reach: float  # of the interval for the mean, to each side
+    reach: float  # the half-width of the interval for the mean
     draws: int
     audited: int
 
@@ -63,7 +63,7 @@ def estimate_mean(
     """None if the exact value costs little more. A single chunk's `rows` are filled in."""
     total, aim = float(cluster_sizes.sum()), _AIM * goal.tolerance
     typical = float((cluster_sizes / total) @ cluster_sizes)  # the size of a row's cluster
-    # At so many draws for each unit of spread, drawing and the audit take equally long.
+    # At this many draws for each unit of spread, drawing and the audit take equally long.
     per_spread = goal.z / aim * math.sqrt(_AUDIT_COST * typical / total)
     usual_draws = max(per_spread * _USUAL_SPREAD, FEWEST_DRAWS)
     fewest = max(_FEWEST_AUDITED, 2 * _UNSEEN / aim)
@@ -153,7 +153,11 @@ def _sample(
     _: slice,
     rng: np.random.Generator,
 ) -> tuple[Any, ...]:
-    """Rows for the pilot; and about `pooled` of each cluster, with their powers and masses."""
+    """Rows for the pilot; and about `pooled` of each cluster, with their powers and masses.
+
+    A row's powers are 1, its distance to its centroid and the square, each over the cluster's mean.
+    Rows are kept in proportion to the sum of their powers, so that far rows are not missed.
+    """
     squares, powers = squares_to_own(chunk.values, chunk.codes, centroids), np.ones((3, len(chunk)))
     for row, own, means in (1, np.sqrt(squares), radii), (2, squares, centroids.variances):
         np.divide(own, means := means.take(chunk.codes), powers[row], where=means > 0)
@@ -249,9 +253,8 @@ def _exact_sums(centroids: Centroids, audit: ArrayChunk, pairs: Pairs, chunk: Ar
         return exact_sums(centroids, cluster, members.values, members.amounts, targets)
 
     sums = np.zeros(len(pairs.rows))
-    for (_, run, _), part in zip(
-        tasks, in_order(of_task, tasks, chunk.threads, "Checking"), strict=True
-    ):
+    results = in_order(of_task, tasks, chunk.threads, "Checking")
+    for (_, run, _), part in zip(tasks, results, strict=True):
         sums[run] += part
     return sums
 

@@ -41,6 +41,7 @@ Route: TypeAlias = Callable[[Layout, int | None], tuple[Nearness, int]]
 _MOST_FILLED_IN = 1 << 24  # entries of a sparse matrix, which centring its rows makes dense
 MOST_FILLED_COLUMNS = 1 << 21
 MOST_SCALED_ENTRIES = 50_000_000
+_SPARE_BITS = 10  # ignored in rows that we rescaled, so that rounding breaks no tie
 _IGNORE_EMPTY_COLUMNS = (
     *("euclidean", "sqeuclidean", "manhattan", "chebyshev", "minkowski", "cosine"),
     *("braycurtis", "canberra", "dice", "jaccard", "sokalsneath"),
@@ -86,9 +87,9 @@ def without_pairs(
     def by_columns(layout: Layout, threads: int | None) -> tuple[Nearness, int]:
         if name == "manhattan":
             scaled, exponent = points.in_safe_units()
-            summed = columns.Columns.manhattan(scaled)
+            summed = Columns.manhattan(scaled)
         elif name == "hamming":
-            summed, exponent = columns.Columns.hamming(points.narrowed.values, values.shape[1]), 0
+            summed, exponent = Columns.hamming(points.narrowed.values, values.shape[1]), 0
         else:
             summed, exponent = _gower(points), 0
         return columns.by_columns(summed, layout, weights, threads), exponent
@@ -119,7 +120,7 @@ class Mapped(NamedTuple):
     blur: float  # how far rounding may have moved a point, as a share of its length
 
     def blurred_rows(self, nearness: Nearness, own_sizes: Array) -> Array:
-        """Those whose distances are so short that the rounding could reach their ninth digit."""
+        """The rows whose distances are so short that the rounding could reach their ninth digit."""
         larger = np.maximum(nearness.own / np.maximum(own_sizes - 1, 1), nearness.other)
         lengths = np.sqrt(squared_norms(self.points.values))
         return np.flatnonzero(larger < 1e10 * self.blur * lengths)
@@ -213,7 +214,7 @@ def _block(
     points, name, options = _as_needed(points, metric), metric.name, metric.options
     if metric.degree is not None:
         return _by_differences(points, metric, metric.degree)
-    if name in ("seuclidean", "mahalanobis"):
+    if is_mapped(metric):
         return (
             _in_given_scales(points, metric) if options else _in_own_scales(points, weights, name)
         )
@@ -287,9 +288,6 @@ def _in_given_scales(points: Points, metric: Metric) -> _Distances:
 
 def _product_seconds(values: Matrix) -> float:
     return 1e-10 if is_sparse(values) else 3e-11
-
-
-_SPARE_BITS = 10
 
 
 def find_nearest(

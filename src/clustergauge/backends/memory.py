@@ -8,10 +8,19 @@ from typing import Any
 import numpy as np
 
 from clustergauge.backends import chunks
-from clustergauge.backends import geometry as routes
 from clustergauge.backends.chunks import ArrayChunk, MeasuredRows, RowFormula, Target, suits_pruning
 from clustergauge.backends.estimates import Estimate, Goal, estimate_mean
-from clustergauge.backends.geometry import Geometry, geometry, typical_distance
+from clustergauge.backends.geometry import (
+    Geometry,
+    Mapped,
+    Route,
+    as_euclidean,
+    column_cost,
+    geometry,
+    is_mapped,
+    typical_distance,
+    without_pairs,
+)
 from clustergauge.inputs.metric import Metric
 from clustergauge.inputs.points import Points
 from clustergauge.inputs.rows import Rows
@@ -64,7 +73,7 @@ class MemoryRows:
         return passes.against_all(tiles, self.layout, rows, threads)
 
     def estimate(self, formula: RowFormula, goal: Goal) -> Estimate | None:
-        """If `is_euclidean`. Later calls get the estimated nearness of the rows."""
+        """Needs `is_euclidean`. Afterwards, `nearness("rows")` gives the estimates."""
         rows, n = self._mapped[0] if self._mapped else self, len(self.codes)
         nearness = Nearness(np.empty(n), np.empty(n), np.empty(n, np.int32))
 
@@ -102,18 +111,18 @@ class MemoryRows:
 
     @property
     def is_euclidean(self) -> bool:
-        """If need be, after a linear map."""
+        """Whether the distances are Euclidean, if need be after a linear map."""
         return self.metric.is_plain("euclidean") or self._mapped is not None
 
     @cached_property
-    def _mapped(self) -> tuple["MemoryRows", routes.Mapped] | None:
-        if (mapped := routes.as_euclidean(self.points, self.weights, self.metric)) is None:
+    def _mapped(self) -> tuple["MemoryRows", Mapped] | None:
+        if (mapped := as_euclidean(self.points, self.weights, self.metric)) is None:
             return None
         return MemoryRows(mapped.points, self._chosen, Metric(), self.threads), mapped
 
     @property
-    def _route(self) -> routes.Route | None:
-        return routes.without_pairs(self.points, self.weights, self.metric, len(self.sizes))
+    def _route(self) -> Route | None:
+        return without_pairs(self.points, self.weights, self.metric, len(self.sizes))
 
     @cached_property
     def geometry(self) -> Geometry:
@@ -139,7 +148,7 @@ class MemoryRows:
         if route := self._route:
             return route(self.layout, self.threads)
         if self._mapped:
-            return self._through(*self._mapped), 0
+            return self._nearness_after_map(*self._mapped), 0
         if self.metric.is_plain("sqeuclidean"):
             return chunks.squared_euclidean(self.centroids, self._chunk), 2 * self.scaled[1]
         tiles, exponent, threads = self.geometry
@@ -152,7 +161,7 @@ class MemoryRows:
             tiles = geometry(self.points, self.weights, self.metric, threads).tiles
         return passes.all_pairs(tiles, self.layout, threads)[0], exponent
 
-    def _through(self, euclidean: "MemoryRows", mapped: routes.Mapped) -> Nearness:
+    def _nearness_after_map(self, euclidean: "MemoryRows", mapped: Mapped) -> Nearness:
         found, _ = euclidean.nearness("rows")
         if len(rows := mapped.blurred_rows(found, self.sizes[self.codes])):
             own, other, found.neighbour[rows] = self.nearness_of(rows)
@@ -166,13 +175,13 @@ class MemoryRows:
 
     @property
     def _column_cost(self) -> float:
-        return routes.column_cost(self.points, self.weights, self.metric, len(self.sizes))
+        return column_cost(self.points, self.weights, self.metric, len(self.sizes))
 
     @property
     def _may_share(self) -> bool:
         """Many labelings that each go by columns can take longer than one pass for them all."""
         by_columns = "rows" not in self.measured and self._column_cost < 1
-        return by_columns or (self.needs_pairs and not routes.is_mapped(self.metric))
+        return by_columns or (self.needs_pairs and not is_mapped(self.metric))
 
     @property
     def _likely_share(self) -> float:
@@ -189,8 +198,10 @@ def share_pass(labelings: list[MemoryRows]) -> None:
     batches: list[list[MemoryRows]] = []
     for rows in sorted(labelings, key=lambda rows: len(rows.sizes)):
         if rows._may_share:
-            batch = next((batch for batch in batches if _can_join(batch, rows)), None)
-            batches.append([rows]) if batch is None else batch.append(rows)
+            if batch := next((batch for batch in batches if _can_join(batch, rows)), None):
+                batch.append(rows)
+            else:
+                batches.append([rows])
     for batch in batches:
         if sum(rows._likely_share for rows in batch) > 1:  # a shared pass visits every ordered pair
             first = batch[0]

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.arrays import backend_of, require_memory
+from clustergauge.inputs.arrays import HOW_TO_FETCH, backend_of, require_memory
 from clustergauge.inputs.device_arrays import fetched
 from clustergauge.inputs.doubts import refuse_doubts
 from clustergauge.inputs.gaps import is_sample, refuse_gaps_in_block
@@ -36,7 +36,7 @@ def read_task(
     threads: int | None = None,
     **groupings: Labels,
 ) -> Task:
-    """One clustering, and the reference or the space that is its `judge`."""
+    """Reads one clustering and `judge`: the reference, points or graph to score it against."""
     check_threads(threads)
     metric = metric or Metric()
     groupings = {role: each for role, each in groupings.items() if each is not None}
@@ -89,8 +89,7 @@ def _read_pair(
         from clustergauge.inputs.dask_blocks import cut_into_blocks
 
         cells = reduce_blocks(cut_into_blocks(named), count, _add_up)
-    columns = column_name(truth), column_name(pred)
-    cells.reference.column, cells.labels.column = columns
+    cells.reference.column, cells.labels.column = column_name(truth), column_name(pred)
     cells.options = options
     refuse_doubts(cells)
     return cells  # type: ignore[no-any-return]
@@ -155,8 +154,7 @@ def _read_points(
 def _refuse_ids(*inputs: Any) -> None:
     if any(isinstance(each, Mapping | Shape) for each in inputs):
         raise InputError(
-            "Rows in Dask or on a device go by position, so they cannot meet a dict, groups, "
-            "links, memberships or a tree. Fetch them first: with .compute() from Dask, .cpu() in "
-            "PyTorch or .get() in CuPy.",
+            "Rows in Dask or on a device go by position, so they cannot be joined with a dict, "
+            f"groups, links, memberships or a tree. {HOW_TO_FETCH}",
             code="needs_memory",
         )

@@ -9,9 +9,14 @@ from typing import Any, Literal
 import numpy as np
 
 from clustergauge.errors import InputError
+from clustergauge.kernels import Array
 from clustergauge.kernels.device import Device
 
+HOW_TO_FETCH = "Fetch them first: with .compute() from Dask, .cpu() in PyTorch or .get() in CuPy."
+PLAIN_TYPES = frozenset({int, str, float, bool, bytes, type(None)})
 _IN_MEMORY = (np.ndarray, list, type(None))
+# A comma before exactly three digits may group thousands, so it is no decimal mark here.
+_NUMBER = re.compile(r"[-+−]?(\d+(\.\d*|,(?!\d{3}$)\d+)?|\.\d+)([eE][-+]?\d{1,3})?")
 
 
 def backend_of(*inputs: Any) -> Literal["dask", "device"] | None:
@@ -73,11 +78,7 @@ def _from_sparse_tensor(tensor: Any) -> Any:
 
 def require_memory(subject: str, *inputs: Any) -> None:
     if backend_of(*inputs):
-        raise InputError(
-            f"{subject} must be in memory. Fetch them first: with .compute() from Dask, .cpu() in "
-            "PyTorch or .get() in CuPy.",
-            code="needs_memory",
-        )
+        raise InputError(f"{subject} must be in memory. {HOW_TO_FETCH}", code="needs_memory")
 
 
 @contextmanager
@@ -88,11 +89,6 @@ def in_block(rows: slice) -> Iterator[None]:
     except InputError as error:
         where = f"In rows {rows.start:,} to {rows.stop - 1:,}, counting from the first of them: "
         raise error._prefixed(where) from None
-
-
-PLAIN_TYPES = frozenset({int, str, float, bool, bytes, type(None)})
-# A comma before exactly three digits may group thousands, so it is no decimal mark here.
-_NUMBER = re.compile(r"[-+−]?(\d+(\.\d*|,(?!\d{3}$)\d+)?|\.\d+)([eE][-+]?\d{1,3})?")
 
 
 def by_value(item: Any) -> Any:
@@ -127,10 +123,22 @@ def spelled_number(text: str) -> Decimal | None:
     return Decimal(text.replace(",", ".").replace("−", "-")) if _NUMBER.fullmatch(text) else None
 
 
+def as_numbers(values: Any, role: str) -> Array:
+    """An array of booleans, integers or floats, with NaN for masked entries."""
+    try:
+        filled = np.ma.filled(values.astype(float), np.nan) if np.ma.isMA(values) else values
+        numbers = np.asarray(filled)
+        if numbers.dtype.kind not in "biufO":
+            raise TypeError(f"they have the type {numbers.dtype}")
+        return numbers.astype(np.float64) if numbers.dtype.kind == "O" else numbers
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{role} must all be numbers: {error}.") from None
+
+
 def column_view(values: Any, role: str) -> Any:
     """A one-dimensional view of an array with a single row or column, in any library.
 
-    A block could not tell: one row cut from a matrix looks like a whole labeling.
+    Call it before cutting into blocks: one row cut from a matrix looks like a whole labeling.
     """
     shape = tuple(values.shape)
     if len(shape) == 1:

@@ -19,11 +19,6 @@ from clustergauge.inputs.arrays import column_view, in_block, is_lazy
 from clustergauge.inputs.device_arrays import fetched
 from clustergauge.inputs.ids import check_lengths, index_of
 
-# Finds Dask inputs whose rows need not come in the same order.
-#
-# Dask promises no order of rows after a shuffle. Its optimiser also gives each array that is taken
-# from a frame a shuffle of its own, so two arrays from one joined frame may not line up.
-
 # Tasks inside the shuffles of frames and bags, which are gone once the result is persisted.
 _SHUFFLE_TASK = re.compile(
     r"diskshuffle|split-(stage-\d+-)?(task|simple)shuffle|shuffle-transfer|hash-join-transfer"
@@ -32,7 +27,11 @@ _SHUFFLE_TASK = re.compile(
 
 
 def must_go_by_id(inputs: Mapping[str, Any], partitions: Mapping[str, list[Any]]) -> bool:
-    """Whether only their indexes can line the inputs up. Refuses those that nothing can."""
+    """Whether only their indexes can line the inputs up. Refuses such inputs if they have none.
+
+    Dask promises no order of rows after a shuffle. Its optimiser also gives each array that is
+    taken from a frame a shuffle of its own, so two arrays from one joined frame may not line up.
+    """
     shuffles = {role: _shuffles(partitions.get(role, [])) for role in inputs}
     shuffled = max(shuffles, key=lambda role: len(shuffles[role]))
     apart = [role for role in inputs if shuffles[role] != shuffles[shuffled]]
@@ -78,7 +77,7 @@ def _unfused(key: Any, task: Any) -> Iterator[tuple[Any, Any]]:
 def _is_lookup_merge(task: Any) -> bool:
     """An inner merge of one partition with one of many.
 
-    It sorts each of the many, whose number depends on which columns are read.
+    It sorts within each of the many partitions, whose number depends on the columns that are read.
     """
     is_inner = _function_of(task) == "merge_chunk" and task.kwargs.get("how") == "inner"
     return is_inner and bool(task.args[0].key[-1] != task.key[-1])
@@ -124,7 +123,9 @@ class Block(NamedTuple):
 
 def cut_into_blocks(inputs: Mapping[str, Any]) -> list[Block]:
     """Cut every input wherever any of them has a boundary, so that no parts need joining."""
-    given = {role: _shaped(role, value) for role, value in inputs.items() if value is not None}
+    given = {
+        role: _as_single_column(role, value) for role, value in inputs.items() if value is not None
+    }
     partitions = _partitions({role: value for role, value in given.items() if is_lazy(value)})
     by_id = must_go_by_id(given, partitions)
     (lengths,) = dask.compute({role: _lengths(role, given[role], partitions) for role in given})
@@ -169,11 +170,12 @@ def fetch_together(inputs: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _joined(partitions: list[Any]) -> Any:
-    filled = [part for part in partitions if _length(part)] or partitions  # no rows, no true type
+    # An empty partition may have another dtype.
+    filled = [part for part in partitions if _length(part)] or partitions
     return np.concatenate([np.asarray(fetched(part)) for part in filled])
 
 
-def _shaped(role: str, value: Any) -> Any:
+def _as_single_column(role: str, value: Any) -> Any:
     """Labels and weights as a single column."""
     if role == "X" or getattr(value, "ndim", 1) < 2:
         return value
@@ -230,7 +232,7 @@ def _frame_partitions(frames: Mapping[str, Any]) -> dict[str, list[Any]]:
         _check_own_partitions(role, frame)
         if role in found:
             continue
-        kin = {role: frame} | {
+        together = {role: frame} | {
             name: other
             for name, other in frames.items()
             if name not in found
@@ -238,9 +240,9 @@ def _frame_partitions(frames: Mapping[str, Any]) -> dict[str, list[Any]]:
             and are_co_aligned(frame.expr, other.expr)
         }
         bundles = dd.map_partitions(
-            _bundle, *kin.values(), meta=(None, object), enforce_metadata=False
+            _bundle, *together.values(), meta=(None, object), enforce_metadata=False
         ).to_delayed()
-        for at, name in enumerate(kin):
+        for at, name in enumerate(together):
             found[name] = [delayed(partial(_unbundle, at))(bundle) for bundle in bundles]
     return found
 

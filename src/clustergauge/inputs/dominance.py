@@ -22,7 +22,7 @@ _FIRST_LOOK, _SECOND_LOOK = 1 << 11, 1 << 19
 
 
 def dominance_notes(space: Any, metric: Metric) -> list[str]:
-    """It reads a bounded number of rows, and only of points in memory."""
+    """A note on such a feature, from a sample of the rows. Only points in memory are checked."""
     is_weighed = "w" in metric.options
     if not isinstance(space, Points) or metric.degree is None or is_weighed or len(space) < 3:
         return []

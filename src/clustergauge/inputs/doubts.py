@@ -29,10 +29,10 @@ def refuse_doubts(rows: Rows) -> None:
     sides = {"truth": rows.truth, **rows.groupings}
     sides |= {role_of(name): labels for name, labels in rows.candidates.items()}
     labelings = {role: each for role, each in sides.items() if each is not None}
-    for role, labels in labelings.items() if "labels" not in settled else ():
-        if labels.names.dtype.kind in "fOU" and labels.origin is None:
+    for role, labels in labelings.items():
+        if "labels" not in settled and labels.names.dtype.kind in "fOU" and labels.origin is None:
             _check_labels(labels, rows.n, role)
-    # Any other input has one list of ids, and so shows that the records are of one table.
+    # Only if every input is a list of pairs: labels or points show that there is one table.
     if rows.space is None and all(each.origin for each in labelings.values()):
         listed = [each.shape_given._unsourced_matches for each in labelings.values()]
         for matches in listed if all(listed) else ():
@@ -40,7 +40,7 @@ def refuse_doubts(rows: Rows) -> None:
     points = rows.space
     if "features" not in settled and isinstance(points, Points) and not points.precomputed:
         _check_points(points)
-        if not rows.features:  # in files, the features were chosen with more care
+        if not rows.features:  # the reader of files checks its own columns
             _check_columns(points, labelings.values())
 
 
@@ -137,13 +137,13 @@ def _check_columns(points: Points, labelings: Collection[Labeling]) -> None:
         counts = (len(each.names) for each in labelings if each.column == name)
         is_copy = any(len(np.unique(column)) <= count for count in counts)
         if is_copy or (is_named and are_codes(column)):
-            raise _no_feature(name, "labels")
+            raise _doubtful_feature(name, "labels")
         if points.categorical is not None:  # it may hold the codes of text, or dates
             is_ids = headings.names_ids(name) and are_distinct(column)
         else:
             is_ids = may_be_ids(name, column)
         if is_ids:
-            raise _no_feature(name, "ids")
+            raise _doubtful_feature(name, "ids")
 
 
 def may_be_ids(name: str, column: Array) -> bool:
@@ -153,7 +153,7 @@ def may_be_ids(name: str, column: Array) -> bool:
     return are_distinct(column) if headings.names_ids(name) else not is_axis and are_serial(column)
 
 
-def _no_feature(name: str, what: str) -> InputError:
+def _doubtful_feature(name: str, what: str) -> InputError:
     return doubt(
         "doubtful_feature",
         f'The column "{name}" of X looks like {what}. Leave it out of X. If it is a feature',

@@ -57,7 +57,7 @@ def is_sample(rows: Rows) -> bool:
 
 
 class GapWording:
-    """Says where the gaps in some rows are. The command words that by its files."""
+    """Describes absent ids and blanks in errors. A subclass names files in place of arguments."""
 
     def absent(self, rows: Rows, role: str, mask: Array) -> str:
         ids = rows.inputs.ids[rows.input_positions[mask]]
@@ -146,8 +146,7 @@ def _advice(option: str, is_candidate: bool) -> Message:
         return Message(
             " Pass ",
             Option(option, "penalize"),
-            " to leave those rows out, and still ",
-            "count any that the clustering withholds; ",
+            " to leave those rows out, and still count any that the clustering withholds; ",
             Option(option, "drop"),
             " leaves out both.",
         )
@@ -162,7 +161,7 @@ def _advice(option: str, is_candidate: bool) -> Message:
 
 def _refuse_undeclared_sample(rows: Rows, absent: Array | None, blank: Array | None) -> None:
     """Leaving out the rows of unlabelled entities would hide the false merges with them."""
-    options, ignored = rows.options, _most_rows_ignored(rows)
+    options, ignored = rows.options, _truth_noise_if_majority(rows)
     gaps = [
         ("unmatched", options["unmatched"], absent),
         ("missing", options["missing"], union(blank, ignored)),
@@ -192,7 +191,7 @@ def _refuse_undeclared_sample(rows: Rows, absent: Array | None, blank: Array | N
             )
 
 
-def _most_rows_ignored(rows: Rows) -> Array | None:
+def _truth_noise_if_majority(rows: Rows) -> Array | None:
     """The rows of `truth_noise`, if they are so many that it seems to mark the unlabelled ones."""
     if rows.truth is None or is_sample(rows) or rows.space_is_candidate:
         return None

@@ -15,6 +15,7 @@ from clustergauge.inputs.ids import (
     ABSENT,
     as_ids,
     check_lengths,
+    columns_by_row,
     example,
     index_of,
     positions_in,
@@ -161,12 +162,11 @@ def without_repeats(edges: Edges, directed: bool, ids: Array) -> tuple[Edges, in
         low, high = (f.reduceat(edges.weights[order], starts) for f in (np.minimum, np.maximum))
         if (differs := high - low > _ROUNDING * high).any():
             edge = int(differs.argmax())
+            advice = (" If direction matters, pass ", Option("directed", True), ".")
             raise InputError(
                 f"The list gives {kept.name(edge, ids)} two weights, {low[edge]:.10g} and "
                 f"{high[edge]:.10g}. List each edge once, with its total weight.",
-                *()
-                if directed
-                else (" If direction matters, pass ", Option("directed", True), "."),
+                *(() if directed else advice),
             )
         kept = kept._replace(weights=(low + high) / 2)
     return kept, len(keys) - len(run_starts(keys[order]))
@@ -195,13 +195,10 @@ def _undirected(edges: Edges, ids: Any) -> Edges:
 
 
 def _from_frame(frame: Any) -> tuple[Array, Any]:
-    # A CSV file gives its header back as text, whatever the index is.
-    rows, columns = (as_ids(map(str, axis)) for axis in (frame.index, frame.columns))
-    order, numbers = positions_in(columns, rows), np.arange(len(rows))
-    if np.array_equal(np.sort(order), numbers):
+    if (order := columns_by_row(frame)) is not None:
         return frame.to_numpy()[:, order], frame.index
     for unnamed, named in (frame.columns, frame.index), (frame.index, frame.columns):
-        if list(unnamed) == numbers.tolist():
+        if list(unnamed) == list(range(len(frame))):
             return frame.to_numpy(), named
     raise InputError(
         "The rows and the columns of the frame must name the same nodes, each of them once. "
@@ -212,7 +209,7 @@ def _from_frame(frame: Any) -> tuple[Array, Any]:
 def _has_attribute(
     weight: Hashable, offered: set[Hashable], values_of: Callable[[Any], Iterable[Any]]
 ) -> bool:
-    """Also refuses to pass over numbers that may be the weights."""
+    """Whether the edges have `weight`. If not, refuses other numbers that may be the weights."""
     unweighted = Either("weight=None", "--as-given pairs")
     if weight not in (None, "weight", *offered):
         names = ", ".join(sorted(map(repr, offered))) or "none"
@@ -239,13 +236,9 @@ def _has_attribute(
 
 
 def _as_number(value: Any) -> Any:
-    return (
-        spelled_number(value)
-        if isinstance(value, str)
-        else value
-        if isinstance(value, Real)
-        else None
-    )
+    if isinstance(value, str):
+        return spelled_number(value)
+    return value if isinstance(value, Real) else None
 
 
 def _as_array(values: Any) -> Array:
@@ -330,7 +323,7 @@ class Graph(Space):
     def _from_positions(
         cls, sources: Array, targets: Array, weights: Any, known: Array, directed: bool
     ) -> "Graph":
-        """From a file's edges. One counts once, however often and, undirected, whichever way."""
+        """From a file's edges. Repeats count once, as do both directions of an undirected edge."""
         listed = Edges.checked(len(known), sources, targets, weights, known)
         edges, repeats = without_repeats(listed, directed, known)
         note = Note(

@@ -72,7 +72,7 @@ class Groups(Shape):
     ) -> None:
         self._names, collections = _named(groups)
         self._group_of = np.repeat(np.arange(len(collections)), [len(c) for c in collections])
-        self._ids, self._row_of = _number_members(_end_to_end(collections), ids)
+        self._ids, self._row_of = _number_members(_concatenated(collections), ids)
         _refuse_masks(collections, self._ids, self._row_of)
         if is_of_igraph(groups) and ids is None:
             self._vertex_names = vertex_names(groups.graph)  # type: ignore[union-attr]
@@ -181,10 +181,9 @@ def _holds_items(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes)
 
 
-def _end_to_end(collections: list[Any]) -> Array:
-    if len({getattr(each, "dtype", None) for each in collections}) == 1 and is_array(
-        collections[0]
-    ):
+def _concatenated(collections: list[Any]) -> Array:
+    dtypes = {getattr(each, "dtype", None) for each in collections}
+    if len(dtypes) == 1 and is_array(collections[0]):
         return as_ids(np.concatenate(collections))
     return as_ids(chain.from_iterable(collections))
 

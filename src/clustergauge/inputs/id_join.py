@@ -15,9 +15,7 @@ from clustergauge.inputs.ids import (
     index_of,
     positions_in,
 )
-from clustergauge.inputs.labels import (
-    library_of,
-)
+from clustergauge.inputs.labels import library_of
 from clustergauge.kernels import Array
 
 
@@ -101,17 +99,17 @@ def _ids_of_plain(
 
 def _unite(ids: Mapping[str, Array]) -> tuple[Array, dict[str, Array]]:
     """All ids, and each input's row for each."""
-    everyone, positions = next(iter(ids.values())), {}
+    all_ids, positions = next(iter(ids.values())), {}
     for role, own in ids.items():
-        found = np.arange(len(own)) if own is everyone else positions_in(everyone, own)
+        found = np.arange(len(own)) if own is all_ids else positions_in(all_ids, own)
         if len(new := np.flatnonzero(found == ABSENT)):
-            found[new] = len(everyone) + np.arange(len(new))
-            everyone = np.concatenate([everyone, own[new]])
+            found[new] = len(all_ids) + np.arange(len(new))
+            all_ids = np.concatenate([all_ids, own[new]])
         positions[role] = found
-    rows = {role: np.full(len(everyone), ABSENT) for role in ids}
+    rows = {role: np.full(len(all_ids), ABSENT) for role in ids}
     for role, found in positions.items():
         rows[role][found] = np.arange(len(found))
-    return everyone, rows
+    return all_ids, rows
 
 
 def _require_common_ids(joined: IdJoin, advice: str) -> None:

@@ -73,13 +73,21 @@ def index_of(value: Any) -> Any:
     return value.index if library_of(value) == "pandas" and hasattr(value, "iloc") else None
 
 
+def columns_by_row(frame: Any) -> Array | None:
+    """For each row of a square pandas frame, the column with its name; None if the names differ."""
+    # A CSV file gives its header back as text, whatever the index is.
+    rows, columns = (as_ids(map(str, axis)) for axis in (frame.index, frame.columns))
+    order = positions_in(columns, rows)
+    return order if np.array_equal(np.sort(order), np.arange(len(order))) else None
+
+
 def is_index_of_pairs(value: Any) -> bool:
-    """As recordlinkage keeps its links."""
+    """Whether it is a pandas MultiIndex of two levels, in which recordlinkage keeps links."""
     return type(value).__name__ == "MultiIndex" and value.nlevels == 2
 
 
 def vertex_names(graph: Any) -> Array | None:
-    """Those of an igraph graph, which keeps the nodes of a NetworkX one in `_nx_name`."""
+    """Of an igraph graph. One that came from NetworkX has them in `_nx_name`."""
     key = next((key for key in ("name", "_nx_name") if key in graph.vs.attributes()), None)
     return None if key is None else as_ids(graph.vs[key])
 

@@ -12,9 +12,9 @@ from clustergauge.kernels import Array
 class Shape:
     """A clustering that is more than a column of labels: groups, links, a tree or memberships."""
 
-    _may_have_noise: ClassVar[bool] = True  # not if its labels only number its leaves
+    _may_have_noise: ClassVar[bool] = True  # False if we number its clusters, as for a tree
     _is_partial: ClassVar[bool] = False  # whether, as a reference, it is meant to lack rows
-    _noise_codes: tuple[int, ...] = ()  # of labels that are noise, whatever the others are
+    _noise_codes: tuple[int, ...] = ()  # labels that are noise, whatever the other labels are
 
     @property
     def _refusal(self) -> str:
@@ -23,12 +23,12 @@ class Shape:
 
     @property
     def _caveats(self) -> Sequence[str]:
-        """Notes for when they do."""
+        """Notes to add when measures of partitions do score it."""
         return ()
 
     @property
     def _unsourced_matches(self) -> tuple[Array, Array, int] | None:
-        """Both ends and the number of ids, if it lists pairs that may be of one table or two."""
+        """Its matches and its number of ids, if nothing says whether they span two tables."""
         return None
 
     def _as_labels(self, role: str) -> Any:

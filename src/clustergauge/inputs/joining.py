@@ -10,15 +10,7 @@ from clustergauge.errors import InputError
 from clustergauge.inputs.doubts import refuse_doubts
 from clustergauge.inputs.graph import as_graph
 from clustergauge.inputs.id_join import join_by_id
-from clustergauge.inputs.ids import (
-    ABSENT,
-    Keyed,
-    as_ids,
-    ids_of,
-    index_of,
-    positions_in,
-    without_ids,
-)
+from clustergauge.inputs.ids import ABSENT, Keyed, columns_by_row, ids_of, index_of, without_ids
 from clustergauge.inputs.interfaces import Space
 from clustergauge.inputs.labels import (
     Labeling,
@@ -82,10 +74,8 @@ def line_up(
             own = joined.rows["weights"]
             read["weights"] = read["weights"].look_up(own)
             unusable = {"unmatched_id": own == ABSENT} if (own == ABSENT).any() else {}
-        size, space_rows = (
-            np.count_nonzero(next(iter(joined.rows.values())) >= 0),
-            joined.rows.get("X"),
-        )
+        size = np.count_nonzero(next(iter(joined.rows.values())) >= 0)
+        space_rows = joined.rows.get("X")
         leads = library_of(inputs.ids) == "pandas" and size == len(inputs.ids)
         has_index = any(library_of(own) == "pandas" for own in ids.values())
         inputs = InputRows(int(size), joined.ids, inputs.ids if leads else None, has_index)
@@ -132,7 +122,7 @@ def require_points(X: Any) -> None:
 
 
 def with_unlinked_alone(labels: Labeling, ids: Array | None = None) -> Labeling:
-    """Links lack no row: one that is in none of them is a cluster of its own.
+    """A row that is in no link is a cluster of its own, and does not count as absent.
 
     Such a cluster is named after its row's id, or else numbered after the others.
     """
@@ -162,14 +152,9 @@ def _columns_in_row_order(distances: Any) -> Any:
         )
     if index_of(distances) is None or distances.shape != (len(distances),) * 2:
         return distances
-    # A CSV file gives its header back as text, whatever the index is.
-    rows, columns = (as_ids(map(str, axis)) for axis in (distances.index, distances.columns))
-    order = positions_in(columns, rows)
-    if not np.array_equal(np.sort(order), np.arange(len(order))):
+    if (order := columns_by_row(distances)) is None:
         return distances
     # Columns that were never named are numbered too, so the diagonal decides.
     entries, each = distances.to_numpy(), np.arange(len(order))
-    is_better = np.count_nonzero(entries[each, order] == 0) > np.count_nonzero(
-        entries[each, each] == 0
-    )
-    return distances.iloc[:, order] if is_better else distances
+    by_name, by_position = (np.count_nonzero(entries[each, at] == 0) for at in (order, each))
+    return distances.iloc[:, order] if by_name > by_position else distances

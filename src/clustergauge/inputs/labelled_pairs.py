@@ -9,13 +9,8 @@ from clustergauge.errors import InputError
 from clustergauge.inputs.arrays import in_memory
 from clustergauge.inputs.ids import Keyed
 from clustergauge.inputs.interfaces import Shape
-from clustergauge.inputs.labels import Labeling, Origin
-from clustergauge.inputs.pairs import (
-    Sources,
-    components,
-    pair_keys,
-    read_pairs,
-)
+from clustergauge.inputs.labels import Labeling
+from clustergauge.inputs.pairs import Sources, components, pair_keys, read_pairs
 from clustergauge.kernels import Array
 from clustergauge.messages import Either
 
@@ -58,20 +53,19 @@ class LabelledPairs(Shape):
         *,
         sources: Sources = None,
     ) -> None:
-        self._ids, (first, second), marks, _, self._is_settled = read_pairs(
+        self._ids, (first, second), marks, _, self._tables_known = read_pairs(
             left, right, is_match, "is_match", sources
         )
         matches, count = _read_verdicts(marks, len(first)), len(self._ids)
         self._entities = components(first[matches], second[matches], count)
-        if len(
-            wrong := np.flatnonzero(~matches & (self._entities[first] == self._entities[second]))
-        ):
+        wrong = np.flatnonzero(~matches & (self._entities[first] == self._entities[second]))
+        if len(wrong):
             a, b = self._ids[[first[wrong[0]], second[wrong[0]]]].tolist()
             raise InputError(
                 f"The labels contradict each other in {len(wrong):,} of the pairs. For one, {a!r} "
                 f"and {b!r} are marked as a non-match, but the matches make them one entity. "
                 "Correct those labels, or leave them out.",
-                "" if self._is_settled else _IF_TWO_TABLES,
+                "" if self._tables_known else _IF_TWO_TABLES,
                 code="contradictory_pairs",
             )
         kept = np.sort(np.unique(pair_keys(first, second, count), return_index=True)[1])
@@ -87,7 +81,7 @@ class LabelledPairs(Shape):
     @property
     def _unsourced_matches(self) -> tuple[Array, Array, int] | None:
         left, right = (end[self._is_match] for end in self._ends)
-        return None if self._is_settled else (left, right, len(self._ids))
+        return None if self._tables_known else (left, right, len(self._ids))
 
     @property
     def _refusal(self) -> str:
@@ -97,8 +91,7 @@ class LabelledPairs(Shape):
         )
 
     def _as_labels(self, role: str) -> Keyed:
-        each = np.arange(len(self._ids))
-        return Keyed(self._ids, Labeling(each, each, True, Origin(self, each)))
+        return Keyed(self._ids, Labeling.of_rows(self, len(self._ids)))
 
 
 def _read_verdicts(marks: Any, pairs: int) -> Array:

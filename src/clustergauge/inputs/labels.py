@@ -35,12 +35,12 @@ class UnmatchedLabel(str):
 
 
 class Mark(IntEnum):
-    """How an input came to say nothing of a row."""
+    """Whether an input lists a row, and why not."""
 
     LISTED = 0
-    ABSENT = 1  # it does not have the row, whose code is then `MISSING`
-    UNGROUPED = 2  # the row is among the ids of some groups, but in none of them
-    UNLINKED = 3  # the row is in none of some links, which makes it a cluster of its own
+    ABSENT = 1  # the input does not have the row, whose code is then `MISSING`
+    UNGROUPED = 2  # the row is in the `ids` of `Groups`, but in no group
+    UNLINKED = 3  # the row is in no link, which makes it a cluster of its own
 
 
 class Origin(NamedTuple):
@@ -64,8 +64,14 @@ class Labeling:
     marks: Array | None = None  # a `Mark` for each row; None if all are listed
     column: Hashable = None  # the name of the series or of the file's column
     are_ids: bool = False  # whether a file names each cluster after one of its rows
-    singletons: int = 0  # so many of the last names each stand for one withheld row
-    outliers: Array | None = None  # the codes of -1 and its like, if more rows than these told
+    singletons: int = 0  # how many of the last names each stand for one withheld row
+    outliers: Array | None = None  # in a segment or block, the noise codes found from all rows
+
+    @classmethod
+    def of_rows(cls, shape: Any, rows: int) -> "Labeling":
+        """For a `Shape` that is no single clustering: each row's label is its own number."""
+        numbers = np.arange(rows)
+        return cls(numbers, numbers, True, Origin(shape, numbers))
 
     def __len__(self) -> int:
         return len(self.codes)
@@ -138,7 +144,7 @@ class Labeling:
         return self.rows_coded(positions_of(self.names, name))
 
     def unmatched_codes(self) -> Array:
-        """A table keeps the rows that its prediction withheld, under names of their own type."""
+        """The codes of any `UnmatchedLabel`, under which a table keeps rows that were withheld."""
         if self.names.dtype != object or UnmatchedLabel not in set(map(type, self.names)):
             return np.zeros(0, int)
         return np.flatnonzero([type(name) is UnmatchedLabel for name in self.names])
@@ -188,10 +194,8 @@ def encode(labels: Labels, role: str = "labels", threads: int | None = None) -> 
         return _from_array(labels, role, threads)
     if hasattr(type(labels), "obsm") or label_advice.is_query(labels) or is_graph(labels):
         raise label_advice.not_a_labeling(labels, role)
-    if (
-        is_array(labels := in_memory(labels, role))
-        and len((labels := as_column(labels)).shape) != 1
-    ):
+    labels = in_memory(labels, role)
+    if is_array(labels) and len((labels := as_column(labels)).shape) != 1:
         raise label_advice.too_many_axes(labels, role)
     if isinstance(labels, np.ma.MaskedArray):
         present = ~np.ma.getmaskarray(labels)

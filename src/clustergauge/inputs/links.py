@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.arrays import in_memory
+from clustergauge.inputs.arrays import as_numbers, in_memory
 from clustergauge.inputs.headings import names_distances
 from clustergauge.inputs.ids import Keyed
 from clustergauge.inputs.interfaces import Shape
@@ -59,10 +59,10 @@ class Links(Shape):
         ids: Any = None,
         sources: Sources = None,
     ) -> None:
-        self._ids, ends, scores, self._sources, is_settled = read_pairs(
+        self._ids, ends, scores, self._sources, tables_known = read_pairs(
             left, right, scores, "scores", sources, ids
         )
-        self._is_settled = is_settled or ids is not None
+        self._tables_known = tables_known or ids is not None
         self._has_all_ids, self._count = ids is not None, len(ends[0])
         values = None if scores is None else _read_scores(scores, self._count)
         self._all_ends, self._all_scores = ends, None if values is None else values.copy()
@@ -92,7 +92,7 @@ class Links(Shape):
 
     @property
     def _unsourced_matches(self) -> tuple[Array, Array, int] | None:
-        return None if self._is_settled else (*self._all_ends, len(self._ids))
+        return None if self._tables_known else (*self._all_ends, len(self._ids))
 
     @property
     def _refusal(self) -> str:
@@ -110,10 +110,7 @@ class Links(Shape):
         return self._as_records()
 
     def _as_records(self) -> Keyed:
-        each = np.arange(len(self._ids))
-        return Keyed(
-            self._ids, Labeling(each, each, True, Origin(self, each)), not self._has_all_ids
-        )
+        return Keyed(self._ids, Labeling.of_rows(self, len(self._ids)), not self._has_all_ids)
 
 
 class LinkCut(Shape, Mapping[Hashable, int]):
@@ -128,7 +125,7 @@ class LinkCut(Shape, Mapping[Hashable, int]):
 
     @property
     def _counting(self) -> Any:
-        """An index of the links that count, among all."""
+        """A mask or slice that picks the links that reach the threshold."""
         return (
             slice(None) if self._threshold is None else self._links._all_scores >= self._threshold
         )
@@ -136,7 +133,7 @@ class LinkCut(Shape, Mapping[Hashable, int]):
     @property
     def _unsourced_matches(self) -> tuple[Array, Array, int] | None:
         (left, right), counting = self._links._all_ends, self._counting
-        return None if self._links._is_settled else (left[counting], right[counting], len(self))
+        return None if self._links._tables_known else (left[counting], right[counting], len(self))
 
     @cached_property
     def _pairs(self) -> tuple[Array, Array]:
@@ -174,27 +171,16 @@ class LinkCut(Shape, Mapping[Hashable, int]):
                 "Links of those alone.",
                 code="verdicts_as_scores",
             )
-        names, origin = (
-            np.arange(self._labels.max(initial=-1) + 1),
-            Origin(self, np.arange(len(self))),
-        )
-        return Keyed(
-            self._ids, Labeling(self._labels, names, True, origin), not self._links._has_all_ids
-        )
+        names = np.arange(self._labels.max(initial=-1) + 1)
+        labels = Labeling(self._labels, names, True, Origin(self, np.arange(len(self))))
+        return Keyed(self._ids, labels, not self._links._has_all_ids)
 
 
 def _read_scores(scores: Any, links: int) -> Array:
     name = str(column_name(scores) or "")
     scores = in_memory(scores, "scores")
-    scores = list(scores) if isinstance(scores, Iterator) else scores
-    try:
-        values = np.ma.filled(scores.astype(float), np.nan) if np.ma.isMA(scores) else scores
-        values = np.asarray(values)
-        if values.dtype.kind not in "biufO":
-            raise TypeError(f"they have the type {values.dtype}")
-        values = values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"scores must all be numbers: {error}.") from None
+    values = as_numbers(list(scores) if isinstance(scores, Iterator) else scores, "scores")
+    values = values if values.dtype == np.float32 else values.astype(np.float64, copy=False)
     if values.shape != (links,):
         raise InputError(
             f"scores must hold one number for each of the {links:,} pairs, but its shape is "
@@ -208,9 +194,8 @@ def _read_scores(scores: Any, links: int) -> Array:
     if names_distances(name) and values.max(initial=0) > 0:
         raise InputError(
             f'The scores "{name}" are named like distances, but a surer match needs a higher '
-            "score. "
-            "If lower is surer, pass -scores, and negate the thresholds too. If higher is, pass "
-            "np.asarray(scores).",
+            "score. If lower is surer, pass -scores, and negate the thresholds too. If higher is, "
+            "pass np.asarray(scores).",
             code="distances_as_scores",
         )
     return values

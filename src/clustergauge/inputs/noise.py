@@ -21,7 +21,7 @@ OUTLIER_LABELS = (-1, -2, -3)  # scikit-learn's noise, and HDBSCAN's for infinit
 
 
 def noise_codes(labels: Labeling, rows: Rows) -> Array:
-    """From all of a candidate's labels, before any row is left out."""
+    """The codes that are noise. Pass all of a candidate's labels, before any row is left out."""
     options = rows.options
     has_none = rows.space_is_candidate or not _may_have_noise(labels)
     if has_none or options["noise_as"] == "cluster":
@@ -35,7 +35,7 @@ def noise_codes(labels: Labeling, rows: Rows) -> Array:
 
 
 def with_noise_settled(labels: Labeling) -> Labeling:
-    """For labels that are to be cut into parts, in one of which only -1 and 1 may be left."""
+    """Fixes the noise codes before a cut into parts. In a part, -1 and 1 could pass for signs."""
     return replace(labels, outliers=_negative_codes(labels))
 
 
@@ -80,7 +80,7 @@ def _outlier_codes_named(labels: Labeling, noise: Hashable) -> Array:
 
 
 def _outlier_codes(labels: Labeling) -> Array:
-    """Those that are noise though no option names them."""
+    """The codes that are noise though no option names them."""
     if isinstance(labels.shape_given, Overlapping):
         return np.zeros(0, int)
     codes = _negative_codes(labels) if labels.outliers is None else labels.outliers
@@ -92,7 +92,7 @@ def _codes_of_shape(labels: Labeling) -> Array:
 
 
 def _negative_codes(labels: Labeling) -> Array:
-    """Those of -1, -2 and -3, if all other labels are whole numbers from 0, and not just 1."""
+    """The codes of -1, -2 and -3, if all other labels are whole numbers from 0, and not just 1."""
     names, nothing = labels.names, np.zeros(0, int)
     if names.dtype.kind == "i" and names.min(initial=0) >= 0:
         return nothing
@@ -111,7 +111,7 @@ def _negative_codes(labels: Labeling) -> Array:
 
 
 def _as_numbers(names: Array) -> Array:
-    """Text counts, since files and categories hold numbers so. What is no number is NaN."""
+    """Each name as a float, or NaN. Text is parsed only if some name spells -1, -2 or -3."""
     if names.dtype.kind in "if":
         return names.astype(np.float64)
     if names.dtype.kind not in "OU":
@@ -157,14 +157,14 @@ def possible_noise_labels(options: RowOptions) -> Sequence[Hashable]:
 
 
 def possible_noise_rows(labels: Labeling, options: RowOptions) -> Array | None:
-    """A mask of the rows that have such a label, however its number is written."""
+    """A mask of the rows with one of the `possible_noise_labels`, however it is written."""
     possible = possible_noise_labels(options)
     alike = np.flatnonzero(np.isin(_as_numbers(labels.names), [*map(_as_number, possible)]))
     return union(labels.rows_coded(alike), *map(labels.rows_named, possible))
 
 
 def unused_label_notes(rows: Rows) -> Iterator[Note]:
-    """On a label that an option names, and no row has."""
+    """A note for each noise label that an option names and no row has."""
     noise, ignored = rows.options["noise"], rows.options["truth_noise"]
     sides = [each for each in (*rows.candidates.values(), rows.truth) if each is not None]
 

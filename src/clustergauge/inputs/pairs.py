@@ -28,7 +28,7 @@ from clustergauge.messages import Either
 Sources: TypeAlias = Sequence[Hashable] | Literal[False] | None
 TWO_TABLES = "A", "B"  # where headings say that there are two, but not what they are called
 
-_FEWEST_TO_DOUBT = 30  # links
+_FEWEST_PAIRS_TO_DOUBT = 30
 
 
 class PairList(NamedTuple):
@@ -36,23 +36,23 @@ class PairList(NamedTuple):
     ends: tuple[Array, Array]  # of each pair, as positions among the ids
     values: Any  # a column with an entry for each pair, as it was given; or None
     sources: Sequence[Hashable] | None = None  # the names of the two tables, if there are two
-    is_settled: bool = True  # whether anything said how many tables there are
+    tables_known: bool = True  # whether `sources` or the headings said how many there are
 
 
 def read_pairs(
-    left: Any, right: Any, values: Any, meaning: str, sources: Sources, ids: Any = None
+    left: Any, right: Any, values: Any, role: str, sources: Sources, ids: Any = None
 ) -> PairList:
-    """`meaning` is the name of the argument `values`. `ids` are all records, paired or not."""
+    """`role` is the name of the argument `values`. `ids` are all records, paired or not."""
     if right is None:
-        left, right, values, sources = _columns_of(left, values, meaning, sources)
+        left, right, values, sources = _columns_of(left, values, role, sources)
     names = [str(column_name(side) or "") for side in (left, right)]
     if sources is None and headings.names_two_tables(*names):
         sources = TWO_TABLES
-    left, right, values = align({"left": left, "right": right, meaning: values})
+    left, right, values = align({"left": left, "right": right, role: values})
     left, right = in_memory(left, "left"), in_memory(right, "right")
     if sources is None or sources is False:
         pairs = PairList(*_number_ids(left, right), values, None, sources is False)
-        return pairs if ids is None else _among(pairs, _records(ids))
+        return pairs if ids is None else _numbered_by(pairs, _records(ids))
     if np.asarray(sources, object).shape[:1] != (2,) or sources[0] == sources[1]:
         raise InputError(
             f'sources must name two tables, as in ("A", "B"), or be False, not {sources!r}.',
@@ -68,7 +68,7 @@ def read_pairs(
     if not (isinstance(ids, tuple | list) and len(ids) == 2 and all(map(np.iterable, ids))):
         raise InputError("With two tables, ids must be a pair: the ids of each table.")
     first, second = (_in_table(name, _records(e)) for name, e in zip(sources, ids, strict=True))
-    return _among(pairs, np.concatenate([first, second]))
+    return _numbered_by(pairs, np.concatenate([first, second]))
 
 
 def _in_table(source: Hashable, ids: Array) -> Array:
@@ -85,7 +85,7 @@ def _records(ids: Any) -> Array:
     return records
 
 
-def _among(pairs: PairList, records: Array) -> PairList:
+def _numbered_by(pairs: PairList, records: Array) -> PairList:
     places = positions_in(records, pairs.ids).astype(np.int32)
     if len(strays := pairs.ids[places == ABSENT]):
         raise InputError(
@@ -96,11 +96,11 @@ def _among(pairs: PairList, records: Array) -> PairList:
     return pairs._replace(ids=records, ends=(places[pairs.ends[0]], places[pairs.ends[1]]))
 
 
-def _columns_of(table: Any, values: Any, meaning: str, sources: Sources) -> tuple[Any, ...]:
+def _columns_of(table: Any, values: Any, role: str, sources: Sources) -> tuple[Any, ...]:
     """Both ends, the values and the sources. `values` may name a column."""
     index = table if is_index_of_pairs(table) else index_of(table)
     if is_index_of_pairs(index):
-        values = _in_order_of(index, values, meaning)
+        values = _in_order_of(index, values, role)
         if table.ndim == 1:
             values = table if values is None and table is not index else values
             return index.get_level_values(0), index.get_level_values(1), values, sources
@@ -121,16 +121,15 @@ def _columns_of(table: Any, values: Any, meaning: str, sources: Sources) -> tupl
     else:
         raise InputError(
             "The headings do not say which two columns hold the ids. Pass those columns, and "
-            f"then the {meaning}. The columns: {', '.join(names[:30])}."
+            f"then the {role}. The columns: {', '.join(names[:30])}."
         )
     rest = [name for place, name in enumerate(names) if place not in ends]
     if values is None:
-        values = _column_of_values(
-            [*set(rest) - {names[p] for e in paired.values() for p in e}], meaning
-        )
+        unpaired = set(rest) - {names[place] for pair in paired.values() for place in pair}
+        values = _column_of_values([*unpaired], role)
     if isinstance(values, str):
         if values not in rest:
-            raise InputError(f'There is no column "{values}" for the {meaning}, only {rest}.')
+            raise InputError(f'There is no column "{values}" for the {role}, only {rest}.')
         values = table[keys[names.index(values)]]
     left, right = (table[keys[place]] for place in ends)
     if sources is None and headings.names_two_tables(names[ends[0]], names[ends[1]]):
@@ -146,17 +145,17 @@ def _columns_of(table: Any, values: Any, meaning: str, sources: Sources) -> tupl
     return left, right, values, sources
 
 
-def _in_order_of(pairs: Any, values: Any, meaning: str) -> Any:
+def _in_order_of(pairs: Any, values: Any, role: str) -> Any:
     """Values that are indexed by pairs go with those pairs, in whatever order they are listed."""
     if not is_index_of_pairs(index_of(values)):
         return values
     left = pairs.get_level_values(0).to_series(index=pairs)
-    return align({"left": left, meaning: values})[1].reset_index(drop=True)
+    return align({"left": left, role: values})[1].reset_index(drop=True)
 
 
-def _column_of_values(names: list[str], meaning: str) -> str | None:
+def _column_of_values(names: list[str], role: str) -> str | None:
     usual, words = ("clerical_match_score",), headings.VERDICT_WORDS
-    if meaning == "scores":
+    if role == "scores":
         usual, words = ("match_probability",), headings.SCORE_WORDS
     found = [name for name in names if name in usual]
     found = found or [name for name in names if headings.has_word(name, words)]
@@ -164,7 +163,7 @@ def _column_of_values(names: list[str], meaning: str) -> str | None:
         return next(iter(found), None)
     raise InputError(
         f"Beside its pairs, the frame has {', '.join(sorted(found or names)[:10])}. Name the "
-        f'column of {meaning} as {meaning}="...", or pass only the two columns of ids.',
+        f'column of {role} as {role}="...", or pass only the two columns of ids.',
         code="unused_number",
     )
 
@@ -238,7 +237,7 @@ def components(left: Array, right: Array, ids: int) -> Array:
 
 def refuse_two_tables_as_one(left: Array, right: Array, ids: int) -> None:
     """Matches between two tables that number their rows alike would be chained into clusters."""
-    if len(left) < _FEWEST_TO_DOUBT or len(left) > ids / 0.9:
+    if len(left) < _FEWEST_PAIRS_TO_DOUBT or len(left) > ids / 0.9:
         return
     is_left, is_right, is_own = np.zeros((3, ids), bool)
     is_left[left] = is_right[right] = is_own[left[left == right]] = True

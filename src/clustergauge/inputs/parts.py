@@ -18,7 +18,7 @@ from clustergauge.kernels.counting.cells import run_starts
 from clustergauge.messages import Option
 
 MOST_SEGMENTS = 10_000
-MOST_BLOCKS = 50  # more are pooled at random into so many, as each costs one more scoring
+MOST_BLOCKS = 50  # each costs one more scoring, so more blocks are pooled at random
 
 
 def segments_of(task: Task) -> Iterator[tuple[Hashable, Task]]:
@@ -48,7 +48,7 @@ def _as_keys(names: Array) -> list[Hashable]:
 
 
 def count_blocks(rows: Rows) -> int:
-    """Those that have rows in the test, each of which must be in a block."""
+    """The number of blocks with rows in the test. Refuses such a row if it has no block."""
     test = rows_of_test(rows)
     if (lacking := test.groupings["blocks"].missing_rows()) is not None:
         raise InputError(
@@ -61,7 +61,7 @@ def count_blocks(rows: Rows) -> int:
 
 
 def without_each_block(task: Task, seed: int | None) -> list[Callable[[], Task]]:
-    """For each block, what makes the task without its rows. All candidates get the same blocks."""
+    """For each block, a function that gives the task without it. Candidates share the blocks."""
     rows = _ready_to_cut(task, "blocks")
     column = rows.groupings["blocks"]
     used = np.unique(rows_of_test(rows).groupings["blocks"].codes)

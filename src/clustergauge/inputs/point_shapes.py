@@ -219,12 +219,12 @@ def frame_columns(frame: Any) -> tuple[list[Any], tuple[str, ...]]:
 
 
 def numbers_in(column: Any) -> Array:
-    """Those of one of `frame_columns`."""
+    """The numbers in a column from `frame_columns`."""
     import narwhals as nw
 
     if library_of(column) == "pandas":
         return _numbers_in_pandas(column)
-    return _numbers_in(nw.from_native(column, series_only=True))
+    return _numbers_in_narwhals(nw.from_native(column, series_only=True))
 
 
 def _from_frame(frame: Any) -> Numbers:
@@ -241,7 +241,9 @@ def _from_frame(frame: Any) -> Numbers:
     if library != "pandas":
         import narwhals as nw
 
-        columns = list(map(_numbers_in, nw.from_native(frame, eager_only=True).iter_columns()))
+        columns = list(
+            map(_numbers_in_narwhals, nw.from_native(frame, eager_only=True).iter_columns())
+        )
     elif all(isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in frame.dtypes):
         return Numbers(frame.to_numpy(), lambda column: frame.iloc[:, column].to_numpy(), names)
     elif math.prod(frame.shape) > sizes.DENSIFIED_ENTRIES and any(
@@ -292,10 +294,10 @@ def _numbers_in_pandas(column: Any) -> Array:
         column = column.sparse.to_dense()
     if column.dtype == object and infer_dtype(column) in _NUMBER_OBJECTS:
         return np.asarray(column.to_numpy(na_value=np.nan))
-    return _numbers_in(nw.from_native(column, series_only=True))
+    return _numbers_in_narwhals(nw.from_native(column, series_only=True))
 
 
-def _numbers_in(column: Any) -> Array:
+def _numbers_in_narwhals(column: Any) -> Array:
     """The numbers of a Narwhals column: as objects, if floats would round its integers."""
     import narwhals as nw
 

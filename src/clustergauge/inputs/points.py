@@ -39,7 +39,7 @@ class Shifted(NamedTuple):
 
 
 def shift_huge_columns(values: Matrix, exact_column: Callable[[int], Array]) -> Shifted:
-    """Takes from each such column its value nearest to 0, before the column is rounded."""
+    """From each column with integers of 2**53 or more, subtracts its value nearest to 0."""
     sparse = is_sparse(values)
     if sparse:
         columns = np.unique(values.indices[np.abs(values.data) >= HUGE])

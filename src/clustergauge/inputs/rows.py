@@ -33,7 +33,7 @@ class Withheld:
     weights: Mapping[Outcome, float] = field(default_factory=dict)
     test_weight: float = 1.0  # of all rows of the test, these among them
     penalized_at: Array | None = None  # the input rows that are out of the distances, but count
-    test_rows: int | None = None  # their number, where a result's `n` counts only a sample
+    test_rows: int | None = None  # in the whole test, where a result's `n` counts only a sample
 
     @property
     def coverage(self) -> float:
@@ -98,14 +98,14 @@ class Rows(Joined):
     weights: Weights | None = None
     groupings: Mapping[str, Labeling] = field(default_factory=dict)  # any of the `GROUPINGS`
     space: Any = None  # a `Space`
-    space_rows: Array | None = None  # each entry's row in it, or `ABSENT`; None if they are alike
+    space_rows: Array | None = None  # each entry's row in it, or `ABSENT`; None if the same
     space_is_candidate: bool = False  # as in a ranking of embeddings, so it fixes no rows
     # Masks of the entries that lack a weight or an id, by their key in `left_out`.
     unusable: Mapping[str, Array] = field(default_factory=dict)
     options: RowOptions = field(default_factory=lambda: AS_GIVEN)
     inputs: InputRows = field(default_factory=InputRows)
     is_by_id: bool = False  # whether the ids decided which row is which
-    is_part: bool = False  # of more rows, whose gaps and noise have been settled as a whole
+    is_part: bool = False  # a segment or block, whose gaps and noise were settled on all rows
     positions: Array | None = None  # of each entry among the input rows; None if nothing moved
     left_out: Mapping[str, int] = field(default_factory=dict)  # rows, by reason
     withheld: Withheld = NOTHING_WITHHELD  # by the first candidate
@@ -241,17 +241,14 @@ def concatenate(parts: Iterable[Rows]) -> Rows:
 
 
 def _unite(labelings: list[Labeling]) -> Labeling:
-    """Several labelings end to end, with equal names given one code, unless they stand alone."""
+    """Several labelings end to end, with one code for equal names other than `UnmatchedLabel`."""
     names = [each.names for each in labelings]
     if len({(part.dtype.kind if part.dtype.kind in "iuU" else part.dtype) for part in names}) > 1:
         names = [as_objects(part) for part in names]  # NumPy's common type would merge labels
     united = encode(np.concatenate(names))
     starts = np.cumsum([0, *map(len, names[:-1])])
-    if len(
-        alone := np.concatenate(
-            [s + e.unmatched_codes() for s, e in zip(starts, labelings, strict=True)]
-        )
-    ):
+    unmatched = [at + each.unmatched_codes() for at, each in zip(starts, labelings, strict=True)]
+    if len(alone := np.concatenate(unmatched)):
         united = united.with_own_clusters(alone, np.concatenate(names)[alone])
     places = [
         np.where(each.codes < 0, MISSING, start + each.codes)

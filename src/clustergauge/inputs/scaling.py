@@ -23,7 +23,7 @@ def check_scale(metric: Metric) -> None:
 
 
 def scaled(rows: Rows, for_ranking: bool = False) -> Rows:
-    """The rows with their points scaled. Rows that are left out have no say in the scale.
+    """The rows with their points scaled. Rows that are left out do not affect the scale.
 
     A ranking has one scale, from the rows of the test, which no candidate changes.
     """

@@ -48,7 +48,7 @@ from clustergauge.messages import Option
 Against: TypeAlias = Literal["reference", "points"]
 Masks: TypeAlias = Mapping[str, Array | None]  # of entries, by reason; None stands for no entries
 
-_BLANK, _LACKED = UnmatchedLabel("no label"), UnmatchedLabel("unmatched")
+_BLANK_LABEL, _ABSENT_LABEL = UnmatchedLabel("no label"), UnmatchedLabel("unmatched")
 
 
 def select(rows: Rows, against: Against, *names: Hashable, as_groups: bool = False) -> Rows:
@@ -63,9 +63,9 @@ def select(rows: Rows, against: Against, *names: Hashable, as_groups: bool = Fal
     if against == "points":
         test = points_of_test(rows)
     elif as_groups or is_sample(rows):
-        test = _fix_rows(_rows_of_either_side(rows.only(*names), as_groups))
+        test = _choose_test_rows(_rows_of_either_side(rows.only(*names), as_groups))
     else:
-        test = _test_of_labels(rows)
+        test = _cached_test_rows(rows)
     chosen = _withhold(test.only(*names), noise, _is_penalizing(rows, against))
     if against == "reference" and is_sample(rows):
         chosen = replace(chosen, withheld=_withheld_of_sample(rows.only(*names), noise[names[0]]))
@@ -97,9 +97,9 @@ def select_changes(rows: Rows) -> Rows:
 
 
 def embedding_as_candidate(rows: Rows) -> Rows:
-    """Rows whose known labels fix the test, so that it is the space that withholds what it lacks.
+    """Makes the known labels the reference, and counts rows that the embedding lacks as withheld.
 
-    They go in the space's own order, so that ties among neighbours fall as they do in `assess`.
+    Rows go in the embedding's order, so that ties among neighbours fall as they do in `assess`.
     """
     known, options = rows.labels, for_known_labels(rows.options)
     refuse_gaps(replace(rows, options=options), of_embedding=True)
@@ -115,7 +115,7 @@ def embedding_as_candidate(rows: Rows) -> Rows:
     return rows.take(np.argsort(rows.space_rows, kind="stable"))
 
 
-def rows_for_reader(rows: Rows, outside: Array, wording: "GapWording") -> Rows:
+def rows_for_reader(rows: Rows, outside: Array, wording: GapWording) -> Rows:
     """For files that are read and not scored: `unmatched` alone applies, and blanks stay blank.
 
     One file fixes the rows, and `outside` is a mask of those that it lacks.
@@ -135,12 +135,14 @@ def rows_for_reader(rows: Rows, outside: Array, wording: "GapWording") -> Rows:
 def rows_of_test(rows: Rows) -> Rows:
     """The rows that the reference, the points or the graph fix, before any is withheld."""
     if is_sample(rows):  # the points have all the rows, labelled or not
-        return _fix_rows(replace(rows, truth=None, options=rows.options | {"truth_sample": None}))
-    return _test_of_labels(rows)
+        return _choose_test_rows(
+            replace(rows, truth=None, options=rows.options | {"truth_sample": None})
+        )
+    return _cached_test_rows(rows)
 
 
 def points_of_test(rows: Rows) -> Rows:
-    """The candidates that withhold nothing share one copy of the points, and so their passes."""
+    """`rows_of_test` with their points. It is cached, so candidates can share distance passes."""
     if "points" not in rows.cache:
         test = rows_of_test(rows)
         rows.cache["points"] = test if rows.space_is_candidate else test.with_space_taken()
@@ -169,7 +171,7 @@ def can_count_first(rows: Rows) -> bool:
 
 def keeps_all_points(rows: Rows, name: Hashable) -> bool:
     """Whether a candidate is scored on the very points of the test, as others may be."""
-    ways = _withheld(labels := rows.candidates[name], noise_codes(labels, rows))
+    ways = _withheld_masks(labels := rows.candidates[name], noise_codes(labels, rows))
     outcomes = {_outcome(way, rows.options, True) for way in ways}
     return not outcomes or (outcomes == {"singletons"} and rows.weights is None)
 
@@ -177,13 +179,13 @@ def keeps_all_points(rows: Rows, name: Hashable) -> bool:
 def with_withheld_alone(labels: Labeling, options: RowOptions) -> Labeling:
     """Labels in which each row that is withheld has a cluster of its own. None is dropped."""
     rows = replace(Rows.of(labels), options=options)
-    mask = union(*_withheld(labels, noise_codes(labels, rows)).values())
-    return labels if mask is None else _alone(labels, mask, rows)
+    mask = union(*_withheld_masks(labels, noise_codes(labels, rows)).values())
+    return labels if mask is None else _as_singletons(labels, mask, rows)
 
 
 def uneven_outcomes(rows: Rows, against: Against) -> set[Outcome]:
     """How withheld rows count, if the candidates do not all withhold the same rows of the test."""
-    found = [_withheld(each, noise_codes(each, rows)) for each in rows.candidates.values()]
+    found = [_withheld_masks(each, noise_codes(each, rows)) for each in rows.candidates.values()]
     if not any(found):
         return set()
     outside = union(*_reasons_to_leave_out(rows).values())
@@ -199,13 +201,13 @@ def uneven_outcomes(rows: Rows, against: Against) -> set[Outcome]:
 def withholds_more(rows: Rows, name: Hashable, other: Hashable) -> bool:
     """Whether a candidate withholds any row of the test that another has in a cluster."""
     none, sides = np.zeros(len(rows), bool), (rows.candidates[each] for each in (name, other))
-    own, others = (_withheld(each, noise_codes(each, rows)).values() for each in sides)
+    own, others = (_withheld_masks(each, noise_codes(each, rows)).values() for each in sides)
     excused: Any = union(none, *others, *_reasons_to_leave_out(rows).values())
     return any((mask & ~excused).any() for mask in own)
 
 
 def rows_to_keep_apart(rows: Rows, against: Against) -> Array | None:
-    """Those that may become singletons with weights of their own, and so must not be grouped."""
+    """A mask of weighted rows that may become singletons, and so must not be grouped."""
     if rows.weights is None or (against == "points" and "singletons" not in rows.options.values()):
         return None
     masks = [rows.labels.missing_rows()]
@@ -216,13 +218,13 @@ def rows_to_keep_apart(rows: Rows, against: Against) -> Array | None:
 # The rows of the test
 
 
-def _test_of_labels(rows: Rows) -> Rows:
+def _cached_test_rows(rows: Rows) -> Rows:
     if "labels" not in rows.cache:
-        rows.cache["labels"] = _fix_rows(replace(rows))
+        rows.cache["labels"] = _choose_test_rows(replace(rows))
     return rows.cache["labels"]  # type: ignore[no-any-return]
 
 
-def _fix_rows(rows: Rows) -> Rows:
+def _choose_test_rows(rows: Rows) -> Rows:
     refuse_gaps(rows)
     truth, noise = rows.truth, noise_codes_of_reference(rows)
     reasons = _reasons_to_leave_out(rows)
@@ -231,12 +233,12 @@ def _fix_rows(rows: Rows) -> Rows:
     test = _without(rows, reasons)
     if test.truth is not None and (mask := test.truth.rows_coded(noise)) is not None:
         test, source = _with_copies(test, mask)
-        test = replace(test, truth=_alone(test.reference, mask[source], test))
+        test = replace(test, truth=_as_singletons(test.reference, mask[source], test))
     return replace(test, unusable={}) if test.unusable else test
 
 
 def _reasons_to_leave_out(rows: Rows) -> dict[str, Array | None]:
-    """No candidate has a say in these, unless there is nothing but candidates."""
+    """Masks by reason. They depend on the candidates only if there is no reference or space."""
     truth = None if is_sample(rows) else rows.truth
     columns = [each for each in (truth, rows.batches) if each is not None]
     absent = [*(each.rows_marked(Mark.ABSENT) for each in columns), absent_points(rows)]
@@ -305,7 +307,7 @@ def _in_no_group(labels: Labeling) -> Labeling:
 
 def _withhold(test: Rows, noise: Mapping[Hashable, Array], penalizing: bool) -> Rows:
     """`noise` holds the codes of each candidate's noise labels."""
-    found = [_withheld(each, noise[name]) for name, each in test.candidates.items()]
+    found = [_withheld_masks(each, noise[name]) for name, each in test.candidates.items()]
     if not (any(found) or test.withheld.counts):
         return test
     outcomes = {way: _outcome(way, test.options, penalizing) for ways in found for way in ways}
@@ -314,7 +316,7 @@ def _withhold(test: Rows, noise: Mapping[Hashable, Array], penalizing: bool) -> 
         wanted = (way for way in outcomes if outcomes[way] == outcome)
         return {way: union(*(ways.get(way) for ways in of)) for way in wanted}
 
-    rows = replace(test, withheld=_account(test, found[0], outcomes))
+    rows = replace(test, withheld=_count_withheld(test, found[0], outcomes))
     own = [union(*masks("singletons", [ways]).values()) for ways in found]
     entries = np.arange(len(rows))
     if (gone := union(*masks("dropped").values(), *masks("penalized").values())) is not None:
@@ -324,16 +326,16 @@ def _withhold(test: Rows, noise: Mapping[Hashable, Array], penalizing: bool) -> 
         return rows
     rows, source = _with_copies(rows, alone[entries])
     candidates = {
-        name: each if mask is None else _alone(each, mask[entries][source], rows)
+        name: each if mask is None else _as_singletons(each, mask[entries][source], rows)
         for (name, each), mask in zip(rows.candidates.items(), own, strict=True)
     }
     return replace(rows, candidates=candidates)
 
 
-def _withheld(labels: Labeling, noise: Array) -> dict[Way, Array]:
+def _withheld_masks(labels: Labeling, noise: Array) -> dict[Way, Array]:
     """A mask of the rows for each way in which some are withheld."""
     unmatched = labels.unmatched_codes()
-    were_blank = labels.names[unmatched] == _BLANK if len(unmatched) else np.zeros(0, bool)
+    were_blank = labels.names[unmatched] == _BLANK_LABEL if len(unmatched) else np.zeros(0, bool)
     masks: dict[Way, Array | None] = {
         "noise": labels.rows_coded(noise),
         "missing": union(labels.blank_rows(), labels.rows_coded(unmatched[were_blank])),
@@ -358,7 +360,9 @@ def _outcome(way: Way, options: RowOptions, penalizing: bool) -> Outcome:
     return "penalized" if penalizing and rule != "singletons" else "singletons"
 
 
-def _account(test: Rows, masks: Mapping[Way, Array], outcomes: Mapping[Way, Outcome]) -> Withheld:
+def _count_withheld(
+    test: Rows, masks: Mapping[Way, Array], outcomes: Mapping[Way, Outcome]
+) -> Withheld:
     earlier, amounts = test.withheld.dropped, test.amounts  # a table may have lost some already
     counts, weights, penalized = {}, dict(earlier.weights), None
     for way, mask in masks.items():
@@ -374,13 +378,13 @@ def _account(test: Rows, masks: Mapping[Way, Array], outcomes: Mapping[Way, Outc
 def _withheld_of_sample(rows: Rows, noise: Array) -> Withheld:
     """A sample's scores are estimates for all rows, so its coverage is of all that are known."""
     known = rows.take(np.flatnonzero(rows.amounts > 0))
-    masks = _withheld(known.labels, noise)
+    masks = _withheld_masks(known.labels, noise)
     outcomes = {way: _outcome(way, rows.options, False) for way in masks}
-    return replace(_account(known, masks, outcomes), test_rows=known.n)
+    return replace(_count_withheld(known, masks, outcomes), test_rows=known.n)
 
 
 def _with_copies(rows: Rows, mask: Array) -> tuple[Rows, Array | slice]:
-    """An entry for each copy of some rows, which are to stand alone; and each entry's source."""
+    """Splits masked entries of whole weight w into w copies. Also gives each entry's source."""
     weights = rows.weights
     if weights is not None and weights.whole:
         source, copies = weights.copied(mask)
@@ -396,14 +400,14 @@ def _with_copies(rows: Rows, mask: Array) -> tuple[Rows, Array | slice]:
     return rows, slice(None)
 
 
-def _alone(labels: Labeling, mask: Array, rows: Rows) -> Labeling:
+def _as_singletons(labels: Labeling, mask: Array, rows: Rows) -> Labeling:
     """Give each of some rows a cluster of its own. Noise keeps its label as the name."""
     entries = np.flatnonzero(mask)
     codes = labels.codes[entries]
     if (codes >= 0).all():
         names = labels.names[codes]
     else:
-        names = np.append(as_objects(labels.names), np.array([_BLANK], object))[codes]
+        names = np.append(as_objects(labels.names), np.array([_BLANK_LABEL], object))[codes]
         if (absent := labels.rows_marked(Mark.ABSENT)) is not None:
             names[absent[entries]] = _names_of_absent(rows, np.flatnonzero(absent & mask))
     alone = labels.with_own_clusters(entries, names)
@@ -412,6 +416,6 @@ def _alone(labels: Labeling, mask: Array, rows: Rows) -> Labeling:
 
 def _names_of_absent(rows: Rows, entries: Array) -> Array:
     if rows.inputs.ids is None:
-        return np.array([_LACKED], object)
+        return np.array([_ABSENT_LABEL], object)
     ids = rows.inputs.ids[rows.input_positions[entries]].tolist()
     return np.fromiter((UnmatchedLabel(f"unmatched {each}") for each in ids), object, len(ids))

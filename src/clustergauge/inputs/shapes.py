@@ -28,7 +28,7 @@ def read_shapes(labelings: Mapping[str, Any], space: Any = None) -> dict[str, An
     """Each labeling as a column, or as `Keyed` labels. Reading them again changes nothing."""
     if all(map(_is_read, labelings.values())):
         return dict(labelings)
-    held = _with_links({role: _held(value) for role, value in labelings.items()})
+    held = _with_links({role: _rereadable(value) for role, value in labelings.items()})
     unsure = [role for role, value in held.items() if _are_distinct(value, frozenset)]
     if unsure:
         plain = (v for role, v in held.items() if role not in unsure and _is_plain(v))
@@ -78,7 +78,7 @@ def _is_read(value: Any) -> bool:
     return value is None or isinstance(value, Keyed | Labeling)
 
 
-def _held(value: Any) -> Any:
+def _rereadable(value: Any) -> Any:
     """The value in a form that can be read twice, with sets of ids as groups."""
     if _is_read(value) or isinstance(value, Shape) or is_query(value):
         return value

@@ -48,7 +48,7 @@ def read_pair(labels_true: Labels, labels_pred: Labels) -> Rows:
     first, second = _by_position(fetch({"labels_true": labels_true, "labels_pred": labels_pred}))
     truth, pred = _complete(first, "labels_true"), _complete(second, "labels_pred")
     check_lengths({"labels_true": truth, "labels_pred": pred})
-    return Rows.of(pred, truth, None)
+    return Rows.of(pred, truth)
 
 
 def check_discrete(names: Array, role: str) -> None:
@@ -72,7 +72,7 @@ def read_labelled_points(
         )
     if metric.name in BOOLEAN_METRICS and (X if is_sparse(X) else np.asarray(X)).dtype != bool:
         warn(f"X was converted to boolean for the metric {metric.name}: all but 0 is True.")
-    (labels,) = _by_position({"labels": _flattened(labels)}, len(points))
+    (labels,) = _by_position({"labels": _flattened(labels)})
     labeling = _complete(labels, "labels", threads)
     if labeling.names.dtype.kind in "fO":
         _finite_floats(labeling.compact().names, "labels")
@@ -153,11 +153,11 @@ def _euclidean_with_gaps(u: Array, v: Array, *, gap: float, squared: bool = Fals
     return square if squared else float(np.sqrt(square))
 
 
-def _by_position(labelings: Mapping[str, Labels], rows: int | None = None) -> list[Labels]:
+def _by_position(labelings: Mapping[str, Labels]) -> list[Labels]:
     """The labelings, if none is in a shape that goes by id."""
     if all(type(v) is np.ndarray and v.ndim == 1 and v.dtype != object for v in labelings.values()):
         return list(labelings.values())
-    shapes = read_shapes({role: _flat(value, role) for role, value in labelings.items()}, rows)
+    shapes = read_shapes({role: _flat(value, role) for role, value in labelings.items()})
     for role, value in shapes.items():
         if isinstance(value, Keyed):
             raise InputError(

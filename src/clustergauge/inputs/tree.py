@@ -11,7 +11,7 @@ from clustergauge.errors import InputError
 from clustergauge.inputs.arrays import in_memory
 from clustergauge.inputs.distance_matrix import rounding_near_zero
 from clustergauge.inputs.interfaces import Shape
-from clustergauge.inputs.labels import Labeling, Origin
+from clustergauge.inputs.labels import Labeling
 from clustergauge.kernels import Array
 from clustergauge.kernels.merging.dendrogram import by_first_row, in_leaf_order
 from clustergauge.messages import Either, Message, Option
@@ -115,8 +115,7 @@ class Tree(Shape):
         )
 
     def _as_labels(self, role: str) -> Labeling:
-        each = np.arange(self._leaves)
-        return Labeling(each, each, True, Origin(self, each))
+        return Labeling.of_rows(self, self._leaves)
 
 
 def _from_model(model: Any) -> tuple[Array, Array | None, None]:

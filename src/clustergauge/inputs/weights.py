@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.arrays import in_memory
+from clustergauge.inputs.arrays import as_numbers, in_memory
 from clustergauge.kernels import Array
 
 MOST_SINGLETONS = 200_000_000
@@ -42,7 +42,7 @@ class Weights:
         return Weights(np.append(self.values, 1)[entries], rows)
 
     def copied(self, mask: Array) -> tuple[Array, "Weights"]:
-        """Spell out the whole weights of some entries as copies: each one's source, and weights."""
+        """Turn each masked entry of weight w into w of weight 1. Also gives each source."""
         if (count := int(self.values[mask].sum())) > MOST_SINGLETONS:
             raise InputError(
                 f"With these weights there would be {count:,} singletons, and the limit is "
@@ -59,7 +59,7 @@ class Weights:
 
 
 def count_rows(weights: Weights | None, entries: Array | int) -> int:
-    """The rows behind some entries, given as a mask, or behind all of so many."""
+    """The number of rows that entries stand for. `entries` is a mask, or the number of all."""
     if weights is None or weights.rows is None:
         return entries if isinstance(entries, int) else int(np.count_nonzero(entries))
     return int((weights.rows if isinstance(entries, int) else weights.rows[entries]).sum())
@@ -76,16 +76,9 @@ def check_weights(weights: Any) -> Weights | None:
 
 def check_amounts(amounts: Any, role: str) -> Array:
     """One finite amount, 0 or more, for each row: int64 if all are whole, else float64."""
-    amounts = in_memory(amounts, role)
-    try:
-        values = np.ma.filled(amounts.astype(float), np.nan) if np.ma.isMA(amounts) else amounts
-        values = np.asarray(values)
-        if values.dtype.kind not in "biufO":
-            raise TypeError(f"they have the type {values.dtype}")
-        if values.dtype.kind in "fO":
-            values = values.astype(np.float64, copy=False)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{role} must all be numbers: {error}.") from None
+    values = as_numbers(in_memory(amounts, role), role)
+    if values.dtype.kind == "f":
+        values = values.astype(np.float64, copy=False)
     if values.ndim != 1:
         raise InputError(f"{role} must hold one number for each row, not shape {values.shape}.")
     with np.errstate(over="ignore", invalid="ignore"):

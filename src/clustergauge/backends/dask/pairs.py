@@ -1,4 +1,9 @@
-"""Dask's passes over pairs of rows: sorted partitions, and the groups of rows that meet them."""
+"""Dask's passes over pairs of rows.
+
+The rows are sorted by cluster into partitions. Each group of a partition's rows is then measured
+against every partition in turn. It carries only a few numbers for each row, so no task holds more
+than two partitions.
+"""
 
 import math
 from collections.abc import Callable, Iterator
@@ -39,6 +44,11 @@ from clustergauge.kernels.distances.tiles import (
     TileSums,
 )
 from clustergauge.kernels.matrices import magnitude, spaced_rows
+
+_TRIAL_ROWS = 256
+_MOST_CANDIDATES = 16  # for a row, on average: it bounds what a group carries
+_FEWEST_GROUPS = 8  # otherwise there is one for each block, so users set the number by their chunks
+_SAMPLED_ROWS = 16
 
 
 class Partition(NamedTuple):
@@ -83,7 +93,7 @@ def sort_by_cluster(
     edges = np.array([0, *(partition.rows.stop for partition in partitions)])
     free, shares = graph.share(np.cumsum(counts) - counts), []
     for chunk in chunks:
-        shares.append(graph.add(partial(_deal, edges), chunk, free))
+        shares.append(graph.add(partial(_split_by_partition, edges), chunk, free))
         free = graph.add(_next_free, chunk, free)
     gathered = [
         graph.add(partial(_gather, int(rows)), [graph.add(getitem, dealt, at) for dealt in shares])
@@ -96,7 +106,7 @@ def changed_between_passes() -> InputError:
     return InputError("The rows changed between two passes over them. Call .persist() first.")
 
 
-def _deal(edges: Array, chunk: ArrayChunk, free: Array) -> list[ArrayChunk]:
+def _split_by_partition(edges: Array, chunk: ArrayChunk, free: Array) -> list[ArrayChunk]:
     """The chunk's share of each partition, given each cluster's first index that is still free."""
     order = np.argsort(chunk.codes, kind="stable")
     codes = chunk.codes[order]
@@ -113,10 +123,6 @@ def _gather(rows: int, shares: list[ArrayChunk]) -> ArrayChunk:
     if len(chunk) != rows:
         raise changed_between_passes()
     return chunk.take(np.argsort(chunk.codes, kind="stable"))
-
-
-_TRIAL_ROWS = 256
-_MOST_CANDIDATES = 16  # for a row, on average: it bounds what a group carries
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,7 +163,7 @@ def geometry_of(chunk: ArrayChunk, metric: Metric) -> Iterator[Geometry]:
 
 @dataclass(frozen=True, eq=False)
 class Exhaustive:
-    """Meets every row. With a `profile`, it adds to that too."""
+    """Measures a group against every row, and adds the distances to any `profile`."""
 
     group: Group
     metric: Metric
@@ -200,7 +206,7 @@ class Exhaustive:
 
 @dataclass(frozen=True, eq=False)
 class Pruned:
-    """Meets only each row's own cluster, and those that the bounds leave in."""
+    """Measures each row against its own cluster, and those that the bounds do not rule out."""
 
     group: Group
     cluster_sizes: Array
@@ -249,15 +255,6 @@ class Pruned:
         found.own[rows[own]] = self.sums[own]
         np.minimum.at(found.other, rows[~own], (self.sums / cluster_sizes[clusters])[~own])
         return MeasuredRows(found, chunk.codes, chunk.weights)
-
-
-# Dask's passes over pairs of rows.
-#
-# The rows are sorted into partitions. Each group of a partition's rows then meets every partition
-# in turn, carrying a few numbers for each row, so that no task holds more than two partitions.
-
-_FEWEST_GROUPS = 8  # otherwise there are as many as blocks, which is how users choose
-_SAMPLED_ROWS = 16
 
 
 @dataclass(frozen=True, eq=False)

@@ -33,7 +33,7 @@ _ALONE, _LEFT_OUT, _UNKNOWN = -1, -2, -3
 
 @dataclass(frozen=True, eq=False)
 class DaskPoints(Space):
-    """Stands for the points beside an entry for each label, among which `select` can choose."""
+    """Stands in for the points, so that `select` can choose among the cells of the first pass."""
 
     _holds = "points"
 
@@ -78,9 +78,9 @@ def dask_backend(
     labels, given, survey = chosen.labels, points.first_pass.cells.labels, points.first_pass.survey
     assert chosen.weights is not None
     count, named = len(labels.names), labels.made
-    fates = np.full(len(given.names) + 1, _LEFT_OUT)  # the last is that of a missing label
-    fates[given.codes[points.entries]] = np.where(labels.codes < named, labels.codes, _ALONE)
-    reader = _Reader(given.names, fates, chosen.weights.whole, threads or 1)
+    new_codes = np.full(len(given.names) + 1, _LEFT_OUT)  # the last is that of a missing label
+    new_codes[given.codes[points.entries]] = np.where(labels.codes < named, labels.codes, _ALONE)
+    reader = _Reader(given.names, new_codes, chosen.weights.whole, threads or 1)
     if chosen.positions is not None or labels.singletons:
         survey = reduce_blocks(points.blocks, reader.survey, _Survey.merged)
     sizes = group_sums(labels.codes, chosen.weights.values, count)
@@ -89,7 +89,9 @@ def dask_backend(
         sizes[named:] = np.concatenate(survey.alone)
     singletons = [int(each.sum()) if reader.whole else len(each) for each in survey.alone]
     firsts = zip(points.blocks, accumulate(singletons, initial=named), survey.rows, strict=False)
-    start = partial(_start, reader, [(block, first) for block, first, size in firsts if size])
+    start = partial(
+        _add_chunk_tasks, reader, [(block, first) for block, first, size in firsts if size]
+    )
     units = ChunkUnits.spanning(survey.extremes)
     pairs = PairPass(start, sizes, np.maximum(rows, 1), units, metric)
     clusters = chosen.with_labels(replace(labels, codes=np.arange(count), marks=None))
@@ -127,7 +129,7 @@ class _Survey(NamedTuple):
 
 
 class _FirstPass(NamedTuple):
-    cells: Rows  # in place of a reference, they have whether the points are incomplete
+    cells: Rows  # counts by label; their `truth` says whether the points are incomplete
     survey: _Survey  # of all rows, so it holds only if all are scored
 
     @staticmethod
@@ -157,16 +159,19 @@ class _Reader:
     """Turns a block into a chunk, with the codes that all blocks share."""
 
     names: Array  # all labels of the first pass
-    fates: Array  # for each, its cluster's code, `_ALONE` or `_LEFT_OUT`, as `select` decided
-    whole: bool  # whether the weights of all blocks are
+    new_codes: Array  # for each, its cluster's code, `_ALONE` or `_LEFT_OUT`, as `select` decided
+    whole: bool  # whether the weights of all blocks are whole numbers
     threads: int
 
     def scored_rows(self, *block: Any) -> ArrayChunk:
         rows = _read_block(*block)
         known = {name: code for code, name in enumerate(as_objects(self.names).tolist())}
         own = (known.get(name) for name in as_objects(rows.labels.names).tolist())
-        fates = [*(_UNKNOWN if code is None else self.fates[code] for code in own), self.fates[-1]]
-        codes = np.array(fates, int)[rows.labels.codes]
+        new_codes = [
+            *(_UNKNOWN if code is None else self.new_codes[code] for code in own),
+            self.new_codes[-1],
+        ]
+        codes = np.array(new_codes, int)[rows.labels.codes]
         if (codes == _UNKNOWN).any():
             raise changed_between_passes()
         values = (
@@ -196,7 +201,9 @@ class _Reader:
         return replace(ArrayChunk.joined([chunk.take(~alone), apart]), number=number)
 
 
-def _start(reader: _Reader, blocks: list[tuple[Block, int]], graph: TaskGraph) -> list[Key]:
+def _add_chunk_tasks(
+    reader: _Reader, blocks: list[tuple[Block, int]], graph: TaskGraph
+) -> list[Key]:
     shared = graph.share(reader)
     return [
         graph.add_on(block, partial(_Reader.chunk, first_singleton=first, number=number), shared)
