@@ -28,6 +28,11 @@ class Sweep(NamedTuple):
     def nodes(self) -> int:
         return len(self.cuts) + 1
 
+    @property
+    def middle_cut(self) -> float:
+        """The mean weight of the cuts that leave a quarter of the nodes or more on each side."""
+        return float(self.cuts[self.sizes >= self.nodes / 4].mean())
+
 
 def neighbour_graph(indices: Array) -> Any:
     """Links each row to its neighbours, by the number of rows that their neighbourhoods share.
@@ -89,7 +94,7 @@ def fiedler_vector(graph: Any, degrees: Array) -> Array:
 
 
 def _start(n: int) -> Array:
-    """It is fixed, and has nothing to do with any graph."""
+    """A fixed starting vector, which follows no graph's structure."""
     return np.sin(np.arange(1.0, n + 1) ** 2)
 
 

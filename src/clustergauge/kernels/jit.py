@@ -79,9 +79,9 @@ def _sources(file: str) -> bytes:
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).digest()
 
 
-# Compiles on a thread of its own, so that Ctrl-C is heard at once.
+# Compiles on a thread of its own, so that Ctrl-C works at once.
 #
-# LLVM is deaf to it for seconds on end, and swallows it if it lands in one of its callbacks.
+# LLVM ignores the signal for seconds on end, and loses it if it arrives during a callback.
 
 
 def compile_interruptibly(compile_for: Callable[[Any], Any], signature: Any) -> Any:
@@ -164,7 +164,7 @@ def _interpreted(function: Function) -> Function:
 
 
 def inner(*, reorder_sums: bool = False) -> Callable[[Function], Function]:
-    """As `kernel`. The caller's cache holds the code."""
+    """As `kernel`, for a function that only kernels call. The caller's cache holds the code."""
     compiler = numba.njit(
         error_model="numpy",
         fastmath={"reassoc", "contract", "nsz"} if reorder_sums else False,
@@ -173,6 +173,8 @@ def inner(*, reorder_sums: bool = False) -> Callable[[Function], Function]:
     )
     return cast(Callable[[Function], Function], compiler)
 
+
+# Hints that fetch rows into the cache before a kernel reads them.
 
 _LINE = 64  # bytes
 _AHEAD = 4096

@@ -23,7 +23,7 @@ def pays(kernel: str, seconds: float) -> bool:
     """Whether to use this kernel for work that would take NumPy so long on one thread."""
     if sizes.PRICE_OF_COMPILING == 0 or (kernel in _loaded and sizes.PRICE_OF_COMPILING == 1):
         return True
-    # Work that was repeated will probably be repeated again. The next work is only sped up.
+    # Past work counts twice, as it will probably recur. New work counts half: not all is saved.
     own, everything = (2 * each + seconds / 2 for each in (_spent[kernel], _spent.total()))
     _spent[kernel] += seconds  # type: ignore[assignment]
     price = sizes.PRICE_OF_COMPILING

@@ -22,7 +22,7 @@ from clustergauge.messages import Option
 #
 # Only the forking thread lives on in the child, so a lock that another held is never released.
 
-# These hold locks of the whole process, over state that is of no use half made.
+# These packages hold process-wide locks, over state that would be left half built.
 _LOCKING_PACKAGES = frozenset({"importlib", "numba", "llvmlite", "threadpoolctl"})
 _PATIENCE_SECONDS = 120  # in case the other thread waits for the forking one
 

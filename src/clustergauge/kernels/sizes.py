@@ -39,7 +39,7 @@ DENSE_CELLS = 1 << 12
 # Two arrays of integers with fewer rows than this are counted without being read as labels.
 SHORTCUT_ROWS = 500_000
 
-# Up to this many rows, one thread counts such a table sooner than several can.
+# Up to this many rows, one thread counts a sparse table sooner than several can.
 UNSHARED_ROWS = 1 << 21
 
 # Rows on each side of a distance tile: for compiled code, and for a matrix held in NumPy.
@@ -69,5 +69,5 @@ DEVICE_PANEL = 4096
 PARTITION_COORDINATES = 1 << 23
 PARTITION_TASK_ROWS = 4096
 
-# Those that bound a cluster's distances: its axes and its skew, which fill a vector register.
+# The directions that bound a cluster's distances, its axes and its skew, fill a vector register.
 DIRECTIONS = 16

@@ -1,6 +1,6 @@
 """A folder for each family of measures. Importing a module of formulas registers them."""
 
-# In the order in which they are listed.
+# The modules of formulas, in the order in which their measures are listed.
 FORMULAS = (
     *("labels.pairs", "labels.information", "labels.matching", "labels.per_row"),
     *("sampled.estimates", "links.links", "links.labelled"),

@@ -1,7 +1,7 @@
 """Intervals and paired tests for rows that come in blocks, by the jackknife over those blocks.
 
-It scores the rows again without each block in turn, so it serves every measure. With unequal
-blocks its variance errs on the large side (MacKinnon, Nielsen and Webb, 2023).
+The rows are scored again without each block in turn, which serves every measure. With unequal
+blocks the variance errs on the large side (MacKinnon, Nielsen and Webb, 2023).
 """
 
 import math
@@ -43,20 +43,20 @@ def _score(measure: Measure, task: Task, options: Options) -> float:
 
 
 def block_interval(measure: Measure, score: float, without: Array, confidence: float) -> Interval:
-    """Student's interval. Near the end of its range a score is skewed, so it reaches further in."""
+    """Student's interval, widened on the worse side, as a score near its best value is skewed."""
     from scipy.special import stdtrit
 
     error = _standard_error(without)
     if error < _ROUNDING:
-        raise UndefinedMeasureError("No block changes the score, so they do not show its error.")
-    reach = stdtrit(len(without) - 1, (1 + confidence) / 2) * error
+        raise UndefinedMeasureError("No block changes the score, so its error cannot be judged.")
+    margin = stdtrit(len(without) - 1, (1 + confidence) / 2) * error
     bottom, top = measure.bounds
-    low, high = score - reach, score + reach
+    low, high = score - margin, score + margin
     # One more block could differ, however well those seen agree: as in Wilson's interval.
     if measure.better == "higher" and score < top < math.inf:
-        low = top - (top - score) * math.exp(min(reach / (top - score), _MOST_GROWTH))
+        low = top - (top - score) * math.exp(min(margin / (top - score), _MOST_GROWTH))
     elif measure.better == "lower" and score > bottom:
-        high = bottom + (score - bottom) * math.exp(min(reach / (score - bottom), _MOST_GROWTH))
+        high = bottom + (score - bottom) * math.exp(min(margin / (score - bottom), _MOST_GROWTH))
     return Interval(float(max(low, bottom)), float(min(high, top)), confidence)
 
 
@@ -67,7 +67,7 @@ def block_p_value(difference: float, without: Array) -> float:
     error, blocks = _standard_error(without), len(without)
     if abs(difference) < _ROUNDING:
         return 1.0
-    if error < _ROUNDING:  # every block says the same, which is a sign test
+    if error < _ROUNDING:  # all blocks give the same difference, so use a sign test
         return 0.5 ** (blocks - 1)
     return float(2 * stdtr(blocks - 1, -abs(difference) / error))
 
@@ -78,5 +78,5 @@ def _standard_error(without: Array) -> float:
             f"Sampling error cannot be judged from under {FEWEST_BLOCKS} blocks."
         )
     if not np.isfinite(without).all():
-        raise UndefinedMeasureError("Without one of the blocks, it has no value.")
+        raise UndefinedMeasureError("The score is undefined once one of the blocks is left out.")
     return math.sqrt((len(without) - 1) * without.var())

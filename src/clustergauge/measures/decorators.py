@@ -28,7 +28,7 @@ Formula = Callable[..., float]
 
 _SECTION = re.compile(r"\n+(?=(?:Args|Examples):\n)")
 _KEYWORD = partial(inspect.Parameter, kind=inspect.Parameter.KEYWORD_ONLY)
-_ESTIMATING = (
+_ESTIMATE_OPTIONS = (
     _KEYWORD("tolerance", default=None, annotation=float | None),
     _KEYWORD("seed", default=0, annotation=int | None),
 )
@@ -99,6 +99,13 @@ def _keywords(formula: Formula) -> list[inspect.Parameter]:
 
 
 def _public_function(entry: Measure, read: Callable[..., Any]) -> Formula:
+    shortcut, arguments = entry._input.shortcut, list(inspect.signature(read).parameters.values())
+    estimate = entry._traits.estimate
+    positional = [each for each in arguments if each.kind != each.KEYWORD_ONLY]
+    parameters = [*positional, *_keywords(entry._formula), *arguments[len(positional) :]]
+    parameters += _ESTIMATE_OPTIONS if estimate else []
+    signature = inspect.Signature(parameters, return_annotation=float)
+
     def function(*inputs: Any, **keywords: Any) -> float:
         if len(inputs) == 2 and not keywords and (quick := shortcut(*inputs)) is not None:
             return evaluate(entry, quick, keywords)
@@ -106,7 +113,7 @@ def _public_function(entry: Measure, read: Callable[..., Any]) -> Formula:
         for name, value in options.items():
             check_option(name, value, entry._keywords[name])
         tolerance, seed = (
-            (keywords.pop(each.name, each.default) for each in _ESTIMATING)
+            (keywords.pop(each.name, each.default) for each in _ESTIMATE_OPTIONS)
             if estimate
             else (None, 0)
         )
@@ -128,12 +135,6 @@ def _public_function(entry: Measure, read: Callable[..., Any]) -> Formula:
         found = estimate and tolerance and estimate(summary, tolerance, 0.95, seed)
         return found.value if found else evaluate(form, summary, options)
 
-    shortcut, arguments = entry._input.shortcut, list(inspect.signature(read).parameters.values())
-    estimate = entry._traits.estimate
-    inputs = [each for each in arguments if each.kind != each.KEYWORD_ONLY]
-    parameters = [*inputs, *_keywords(entry._formula), *arguments[len(inputs) :]]
-    parameters += _ESTIMATING if estimate else []
-    signature = inspect.Signature(parameters, return_annotation=float)
     # Not functools.wraps: that would also show the formula's signature in place of this one.
     for attribute in ("__module__", "__name__", "__qualname__"):
         setattr(function, attribute, getattr(entry._formula, attribute))

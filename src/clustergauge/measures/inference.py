@@ -29,6 +29,18 @@ from clustergauge.measures.summary import (
     centred,
 )
 
+_ROUNDING = 1e-12
+_BEYOND_DOUBT = 1e-23  # ten standard errors
+_NO_METHOD = "No way is known to find the sampling error of such input."
+
+MOST_SHUFFLES = round(1 / LEAST_P_VALUE) - 1
+FEWEST_SHUFFLES = 19  # with fewer, no p-value could be as low as 0.05
+_ENOUGH_FOR_MEAN = 199  # where no p-value is wanted
+
+# Work is counted in rows shuffled, never timed, so that the same seed gives the same result.
+USUAL_WORK = 50_000_000
+MOST_WORK = 400_000_000
+
 
 class Interval(NamedTuple):
     """A confidence interval, and its level, such as 0.95."""
@@ -47,16 +59,16 @@ def interval(
     if measure._input.interval is not None:
         return Interval(*measure._input.interval(measure, summary, confidence), confidence)
     if measure._input.influence is None:
-        raise UndefinedMeasureError("No way is known to find the sampling error of such input.")
+        raise UndefinedMeasureError(_NO_METHOD)
     score = evaluate(measure, summary, options)
     influence = measure._input.influence(measure, summary, options, seed)
     z = NormalDist().inv_cdf((1 - confidence) / 2)
     (bottom, top), worse = measure.bounds, 1 if measure.better == "lower" else -1
-    down, up = (_reach(influence, way, z, way == worse, top) for way in (-1, 1))
+    down, up = (_margin(influence, way, z, way == worse, top) for way in (-1, 1))
     return Interval(float(max(score - down, bottom)), float(min(score + up, top)), confidence)
 
 
-def _reach(influence: Influence, direction: int, z: float, for_worse: bool, top: float) -> float:
+def _margin(influence: Influence, direction: int, z: float, for_worse: bool, top: float) -> float:
     """How far up (+1) or down (-1) the mean may lie, by the variance it would have there.
 
     For a share of rows this is nearly Wilson's interval. One imagined row that moves the score
@@ -76,16 +88,12 @@ def _reach(influence: Influence, direction: int, z: float, for_worse: bool, top:
     return half + math.sqrt(half**2 + z_squared * variance)
 
 
-_ROUNDING = 1e-12
-_BEYOND_DOUBT = 1e-23  # ten standard errors
-
-
 def paired_p_value(
     measure: Measure, first: Task, second: Task, options: Options, seed: int | None
 ) -> float:
     """The two-sided p-value of the difference in scores of two candidates of the same rows."""
     if measure._input.paired is None:
-        raise UndefinedMeasureError("No way is known to find the sampling error of such input.")
+        raise UndefinedMeasureError(_NO_METHOD)
     # A kind of input may offer a rough jackknife first, which settles large differences.
     for influence in measure._input.paired(measure, first, second, options, seed):
         if (p_value := _p_value(influence)) < _BEYOND_DOUBT:
@@ -101,15 +109,6 @@ def _p_value(influence: PairedInfluence) -> float:
     # As in McNemar's test, take the variance that there would be if the two were equally good.
     variance += difference**2 / copies.sum()
     return math.erfc(abs(difference) / math.sqrt(2 * variance))
-
-
-MOST_SHUFFLES = round(1 / LEAST_P_VALUE) - 1
-FEWEST_SHUFFLES = 19  # with fewer, no p-value could be as low as 0.05
-_ENOUGH_FOR_MEAN = 199  # where no p-value is wanted
-
-# Work is counted in rows shuffled, never timed, so that the same seed gives the same result.
-USUAL_WORK = 50_000_000
-MOST_WORK = 400_000_000
 
 
 class Chance(NamedTuple):
@@ -143,7 +142,7 @@ def chance_levels(
         measures, Chance(caveat="Rows with fractional weights cannot be shuffled.")
     )
     if summary._whole:
-        chances = _test(measures, summary, options, shuffles, seed)
+        chances = _chances(measures, summary, options, shuffles, seed)
     return {
         measure.name: chances[measure]._replace(
             baseline=with_penalty(measure, summary, chances[measure].baseline),
@@ -153,7 +152,7 @@ def chance_levels(
     }
 
 
-def _test(
+def _chances(
     measures: Sequence[Measure],
     summary: Any,
     options: Options,
@@ -202,7 +201,7 @@ def _score_shuffles(
     seed: int | None,
     most: int,
 ) -> dict[Any, list[float]]:
-    """Score each measure on as many of the shuffles as it can afford, whatever the others do."""
+    """Score each measure on as many shuffles as its own budget of work allows."""
     distinct = {test.statistic or measure: test for measure, test in tests.items()}
     most = 0 if shuffles.obstacle else most
     counts = {key: min(_affordable(test.cost), most) for key, test in distinct.items()}

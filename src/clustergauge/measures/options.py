@@ -25,11 +25,11 @@ Count: TypeAlias = Annotated[int, Rule("a whole number, 1 or more", lambda x: x 
 
 
 class AtMost(int):
-    """A default number of neighbours, which falls to the number that the user has given."""
+    """A default number of neighbours, which is lowered if the given `Neighbors` hold fewer."""
 
 
 def value_used(value: Any, space: Any) -> Any:
-    """What an option's value comes to for these points or neighbours."""
+    """An option's value, with an `AtMost` default lowered to the neighbours that `space` has."""
     if isinstance(value, AtMost):
         return int(min(value, getattr(space, "_offered", None) or value))
     return value
@@ -45,7 +45,7 @@ _TYPES = {
 def gather_options(
     measures: Sequence[Measure], options: Options | None, **keywords: Any
 ) -> Options:
-    """A verb's `options=`, with those that it also offers as keywords, which need no taker."""
+    """A verb's `options=`, with its own `keywords`, which may belong to no chosen measure."""
     if not isinstance(options, Mapping | None):
         raise InputError(
             Option("options"), f' must be a dict, as in {{"beta": 2}}, not {options!r}.'

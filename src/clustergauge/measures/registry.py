@@ -47,10 +47,10 @@ class InputKind:
     defaults: tuple[str, ...]
     read: Callable[..., Task]  # its arguments and their docstring are those of each measure
     accepts: Callable[[Task], bool]  # whether the task can be summarised so
-    claims: Callable[[Task], bool] | None = None  # whether it calls for that; by default, if it can
-    excludes: str = ""  # once it is claimed, why no other measure has a value
+    claims: Callable[[Task], bool] | None = None  # whether to prefer it; by default, if it accepts
+    excludes: str = ""  # why a task that this kind claims can have no other kind's measures
     build: Callable[[Task], Any]
-    # The summary of two bare arguments, if they are too plain to need reading. It spares loops.
+    # The summary of two bare arguments, if they need no checks; else None. It speeds up loops.
     shortcut: Callable[[Any, Any], Any] = lambda first, second: None
     describe: Callable[[Task, Any], ScoredRows]
     # For a summary that leaves withheld rows out of its distances, what scales its scores.
@@ -72,12 +72,12 @@ class InputKind:
         return _VERBS[self.against]
 
     def defaults_for(self, tasks: Sequence[Task]) -> tuple[str, ...]:
-        """Links list no lone records, on which the chance level of other measures depends."""
+        """Against links, only measures of pairs: others depend on records that no link lists."""
         is_plain = self.against == "reference" and self.claims is None
         return OF_PAIRS if is_plain and tasks[0].is_against_links else self.defaults
 
     def caveats(self, task: Task) -> list[str]:
-        """A kind that need not be claimed scores the plain labels that stand for a shape."""
+        """The shapes' caveats, if this kind scores plain labels in place of the shapes."""
         return task.caveats if self.claims is None else []
 
     def summary_of(self, task: Task) -> Any:
@@ -99,7 +99,7 @@ class Traits:
     """What the verbs know of a measure. Each function takes the summary and the options."""
 
     needs: tuple[str, ...] = ()  # passes that its kind of input can share between measures
-    reserve: Callable[..., None] | None = None  # requests a number of neighbours of such a pass
+    reserve: Callable[..., None] | None = None  # requests a number of neighbours before the search
     on_request: bool = False  # too costly to be part of measures="all"
     # Given a task, whether it is shown after the defaults, and whether it ranks before them.
     joins_defaults: Callable[[Task], bool] | None = None
@@ -108,13 +108,15 @@ class Traits:
     by_cluster: Callable[..., Array] | None = None  # by default, the mean of those
     scale: str = ""  # how to read it in a headline, such as "1 is identical and 0 is chance"
     inflated: bool = False  # random labels score well above 0, and are often taken for agreement
-    favours: Literal["more", "fewer", ""] = ""  # clusters: singletons, or one cluster, score best
-    rewards_singletons: bool = False  # true of all that favour more clusters, without saying so
+    favours: Literal["more", "fewer", ""] = ""  # clusters, so that singletons or one cluster win
+    rewards_singletons: bool = False  # implied by favours="more"
     by_convention: bool = True  # whether its kind may settle the score, as for identical labels
     note: Callable[[Any, float], str] | None = None  # what a surprising score means; may be empty
     linear: bool = False  # in the one sum that shuffles change, so its chance level is exact
-    chance: Callable[..., Any] | None = None  # how it meets shuffles, if its kind cannot tell
-    influence: Callable[..., Influence] | None = None  # likewise, how it meets the jackknife
+    chance: Callable[..., Any] | None = None  # refines the `ShuffleTest` that its kind gives
+    influence: Callable[..., Influence] | None = (
+        None  # its jackknife, if its kind has no general one
+    )
     # Given a tolerance, a level and a seed. It gives None if the exact value costs no more.
     estimate: Callable[[Any, float, float, int | None], Estimated | None] | None = None
 
@@ -182,10 +184,10 @@ _MODULES = [f"clustergauge.measures.{name}" for name in FORMULAS]
 
 
 def _forms_of(name: str) -> list[Measure]:
-    """Those that are registered, once the first one is. Empty if there is no such measure."""
+    """A measure's forms so far, importing modules until one defines it. Empty if none does."""
     for module in _MODULES:
         if name in _FORMS:
-            import_module(_FORMS[name][0]._formula.__module__)  # another thread may be at it
+            import_module(_FORMS[name][0]._formula.__module__)  # waits for another thread's import
             break
         import_module(module)
     return _FORMS.get(name, [])
@@ -351,7 +353,7 @@ def _called_for(tasks: Sequence[Task]) -> list[str]:
 
 
 def _precedence(kind: InputKind) -> bool:
-    """Plain labels can stand for most shapes, so a kind that has to be claimed goes first."""
+    """A sort key. Kinds with `claims` go first, since plain labels can stand for most shapes."""
     return kind.claims is None
 
 
@@ -381,7 +383,7 @@ def score_clustered_rows(measure: Measure, summary: Any, options: Options) -> fl
 
 
 def within_bounds(measure: Measure, value: float) -> float:
-    """Takes back what rounding put out of range. Anything more is a fault in the measure."""
+    """Clips a value that rounding put out of range. Anything more is a fault in the measure."""
     low, high = measure.bounds
     if not low - _ROUNDING <= value <= high + _ROUNDING:
         raise ClustergaugeError(

@@ -1,4 +1,4 @@
-"""What any summary says of its rows, and of how its score meets deleted or shuffled ones."""
+"""The types that all summaries share: the rows scored, the jackknife, and shuffles."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -16,10 +16,12 @@ STRAYS = 0.05  # the share of a group that may lie elsewhere before it counts as
 
 _MOST_TO_NAME = 50
 _LARGEST_MEAN_SIZE = 50
+FEWEST_ROWS = 10
+LEAST_P_VALUE = 0.001  # none is reported as less
 
 
 def are_entities(rows: int, classes: int, clusters: int) -> bool:
-    """Whether the classes are too many to look at in turn, and those or the clusters small."""
+    """Whether the classes are too many to look at in turn, and classes or clusters are small."""
     return classes > _MOST_TO_NAME and rows <= _LARGEST_MEAN_SIZE * max(classes, clusters)
 
 
@@ -101,10 +103,6 @@ class ScoredRows:
         return len(self.clusters) - self.singletons
 
 
-FEWEST_ROWS = 10
-LEAST_P_VALUE = 0.001  # none is reported as less
-
-
 class Influence(NamedTuple):
     """The delete-one jackknife of a score."""
 
@@ -143,17 +141,17 @@ class ShuffleTest(NamedTuple):
     is_far_beyond: Callable[[float, float], bool] = lambda mean, shuffles: False
     # Scores a shuffle in place of the formula, such as from a sample of its rows.
     estimate: Callable[[Any, np.random.Generator], float] | None = None
-    # With a known mean, what orders the shuffles as the measure does, for several to share.
-    # Higher is better, and equal ones are scored once.
+    # Where the mean is known, a statistic that ranks shuffles as the measure does; higher is
+    # better. Measures with equal statistics share one scoring of the shuffles.
     statistic: Callable[[Any], float] | None = None
 
 
 class Shuffles(NamedTuple):
-    """A summary with its labels dealt out anew, again and again."""
+    """An endless supply of summaries with shuffled labels, and how to test against them."""
 
     draws: Iterator[Any]
     test_of: Callable[[Any], ShuffleTest]  # for each measure
-    all_alike: bool = False
+    all_alike: bool = False  # whether every shuffle gives the same score
     obstacle: str = ""  # why none can be drawn
     trivial: Mapping[str, Any] = {}  # summaries of "one_cluster" and "singletons", or None
 
@@ -172,3 +170,9 @@ def require_rows(copies: Array) -> None:
 def centred(values: Array, copies: Array) -> Array:
     deviations: Array = values - (values * copies).sum() / copies.sum()
     return deviations
+
+
+def ratio(part: float, whole: float, if_undefined: str) -> float:
+    if not whole:
+        raise UndefinedMeasureError(if_undefined)
+    return part / whole

@@ -1,10 +1,17 @@
-"""The compiled loop of `search`, and the auction for tables in which its paths grow long."""
+"""The compiled loop of `search`, and the auction for tables in which its paths grow long.
+
+Rows bid for columns, and each bid raises a price by at least a step. When every row holds a
+column, the matching is within a step for each row of the best. The step shrinks from round to
+round, to about the number of rows times 2**-58 of the largest gain (Bertsekas's ε-scaling).
+"""
 
 import numpy as np
 
 from clustergauge.kernels import Array, sizes
 from clustergauge.kernels.assignment import search
 from clustergauge.kernels.jit import kernel
+
+_STEP_BITS = 4
 
 add_rows = kernel()(search.add_rows)
 
@@ -44,15 +51,6 @@ def bid(
             owners[lot] = bidder
         count = outbid
     return count
-
-
-# The best matching by auction, for large tables in which augmenting paths grow long.
-#
-# Rows bid for columns, and each bid raises a price by at least a step. When every row holds a
-# column, the matching is within a step for each row of the best. The step shrinks from round to
-# round, to about the number of rows times 2**-58 of the largest gain (Bertsekas's ε-scaling).
-
-_STEP_BITS = 4
 
 
 def match_by_auction(rows: Array, columns: Array, gains: Array) -> Array:

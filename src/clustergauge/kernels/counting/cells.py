@@ -93,7 +93,7 @@ def count_cells(
     sparse = shape[0] * shape[1] > max(sizes.DENSE_CELLS, min(len(first), 1 << 22))
     unweighted = len(amounts) == 1 and amounts[0] is None
     by_partners = unweighted and len(first) <= sizes.UNSHARED_ROWS
-    if sparse and by_partners and _compiles("_merge_runs", len(first), 3e-8):
+    if sparse and by_partners and _compiles("_merge_tallies", len(first), 3e-8):
         from clustergauge.kernels.counting.compiled import count_by_partners
 
         rows, columns, counts = count_by_partners(first, second, shape)
@@ -164,7 +164,7 @@ SmallTable = tuple[Array, Array, Array, Array, Array, Array, Array]
 
 
 @cache
-def _compiled() -> Callable[[Array, Array, int], Any]:
+def _compiled_small_table() -> Callable[[Array, Array, int], Any]:
     from clustergauge.kernels.counting.compiled import small_table
 
     return small_table
@@ -175,7 +175,7 @@ def count_small(first: Array, second: Array) -> SmallTable | None:
     most = max(sizes.DENSE_CELLS, len(first))
     # Arrays of another layout would compile anew.
     if first.flags.carray and second.flags.carray and pays("small_table", 1e-5 + 5e-9 * len(first)):
-        table: SmallTable = _compiled()(first, second, most)
+        table: SmallTable = _compiled_small_table()(first, second, most)
         return table if len(table[0]) else None
     low, other_low = first.item(first.argmin()), second.item(second.argmin())
     height = first.item(first.argmax()) - low + 1

@@ -126,7 +126,7 @@ def count_by_partners(
     keys = keys[: _set_aside(as_kernel_codes(first), as_kernel_codes(second), slots, keys)]
     keys.sort()
     clusters, counts = np.empty(len(keys), np.int64), np.empty(len(keys), np.int64)
-    cells = _merge_runs(keys, slots, clusters, counts)
+    cells = _merge_tallies(keys, slots, clusters, counts)
     return keys[:cells], clusters[:cells], counts[:cells]
 
 
@@ -138,7 +138,7 @@ def _set_aside(first: Array, second: Array, slots: Array, keys: Array) -> int:
         home, cluster = np.int64(first[row]), np.int64(second[row])
         slot = slots[np.uint64(home)]
         partner = slot & (_ONE - 1)
-        # A partner that was seen only once gives way. Branches here would be toss-ups.
+        # A partner that was seen only once gives way. Branches here would be unpredictable.
         ousts = (partner != cluster) & (slot < 2 * _ONE)
         keys[np.uint64(found)] = home * _ONE + (partner if ousts else cluster)
         found += (partner != cluster) & (slot >= _ONE)
@@ -150,7 +150,7 @@ def _set_aside(first: Array, second: Array, slots: Array, keys: Array) -> int:
 
 
 @kernel()
-def _merge_runs(keys: Array, slots: Array, clusters: Array, counts: Array) -> int:
+def _merge_tallies(keys: Array, slots: Array, clusters: Array, counts: Array) -> int:
     """Each run of sorted keys is a cell. Its class overwrites a key. Returns their number."""
     found, previous, run = 0, -1, 0
     for entry in range(len(keys)):
@@ -162,6 +162,8 @@ def _merge_runs(keys: Array, slots: Array, clusters: Array, counts: Array) -> in
         counts[cell] = run + ((slot >> 32) - 1 if (slot ^ key) & (_ONE - 1) == 0 else 0)
     return found
 
+
+# The steps of the radix sort in `radix.py`.
 
 _DIGIT_BITS = 10
 
@@ -235,7 +237,7 @@ def merge_runs(
 ) -> None:
     found, previous = 0, -1
     for entry in range(len(keys)):
-        found += keys[entry] != previous  # a branch here would be a toss-up
+        found += keys[entry] != previous  # a branch here would be unpredictable
         previous, cell = keys[entry], np.uint64(found - 1)
         rows[cell], columns[cell] = previous >> column_bits, previous & ((1 << column_bits) - 1)
         sums[cell] += 1 if amounts is None else amounts[entry]
@@ -245,7 +247,7 @@ def merge_runs(
 def add_edges(
     sources: Array, targets: Array, weights: Array | None, codes: Array, sums: Array
 ) -> None:
-    """Without a branch on whether an edge crosses, which no processor could predict."""
+    """The loop of `edge_sums`. It avoids an unpredictable branch on whether an edge crosses."""
     for edge in range(len(sources)):
         start = np.uint64(codes[np.uint64(sources[edge])])
         end = np.uint64(codes[np.uint64(targets[edge])])

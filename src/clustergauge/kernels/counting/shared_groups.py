@@ -27,7 +27,7 @@ BLOCK_STEPS = 1 << 21
 _MOST_FOR_INT64 = 1 << 26  # the weight whose square, times the subsets of a pair, still fits
 
 
-class Meetings(NamedTuple):
+class RowPairs(NamedTuple):
     """Some rows, each with all that share a group with it, itself among them."""
 
     row: Array
@@ -68,7 +68,7 @@ class SharedGroups:
                 ordered[a, b] += factor * common
         both_ways = weights * np.where(self._is_met, 1, 2)
 
-        def tally(met: Meetings) -> dict[tuple[int, int], int]:
+        def tally(met: RowPairs) -> dict[tuple[int, int], int]:
             return _tally(met.code, met.first, met.second, weights[met.row] * both_ways[met.other])
 
         for found in self._meet(tally):
@@ -90,7 +90,7 @@ class SharedGroups:
             a, b, factors = np.transpose(_alternating(r, s))
             sums[:, rows] += np.outer(terms(a, b) @ factors, common)
 
-        def add_up(met: Meetings) -> Array:
+        def add_up(met: RowPairs) -> Array:
             back = np.flatnonzero(~self._is_met[met.other])  # those will not meet this row
             to, source = np.r_[met.row, met.other[back]], np.r_[met.other, met.row[back]]
             code, amounts = np.r_[met.code, met.code[back]], weights[source]
@@ -129,7 +129,7 @@ class SharedGroups:
             for index, part in zip(able, parts, strict=True):
                 yield r, s, batches[index], amounts[part].sum(axis=0)
 
-    def _meet(self, work: Callable[[Meetings], Result]) -> Iterator[Result]:
+    def _meet(self, work: Callable[[RowPairs], Result]) -> Iterator[Result]:
         from scipy.sparse import hstack
 
         if not len(met := np.flatnonzero(self._is_met)):
@@ -144,7 +144,7 @@ class SharedGroups:
             shared = own[block] @ members
             code, keys = _shrink(shared.data)
             rows = np.repeat(met[block], _degrees(shared))
-            return work(Meetings(rows, shared.indices, code, *np.divmod(keys, base)))
+            return work(RowPairs(rows, shared.indices, code, *np.divmod(keys, base)))
 
         blocks = _split_by(np.cumsum(self._steps[met]) // max(BLOCK_STEPS, len(self._steps)))
         return in_order(meet, blocks, self._threads, "Counting shared groups")

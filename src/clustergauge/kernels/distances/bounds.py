@@ -106,10 +106,8 @@ def _part(
     roots = np.sqrt((np.ones(len(members)) if weights is None else weights[members]) / size)
     radius = np.sqrt(scatter / size)
     z, squares = np.empty((len(members), values.shape[1]), np.float32), np.empty(len(members))
-    anchor, offset = (
-        as_kernel_input(centroids.anchors[cluster]),
-        as_kernel_input(centroids.offsets[cluster]),
-    )
+    anchor = as_kernel_input(centroids.anchors[cluster])
+    offset = as_kernel_input(centroids.offsets[cluster])
     if compiled:
         from clustergauge.kernels.distances.compiled.bounds import scale_members
 
@@ -165,7 +163,7 @@ def _largest_square(matrix: Array) -> float:
     return unit * float(np.linalg.norm(gram @ gram.T) ** 0.25)
 
 
-# The exact Euclidean silhouette without most pairs.
+# Bounds on a row's mean distance to each cluster.
 #
 # A row needs its own cluster and only the nearest other one. Let u be the row less a cluster's
 # centroid, z a member less that centroid, and Y = |u - z|². Over the members,
@@ -178,7 +176,7 @@ def _largest_square(matrix: Array) -> float:
 # measured mean, cannot be the nearest. Var Y is in turn bounded by the cluster's `Shapes`: first
 # from |u| alone, and for the clusters that this leaves in, from the direction of u too.
 
-# Both lie far above the rounding errors of single precision.
+# Both allowances lie far above the rounding errors of single precision.
 _MARGIN = 1 + 1e-5  # on a squared distance
 _SLACK = 2e-4  # on the shapes, which have a trace of 1
 
@@ -221,10 +219,8 @@ class Screening(NamedTuple):
 
 class Bounds:
     def __init__(self, values: Array, centroids: Centroids, shapes: Shapes) -> None:
-        self._values, self._directions = (
-            as_kernel_input(values),
-            as_kernel_input(_aligned(shapes.directions)),
-        )
+        self._values = as_kernel_input(values)
+        self._directions = as_kernel_input(_aligned(shapes.directions))
         self._landmarks, self._spread = centroids.landmarks, centroids.scatter / centroids.sizes
         high = (centroids.anchors + centroids.offsets).astype(values.dtype)
         low = (centroids.anchors - high) + centroids.offsets
@@ -249,10 +245,8 @@ class Bounds:
 
     def _screen(self, rows: Array, codes: Array) -> Screening:
         # Every bound is squared here.
-        floors, each = (
-            self._landmarks.squares_from(HighLowPair(self._values[rows])),
-            np.arange(len(rows)),
-        )
+        floors = self._landmarks.squares_from(HighLowPair(self._values[rows]))
+        each = np.arange(len(rows))
         floors[each, codes[rows]] = np.inf
         ceilings = (floors + self._spread).min(axis=1)
         limits, estimates = ceilings * _MARGIN, np.full(floors.shape, np.inf)
@@ -306,6 +300,8 @@ def _aligned(array: Array) -> Array:
     copy[...] = array
     return copy
 
+
+# The pass, which measures only the clusters that the bounds leave in.
 
 _TRIAL_ROWS = 256
 _CANDIDATES_AT_A_TIME = 1 << 21

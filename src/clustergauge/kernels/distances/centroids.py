@@ -27,7 +27,7 @@ Value = TypeVar("Value")
 
 # A centroid is known to about this share of its cluster's radius. Nearer ones coincide.
 _RESOLUTION = 1e-14
-_COORDINATES_A_CLUSTER = 2000  # repay a step of Python for each cluster
+_COORDINATES_A_CLUSTER = 2000  # from so many on, a Python loop over clusters pays
 
 
 @dataclass(frozen=True, eq=False)

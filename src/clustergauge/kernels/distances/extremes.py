@@ -20,7 +20,7 @@ _SAMPLED_ROWS = 512
 _PRECISION = 1e-12  # as a share of the difference of the two sums
 
 
-class Extremes(NamedTuple):
+class ExtremeSums(NamedTuple):
     """Sums of as many distances as there are pairs within clusters, each less a `typical` one."""
 
     within: float
@@ -67,7 +67,7 @@ class _Window(NamedTuple):
 
 def extreme_sums(
     block: Block, codes: Array, weights: Array | None, within_pairs: int, threads: int | None
-) -> Extremes:
+) -> ExtremeSums:
     """Over pairs of rows, where a row of whole weight w stands for w copies."""
     n = len(codes)
     some = np.arange(0, n, -(-n // _SAMPLED_ROWS))
@@ -95,7 +95,7 @@ def extreme_sums(
         settled = [w.settle(t, within_pairs, span) for w, t in zip(windows, tallies, strict=True)]
         (least, doubt, _), (negated, other_doubt, _) = settled
         if doubt + other_doubt <= _PRECISION * max(-negated - least, 0):
-            return Extremes(within, least, -negated, shift)
+            return ExtremeSums(within, least, -negated, shift)
         windows = [window for _, _, window in settled]
 
 
@@ -111,10 +111,8 @@ def _over_pairs(
 
     def tile(pair: tuple[Array, Array]) -> tuple[float, float, Array]:
         down, across = pair
-        values, together = (
-            block(down, across).astype(np.float64, copy=False),
-            codes[down, None] == codes[across],
-        )
+        values = block(down, across).astype(np.float64, copy=False)
+        together = codes[down, None] == codes[across]
         copies = None if weights is None else np.outer(weights[down].astype(float), weights[across])
         if down is not across:
             return visit(

@@ -82,7 +82,7 @@ class Tally:
         self.nearness = Nearness.unknown(len(codes))
 
     def digest(self, panel: Panel, span: slice, sums: Array) -> Callable[[], None]:
-        """Do what any thread can, and hand back the step that must be taken in order."""
+        """Do the part that is safe on any thread, and return the step that must run in order."""
         if len(sums) > 1:
             found = self._nearness(panel, span, sums)
             return lambda: self.nearness.absorb(span, found)

@@ -10,7 +10,7 @@ from clustergauge.kernels.distances.squares import TRUSTED, Frame, HighLowPair, 
 from clustergauge.kernels.distances.tiles import BlockTiles, Tile, TileSums
 from clustergauge.kernels.matrices import row_width, squared_norms, take_rows
 
-# By the size of a number. |x|² + |y|² - 2xy is trusted above a share of |x|² + |y|², which leaves
+# Keyed by a float's bytes. |x|² + |y|² - 2xy is trusted above a share of |x|² + |y|², which leaves
 # an entry 12 good digits in float64, and over 6 in float32.
 TRUSTED_ALONE = {4: 1 / 4, 8: 1 / 256}
 # An entry that is small beside the norms is as small beside the mean distance to the sources, if

@@ -13,9 +13,8 @@ from clustergauge.kernels.pool import in_order
 
 class SquareDensity:
     def __init__(self, values: Array, edges: Array, threads: int | None) -> None:
-        self._columns = as_kernel_input(
-            values.T
-        )  # a coordinate of many rows fills a vector register
+        # Transposed, so that one coordinate of many rows fills a vector register.
+        self._columns = as_kernel_input(values.T)
         self._edges, self._threads = as_kernel_input(edges, np.int64), threads
         self._sizes = np.diff(self._edges)
         self._codes = np.repeat(np.arange(len(self._sizes)), self._sizes)
@@ -53,11 +52,8 @@ class SquareDensity:
         return Forest(rows_by_rank[parent[indices]], np.where(parent == ranks, 0, reach)[indices])
 
     def gaps(self, cores: Array, inner: Array) -> Array:
-        columns, cores, codes = (
-            as_kernel_input(self._columns[:, inner]),
-            cores[inner],
-            self._codes[inner],
-        )
+        columns = as_kernel_input(self._columns[:, inner])
+        cores, codes = cores[inner], self._codes[inner]
         starts = np.arange(0, len(cores), density.TILE)
         lows, highs = (
             as_kernel_input(extreme.reduceat(columns, starts, axis=1).T)

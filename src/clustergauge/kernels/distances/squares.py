@@ -127,6 +127,9 @@ class Frame(NamedTuple):
         return extended.take(order, axis=1) * factors
 
 
+# Arithmetic on a `HighLowPair`, which has twice the digits of a float.
+
+
 def product_error(first: Array, second: Array) -> Array:
     """What rounding takes from `first * second`, exactly. Dekker (1971)."""
 

@@ -11,6 +11,7 @@ from clustergauge.kernels.payback import pays
 
 NEVER = np.iinfo(np.int64).max
 _BLOCK = 1024
+_MOST_BANDS = 12
 
 
 class Dendrogram(NamedTuple):
@@ -39,7 +40,7 @@ class Dendrogram(NamedTuple):
 
 
 def loops_for(steps: int) -> Any:
-    """Both give the same results."""
+    """The module of loops to use: plain Python or compiled. Both give the same results."""
     if steps < sizes.COMPILED_POINTS or not pays("add_up", 2e-5 * steps):
         return loops
     from clustergauge.kernels.merging import compiled
@@ -99,9 +100,6 @@ def by_first_row(labels: Array) -> Array:
     np.minimum.at(first, labels, np.arange(len(labels)))
     renumbered: Array = np.argsort(np.argsort(first))[labels]
     return renumbered
-
-
-_MOST_BANDS = 12
 
 
 def spanning_forest(

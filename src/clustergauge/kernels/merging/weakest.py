@@ -105,9 +105,8 @@ def _spanning_tree(left: Array, right: Array, scores: Array, codes: Array) -> tu
     n = len(codes)
     graph = csr_array((np.ones(len(left)), (left, right)), (n, n))
     ranks = np.empty(len(left))
-    ranks[np.lexsort((-scores, -_overlaps(graph + graph.T, left, right)))] = 1 + np.arange(
-        len(left)
-    )
+    best_first = np.lexsort((-scores, -_overlaps(graph + graph.T, left, right)))
+    ranks[best_first] = 1 + np.arange(len(left))
     forest = minimum_spanning_tree(csr_array((ranks, (left, right)), (n, n))).tocoo()
     # The roots form a chain, since a search would scan a root with many children again and again.
     roots = np.unique(connected_components(forest, directed=False)[1], return_index=True)[1]

@@ -18,7 +18,7 @@ _SHUFFLES = 30
 
 
 def category_columns(points: Points, metric: Metric) -> Array | None:
-    """A mask; None if the metric has no categories, or so many that their steps are too fine."""
+    """A mask of those columns. None if the metric has none, or too many to make gaps."""
     width = points.values.shape[1]
     if metric.name == "gower":
         mask = np.zeros(width, bool) if points.categorical is None else points.categorical
@@ -60,9 +60,9 @@ class MixedTable:
         return coordinates_of(points, Metric(), self.rng, threads)
 
     def dependence_p_value(self, first: Array, second: Array) -> float:
-        """Whether all rows vary more, the way these two sets differ, than shuffled columns would.
+        """Whether rows vary more along the contrast of two sets than shuffled columns would.
 
-        The way was chosen by the clustering, so it must beat the best of all ways in a shuffle.
+        The clustering chose that direction, so it must beat the best direction of a shuffle.
         """
         parts, whitenings = self._whitened
         contrasts = [
@@ -79,12 +79,12 @@ class MixedTable:
 
     @property
     def _parts(self) -> list[Array]:
-        """What is shuffled apart. The numbers stay together, as they are tested by themselves."""
+        """What is shuffled independently. The numbers are one part, as they have their own test."""
         return [part for part in (self.numbers, *self.indicators) if part.size]
 
     @cached_property
     def _whitened(self) -> tuple[list[Array], list[Array]]:
-        """A sample of each part, with a variance of 1 every way; and the maps that make it so."""
+        """A sample of each part, whitened to a covariance of 1; and the maps that whiten it."""
         rows, parts, whitenings = self.order[:_MOST_ROWS], [], []
         for part in self._parts:
             centred = part[rows] - part[rows].mean(axis=0)

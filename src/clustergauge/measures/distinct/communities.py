@@ -2,8 +2,8 @@
 
 The description is that of the degree-corrected planted partition (Zhang and Peixoto, 2020). It pays
 for each node's label, so communities that were fitted to the same graph gain nothing by chance.
-We spread the outer edges evenly over pairs of nodes, where they spread them over pairs of
-communities. That is the same for equal sizes, and else it does not pay to join the small ones.
+We spread the outer edges evenly over pairs of nodes, and the paper over pairs of communities. The
+two agree for equal sizes. For unequal sizes, ours gains nothing by joining the small communities.
 """
 
 import math
@@ -50,7 +50,7 @@ class Blocks:
         return np.array([self.sizes, self.ends.diagonal() / 2, self.ends.sum(axis=1)])
 
     def length(self) -> float:
-        """But for a constant that no joining changes."""
+        """The description length, up to a constant that no joining changes."""
         return float(_own_lengths(self.counts).sum() + self._shared_length(len(self.sizes)))
 
     def links(self) -> tuple[Array, Array]:
@@ -83,7 +83,7 @@ class Blocks:
         return limited
 
     def _shared_length(self, k: int, edges_moved: Any = 0, pairs_moved: Any = 0) -> Any:
-        """Once so many outer edges, and outer pairs of nodes, have become inner ones."""
+        """The length owed to no one community, once some outer edges and pairs become inner."""
         from scipy.special import gammaln
 
         nodes, inner, volume = self.counts.sum(axis=1)
@@ -139,7 +139,7 @@ def _test(blocks: Blocks, pairs: Array, tests: int) -> tuple[Array, Array]:
     joined, ends = blocks.joined(groups), groups[pairs]
     if (apart := ends[:, 0] != ends[:, 1]).any():
         costs = joined.costs(ends[apart], joined.ends[ends[apart, 0], ends[apart, 1]])
-        # By chance, no code saves x nats more often than exp(-x).
+        # The chance that a code saves x nats by luck is at most exp(-x).
         p_values[apart] = np.minimum(tests * np.exp(-costs.clip(0)), 1)
     # Communities within a community are joined for their many links, so test each group alone.
     several, inner = np.flatnonzero(np.bincount(groups) > 1), np.flatnonzero(~apart)
@@ -265,8 +265,4 @@ def _joined_up_to_necks(matrix: Any, codes: Array) -> Array:
 
 
 def _width(community: Any) -> float:
-    """The mean weight of the cuts across its middle."""
-    if not community.nnz:
-        return 0
-    sweep = sweep_largest_component(community)
-    return float(sweep.cuts[sweep.sizes >= sweep.nodes / 4].mean())
+    return sweep_largest_component(community).middle_cut if community.nnz else 0

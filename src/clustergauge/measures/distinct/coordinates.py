@@ -28,7 +28,7 @@ def coordinates_of(
         return _by_landmarks(points, metric, rng, threads)
     name = metric.name if metric.options.keys() <= {"p"} else None
     if name in BOOLEAN_METRICS or (name == "hamming" and is_binary(points.values)):
-        # Each orders pairs nearly as one of these does, which can take steps that are spread.
+        # These two order pairs nearly as a boolean metric does, and also take jittered values.
         name = "cosine" if name in ("jaccard", "dice", "sokalsneath") else "euclidean"
         points = read_points(points.narrowed.as_given() != 0)
     elif name == "canberra":
@@ -70,7 +70,7 @@ def _without_main_steps(values: Matrix, rng: np.random.Generator) -> Matrix:
 
 
 def without_steps(values: Array, rng: np.random.Generator) -> Array:
-    """Spread counts and rounded numbers over their steps, between which there are always gaps."""
+    """Jitter counts and rounded numbers within their steps, which would otherwise be gaps."""
     some = np.sort(values[rng.permutation(len(values))[:_ROWS_FOR_STEPS]], axis=0)
     ties = np.count_nonzero(some[1:] == some[:-1], axis=0)
     stepped = np.flatnonzero((ties >= len(some) / 2) & (some[0] < some[-1]))
@@ -106,7 +106,7 @@ def _unit_rows(values: Matrix, centred: bool = False) -> Matrix:
 
 
 def _spread_evenly(directions: Array) -> Array:
-    """On an ellipsoid, if they surround the origin, as the scores of principal components do.
+    """Puts directions on an ellipsoid if they surround the origin, as principal components do.
 
     On a sphere, one long cloud would crowd at two poles. Tyler's estimate of its shape undoes that.
     """
@@ -128,7 +128,7 @@ def _spread_evenly(directions: Array) -> Array:
 
 
 def _few_columns(values: Matrix, rng: np.random.Generator) -> Array:
-    """Many give way to the principal axes of a large sample, found by subspace iteration."""
+    """Reduces many columns to the principal axes of a large sample, by subspace iteration."""
     n, width = values.shape
     if width <= MOST_COLUMNS:
         return dense(values)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from clustergauge.kernels import Array
 
-LEVEL = 0.05  # of the chance that one cloud, however it was cut, is called several clusters
+LEVEL = 0.05  # the highest chance that one cloud, however it was cut, is called several clusters
 
 
 class Evidence(NamedTuple):

@@ -18,7 +18,8 @@ from clustergauge.measures.distinct.valley import OTHER, gap_p_value, nearest_ro
 
 FEWEST_ROWS = 8  # of a cluster that is tested
 
-_PAIR_ROWS, _SMALLER_ROWS = 3000, 250  # a pair is thinned to so many, if its smaller side keeps so
+# A pair of clusters is thinned to `_PAIR_ROWS`, but its smaller side keeps `_SMALLER_ROWS`.
+_PAIR_ROWS, _SMALLER_ROWS = 3000, 250
 _SAMPLE_ROWS, _SAMPLE_ROWS_EACH = 2000, 30  # for finding neighbours: in all, and of each cluster
 _NEAREST_ROWS = 10
 _NEAREST_CLUSTERS = 4
@@ -35,14 +36,14 @@ def gaps_among_points(
     rng = np.random.default_rng(seed)
     order = rng.permutation(_without_copies(points, codes, rng))
     if (is_category := category_columns(points, metric)) is None:
-        layout = Layout(coordinates_of(points, metric, rng, threads), codes, order)
+        layout = ClusterMap(coordinates_of(points, metric, rng, threads), codes, order)
         return _join(layout.neighbours(), layout.p_value, threads)
 
     table = MixedTable.of(points, is_category, order, rng, threads)
-    layout = Layout(table.coordinates(threads), codes, order)
-    numbers = Layout(table.numbers, codes, order) if table.numbers.size else None
+    layout = ClusterMap(table.coordinates(threads), codes, order)
     if not table.indicators:
         return _join(layout.neighbours(), layout.p_value, threads)
+    numbers = ClusterMap(table.numbers, codes, order) if table.numbers.size else None
 
     def p_value(first: Sequence[int], second: Sequence[int]) -> float:
         rows = (order[layout.places_of(each)] for each in (first, second))
@@ -73,8 +74,8 @@ def _without_copies(points: Points, codes: Array, rng: np.random.Generator) -> A
     return firsts if len(firsts) > len(np.unique(codes[firsts])) else np.arange(n)
 
 
-class Layout:
-    """Where the clusters lie. Rows go by their places in a random order, so samples come first."""
+class ClusterMap:
+    """Where the clusters lie. A row's place is its index in `order`, which is random."""
 
     def __init__(self, coordinates: Array, codes: Array, order: Array) -> None:
         self.coordinates, self.order = np.ascontiguousarray(coordinates), order
@@ -102,7 +103,7 @@ class Layout:
         return self.coordinates.take(self.order[places], axis=0).astype(float, copy=False)
 
     def places_of(self, clusters: Sequence[int], end: int | None = None) -> Array:
-        """Of their rows, or of those before `end`."""
+        """The places of these clusters' rows; with `end`, only those before it."""
         owns = [self.members[each] for each in clusters]
         owns = owns if end is None else [own[: np.searchsorted(own, end)] for own in owns]
         return np.concatenate([np.zeros(0, int), *owns])
@@ -146,9 +147,9 @@ class Layout:
         length = axis @ axis or 1
         for third in np.flatnonzero(touches).tolist():
             own, centre = self.places_of([third], end), self.centres[third] - start
-            ways = np.array([axis / length, 2 * centre])
-            along, to_centre = ways @ self.rows(own).T - (ways @ start)[:, None]
-            # What the squared distance from the start falls by, to each of the two.
+            axes = np.array([axis / length, 2 * centre])
+            along, to_centre = axes @ self.rows(own).T - (axes @ start)[:, None]
+            # How much nearer than `start` the axis and the centre are, in squared distance.
             shares = along.clip(0, 1)
             to_axis = shares * (2 * along - shares) * length
             found.append(own[to_axis > to_centre - centre @ centre])

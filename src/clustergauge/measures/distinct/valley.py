@@ -126,7 +126,7 @@ def _deepest_slab(places: Array, cores: Array, width: float) -> Valley:
 
 
 def _view(rows: Array, sides: Array, axis: Array, places: Array) -> Array:
-    """The rows' places, and their offsets in the two widest ways across the axis, in one unit."""
+    """The rows' places, and their offsets on the two widest axes across this one, in one unit."""
     some = rows[:_ROWS_FOR_GRAPH] - rows[:_ROWS_FOR_GRAPH].mean(axis=0)
     some -= np.outer(some @ axis, axis)
     widest = np.linalg.eigh(some.T @ some)[1][:, 1:][:, -2:]
@@ -235,7 +235,5 @@ def _cuts(graph: Any, sides: Array) -> tuple[float, float]:
         inner = (edges := graph[own])[:, own]
         sweep = sweep_largest_component(inner)
         leaving.append(max(edges.sum() - inner.sum(), 0))
-        crossing.append(
-            sweep.cuts[sweep.sizes >= sweep.nodes / 4].mean() if sweep.nodes >= _FEWEST_NODES else 0
-        )
+        crossing.append(sweep.middle_cut if sweep.nodes >= _FEWEST_NODES else 0)
     return min(leaving), min(crossing)

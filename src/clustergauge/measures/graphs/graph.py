@@ -143,7 +143,7 @@ def normalized_cut(cuts: GraphCuts) -> float:
     bounds=UNBOUNDED,
     better="lower",
     by_cluster=cluster_code_lengths,
-    # Modularity would crown whichever run had maximised it, at resolution 1.
+    # Modularity would favour whichever run had maximised it, at resolution 1.
     leads_rankings=lambda task: not task.rows.space._directed,
 )
 def map_equation(cuts: GraphCuts) -> float:
@@ -177,7 +177,7 @@ def _ratios(parts: Array, wholes: Array) -> Array:
 
 
 def _bits(rates: Array, uses: Array) -> Array:
-    """What each word costs for each step, in a code that is used so often."""
+    """Each codeword's bits per step, given its rate and the rate at which its code is used."""
     shares = np.divide(rates, uses, out=np.ones(len(rates)), where=rates > 0)
     bits: Array = -rates * np.log2(shares)
     return bits

@@ -23,7 +23,7 @@ from clustergauge.messages import Note
 
 @dataclass(frozen=True, eq=False)
 class GraphCuts:
-    """An undirected edge counts at both its ends, so a loop counts twice."""
+    """The edge weights by cluster. An undirected edge counts at both ends, and a loop twice."""
 
     graph: Graph  # of the nodes that are scored
     chosen: Rows  # their labels, with no unused names

@@ -109,29 +109,29 @@ def overlapping_nmi(overlap: Overlap, *, variant: Literal["max", "lfk"] = "max")
     if overlap.has_same_groups:
         if variant == "lfk" or not any(each.any() for each in entropies):
             return 1.0
-        told = entropies  # exactly
+        explained = entropies  # exactly
     elif not all(map(len, sides)):
         return 0.0
     else:
-        told = _told_by_best_match(overlap, entropies)
+        explained = _information_of_best_match(overlap, entropies)
     if variant == "lfk":
-        shares = (t / np.where(h > 0, h, 1) for t, h in zip(told, entropies, strict=True))
+        shares = (t / np.where(h > 0, h, 1) for t, h in zip(explained, entropies, strict=True))
         return float(sum(each.mean() for each in shares)) / 2
-    return sum(map(math.fsum, told)) / 2 / max(map(math.fsum, entropies))
+    return sum(map(math.fsum, explained)) / 2 / max(map(math.fsum, entropies))
 
 
-def _told_by_best_match(overlap: Overlap, entropies: list[Array]) -> list[Array]:
+def _information_of_best_match(overlap: Overlap, entropies: list[Array]) -> list[Array]:
     """For each group of each side, its greatest mutual information with a group that matches."""
-    n, told = overlap.total, [np.zeros(len(each)) for each in entropies]
+    n, explained = overlap.total, [np.zeros(len(each)) for each in entropies]
     for truth, pred, both in _possible_matches(overlap):
         only_truth, only_pred = overlap.truth.sizes[truth] - both, overlap.pred.sizes[pred] - both
         agreeing = _h(both, n) + _h(n - both - only_truth - only_pred, n)
         differing = _h(only_truth, n) + _h(only_pred, n)
         information = entropies[0][truth] + entropies[1][pred] - agreeing - differing
         matches = (agreeing >= differing - _ROUNDING) & (information > _ROUNDING * agreeing)
-        np.maximum.at(told[0], truth[matches], information[matches])
-        np.maximum.at(told[1], pred[matches], information[matches])
-    return told
+        np.maximum.at(explained[0], truth[matches], information[matches])
+        np.maximum.at(explained[1], pred[matches], information[matches])
+    return explained
 
 
 def _possible_matches(overlap: Overlap) -> Iterator[Intersections]:
@@ -167,7 +167,7 @@ class BestMatches(NamedTuple):
     f1: Array
 
     def improve(self, own: Array, other: Array, both: Array, f1: Array) -> None:
-        """Takes each pair that beats its group's match so far. Of equal ones, the first group."""
+        """Takes each pair that beats its group's match so far. A tie goes to the first group."""
         better = np.flatnonzero(f1 > self.f1[own])
         np.maximum.at(self.f1, own[better], f1[better])
         best = better[f1[better] == self.f1[own[better]]]
@@ -179,7 +179,7 @@ class BestMatches(NamedTuple):
 
 @shared
 def best_matches(overlap: Overlap) -> tuple[BestMatches, BestMatches]:
-    """Of the reference's groups, and of the prediction's. Of equal matches, the first."""
+    """Of the reference's groups, and of the prediction's. A tie goes to the first group."""
     sizes = overlap.truth.sizes, overlap.pred.sizes
     of_truth, of_pred = (
         BestMatches(np.full(len(each), NO_MATCH), np.zeros_like(each), np.zeros(len(each)))

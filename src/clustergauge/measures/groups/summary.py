@@ -20,6 +20,11 @@ from clustergauge.kernels.counting.shared_groups import SharedGroups
 from clustergauge.measures.summary import RowIndex, ScoredRows, Units
 from clustergauge.messages import Option
 
+MOST_STEPS = 20_000_000_000
+MORE_STEPS_PER_ROW = 1000  # so that rows in few groups are never too many
+MOST_INTERSECTIONS = 1_000_000_000
+PAIRS_AT_ONCE = 1 << 16
+
 
 @dataclass(frozen=True, eq=False)
 class Cover:
@@ -80,12 +85,6 @@ def _code_of(name: RowIn, labeling: Labeling) -> int:
     return -1 if code is None else code
 
 
-MOST_STEPS = 20_000_000_000
-MORE_STEPS_PER_ROW = 1000  # so that rows in few groups are never too many
-MOST_INTERSECTIONS = 1_000_000_000
-PAIRS_AT_ONCE = 1 << 16
-
-
 class Intersections(NamedTuple):
     """Some pairs of a reference group and a predicted one, and the weight of their common rows."""
 
@@ -126,7 +125,7 @@ class Overlap:
     def intersections(self, weights: Array | None = None) -> Iterator[Intersections]:
         """The pairs that share rows, for a few reference groups at a time, in their order.
 
-        One row that is in every group makes every pair share it, so they are never all held.
+        One row in every group would make all pairs intersect, so they are never held at once.
         """
         weights, width = self.weights if weights is None else weights, len(self.pred.names)
         partners = (self.truth.by_group @ self.pred.groups_per_row.astype(np.int64)).clip(max=width)

@@ -300,7 +300,7 @@ class Contingency(Joined):
 
     @property
     def _made(self) -> int:
-        """The number of clusters before those that are withheld rows."""
+        """The number of clusters that the candidate made. Withheld rows come after them."""
         return len(self._clusters) - self._singletons
 
     @property
@@ -431,7 +431,7 @@ def tabulate(task: Task) -> Contingency:
 def table_of(
     truth: Labels, pred: Labels, weights: Any, options: RowOptions, threads: int | None
 ) -> Contingency:
-    """The same, from a user's two labelings or table."""
+    """As `tabulate`, from a user's two labelings or table."""
     return tabulate(read_task("reference", truth, pred, options, weights=weights, threads=threads))
 
 

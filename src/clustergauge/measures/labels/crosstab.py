@@ -16,6 +16,8 @@ from clustergauge.kernels import Array
 
 _LIBRARIES = ("pandas", "polars", "pyarrow")
 _COUNT_WORDS = "count|cnt|n|len|size|freq|frequency|num"
+MOST_CELLS = 25_000_000  # in a data frame: 200 MB
+MOST_SHOWN = 30  # classes, and clusters, in a notebook
 
 
 def read_counts(counts: Any, classes: Labels, clusters: Labels) -> Rows:
@@ -109,7 +111,7 @@ def count_in_frame(frame: Any, truth: str, pred: str, counts: str | None) -> tup
 
 
 def as_rows(amounts: Array) -> Weights:
-    """Counts stand for so many rows, and a fraction for the next whole number of them."""
+    """Counts as weights. A fractional count is rounded up to give its number of rows."""
     rows = amounts if amounts.dtype.kind == "i" else np.ceil(amounts.clip(0, 1e9)).astype(int)
     return Weights(amounts, rows)
 
@@ -142,10 +144,6 @@ def _margin_names(names: Labels, length: int, role: str) -> Labeling:
     ):
         raise InputError(f"{role} must be {length:,} different labels, to match the counts.")
     return labeling
-
-
-MOST_CELLS = 25_000_000  # in a data frame: 200 MB
-MOST_SHOWN = 30  # classes, and clusters, in a notebook
 
 
 class Margin(NamedTuple):

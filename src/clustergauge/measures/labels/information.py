@@ -31,6 +31,8 @@ from clustergauge.measures.options import Average, Base, NotNegative
 from clustergauge.measures.registry import UNBOUNDED
 from clustergauge.messages import Option
 
+_CONCENTRATIONS = 1e-4, 1e4
+
 
 @wraps(two_labelings)
 def _one_or_two_labelings(truth: Any, pred: Any = None, **options: Any) -> Task:
@@ -290,9 +292,6 @@ def normalized_vi(table: Contingency) -> float:
     return distance / joint if joint else 0.0
 
 
-_CONCENTRATIONS = 1e-4, 1e4
-
-
 @external(family="reduced", bounds=(-math.inf, 1.0), weights="whole", by_convention=False)
 def reduced_mi(table: Contingency) -> float:
     """Reduced mutual information: NMI without its reward for too many clusters.
@@ -319,7 +318,7 @@ def reduced_mi(table: Contingency) -> float:
 
 
 def _code_length(cluster_sizes: Array, cells: Array, q: int) -> float:
-    """The least over the concentration, on ever finer grids: it can have more than one dip."""
+    """The least over all concentrations, on ever finer grids, as there can be several minima."""
     sizes, counts = (np.unique(each, return_counts=True) for each in (cluster_sizes, cells))
     low, high = _CONCENTRATIONS
     for points in 81, 41, 41, 41, 41, 41:

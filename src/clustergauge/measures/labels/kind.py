@@ -1,4 +1,4 @@
-"""The record for two labelings, and the decorator that registers a measure of their table."""
+"""Two labelings as a kind of input, and the decorator that registers a measure of their table."""
 
 from dataclasses import replace
 from functools import partial
@@ -75,7 +75,7 @@ def _nesting(table: Contingency, clusters: int) -> Nesting | None:
 
 
 def pair_scores(table: Contingency) -> dict[str, float]:
-    """Those that are defined, of the two that a report on entities leads with."""
+    """Pair precision and recall, where defined. A report on entities leads with them."""
     pairs = table.pairs
     wholes = {"pair_precision": pairs.same_cluster, "pair_recall": pairs.same_class}
     return {name: pairs.tp / whole for name, whole in wholes.items() if whole}

@@ -203,14 +203,14 @@ def _best_sum(table: Contingency, gains: Array) -> float:
 
 
 def of_made_clusters(table: Contingency, cells: Array) -> Array:
-    """Those of some cells that do not stand for a withheld row."""
+    """The given cells, without those whose cluster is a withheld row."""
     made: Array = cells[table._cells.cluster_of[cells] < table._made]
     return made
 
 
 @shared
 def matched_made_cells(table: Contingency) -> Array:
-    """Like `matched_cells`, for a reader, to whom a withheld row is no class's cluster."""
+    """As `matched_cells`, but for display: no class is matched with a withheld row."""
     if not table._singletons:
         return matched_cells(table)
     made = of_made_clusters(table, np.arange(len(table._cells.counts)))

@@ -1,4 +1,7 @@
-"""Measures that score each row by its class and cluster, or count the exact clusters."""
+"""Measures that score each row by its class and cluster, or count the exact clusters.
+
+All rows of a cell get the same score, so the work is on cells.
+"""
 
 import numpy as np
 
@@ -15,10 +18,6 @@ from clustergauge.measures.labels.sums import (
     share_of_rows,
     sum_of,
 )
-
-# Measures that score each row by how its class and its cluster overlap, and take the mean.
-#
-# All rows of a cell get the same score, so the work is on cells.
 
 
 def _share_of_cluster(table: Contingency) -> Array:
@@ -165,9 +164,7 @@ def _on_bcubed(side: Side) -> CellInfluence:
     )
 
 
-@external(
-    family="entities",
-)
+@external(family="entities")
 def cluster_precision(table: Contingency) -> float:
     """Cluster precision: the share of clusters that are exactly a class.
 
@@ -184,9 +181,7 @@ def cluster_precision(table: Contingency) -> float:
     return exact_clusters(table) / table.shape[1]
 
 
-@external(
-    family="entities",
-)
+@external(family="entities")
 def cluster_recall(table: Contingency) -> float:
     """Cluster recall: the share of classes that are exactly a cluster.
 

@@ -25,6 +25,9 @@ from clustergauge.inputs.rows import Rows, Withheld
 from clustergauge.inputs.weights import Weights, check_weights
 from clustergauge.kernels import Array
 
+VERSION = 2  # adds labels of unmatched rows; a table without any is still written as version 1
+METADATA_KEY = "clustergauge_table"
+
 # What JSON lacks is written as {tag: value}. Tags are part of the saved format: only add to them.
 _TAGS: dict[str, tuple[type, Callable[[Any], Any], Callable[[Any], Any]]] = {
     "hex": (int, hex, lambda text: int(text, 16)),
@@ -93,10 +96,6 @@ def _from_ticks(kind: str, ticks: int, unit: str, step: int) -> Any:
     return np.array(ticks, np.int64).view(f"{kind}[{step}{unit}]")[()]
 
 
-VERSION = 2  # adds labels of unmatched rows; a table without any is still written as version 1
-METADATA_KEY = "clustergauge_table"
-
-
 def save_table(cells: Rows, path: str | PathLike[str]) -> None:
     """Write one row for each cell. The file appears whole or not at all."""
     assert cells.weights is not None
@@ -120,7 +119,7 @@ def save_table(cells: Rows, path: str | PathLike[str]) -> None:
     with replacing(path) as draft, _connect() as database:
         database.register("cells", numbers)
         for side, labeling in sides.items():
-            _offer_names(database, side, labeling.names, Path(f"{draft}.{side}"))
+            _register_names(database, side, labeling.names, Path(f"{draft}.{side}"))
         database.execute(f"""
             COPY (
                 SELECT class_names.label AS class, cluster_names.label AS cluster, cells.*
@@ -187,7 +186,9 @@ def _dtype_name(names: Array) -> str:
     return names.dtype.newbyteorder("<").str if names.dtype.kind in "biufSUmM" else "object"
 
 
-def _offer_names(database: duckdb.DuckDBPyConnection, side: str, names: Array, file: Path) -> None:
+def _register_names(
+    database: duckdb.DuckDBPyConnection, side: str, names: Array, file: Path
+) -> None:
     """Make the relation `{side}_names`, of each label and its place."""
     if names.dtype.kind in "iu":
         integers = names.astype(f"{names.dtype.kind}8")

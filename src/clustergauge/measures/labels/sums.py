@@ -1,4 +1,8 @@
-"""The sums that external measures are made of, their slopes, and each row's influence."""
+"""The sums that external measures are made of, their slopes, and each row's influence.
+
+A formula that reads its table only through `table.pairs` and functions marked `@sum_of` needs no
+second form for its interval: it is run again on a table whose sums are perturbed a little.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -10,13 +14,16 @@ from clustergauge.kernels import Array
 from clustergauge.measures.labels.contingency import Contingency, PairCounts
 from clustergauge.measures.registry import Measure, Options, shared
 
-# What deleting one row does to a sum over a table.
-#
-# All rows of a cell do the same, so every array here has one entry for each cell that is not empty.
+Number = Callable[[Contingency], float]
+
+_TINY = 1e-40
 
 
 class CellInfluence(NamedTuple):
-    """How much a sum falls when a row is deleted, up to a constant that all rows share."""
+    """How much a sum falls when a row is deleted, up to a constant that all rows share.
+
+    All rows of a cell have the same influence, so each array has an entry for each filled cell.
+    """
 
     row: Array | float
     stray: Array | float  # the same, if the row had no other in its cell
@@ -58,19 +65,9 @@ def largest_cell(table: Contingency) -> float:
     return float(min(table.class_sizes.max(), table.cluster_sizes.max()))
 
 
-# The sums that external measures are made of, and a measure's slopes in them.
-#
-# A formula that reads its table only through `table.pairs` and functions marked `@sum_of` needs no
-# second form for its interval: it is run again on a table whose sums are moved a little.
-
-Number = Callable[[Contingency], float]
-
-_TINY = 1e-40
-
-
 @dataclass(frozen=True, eq=False)
 class Sum:
-    """How a sum over a table meets deleted rows and shuffles. Those of sizes alone ignore these."""
+    """How a sum over a table changes when a row is deleted, and when labels are shuffled."""
 
     influence: Callable[[Contingency], CellInfluence]
     value: Number | None = None  # None if shuffles leave it as it is
@@ -154,12 +151,12 @@ for _name in ("add", "radd", "sub", "rsub", "mul", "rmul", "truediv", "rtruediv"
 
 
 def sqrt(value: float) -> float:
-    """For formulas: `math.sqrt` takes no moved sum."""
+    """For formulas: `math.sqrt` takes no `ComplexStep`."""
     return value**0.5  # type: ignore[no-any-return]
 
 
-class _MovedTable:
-    """Stands in for a table, with some of its sums moved, and notes which are read."""
+class _PerturbedTable:
+    """Stands in for a table, with some of its sums perturbed, and notes which are read."""
 
     def __init__(self, table: Contingency, steps: Mapping[Sum, complex]) -> None:
         self._table, self._steps = table, steps
@@ -186,10 +183,10 @@ class _MovedTable:
         )
 
 
-def moved_score(
+def perturbed_score(
     measure: Measure, table: Contingency, options: Options, steps: Mapping[Sum, complex]
 ) -> complex:
-    return measure._formula(_MovedTable(table, steps), **measure._own(options))
+    return measure._formula(_PerturbedTable(table, steps), **measure._own(options))
 
 
 def derivatives(
@@ -199,19 +196,21 @@ def derivatives(
 
     The step is imaginary, so the first loses no digits, and no denominator can pass through 0.
     """
-    moved = moved_score(measure, table, options, {each: 1j * size for each, size in step.items()})
-    change = moved - moved_score(measure, table, options, {})
+    perturbed = perturbed_score(
+        measure, table, options, {each: 1j * size for each, size in step.items()}
+    )
+    change = perturbed - perturbed_score(measure, table, options, {})
     return change.imag, -2 * change.real
 
 
 def slopes(measure: Measure, table: Contingency, options: Options) -> dict[Sum, float]:
-    """The measure's derivative in each of its sums; none if it is 0/0, and set by convention."""
-    unmoved = _MovedTable(table, {})
+    """The measure's derivative in each of its sums; empty if the score is 0/0."""
+    unperturbed = _PerturbedTable(table, {})
     try:
-        score = measure._formula(unmoved, **measure._own(options))
+        score = measure._formula(unperturbed, **measure._own(options))
     except NotASum:
         raise
     except (ZeroDivisionError, UndefinedMeasureError):
         return {}
-    read: Iterable[Sum] = unmoved.read if isinstance(score, ComplexStep) else ()
+    read: Iterable[Sum] = unperturbed.read if isinstance(score, ComplexStep) else ()
     return {each: derivatives(measure, table, options, {each: _TINY})[0] / _TINY for each in read}

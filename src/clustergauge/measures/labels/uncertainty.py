@@ -24,7 +24,7 @@ from clustergauge.measures.labels.sums import (
     Sum,
     derivatives,
     margins_of_cells,
-    moved_score,
+    perturbed_score,
     slopes,
 )
 from clustergauge.measures.registry import Measure, Options, evaluate, within_bounds
@@ -37,6 +37,10 @@ from clustergauge.measures.summary import (
     centred,
     require_rows,
 )
+
+MOST_SINGLETONS = 20_000_000
+_MOST_DRAWN = 999_999_999  # NumPy's limit for hypergeometric draws
+_WORK_OF_MATCHING = 20  # for each cell, in rows shuffled
 
 
 def table_influence(
@@ -140,13 +144,8 @@ def _dot(first: Array, second: Array | float) -> float:
     return float((first * second).sum())
 
 
-MOST_SINGLETONS = 20_000_000
-_MOST_DRAWN = 999_999_999  # NumPy's limit for hypergeometric draws
-_WORK_OF_MATCHING = 20  # for each cell, in rows shuffled
-
-
 @dataclass(frozen=True)
-class _Signed:
+class _SignedSum:
     """With the sizes fixed, all measures of one sum put shuffles in the same order."""
 
     value: Number
@@ -179,10 +178,10 @@ def _test(table: Contingency, options: Options, cost: float, measure: Measure) -
         return test
     ((each, value, mean),) = moving
     assert mean is not None
-    expected = moved_score(measure, table, options, {each: mean(table) - value(table)}).real
+    expected = perturbed_score(measure, table, options, {each: mean(table) - value(table)}).real
     return test._replace(
         mean=0.0 if measure.adjusted else within_bounds(measure, expected),
-        statistic=_Signed(value, math.copysign(1, rates[each] * _direction(measure))),
+        statistic=_SignedSum(value, math.copysign(1, rates[each] * _direction(measure))),
     )
 
 
@@ -228,13 +227,13 @@ def _cheaper_shuffle(
 
 
 def _by_permuting(table: Contingency, rng: np.random.Generator) -> Iterator[Contingency]:
-    classes, clusters = map(_spelled_out, _margins(table))
+    classes, clusters = map(_spelled_out, _sorted_margins(table))
     while True:
         yield _table_like(table, classes, rng.permutation(clusters), None)
 
 
 def _by_drawing_cells(table: Contingency, rng: np.random.Generator) -> Iterator[Contingency]:
-    class_sizes, cluster_sizes = _margins(table)
+    class_sizes, cluster_sizes = _sorted_margins(table)
     while True:
         counts, left = np.empty(table.shape, np.int64), cluster_sizes.copy()
         for row, size in zip(counts, class_sizes, strict=True):
@@ -256,7 +255,7 @@ def _singletons(table: Contingency) -> Contingency | None:
     return _table_like(table, classes, np.arange(len(classes)), None)
 
 
-def _margins(table: Contingency) -> tuple[Array, Array]:
+def _sorted_margins(table: Contingency) -> tuple[Array, Array]:
     """In order of size, so that the names of the labels cannot change a shuffle."""
     return np.sort(table.class_sizes), np.sort(table.cluster_sizes)
 

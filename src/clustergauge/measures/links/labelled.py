@@ -30,6 +30,8 @@ from clustergauge.measures.registry import (
 from clustergauge.measures.summary import PairedInfluence, ScoredRows
 from clustergauge.messages import Note
 
+_FEWEST_GROUPS = 10
+
 
 @dataclass(frozen=True, eq=False)
 class JudgedPairs:
@@ -94,7 +96,7 @@ def _ratio_terms(measure: Measure, judged: JudgedPairs) -> tuple[Array, Array]:
 
 
 def _groups(*candidates: JudgedPairs) -> Array:
-    """Of the pairs. Those of one entity or one cluster are right or wrong together."""
+    """Each pair's group. Pairs of one entity or one cluster are right or wrong together."""
     first, rows = candidates[0], len(candidates[0].chosen)
     ends = [(first.left[first.is_match], first.right[first.is_match])]
     for labels in (each.chosen.labels for each in candidates):
@@ -106,7 +108,7 @@ def _groups(*candidates: JudgedPairs) -> Array:
 def wilson_interval(
     measure: Measure, judged: JudgedPairs, confidence: float
 ) -> tuple[float, float]:
-    """For as many independent pairs as the groups of pairs are worth."""
+    """With an effective number of pairs, which allows for the dependence within groups."""
     from statistics import NormalDist
 
     groups = _groups(judged)
@@ -117,8 +119,8 @@ def wilson_interval(
     squares = ((right - share * counted) ** 2).sum() + size**2 / 2
     n /= min(max(squares / (n * share * (1 - share) + size / 2), 1), size)
     z = NormalDist().inv_cdf((1 + confidence) / 2)
-    reach = z * math.sqrt(share * (1 - share) * n + z**2 / 4)
-    ends = np.clip((n * share + z**2 / 2 + np.array([-reach, reach])) / (n + z**2), 0, 1)
+    margin = z * math.sqrt(share * (1 - share) * n + z**2 / 4)
+    ends = np.clip((n * share + z**2 / 2 + np.array([-margin, margin])) / (n + z**2), 0, 1)
     low, high = (2 * ends / (1 + ends) if measure.name.endswith("f1") else ends).tolist()
     score = evaluate(measure, judged, {})
     return min(low, score), max(high, score)
@@ -138,8 +140,6 @@ def _paired_influence(
         raise UndefinedMeasureError(f"The pairs lie in under {_FEWEST_GROUPS} separate groups.")
     yield PairedInfluence(shares[0] - shares[1], values, np.ones(len(values), np.int64))
 
-
-_FEWEST_GROUPS = 10
 
 LABELLED = InputKind(
     name="external",

@@ -16,7 +16,7 @@ from clustergauge.measures.decorators import measure
 from clustergauge.measures.labels.contingency import PairCounts
 from clustergauge.measures.labels.kind import two_labelings
 from clustergauge.measures.registry import InputKind
-from clustergauge.measures.summary import ScoredRows
+from clustergauge.measures.summary import ScoredRows, ratio
 
 LINK_MEASURES = "link_f1", "link_precision", "link_recall"
 
@@ -26,7 +26,7 @@ def has_links(task: Task) -> bool:
 
 
 def links_among(labels: Labeling) -> tuple[Array, Array]:
-    """The links that count and have both ends among some entries, as pairs of entries."""
+    """The links of the cut whose two records are both among the labels, as pairs of entries."""
     if labels.origin is None or not isinstance(labels.origin.shape, LinkCut):
         raise UndefinedMeasureError(
             "The measures of links need a clustering that is given as links."
@@ -105,12 +105,6 @@ def _both_are_links(task: Task) -> bool:
 _of_links = partial(measure, LINKS, weights="none", joins_defaults=_both_are_links)
 
 
-def _share(part: int, whole: int, if_none: str) -> float:
-    if not whole:
-        raise UndefinedMeasureError(if_none)
-    return part / whole
-
-
 @_of_links()
 def link_f1(listed: ListedLinks) -> float:
     """Link F1: the harmonic mean of link precision and link recall.
@@ -128,7 +122,7 @@ def link_f1(listed: ListedLinks) -> float:
     """
     links = listed.links
     either = links.same_cluster + links.same_class
-    return _share(2 * links.tp, either, "There are no links, and no true pairs.")
+    return ratio(2 * links.tp, either, "There are no links, and no true pairs.")
 
 
 @_of_links()
@@ -145,7 +139,7 @@ def link_precision(listed: ListedLinks) -> float:
         >>> cg.link_precision([0, 0, 0, 1], cg.Links([0, 2], [1, 3]))
         0.5
     """
-    return _share(listed.links.tp, listed.links.same_cluster, "No link joins two scored rows.")
+    return ratio(listed.links.tp, listed.links.same_cluster, "No link joins two scored rows.")
 
 
 @_of_links()
@@ -162,4 +156,4 @@ def link_recall(listed: ListedLinks) -> float:
         >>> round(cg.link_recall([0, 0, 0, 1], cg.Links([0, 1], [1, 2])), 4)
         0.6667
     """
-    return _share(listed.links.tp, listed.links.same_class, "The reference has no true pair.")
+    return ratio(listed.links.tp, listed.links.same_class, "The reference has no true pair.")

@@ -25,7 +25,7 @@ from clustergauge.measures.neighbors.summary import (
     Need,
     Neighborhoods,
     batched_directions,
-    kept,
+    cached,
 )
 from clustergauge.measures.options import Count
 from clustergauge.measures.points.silhouette import row_silhouettes, silhouette_values
@@ -39,7 +39,7 @@ _of_neighbors = partial(
 _of_points = partial(measure, BATCHED_POINTS, weights="whole")
 
 
-@kept
+@cached
 def _mixings(rows: Neighborhoods, perplexity: int = PERPLEXITY) -> Array:
     return scaled_lisi(rows, rows.batches, perplexity, "ilisi")
 
@@ -69,7 +69,7 @@ def ilisi(rows: Neighborhoods, *, perplexity: Count = PERPLEXITY) -> float:
     return float(np.median(_mixings(rows, perplexity)))
 
 
-@kept
+@cached
 def _passes(rows: Neighborhoods, neighbors: int = 49, within_labels: bool = False) -> Array:
     """1 or 0 for each row, and NaN if its label has one batch or too few of its rows nearby."""
     from scipy.special import chdtrc
@@ -152,7 +152,7 @@ def _mean_over_labels(rows: Neighborhoods, values: Array) -> float:
     return float(np.nanmean(rows.means_by_label(values)))
 
 
-@kept
+@cached
 def _overlaps(rows: Neighborhoods) -> Array:
     values = np.full(len(rows.labels), np.nan)
     for members, by_batch, sizes in rows.mixed_labels():
@@ -180,7 +180,7 @@ def batch_silhouette(rows: Neighborhoods) -> float:
     return _mean_over_labels(rows, _overlaps(rows))
 
 
-@kept
+@cached
 def _overlaps_with_all(rows: Neighborhoods) -> Array:
     if rows.search.X.precomputed or rows.search.X.categorical is not None:
         raise UndefinedMeasureError("Cosines need coordinates, not distances or categories.")
@@ -214,7 +214,7 @@ def bras(rows: Neighborhoods) -> float:
     return _mean_over_labels(rows, _overlaps_with_all(rows))
 
 
-@kept
+@cached
 def _isolated_fits(rows: Neighborhoods) -> Array:
     clustering = rows.clustering()
     clustering.require_clusters("The silhouette")

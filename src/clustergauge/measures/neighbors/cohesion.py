@@ -24,7 +24,7 @@ from clustergauge.measures.registry import InputKind, Options, leading_kinds, sh
 from clustergauge.measures.summary import ScoredRows, Shuffles, ShuffleTest
 from clustergauge.messages import Note
 
-NEIGHBOURS = 15
+_NEAREST_ROWS = 15
 _QUICK_ROWS = 3000
 MOST_ROWS = 10_000
 FEWEST_ROWS = 12  # of a cluster
@@ -37,14 +37,14 @@ _OUTER_WEIGHT = 2
 
 @dataclass(frozen=True, eq=False)
 class NeighbourGraph:
-    """Candidates share it, and often have clusters in common too."""
+    """Shared by all candidates. It keeps each cluster's cuts, as candidates often repeat one."""
 
     edges: Any
     _inner: dict[bytes, tuple[float, float]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, points: Points, task: Task) -> "NeighbourGraph":
-        count, ties = min(NEIGHBOURS, len(points) - 1), TieOrder.fair(len(points))
+        count, ties = min(_NEAREST_ROWS, len(points) - 1), TieOrder.fair(len(points))
         nearest, _ = find_nearest(points, task.metric, count, task.threads, ties)
         return cls(neighbour_graph(nearest.indices))
 
@@ -148,10 +148,10 @@ LINKED_ROWS = InputKind(
 
 
 def _suits(task: Task) -> bool:
-    """Each combination of categories would be a piece of the graph by itself."""
+    """Not with categories: each combination of them would be a component of the graph."""
     has_categories = task.metric.takes_categories or task.metric.name in BOOLEAN_METRICS
     is_plain = task.rows.weights is None and not has_categories and POINTS in leading_kinds([task])
-    return is_plain and len(task.rows) >= 4 * NEIGHBOURS
+    return is_plain and len(task.rows) >= 4 * _NEAREST_ROWS
 
 
 def _adds_little_time(task: Task) -> bool:

@@ -59,12 +59,12 @@ class Lists(NamedTuple):
         return self.of(rows, columns, np.append(self.distances, distances), len(self.counts))
 
     def nearest(self) -> Nearest:
-        """As many as every row has."""
+        """The same number for each row: as many as the shortest list has."""
         entries = self.starts[:, None] + np.arange(self.counts.min())
         return Nearest(self.columns[entries], self.distances[entries])
 
     def fairly_nearest(self) -> Nearest:
-        """The same with ties in the fair order, also where a longer list is cut inside a tie."""
+        """As `nearest`, with ties in the fair order, even where a list is cut inside a tie."""
         ties, least = TieOrder.fair(len(self.counts)), self.counts.min()
         cuts = (self.starts + least)[self.counts > least]
         if least and (self.distances[cuts] == self.distances[cuts - 1]).any():
@@ -140,7 +140,7 @@ def from_sparse(matrix: Any) -> Lists:
         return lists
     _refuse_similarities(lists, entries.diagonal())
     lists_itself = np.bincount(entries.row[~others], minlength=n) > 0
-    return _with_unstored_twins(_with_displaced_twins(lists, lists_itself))
+    return _with_unstored_duplicates(_with_displaced_duplicates(lists, lists_itself))
 
 
 def _table(values: Any, role: str) -> Array:
@@ -209,8 +209,8 @@ def _evidence_of_distances(lists: Lists) -> float:
     return float(np.sum(leanings) / np.sqrt(np.sum(np.square(leanings)) + 1))
 
 
-def _with_displaced_twins(lists: Lists, lists_itself: Array) -> Lists:
-    """scanpy drops a row's first entry as the row itself. If it was a duplicate, that lists it."""
+def _with_displaced_duplicates(lists: Lists, lists_itself: Array) -> Lists:
+    """Restores a duplicate that scanpy dropped as the row itself, from the duplicate's list."""
     n, short = len(lists.counts), lists.counts < lists.counts.max()
     if not short.any():
         return lists
@@ -222,13 +222,13 @@ def _with_displaced_twins(lists: Lists, lists_itself: Array) -> Lists:
     lost[columns[back]] = False
     # Where rows list themselves as a rule, only a crowd of duplicates leaves one out.
     if 0 < lost.sum() < np.count_nonzero(~lists_itself & (farthest > 0)):
-        raise _lost_twins(
+        raise _lost_duplicates(
             f"Row {lost.argmax()} lists itself, as scanpy does in place of a duplicate"
         )
     return lists.plus(columns[back], rows[back], lists.distances[back])
 
 
-def _with_unstored_twins(lists: Lists) -> Lists:
+def _with_unstored_duplicates(lists: Lists) -> Lists:
     """Without its zeros, a matrix shows duplicates as rows with the same list, each as short."""
     if not lists.distances.all():
         return lists
@@ -245,7 +245,7 @@ def _with_unstored_twins(lists: Lists) -> Lists:
     crowded = (sizes > counts.max()) & (counts == 0) & (not lists.seems_symmetric)
     if (doubtful := crowded | (sizes > 1) & (counts > 2) & (counts < counts.max())).any():
         first, second = np.flatnonzero(groups == groups[doubtful.argmax()])[:2]
-        raise _lost_twins(f"Rows {first} and {second} have equal lists of nearest neighbours")
+        raise _lost_duplicates(f"Rows {first} and {second} have equal lists of nearest neighbours")
     return lists
 
 
@@ -266,7 +266,7 @@ def _groups_with_equal_lists(lists: Lists) -> Array:
     return np.where(apart, len(groups) + np.arange(len(groups)), groups)
 
 
-def _lost_twins(sign: str) -> InputError:
+def _lost_duplicates(sign: str) -> InputError:
     return InputError(
         f"{sign}, so this matrix seems to have lost the distances of 0 between duplicate rows. "
         "Pass the points, or Neighbors.find of them. If nothing is lost, pass "

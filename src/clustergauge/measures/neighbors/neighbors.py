@@ -16,11 +16,12 @@ from clustergauge.measures.neighbors.summary import (
     NEIGHBORS_AT_HAND,
     Need,
     Neighborhoods,
-    kept,
+    cached,
 )
 from clustergauge.measures.options import AtMost, Count, value_used
 
 PERPLEXITY = 30
+SEARCH_COST = "n² d at most, in one search for all"
 _FOR_PURITY, _FOR_CONNECTIVITY = AtMost(15), AtMost(14)
 _SHUFFLED_ROWS, _MOST_SHUFFLES = 100_000, 20
 _MOST_STEPS = 100
@@ -32,7 +33,7 @@ def neighbors_for(perplexity: int) -> int:
 
 
 def scaled_lisi(rows: Neighborhoods, labeling: Labeling, perplexity: int, measure: str) -> Array:
-    """Each row's index, moved from the range of 1 to L to that of 0 to 1."""
+    """Each row's LISI, rescaled from 1..L to 0..1, where L is the number of labels."""
     need, kinds = Need(measure, neighbors_for(perplexity), "perplexity", 3), len(labeling.names)
     if kinds < 2:
         noun = "label" if measure == "clisi" else "batch"
@@ -105,9 +106,6 @@ def medians_by_label(rows: Neighborhoods, values: Array) -> Array:
     return np.array([np.median(values[members]) for members in rows.members()])
 
 
-SEARCH_COST = "n² d at most, in one search for all"
-
-
 def reserve_neighbors(rows: Neighborhoods, neighbors: int, **_: Any) -> None:
     rows.search.reserve(neighbors)
 
@@ -117,6 +115,8 @@ def reserve_for_lisi(rows: Neighborhoods, perplexity: int) -> None:
 
 
 def _of_neighbors(**traits: Any) -> Callable[[Formula], Formula]:
+    """Registers a measure that "all" includes only where the neighbours cost nothing more."""
+
     def decorate(formula: Formula) -> Formula:
         facts: dict[str, Any] = {"weights": "none", "cost": SEARCH_COST, "any_metric": True}
         function = measure(NEIGHBORS, **facts, on_request=True, **traits)(formula)
@@ -126,7 +126,7 @@ def _of_neighbors(**traits: Any) -> Callable[[Formula], Formula]:
     return decorate
 
 
-@kept
+@cached
 def _purities(rows: Neighborhoods, neighbors: int = _FOR_PURITY) -> Array:
     codes = rows.labels.codes
 
@@ -157,7 +157,7 @@ def neighbor_purity(rows: Neighborhoods, *, neighbors: Count = _FOR_PURITY) -> f
     return float(_purities(rows, neighbors).mean())
 
 
-@kept
+@cached
 def _separations(rows: Neighborhoods, perplexity: int = PERPLEXITY) -> Array:
     return 1 - scaled_lisi(rows, rows.labels, perplexity, "clisi")
 
@@ -202,7 +202,7 @@ def clisi_by_chance(rows: Neighborhoods, perplexity: int = PERPLEXITY) -> float:
     return 1 - min(float(np.median(scaled_lisi(rows, s, perplexity, "clisi"))) for s in shuffles)
 
 
-@kept
+@cached
 def _connected_shares(rows: Neighborhoods, neighbors: int = _FOR_CONNECTIVITY) -> Array:
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components

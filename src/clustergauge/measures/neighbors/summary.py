@@ -33,6 +33,7 @@ from clustergauge.measures.summary import ScoredRows
 from clustergauge.messages import Message, Option
 
 Value = TypeVar("Value")
+Own = ParamSpec("Own")
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Search:
             if (held := self.found.indices.shape[1]) < count:
                 after = ", once rows are left out" if self.X._thinned else ""
                 keeping = Message(
-                    " Noise keeps its rows with ", Option("noise_as", "singletons"), "."
+                    " To keep the rows of noise, pass ", Option("noise_as", "singletons"), "."
                 )
                 raise InputError(
                     f"{need.measure} needs {count:,} neighbours of each row besides itself, but "
@@ -183,14 +184,23 @@ class Neighborhoods:
         self.__dict__.pop("clustering", None)
 
 
+def cached(
+    compute: Callable[Concatenate[Neighborhoods, Own], Array],
+) -> Callable[Concatenate[Neighborhoods, Own], Array]:
+    """Keep values on the summary. The options are left out of the key: a scoring has one set."""
+
+    @wraps(compute)
+    def recall(rows: Neighborhoods, /, *args: Own.args, **options: Own.kwargs) -> Array:
+        return rows.once(compute, lambda: compute(rows, *args, **options))
+
+    return recall
+
+
 def share_search(summaries: Sequence[Neighborhoods]) -> None:
     """Labelings of the same rows have the same neighbours."""
     searches: dict[int, Search] = {}
     for each in summaries:
         each.search = searches.setdefault(id(each.search.X), each.search)
-
-
-Own = ParamSpec("Own")
 
 
 @row_options(without=OF_REFERENCE, infer_noise=False)
@@ -232,7 +242,7 @@ def batched_directions(
     threads: int | None = None,
     **rules: Unpack[RowOptions],
 ) -> Task:
-    """The arguments of such a measure whose metric is fixed.
+    """The arguments of a measure of batches within labels, whose metric is fixed.
 
     Args:
         X: The points, as a dense or sparse matrix or a data frame of numbers.
@@ -288,7 +298,7 @@ def _given(batches: Labels) -> Labels:
 
 
 def _summary(task: Task) -> Neighborhoods:
-    """All the kinds below have the same one, and so share its search."""
+    """All the kinds below use one summary, and so share its search."""
     if Neighborhoods not in task.summaries:
         # Weakly, or the task and its summary would keep each other's arrays alive.
         clustering = partial(POINTS.summary_of, weakref.proxy(task))
@@ -335,15 +345,3 @@ BATCHED_POINTS = replace(
     read=batched_points,
     accepts=lambda task: task.rows.batches is not None and POINTS.accepts(task),
 )
-
-
-def kept(
-    compute: Callable[Concatenate[Neighborhoods, Own], Array],
-) -> Callable[Concatenate[Neighborhoods, Own], Array]:
-    """Keep values on the summary. The options are left out of the key: a scoring has one set."""
-
-    @wraps(compute)
-    def recall(rows: Neighborhoods, /, *args: Own.args, **options: Own.kwargs) -> Array:
-        return rows.once(compute, lambda: compute(rows, *args, **options))
-
-    return recall

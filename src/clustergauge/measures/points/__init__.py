@@ -1,1 +1,1 @@
-"""Labelled points as a kind of input: their shuffles, and the sampling error of a silhouette."""
+"""Measures of labelled points, which need no reference."""

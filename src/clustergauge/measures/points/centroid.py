@@ -114,7 +114,7 @@ def calinski_harabasz(clustering: Clustering) -> float:
 
 @shared
 def resemblances(clustering: Clustering) -> tuple[Array, bool]:
-    """Each cluster's greatest resemblance to one apart from it, and whether any are not apart."""
+    """Each cluster's greatest resemblance to another, and whether any centroids coincide."""
     radii = clustering.spreads / clustering.sizes
 
     def digest(some: slice, gaps: Array) -> tuple[Array, bool]:

@@ -61,10 +61,8 @@ class Clustering:
         else:
             from clustergauge.backends.dask.points import dask_backend
 
-            weighted, (chosen, rows) = (
-                points.weighted,
-                dask_backend(points, chosen, metric, threads),
-            )
+            weighted = points.weighted
+            chosen, rows = dask_backend(points, chosen, metric, threads)
         return cls(rows, chosen, metric, threads, weighted)
 
     @cached_property
@@ -101,7 +99,7 @@ class Clustering:
         return self._sums[formula, to]
 
     def estimate(self, formula: RowFormula, goal: Goal) -> Estimate | None:
-        """From then on, that formula's sums and the nearness of rows are the estimated ones."""
+        """Estimate a formula's sums. They and the rows' nearness then replace the exact ones."""
         if isinstance(rows := self.rows, MemoryRows):
             found = rows.estimate(formula, goal)
         elif isinstance(rows, ChunkedPoints) and (mapped := rows.as_euclidean()) is not None:

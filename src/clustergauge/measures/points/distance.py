@@ -65,14 +65,7 @@ def point_biserial(clustering: Clustering) -> float:
     return excess * math.sqrt(within * between / pairs**2) / math.sqrt(variance)
 
 
-@internal(
-    family="distance",
-    better="lower",
-    cost="n² d",
-    weights="whole",
-    any_metric=True,
-    on_request=True,
-)
+@internal(better="lower", cost="n² d", weights="whole", any_metric=True, on_request=True)
 def c_index(clustering: Clustering) -> float:
     """C-index: how nearly the pairs within clusters are the closest pairs of all.
 

@@ -47,6 +47,27 @@ def estimate_silhouette(
     return Estimated(share * mean, share * low, share * high, source, has_rows)
 
 
+def sampling_shuffles(
+    formula: RowFormula, clustering: Clustering, test: ShuffleTest, by_cluster: bool
+) -> ShuffleTest:
+    """Score only some rows of each shuffle, drawn evenly from the clusters if `by_cluster`."""
+    is_large = clustering.total > kind.SILHOUETTE_ROWS
+    return test._replace(estimate=partial(_of_shuffle, formula, by_cluster)) if is_large else test
+
+
+def _of_shuffle(
+    formula: RowFormula, by_cluster: bool, shuffled: Clustering, rng: np.random.Generator
+) -> float:
+    """A shuffle's score from sampled rows. It is unbiased, and only its mean is used."""
+    rows, count = shuffled.in_memory("Shuffling"), kind.SILHOUETTE_ROWS
+    if not by_cluster:
+        sample = rng.choice(shuffled.n, count, replace=False)
+        return float(_of_sample(formula, rows, sample).mean())
+    clusters = rng.integers(shuffled.k, size=count)
+    sample = rows.layout.order[rows.layout.starts[clusters] + rng.integers(rows.sizes[clusters])]
+    return float(_of_sample(formula, rows, sample).mean())
+
+
 # Under other metrics, sampled rows are each scored against all rows.
 #
 # The rows, in order of cluster, are cut into strata of equal weight, and two are drawn from each.
@@ -61,40 +82,19 @@ _UNSEEN = 4.0
 def _by_sampled_rows(
     formula: RowFormula, rows: MemoryRows, goal: Goal
 ) -> tuple[float, float, int] | None:
-    """The mean, the reach of its interval, and the rows drawn."""
+    """The mean, the half-width of its interval, and the rows drawn."""
     (tolerance, z, seed), affordable = goal, len(rows.codes) // 3
     if max(_PILOT_DRAWS, _UNSEEN / tolerance) > affordable:
         return None
     generator = np.random.default_rng(seed)
     pairs = _of_sample(formula, rows, _draw(rows, _PILOT_DRAWS // 2, generator))
-    # Each round draws afresh, so that a calm sample is not kept for being calm.
+    # Each round draws afresh, or samples that happen to vary little would be favoured.
     while (draws := _draws_needed(z * z * _variance(pairs), tolerance)) <= affordable:
         pairs = _of_sample(formula, rows, _draw(rows, math.ceil(draws / 2), generator))
         reach = math.hypot(z * math.sqrt(_variance(pairs) / pairs.size), _UNSEEN / pairs.size)
         if reach <= tolerance:
             return float(pairs.mean()), reach, pairs.size
     return None
-
-
-def sampling_shuffles(
-    formula: RowFormula, clustering: Clustering, test: ShuffleTest, by_cluster: bool
-) -> ShuffleTest:
-    """Score only some rows of each shuffle, drawn evenly from the clusters if `by_cluster`."""
-    is_large = clustering.total > kind.SILHOUETTE_ROWS
-    return test._replace(estimate=partial(_of_shuffle, formula, by_cluster)) if is_large else test
-
-
-def _of_shuffle(
-    formula: RowFormula, by_cluster: bool, shuffled: Clustering, rng: np.random.Generator
-) -> float:
-    """It is right on average, and only the mean over the shuffles is used."""
-    rows, count = shuffled.in_memory("Shuffling"), kind.SILHOUETTE_ROWS
-    if not by_cluster:
-        sample = rng.choice(shuffled.n, count, replace=False)
-        return float(_of_sample(formula, rows, sample).mean())
-    clusters = rng.integers(shuffled.k, size=count)
-    sample = rows.layout.order[rows.layout.starts[clusters] + rng.integers(rows.sizes[clusters])]
-    return float(_of_sample(formula, rows, sample).mean())
 
 
 def _draw(rows: MemoryRows, strata: int, generator: np.random.Generator) -> Array:

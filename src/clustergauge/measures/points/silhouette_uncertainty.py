@@ -46,16 +46,16 @@ def silhouette_influence(
     count = max(SMALLEST_SAMPLE, 1 << wanted.bit_length())
     count = len(copies) if len(copies) <= max(count, UNSAMPLED_UP_TO) else count
     if count * len(copies) > MOST_DISTANCES:
-        raise UndefinedMeasureError("With so many rows and clusters, it would take too long.")
+        raise UndefinedMeasureError(
+            "With so many rows and clusters, the jackknife would take too long."
+        )
     count //= 8 if rough and count < len(copies) else 1
     if (key := ("silhouette influence", count, seed)) not in clustering._shared:
         clustering._shared[key] = _jackknife(formula, clustering, copies, count, seed)
     values, of_pairs = clustering._shared[key]
     if clustering.withheld.penalized_weight:
-        values, copies = (
-            np.append(values, 0.0),
-            np.append(copies, clustering.withheld.penalized_weight),
-        )
+        values = np.append(values, 0.0)
+        copies = np.append(copies, clustering.withheld.penalized_weight)
     return Influence(values, copies, of_pairs, loss=_loss(formula, clustering))
 
 

@@ -1,4 +1,10 @@
-"""Estimates for all rows from a sample of entities, with their intervals and paired tests."""
+"""Estimates for all rows from a sample of entities, with their intervals and paired tests.
+
+A few huge clusters can hold most pairs, and a sample that misses them shows no sign of it. But
+the size of every cluster is known. So clusters are put in strata by size, and each stratum's
+unlabelled rows are taken to be like its labelled ones (post-stratification). Where there are too
+few of those, one end of an interval takes them at their worst, and the other at their best.
+"""
 
 from collections.abc import Iterator
 from types import SimpleNamespace
@@ -12,25 +18,19 @@ from clustergauge.measures.decorators import other_form
 from clustergauge.measures.labels.kind import two_labelings
 from clustergauge.measures.registry import InputKind, Measure, Options, evaluate
 from clustergauge.measures.sampled.summary import EntitySample, Terms
-from clustergauge.measures.summary import PairedInfluence
-
-# The sampling error of a score, when whole entities are the sample.
-#
-# A few huge clusters can hold most pairs, and a sample that misses them shows no sign of it. But
-# the size of every cluster is known. So clusters are put in strata by size, and each stratum's
-# unlabelled rows are taken to be like its labelled ones (post-stratification). Where there are too
-# few of those, one end of an interval takes them at their worst, and the other at their best.
+from clustergauge.measures.summary import PairedInfluence, ratio
 
 FEWEST_ENTITIES = 10
 _ONE_ENTITY = 0.75  # a stratum whose entities' squared shares sum to more rests on just one
 _IMAGINED = 0.5  # of an entity, as in Jeffreys' interval
 _TINY = 1e-40
+_NO_ROWS = "No row is labelled."
 
 
 def sample_interval(
     measure: Measure, sample: EntitySample, confidence: float
 ) -> tuple[float, float]:
-    """It also holds the plain estimate, which knows nothing of the clusters that were missed."""
+    """Widened, if need be, to hold the plain estimate, which ignores clusters that were missed."""
     strata = Strata(sample)
     worst, *_, best = sorted(strata.outcomes, key=lambda totals: _score(measure, totals))
     low, high = _end(measure, strata, worst, -confidence), _end(measure, strata, best, confidence)
@@ -41,7 +41,7 @@ def sample_interval(
 def paired_influence(
     measure: Measure, first: Task, second: Task, options: Options, seed: int | None
 ) -> Iterator[PairedInfluence]:
-    """The jackknife over entities, for the least lead that the unlabelled rows could leave."""
+    """The jackknife over entities. The difference assumes the worst of the unlabelled rows."""
     samples = [EntitySample.of(task) for task in (first, second)]
     scores, influences = [], []
     for sample in samples:
@@ -66,7 +66,7 @@ class Strata:
         def totals(terms: Array) -> Array:
             return np.array([np.bincount(of_cell, term, len(rows)) for term in terms])
 
-        of_row, weights = np.array(sample.by_row), cells.counts * _stands_for(sample)
+        of_row, weights = np.array(sample.by_row), cells.counts * _odds_against_drawing(sample)
         labelled = totals(of_row * cells.counts)
         rest = rows - labelled[-1]
         weights /= np.bincount(of_cell, weights)[of_cell]
@@ -90,7 +90,7 @@ class Strata:
         self.residuals += means[:, :1] * sample.unlisted_errors  # they are clusters of one row
 
 
-def _stands_for(sample: EntitySample) -> Array:
+def _odds_against_drawing(sample: EntitySample) -> Array:
     """For each cell, the odds against drawing its entity: how many others like it were not."""
     table = sample.table
     if sample.scheme == "uniform":
@@ -174,39 +174,33 @@ SAMPLED = InputKind(
 @other_form("pair_precision", SAMPLED, rewards_singletons=True)
 def pair_precision(sample: EntitySample) -> float:
     sums = sample.sums
-    return _ratio(sums.true_pairs, sums.cluster_pairs, "The prediction joins no sampled row.")
+    return ratio(sums.true_pairs, sums.cluster_pairs, "The prediction joins no sampled row.")
 
 
 @other_form("pair_recall", SAMPLED)
 def pair_recall(sample: EntitySample) -> float:
     sums = sample.sums
-    return _ratio(sums.true_pairs, sums.class_pairs, "No sampled entity has two rows.")
+    return ratio(sums.true_pairs, sums.class_pairs, "No sampled entity has two rows.")
 
 
 @other_form("pair_f1", SAMPLED, symmetric=False)
 def pair_f1(sample: EntitySample) -> float:
     sums = sample.sums
     either = sums.cluster_pairs + sums.class_pairs
-    return _ratio(2 * sums.true_pairs, either, "Neither labeling joins a sampled row to another.")
+    return ratio(2 * sums.true_pairs, either, "Neither labeling joins a sampled row to another.")
 
 
 @other_form("bcubed_precision", SAMPLED, rewards_singletons=True)
 def bcubed_precision(sample: EntitySample) -> float:
-    return _ratio(sample.sums.precision, sample.sums.rows)
+    return ratio(sample.sums.precision, sample.sums.rows, _NO_ROWS)
 
 
 @other_form("bcubed_recall", SAMPLED)
 def bcubed_recall(sample: EntitySample) -> float:
-    return _ratio(sample.sums.recall, sample.sums.rows)
+    return ratio(sample.sums.recall, sample.sums.rows, _NO_ROWS)
 
 
 @other_form("bcubed_f1", SAMPLED, symmetric=False)
 def bcubed_f1(sample: EntitySample) -> float:
     precision, recall = bcubed_precision(sample), bcubed_recall(sample)
     return 2 * precision * recall / (precision + recall)
-
-
-def _ratio(part: float, whole: float, if_none: str = "No row is labelled.") -> float:
-    if not whole:
-        raise UndefinedMeasureError(if_none)
-    return part / whole

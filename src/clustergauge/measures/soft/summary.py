@@ -132,7 +132,7 @@ class SoftClustering:
 
     @property
     def listed_shares(self) -> Matrix:
-        """Without the rest."""
+        """Without the column that holds what is left of each row's sum of 1."""
         shape = self.chosen.labels.shape_given
         return self.shares[:, : shape._listed] if isinstance(shape, Memberships) else self.shares
 
@@ -187,9 +187,9 @@ def _sum_distances(
 ) -> tuple[float, float]:
     overall, within = sum_distances(shares, codes, copies, threads)
     sizes, own = np.bincount(codes, copies), codes[row_sums(shares) == 0]
-    return overall + len(own) * float(sizes.sum() - 1) / 2, within + float(
-        (sizes[own] - 1).sum()
-    ) / 2
+    overall += len(own) * float(sizes.sum() - 1) / 2
+    within += float((sizes[own] - 1).sum()) / 2
+    return overall, within
 
 
 def _refuse_many(rows: int) -> None:

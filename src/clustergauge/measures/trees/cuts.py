@@ -12,12 +12,13 @@ from clustergauge.kernels import Array
 from clustergauge.kernels.merging.dendrogram import NEVER, running_sum
 from clustergauge.kernels.pool import spans
 from clustergauge.measures.labels import entropies, per_row
-from clustergauge.measures.labels import per_row as entities
 from clustergauge.measures.labels.contingency import PairCounts
 from clustergauge.measures.labels.sums import NotASum
 from clustergauge.measures.registry import Measure, Options, shared, within_bounds
 from clustergauge.measures.sampled.summary import Terms
 from clustergauge.measures.trees.summary import Merges, SampledMerges
+
+_CUTS_AT_A_TIME = 1 << 15  # a formula's temporary arrays then stay in the cache
 
 # The sums that external measures are made of, after each step of a sequence of merges.
 #
@@ -152,13 +153,10 @@ RUNNING: dict[Any, Callable[[Merges], Array]] = {
     entropies.cluster_given_class: _cluster_given_class,
     entropies.class_given_cluster: _class_given_cluster,
     entropies.mutual_information: _mutual_information,
-    entities.exact_clusters: _exact_clusters,
+    per_row.exact_clusters: _exact_clusters,
     per_row._precision: lambda merges: _shares_of_cluster(merges, _evenly(merges)),
     per_row._recall: lambda merges: _shares_of_class(merges, _evenly(merges)),
 }
-
-
-_CUTS_AT_A_TIME = 1 << 15  # a formula's temporary arrays then stay in the cache
 
 
 class _Fork(Exception):
@@ -166,7 +164,7 @@ class _Fork(Exception):
 
 
 class _ByCut(np.ndarray[Any, Any]):
-    """A number for each cut. It is true or false if it is so for all of them."""
+    """A number for each cut. Used as a condition, it raises `_Fork` unless all cuts agree."""
 
     def __bool__(self) -> bool:
         truths = np.asarray(self, bool)
@@ -175,7 +173,7 @@ class _ByCut(np.ndarray[Any, Any]):
         return bool(truths[0])
 
 
-class Cuts:
+class _CutTables:
     """Stands in for the tables of several cuts, each given by the steps that lead to it."""
 
     def __init__(self, merges: Merges, steps: Array) -> None:
@@ -239,7 +237,7 @@ def score_cuts(
     waiting = [np.arange(part.start, part.stop) for part in spans(len(steps), _CUTS_AT_A_TIME)]
     while waiting:
         cuts = waiting.pop()
-        tables = Cuts(merges, steps[cuts])
+        tables = _CutTables(merges, steps[cuts])
         try:
             agreed = measure._input.convention(measure, tables)
             own = measure._own(options)

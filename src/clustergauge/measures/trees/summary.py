@@ -15,6 +15,7 @@ from clustergauge.inputs.points import Points
 from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.task import Task, require_partition
 from clustergauge.kernels import Array, sizes
+from clustergauge.kernels.counting.cells import group_sums
 from clustergauge.kernels.distances.tiles import BlockTiles
 from clustergauge.kernels.matrices import is_sparse
 from clustergauge.kernels.merging.cophenetic import sums_by_blocks, sums_by_differences
@@ -29,6 +30,8 @@ from clustergauge.kernels.merging.dendrogram import (
 from clustergauge.kernels.payback import pays
 from clustergauge.measures.links.labelled import JudgedPairs
 from clustergauge.measures.summary import ScoredRows
+
+_WIDE = 256  # from so many columns on, matrix products beat differences
 
 
 class Meetings(NamedTuple):
@@ -50,11 +53,10 @@ class Merges:
     def __init__(self, rows: Rows, dendrogram: Dendrogram) -> None:
         self.rows, self.truth, self.dendrogram = rows, rows.reference, dendrogram
         (order, gaps), classes, weights = dendrogram, self.truth.compact().codes, rows.weights
-        self.classes = classes[order].astype(np.int64, copy=False)  # all by row is in leaf order
+        self.classes = classes[order].astype(np.int64, copy=False)  # rows are in leaf order
         self.weights = np.ones(len(order), np.int64) if weights is None else weights.values[order]
         self.total = self.weights.sum().item()
-        self.class_sizes = np.zeros(self.classes.max() + 1, self.weights.dtype)
-        np.add.at(self.class_sizes, self.classes, self.weights)
+        self.class_sizes = group_sums(self.classes, self.weights, self.classes.max() + 1)
 
         closes = gaps != NEVER
         happens = np.zeros(gaps.max(where=closes, initial=-1) + 1, bool)
@@ -90,9 +92,7 @@ class Merges:
         return Meetings(gaps[within], self.classes[order[within]], left[within], right[within])
 
     def by_step(self, of_meetings: Array) -> Array:
-        sums = np.zeros(len(self.steps), of_meetings.dtype)
-        np.add.at(sums, self.meetings.step, of_meetings)
-        return sums
+        return group_sums(self.meetings.step, of_meetings, len(self.steps))
 
     def exact(self, amounts: Array) -> Array:
         """Weights in a type that holds their products."""
@@ -188,9 +188,6 @@ def scored_leaves(task: Task) -> tuple[Rows, Dendrogram]:
     assert chosen.labels.origin is not None
     shape, leaves = chosen.labels.origin
     return chosen, shape._dendrogram.among(leaves)
-
-
-_WIDE = 256  # from so many columns on, matrix products beat differences
 
 
 @dataclass(frozen=True, eq=False)

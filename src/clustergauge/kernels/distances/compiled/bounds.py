@@ -14,6 +14,9 @@ from clustergauge.kernels.distances.compiled.microkernels import Vectors
 from clustergauge.kernels.jit import INTERPRETED, inner, kernel, prefetch_beyond, prefetch_listed
 from clustergauge.kernels.sizes import DIRECTIONS
 
+_BATCH = 8
+_NEGLIGIBLE = 1e-9  # of 1; products of far smaller numbers are subnormal, and slow
+
 
 @kernel(reorder_sums=True)
 def moments(values: Array, codes: Array, weights: Array, anchors: Array) -> Array:
@@ -33,7 +36,7 @@ def moments(values: Array, codes: Array, weights: Array, anchors: Array) -> Arra
 
 @kernel()
 def _past_centroid(value: float, anchor: float, offset: float) -> float:
-    return (value - anchor) - offset  # apart from its caller, which may reorder arithmetic
+    return (value - anchor) - offset  # a separate kernel, so that no caller reorders this
 
 
 @kernel(reorder_sums=True)
@@ -49,10 +52,6 @@ def squares_to_own(values: Array, codes: Array, anchors: Array, offsets: Array) 
             square += gap * gap
         squares[row] = square
     return squares
-
-
-_BATCH = 8
-_NEGLIGIBLE = 1e-9  # of 1; products of far smaller numbers are subnormal, and slow
 
 
 @kernel()
@@ -162,11 +161,6 @@ def _project_in_numpy(offsets: Array, directions: Array, cluster: int, along: Ar
 _project = _project_in_numpy if INTERPRETED else intrinsic(_typed_project)
 
 
-@inner()
-def _beyond(value: float, anchor: float, offset: float) -> float:
-    return (value - anchor) - offset  # apart from its caller, which may reorder arithmetic
-
-
 @kernel(reorder_sums=True)
 def scale_members(
     values: Array,
@@ -182,7 +176,7 @@ def scale_members(
         prefetch_listed(values, rows, index)
         row, scale, square = np.uint64(rows[index]), scales[index], 0.0
         for column in range(values.shape[1]):
-            gap = _beyond(values[row, column], anchor[column], offset[column])
+            gap = _past_centroid(values[row, column], anchor[column], offset[column])
             square += gap * gap
             scaled[index, column] = gap * scale if abs(gap * scale) > _NEGLIGIBLE else 0.0
         squares[index] = square

@@ -83,7 +83,7 @@ class Vectors:
         return fused(fused(builder.fneg(root), root, squares), slope, root)
 
 
-# The innermost step of a distance tile, written in LLVM's vector types.
+# Distances from differences.
 #
 # Left to itself, the compiler keeps the running sums in memory. Here they stay in registers.
 
@@ -145,7 +145,7 @@ def _emit(
         return [cgutils.alloca_once_value(builder, ir.Constant(kind, None)) for _ in rows]
 
     def add(total: Any, term: Any) -> None:
-        builder.store(builder.fadd(builder.load(total), term, flags=["contract", "nsz"]), total)
+        builder.store(builder.fadd(builder.load(total), term, flags=_FUSED), total)
 
     totals = zeroed(doubles)
     terms = index(_FLOAT32_TERMS) if narrow else width
@@ -178,6 +178,8 @@ def _emit(
 euclidean_microkernel = _microkernel(manhattan=False)
 manhattan_microkernel = _microkernel(manhattan=True)
 
+
+# Euclidean distances from products.
 
 PRODUCT_SOURCES = 12
 TERMS = 32
@@ -229,9 +231,8 @@ def _emit_products(
     doubts: Any,
 ) -> Any:
     builder, index, address = vectors.builder, cgutils.intp_t, vectors.address
-    height = (
-        PRODUCT_SOURCES if vectors.avx512 else PRODUCT_SOURCES // 2
-    )  # the sums must fit in the registers
+    # The sums must fit in the registers.
+    height = PRODUCT_SOURCES if vectors.avx512 else PRODUCT_SOURCES // 2
     cells = list(product(range(height), (0, vectors.lanes)))
     width, rectangles, block_width = (
         builder.extract_value(array.shape, 1) for array in (packed, sources, block)
@@ -293,7 +294,7 @@ def _emit_products(
     return builder.icmp_signed("!=", builder.load(any_doubt), index(0))
 
 
-def _in_numpy(
+def _products_in_numpy(
     sources: Any,
     source_norms: Any,
     at: int,
@@ -317,4 +318,4 @@ def _in_numpy(
     return bool(doubts.any())
 
 
-product_microkernel = _in_numpy if INTERPRETED else intrinsic(_product_microkernel)
+product_microkernel = _products_in_numpy if INTERPRETED else intrinsic(_product_microkernel)
