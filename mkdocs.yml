@@ -13,40 +13,42 @@ exclude_docs: "*.py*"
 
 nav:
   - Start here: index.md
-  - Your data: data.md
-  - Which measure?: choosing.md
-  - Guides:
-      - With a reference: reference.md
-      - Without a reference: points.md
+  - I have no labels:
+      - Score a clustering: points.md
       - Are the clusters real?: distinct.md
-      - Several clusterings: ranking.md
       - Choosing k: choosing-k.md
+      - Describe each cluster: explaining.md
+      - Communities in a graph: graphs.md
+      - What changed between two runs: changes.md
+  - I have a reference:
+      - Score against it: reference.md
+      - Rank several clusterings: ranking.md
       - A table for a paper: study.md
-      - Explaining: explaining.md
-      - Entity resolution: entities.md
-      - Choosing a threshold: thresholds.md
-      - A sampled reference: sampled.md
-      - Single cells: single-cell.md
-      - Graphs: graphs.md
       - Overlapping groups: overlapping.md
       - Soft clusterings: soft.md
-      - Mixed tables: mixed.md
+  - I match records:
+      - From pairs to a release: entities.md
+      - Links and trees in Python: thresholds.md
+      - A sampled reference: sampled.md
+  - I work with single cells: single-cell.md
+  - For any job:
+      - Which measure?: choosing.md
+      - Uncertainty: uncertainty.md
+      - Plots and reports: reports.md
+      - Input in Python: data.md
       - The command: command.md
       - Files: files.md
       - Large data: scale.md
-  - With any result:
-      - Uncertainty: uncertainty.md
-      - Plots and reports: reports.md
-  - scikit-learn:
-      - Scorers: scorers.md
-      - Differences: differences.md
+      - Scorers for scikit-learn: scorers.md
   - Reference:
       - Measures: measures.md
       - Python API: api.md
       - Rules: rules.md
+      - Limits: limits.md
+      - Differences from scikit-learn: differences.md
+      - Methods and their checks: methods.md
       - Speed: speed.md
       - Platforms: platforms.md
-      - Limits: limits.md
 
 validation:
   omitted_files: warn
