@@ -67,3 +67,15 @@ def test_only_scored_measures_of_a_result_can_be_drawn():
         plot_scores(cg.compare([0, 1], [0, 1], measures=["ari"]), measures=["arri"])
     with pytest.raises(InputError, match="not a dict"):
         plot_scores({"ari": 0.5})
+
+
+@pytest.mark.parametrize("measures", [["silhouette"], ["silhouette", "gap"]])
+def test_a_setting_without_parameters_is_not_drawn_as_a_single_cluster(measures):
+    def bands(X, k=6):
+        return X[:, 0].argsort().argsort() * k // len(X)
+
+    X = np.random.default_rng(0).normal(size=(36, 2))
+    ranking = cg.sweep(bands, X, [{"k": [2, 3, 4]}, {}], measures=measures, resamples=2)
+    assert ranking["bands"].clusters == 6
+    (axes,) = plot_scores(ranking, measures="silhouette").axes
+    assert drawn(axes, "o")["bands"] == [ranking["bands"].scores["silhouette"]]

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import clustergauge as cg
+from clustergauge.analysis.order import undefined_notes
 from clustergauge.cli.messages import as_flags
 from clustergauge.messages import Message, Option
-from clustergauge.results.ranking import undefined_notes
 
 POINTS = [[0.0], [1.0], [5.0], [6.0]]
 

@@ -1,1 +1,1 @@
-"""Whole jobs, such as `compare` and `assess`, and the results that they return."""
+"""The verbs, such as `compare`, `assess`, `rank` and `explain`."""

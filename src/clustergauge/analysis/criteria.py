@@ -7,8 +7,9 @@ from functools import lru_cache
 from itertools import permutations
 from typing import Literal
 
+from clustergauge.analysis.notes import first_notes, with_prefix
 from clustergauge.analysis.plan import Plan
-from clustergauge.analysis.scoring import about, first_notes, prepare, score, unscored
+from clustergauge.analysis.scoring import prepare, score, unscored
 from clustergauge.errors import UndefinedMeasureError
 from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.selection import Against, keeps_all_points, uneven_outcomes
@@ -28,14 +29,16 @@ _WORDED_BY_RANKING = "undefined", "no_interval", "chance_level", "inflated_by_ch
 
 @dataclass(frozen=True)
 class Criterion:
-    """The scores of the candidates, by name, on the measures that judge them against one thing."""
+    """The scores of the candidates, by name, on all the measures with the same `against`."""
 
     against: Literal["reference", "points", "graph", "each other"]
     measures: Sequence[str]
     scores: Mapping[Hashable, Scores]
     notes: Sequence[str] = ()
     test: PairedTest | None = None
-    picks: Mapping[str, Hashable] = field(default_factory=dict)  # winners not simply the top score
+    picks: Mapping[str, Hashable] = field(
+        default_factory=dict
+    )  # winners chosen by a rule, as gap's
     agreement: Mapping[Hashable, Mapping[Hashable, float]] = field(default_factory=dict)
 
 
@@ -45,10 +48,10 @@ def score_candidates(rows: Rows, measures: Sequence[Measure], plan: Plan) -> lis
     ordered = sorted(measures, key=lambda measure: measure.name != plan.by)
     for side in dict.fromkeys(measure._input.against for measure in measures):
         own = [measure for measure in ordered if measure._input.against == side]
-        has_judge = side == "points" or rows.truth is not None
-        criteria.append(
-            _against(side, rows, own, plan) if has_judge else _against_peers(rows, own, plan)
-        )
+        if side == "reference" and rows.truth is None:
+            criteria.append(_against_peers(rows, own, plan))
+        else:
+            criteria.append(_against(side, rows, own, plan))
     return criteria
 
 
@@ -92,10 +95,8 @@ def _against_peers(rows: Rows, measures: Sequence[Measure], plan: Plan) -> Crite
         notes.append(
             Note("no_interval", "Intervals and chance levels need a reference or the points.")
         )
-    plan, symmetric = (
-        replace(plan, confidence=None, baseline=False),
-        all(m.symmetric for m in measures),
-    )
+    plan = replace(plan, confidence=None, baseline=False)
+    symmetric = all(measure.symmetric for measure in measures)
     against: dict[Hashable, dict[Hashable, Scores]] = {name: {} for name in rows.candidates}
     for own, other in permutations(rows.candidates, 2):
         # Each candidate's first score is its own, since that describes its rows.
@@ -104,10 +105,11 @@ def _against_peers(rows: Rows, measures: Sequence[Measure], plan: Plan) -> Crite
         else:
             against[own][other] = score(plan.task(rows, "reference", own, other), measures, plan)
     scores = {name: _mean(list(found.values())) for name, found in against.items()}
-    for name, each in scores.items() if not any(e.overlap for e in scores.values()) else ():
+    if not any(each.overlap for each in scores.values()):
         # A pair is scored on its own rows, but coverage is of the rows that any candidate has.
-        outline = unscored(plan.task(rows, "reference", name), {})
-        scores[name] = replace(each, **outline._fields("_withheld", "_flags"))
+        for name, each in scores.items():
+            outline = unscored(plan.task(rows, "reference", name), {})
+            scores[name] = replace(each, **outline._fields("_withheld", "_flags"))
     agreement = {
         own: {other: each[measures[0].name] for other, each in found.items()}
         for own, found in against.items()
@@ -124,15 +126,15 @@ def _mean(results: Sequence[Scores]) -> Scores:
 
 def _input_notes(scores: Mapping[Hashable, Scores]) -> list[str]:
     """The candidates' notes, each once, but for those that a ranking words for itself."""
-    whom: dict[str, list[Hashable]] = {}
+    names_by_note: dict[str, list[Hashable]] = {}
     for name, each in scores.items():
         for note in each.notes:
             if not has_code(note, *_WORDED_BY_RANKING):
-                whom.setdefault(note, []).append(name)
-    common = [note for note, names in whom.items() if len(names) == len(scores)]
+                names_by_note.setdefault(note, []).append(name)
+    common = [note for note, names in names_by_note.items() if len(names) == len(scores)]
     own = [
-        about(f"For {listing(names)}: ", note)
-        for note, names in whom.items()
+        with_prefix(f"For {listing(names)}: ", note)
+        for note, names in names_by_note.items()
         if len(names) < len(scores)
     ]
     return common + first_notes(own, "Single candidates")

@@ -2,25 +2,25 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any, NamedTuple, Unpack
 
 import numpy as np
 
+from clustergauge.analysis.cut_sequence import CutSequence
+from clustergauge.analysis.notes import notes_by_reason
 from clustergauge.analysis.plan import Plan
-from clustergauge.analysis.scoring import grouped, input_notes, score, variants_of
+from clustergauge.analysis.scoring import variants_of
 from clustergauge.errors import InputError
 from clustergauge.inputs.gaps import has_labelled_pairs
-from clustergauge.inputs.labels import Labeling, Labels
+from clustergauge.inputs.labels import Labels
 from clustergauge.inputs.links import Links
-from clustergauge.inputs.options import RowOptions, once_selected, row_options
+from clustergauge.inputs.options import RowOptions, row_options
 from clustergauge.inputs.task import Task
 from clustergauge.inputs.tree import Tree
 from clustergauge.kernels import Array
 from clustergauge.measures.labels.contingency import Contingency
 from clustergauge.measures.labels.sums import NotASum
-from clustergauge.measures.links.labelled import JudgedPairs
 from clustergauge.measures.options import Average, Count, check_option
 from clustergauge.measures.registry import (
     OF_PAIRS,
@@ -31,137 +31,10 @@ from clustergauge.measures.registry import (
     names_asked,
 )
 from clustergauge.measures.sampled.estimates import SAMPLED
-from clustergauge.measures.sampled.summary import EntitySample
-from clustergauge.measures.summary import ScoredRows
 from clustergauge.measures.trees.cuts import score_cuts
-from clustergauge.measures.trees.summary import LabelledMerges, Merges, SampledMerges, scored_leaves
 from clustergauge.messages import Note, Option, has_code
 from clustergauge.results.curve import Curve, best_point, reaching
 from clustergauge.results.result import row_fields
-from clustergauge.results.scores import Scores
-
-
-@dataclass(frozen=True)
-class CutSequence:
-    task: Task
-    shape: Links | Tree
-    merges: Merges
-    levels: Array  # the score or the height of each merge among all leaves
-    steps: Array  # that lead to each point
-
-    @classmethod
-    def of(cls, task: Task) -> "CutSequence":
-        kind = LabelledMerges if has_labelled_pairs(task.rows) else Merges
-        merges = (SampledMerges if task.is_sample else kind)(*scored_leaves(task))
-        shape = task.labels.shape_given
-        levels = shape._scores if isinstance(shape, Links) else shape._heights
-        levels = np.full(len(shape._dendrogram.gaps), np.nan) if levels is None else levels
-        ties = np.cumsum(np.append(False, levels[1:] != levels[:-1]))[merges.numbers]
-        steps = np.flatnonzero(np.diff(ties, append=len(levels))) + 1
-        steps = steps[np.diff(merges.changes_scores.cumsum()[steps - 1], prepend=0) > 0]
-        return cls(task, shape, merges, levels.astype(np.float64, copy=False), steps)
-
-    def task_at(self, steps: int) -> Task:
-        """For the cut after so many steps, on the rows that have been chosen."""
-        merged = self.merges.numbers[steps - 1] + 1 if steps else 0
-        labels, rows = self.merges.dendrogram.cut(merged), self.merges.rows
-        # Intervals for a sample must know which rows the links do not list.
-        marks = rows.labels.marks if isinstance(self.shape, Links) else None
-        cut = Labeling(labels, np.arange(len(labels) - steps), True, marks=marks)
-        truth = self.merges.truth
-        truth = truth if has_labelled_pairs(rows) else replace(truth, origin=None)
-        rows = replace(rows.with_labels(cut), truth=truth, options=once_selected(rows.options))
-        return replace(self.task, rows=rows)
-
-    @property
-    def clusters(self) -> Array:
-        return len(self.merges.classes) - self.steps
-
-    def score_at(self, point: int, measures: Sequence[Measure], plan: Plan) -> Scores:
-        return score(self.task_at(self.steps[point]), measures, plan)
-
-    def spread(self, count: int) -> list[int]:
-        """Evenly spaced points: by number for links, and by ratio of clusters for trees."""
-        points = len(self.steps)
-        if count >= points:
-            return list(range(points))
-        if isinstance(self.shape, Links):
-            return np.linspace(0, points - 1, count).round().astype(int).tolist()  # type: ignore[no-any-return]
-        from_end = np.maximum(np.geomspace(1, points, count).round(), np.arange(1, count + 1))
-        return (points - from_end.astype(int)).tolist()  # type: ignore[no-any-return]
-
-    def axis(self) -> dict[str, Any]:
-        """The fields of `Curve` that differ between links and trees."""
-        # The cut that merges nothing comes after merge -1, whose level lies beyond all others.
-        last_merges = np.append(self.merges.numbers, -1)[self.steps - 1]
-        beyond = np.inf if isinstance(self.shape, Links) else -np.inf
-        if isinstance(self.shape, Tree) and self.shape._heights is None:
-            beyond = np.nan
-        fields: dict[str, Any] = {
-            "thresholds": np.append(self.levels, beyond)[last_merges],
-            "_starts_unmerged": 0 in self.steps[:1],
-        }
-        if isinstance(self.shape, Links):
-            return fields | {"_links": self._harmful(self.shape)}
-        axis = "height" if self.shape._heights_rise else "clusters"
-        return fields | {"_axis": axis, "_tree_clusters": self.shape._leaves - 1 - last_merges}
-
-    @property
-    def can_merge_nothing(self) -> bool:
-        """A link whose score is infinite counts at every threshold."""
-        first = self.levels[self.merges.numbers[:1]]
-        return not (isinstance(self.shape, Links) and np.isposinf(first).any())
-
-    @property
-    def has_only_lone_rows(self) -> bool:
-        """Whether the reference, as far as it goes, puts no two rows together."""
-        if isinstance(self.merges, LabelledMerges):
-            return not self.merges.judged.is_match.any()
-        codes = self.merges.truth.codes
-        return bool(np.bincount(codes[codes >= 0]).max(initial=0) <= 1)
-
-    def _harmful(self, links: Links) -> tuple[Array, ...]:
-        merges = self.merges
-        joined = merges.joined_pairs[: len(merges.numbers)]
-        false = merges.false_pairs[: len(joined)]
-        steps = np.flatnonzero(false > (0 if merges._whole else 1e-12 * joined))
-        numbers, sizes = merges.numbers[steps], [side[steps] for side in merges.sizes]
-        ends = (links._ids[end[numbers]] for end in links._ends)
-        return *ends, self.levels[numbers], np.minimum(*sizes), np.maximum(*sizes), false[steps]
-
-    @cached_property
-    def rows(self) -> ScoredRows:
-        """What is the same at every cut."""
-        chosen, nothing = self.merges.rows, np.empty(0, int)
-        if self.task.is_sample:
-            return replace(EntitySample.of(self.task_at(0))._scored, clusters=nothing, singletons=0)
-        if isinstance(self.merges, LabelledMerges):
-            return replace(JudgedPairs.of(self.task_at(0).rows)._scored, clusters=nothing)
-        return ScoredRows(
-            n=chosen.n,
-            total=self.merges.total,
-            clusters=nothing,
-            sizes=nothing,
-            left_out=chosen.left_out,
-            classes=len(self.merges.class_sizes),
-            withheld=chosen.withheld,
-        )
-
-    def notes(self) -> list[str]:
-        notes = [*self.task.caveats, *input_notes(self.task.rows, self.rows)]
-        if not len(self.steps):
-            text = "No two of the scored rows are ever joined, so the curve has no points."
-            notes.append(Note("no_cuts", text))
-        if isinstance(self.shape, Tree) and not self.shape._heights_rise:
-            cause = (
-                "The model kept no heights"
-                if self.shape._heights is None
-                else "Some merges are lower than earlier ones"
-            )
-            text = f"{cause}, so cuts follow the order of merges. Cut by clusters."
-            notes.append(Note("heights_do_not_rise", text))
-        return notes
-
 
 _FOR_LINKS = ("pair_f1", "pair_precision", "pair_recall", "bcubed_f1", "ari")
 _FOR_TREES = ("ari", "nmi", "pair_f1", "pair_precision", "pair_recall")
@@ -193,7 +66,7 @@ def curve(
 
     Args:
         truth: The reference labels, `Links` of the true pairs, or `LabelledPairs`. A dict or a
-            pandas Series meets links by id.
+            pandas Series is joined with links by id.
         pred: `Links` with scores, or a `Tree`.
         measures: Names from `list_measures`, or "all". By default, a short list.
         options: Keywords for the measures that have them, such as `{"beta": 2}`.
@@ -249,13 +122,13 @@ def curve_of(task: Task, plan: Plan, cuts: int, floors: Mapping[str, float]) -> 
     if sequence.can_merge_nothing:
         start = _score_points(replace(sequence, steps=np.zeros(1, int)), chosen, plan, cuts)
         if sequence.has_only_lone_rows or any(
-            _beats_all(measure, start.values[measure.name][0], values[measure.name])
+            _unmerged_is_best(measure, start.values[measure.name][0], values[measure.name])
             for measure in chosen
         ):
             sequence, scored = replace(sequence, steps=np.append(0, sequence.steps)), scored + 1
             values = {name: np.append(start.values[name], values[name]) for name in values}
             undefined = start.undefined | undefined
-    notes = sequence.notes() + _on_fewer_cuts(by_table, scored, len(sequence.steps))
+    notes = sequence.notes() + _fewer_cuts_notes(by_table, scored, len(sequence.steps))
     intervals = {}
     bests = _best_points(values, reaching(values, floors))
     for point in sorted(bests) if confidence is not None else ():
@@ -274,10 +147,10 @@ def curve_of(task: Task, plan: Plan, cuts: int, floors: Mapping[str, float]) -> 
         undefined=undefined,
         notes=[
             *dict.fromkeys(notes),
-            *grouped("undefined", "Some cuts have no value for", undefined),
+            *notes_by_reason("undefined", "Some cuts have no value for", undefined),
         ],
         _intervals=intervals,
-        **sequence.axis(),
+        **sequence.axis_fields(),
     )
 
 
@@ -310,8 +183,8 @@ def _score_points(
     return ScoredPoints(values, undefined, by_table, len(points))
 
 
-def _beats_all(measure: Measure, unmerged: float, others: Array) -> bool:
-    """Whether merging nothing is better than any cut, by a measure that it does not inflate."""
+def _unmerged_is_best(measure: Measure, unmerged: float, others: Array) -> bool:
+    """Whether merging nothing beats every cut, by a measure that singletons do not inflate."""
     if measure._rewards_singletons or (best := best_point(measure.name, others)) is None:
         return False
     lead = unmerged - others[best] if measure.better == "higher" else others[best] - unmerged
@@ -345,7 +218,7 @@ def _best_points(values: dict[str, Array], allowed: Any = True) -> set[int]:
     return {point for point in points if point is not None}
 
 
-def _on_fewer_cuts(measures: Sequence[Measure], scored: int, points: int) -> list[str]:
+def _fewer_cuts_notes(measures: Sequence[Measure], scored: int, points: int) -> list[str]:
     if not measures or scored == points:
         return []
     names = ", ".join(measure.name for measure in measures)

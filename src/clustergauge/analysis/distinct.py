@@ -6,8 +6,8 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from clustergauge.analysis.notes import input_notes
 from clustergauge.analysis.plan import Plan
-from clustergauge.analysis.scoring import input_notes
 from clustergauge.errors import UndefinedMeasureError
 from clustergauge.inputs.arrays import require_memory
 from clustergauge.inputs.joining import require_points
@@ -30,8 +30,8 @@ from clustergauge.results.records import Records
 from clustergauge.results.result import row_fields
 
 MOST_CLUSTERS = 1000  # of points
-MOST_UNASKED = 100  # likewise, for another verb's verdict
-_BY_NECKS = (
+_MOST_FOR_OTHER_VERBS = 100  # clusters of points that `rank` and `explain` test unasked
+_NEIGHBOUR_GRAPH_NOTE = (
     "The graph looks like one of near neighbours, so two communities were distinct only if far "
     "fewer edges link them than cross either one. If it was built from points, test those: they "
     "can show a fainter gap."
@@ -78,7 +78,7 @@ def distinct_if_quick(task: Task, seed: int | None) -> Distinctness | None:
     is_testable = task.holds == "edges" or isinstance(task.rows.space, Points)
     if is_testable and task.has_partitions and task.rows.weights is None:
         with suppress(UndefinedMeasureError):
-            return distinct_in(task, seed, MOST_UNASKED)
+            return distinct_in(task, seed, _MOST_FOR_OTHER_VERBS)
     return None
 
 
@@ -101,7 +101,7 @@ def distinct_in(task: Task, seed: int | None, most: int = MOST_CLUSTERS) -> Dist
     elif task.holds == "edges":
         evidence = _in_graph(chosen, numbers[codes[chosen.input_positions]], seed)
         if evidence.by_necks:
-            notes.append(Note("graph_of_neighbours", _BY_NECKS))
+            notes.append(Note("graph_of_neighbours", _NEIGHBOUR_GRAPH_NOTE))
         if chosen.space._directed:
             notes.append(Note("direction_ignored", "The test counts edges either way."))
     elif k > most:
@@ -157,7 +157,7 @@ def _result(
 
 
 def _ranks(names: Array) -> Array:
-    """By value, if labels such as these can be compared."""
+    """Each label's place in sorted order, or else its own place if labels cannot be sorted."""
     try:
         return np.argsort(np.argsort(names, kind="stable"))
     except TypeError:

@@ -8,8 +8,9 @@ from typing import Any, Unpack
 
 import numpy as np
 
+from clustergauge.analysis.notes import with_prefix
 from clustergauge.analysis.plan import Plan
-from clustergauge.analysis.scoring import about, score, score_task
+from clustergauge.analysis.scoring import score, score_task
 from clustergauge.errors import InputError
 from clustergauge.inputs.arrays import require_memory
 from clustergauge.inputs.graph import Graph, as_graph
@@ -100,7 +101,7 @@ def rank_embeddings(
         scale=scale,
         threads=threads,
     )
-    _chosen_groups(plan)
+    _chosen_groups(plan)  # refuses bad measures before any input is read
     if not isinstance(embeddings, Mapping) or not embeddings:
         raise InputError(
             'embeddings must map one or more names to points, as in {"pca": a, "harmony": b}.'
@@ -109,8 +110,8 @@ def rank_embeddings(
         raise InputError(
             "Ranking embeddings needs both the labels and ",
             Option("batches"),
-            ", since random "
-            "numbers mix batches best. For the mixing alone, use assess without labels.",
+            ", since random numbers mix batches best. For the mixing alone, use assess without "
+            "labels.",
         )
     require_memory("The labels and the batches", labels, batches)
     labels, batches = (
@@ -128,7 +129,7 @@ def rank_spaces(spaces: Mapping[Hashable, Rows], plan: Plan) -> Ranking:
     tasks = {name: _task(name, rows, names, plan) for name, rows in spaces.items()}
     results, candidates = {}, []
     for name in spaces:
-        task = tasks.pop(name)  # so that its neighbours go once it is scored
+        task = tasks.pop(name)  # frees its neighbours once it is scored
         chosen = choose_measures(names, [task])
         options = {"within_labels": True, **plan.options_of(chosen)}
         found = results[name] = score(task, chosen, replace(plan, options=options, breakdown=False))
@@ -144,11 +145,11 @@ def rank_spaces(spaces: Mapping[Hashable, Rows], plan: Plan) -> Ranking:
 
 def score_batches(rows: Rows, plan: Plan) -> Scores:
     """How well the batches mix in one embedding that has no labels."""
-    able = BATCHED_NEIGHBORS.defaults
-    names = able if plan.measures == ["all"] else plan.names(able)
-    if others := [name for name in names if name not in able]:
+    label_free = BATCHED_NEIGHBORS.defaults
+    names = label_free if plan.measures == ["all"] else plan.names(label_free)
+    if others := [name for name in names if name not in label_free]:
         raise InputError(
-            f"{others[0]} needs labels. Without them, choose from: {', '.join(able)}.",
+            f"{others[0]} needs labels. Without them, choose from: {', '.join(label_free)}.",
             code="unfit_measure",
         )
     task = plan.task(with_one_label(rows), "points")
@@ -156,7 +157,7 @@ def score_batches(rows: Rows, plan: Plan) -> Scores:
 
 
 def _require_same_neighbors(results: Mapping[Hashable, Scores]) -> None:
-    """A default falls to the number of neighbours that an embedding was given with."""
+    """The default number of neighbours is cut to what each embedding's `Neighbors` hold."""
     for measure in next(iter(results.values())):
         counts = {each.variants.get(measure, {}).get("neighbors", 0) for each in results.values()}
         if len(counts) > 1:
@@ -200,12 +201,12 @@ def _task(name: Hashable, rows: Rows, names: Sequence[str], plan: Plan) -> Task:
     for role, each in {"labels": test.reference, "batches": test.batches}.items():
         if each is not None and len(each.compact().names) < 2:
             raise InputError(f"All rows have the same value in {role}. This needs at least two.")
-    everyone = (each for group in _GROUPS.values() for each in group)
-    served = [each for each in everyone if find_measure(each)._input.accepts(task)]
-    if not set(names) <= set(served):
+    all_names = (each for group in _GROUPS.values() for each in group)
+    possible = [each for each in all_names if find_measure(each)._input.accepts(task)]
+    if not set(names) <= set(possible):
         raise InputError(
             f"The embedding {name!r} holds neighbours, but some measures need the points. Pass ",
-            Option("measures", served),
+            Option("measures", possible),
             ".",
             code="needs_points",
         )
@@ -218,7 +219,7 @@ def _candidate(
     chances: Mapping[str, float],
     groups: Mapping[str, Sequence[str]],
 ) -> Candidate:
-    penalty = scores._withheld.penalty  # which the scores have had, and so their chance levels need
+    penalty = scores._withheld.penalty  # the scores include it, so the chance levels must too
     parts = {
         BIOLOGY: [
             max(scores[measure] - penalty * chance, 0) / (1 - chance)
@@ -229,7 +230,7 @@ def _candidate(
     }
     means, undefined = {}, dict(scores.undefined)
     for mean, values in parts.items():
-        if scores.withheld:  # or leaving out a batch would be a way round the measures of batches
+        if scores.withheld:  # or an embedding could avoid a measure by leaving out a batch
             values += [0.0] * (len(groups[mean]) - len(values))
         means[mean] = fmean(values) if values else math.nan
         if not values:
@@ -261,7 +262,7 @@ def _ranking(
     for name, scores in results.items():
         for note in scores.notes:
             is_common = all(note in other.notes for other in results.values())
-            notes.append(note if is_common else about(f"In {name}: ", note))
+            notes.append(note if is_common else with_prefix(f"In {name}: ", note))
     if any(scores.undefined for scores in results.values()):
         notes.append(
             Note(

@@ -44,7 +44,7 @@ def transform(step: Any, X: Any) -> Any:
 
 
 def require_all_pairs(step: Any, X: Any) -> None:
-    """Cross-validation hands over test rows by training rows, which two equal folds make square."""
+    """Refuses a matrix of test rows by training rows, which is square if the folds are equal."""
     if not pairs_taken(step):
         return
     matrix = X if is_sparse(X) else np.asarray(X)
@@ -80,7 +80,7 @@ def _inputs_of_fit(steps: Sequence[Any], X: Any, space: Prepared) -> Iterator[An
 
 
 def _was_fitted_on(model: Any, X: Any, weights: Any) -> bool:
-    """The number of rows cannot tell, since two folds may be of one size."""
+    """Checked by fitting a copy: the number of rows is no proof, as two folds may share it."""
     require_all_pairs(model, X)
     if hasattr(model, "components_") and len(getattr(model, "core_sample_indices_", ())):
         cores = take_rows(X, model.core_sample_indices_, False)

@@ -23,7 +23,7 @@ from clustergauge.inputs.task import require_partition
 from clustergauge.kernels import Array
 from clustergauge.kernels.matrices import dense, is_sparse
 
-Grid = Mapping[str, Iterable[Any]] | Sequence[Mapping[str, Iterable[Any]]]
+ParamGrid = Mapping[str, Iterable[Any]] | Sequence[Mapping[str, Iterable[Any]]]
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class Recipe:
     on_graph: bool = False
 
     def labels(self, X: Any, random_state: int, is_prepared: bool = False) -> Array:
-        """`random_state` goes only where the estimator has none of its own."""
+        """Fits a copy on X. `random_state` replaces only the random states that are None."""
         model = self.model(random_state)
         with self.named_in_errors():
             if not _is_estimator(model):
@@ -70,7 +70,7 @@ class Recipe:
             raise
 
 
-def recipes_of(estimator: Any, grid: Grid) -> list[Recipe]:
+def recipes_of(estimator: Any, grid: ParamGrid) -> list[Recipe]:
     if isinstance(estimator, type) or not (_is_estimator(estimator) or callable(estimator)):
         raise InputError(
             "estimator must be an object with get_params and set_params, such as KMeans(), or a "
@@ -226,7 +226,7 @@ def _short(value: Any) -> str:
 
 
 def fit_input(X: Any, points: Points | None) -> Any:
-    """X as it is, since a pipeline may want its columns, unless no estimator would read it so."""
+    """X for the estimator: as given, so that it keeps its columns, unless none could read it."""
     if points is not None and points.categorical is not None:
         points = None  # their codes are not for estimators
     if isinstance(X, Mapping) and not is_sparse(X):
@@ -250,6 +250,7 @@ def graph_input(X: Any, graph: Graph, estimator: Any) -> Any:
 
 
 def with_ids_of(X: Any, labels: Array) -> Any:
+    """The labels under X's own ids, if it has any, so that the two join by id."""
     if isinstance(X, Graph):
         by_position = X._ids is None or X._ids_are_positions
         return labels if by_position else dict(zip(X._ids.tolist(), labels.tolist(), strict=True))

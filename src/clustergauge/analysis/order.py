@@ -10,14 +10,8 @@ from clustergauge.analysis.plan import Plan
 from clustergauge.errors import UndefinedMeasureError
 from clustergauge.measures.registry import Better, Measure, find_measure
 from clustergauge.messages import Note
-from clustergauge.results.ranking import (
-    Candidate,
-    Ranking,
-    Setting,
-    disagreement_notes,
-    settings_of,
-    undefined_notes,
-)
+from clustergauge.results.ranking import Candidate, Ranking
+from clustergauge.results.settings import Setting, settings_of
 from clustergauge.results.wording import listing
 
 
@@ -33,10 +27,10 @@ def put_in_order(
     assert better is not None
     deciding = next(criterion for criterion in criteria if by in criterion.measures)
     picks = {name: pick for criterion in criteria for name, pick in criterion.picks.items()}
-    everyone = [_candidate(name, criteria, directions, deciding) for name in deciding.scores]
-    everyone = _best_first(everyone, by, better, picks)
+    candidates = [_candidate(name, criteria, directions, deciding) for name in deciding.scores]
+    candidates = _best_first(candidates, by, better, picks)
     leaders = {
-        name: _best_first(everyone, name, direction, picks)[0]
+        name: _best_first(candidates, name, direction, picks)[0]
         for name, direction in directions.items()
         if direction is not None and name not in unranked
     }
@@ -45,28 +39,28 @@ def put_in_order(
     }
 
     confidence = plan.confidence or 0.95
-    contenders = [each.name for each in everyone if not math.isnan(each.scores[by])]
-    # Of the measures that need no reference, few have a test, and no note need say so each time.
+    contenders = [each.name for each in candidates if not math.isnan(each.scores[by])]
+    # Few measures without a reference have a test, so its absence gets no note.
     test = deciding.test
-    blocks = deciding.scores[everyone[0].name].blocks
+    blocks = deciding.scores[candidates[0].name].blocks
     if test and deciding.against != "reference" and not (blocks or _has_test(by, plan)):
         test = None
     p_values, test_notes = _p_values(test, contenders, by)
-    for place, each in enumerate(everyone if p_values else ()):
+    if p_values:
+        candidates[0] = replace(candidates[0], tied=True)
+    for place, each in enumerate(candidates):
         if (p_value := p_values.get(each.name)) is not None:
-            everyone[place] = replace(each, p_value=p_value, tied=p_value > 1 - confidence)
-        elif not place:
-            everyone[place] = replace(each, tied=True)
+            candidates[place] = replace(each, p_value=p_value, tied=p_value > 1 - confidence)
     notes = [
-        *disagreement_notes(winners),
+        *_disagreement_notes(winners),
         *(note for criterion in criteria for note in criterion.notes),
-        *undefined_notes(everyone),
+        *undefined_notes(candidates),
         *test_notes,
-        *_estimate_notes(everyone, plan),
-        *_interval_notes(everyone, deciding, plan),
+        *_estimate_notes(candidates, plan),
+        *_interval_notes(candidates, deciding, plan),
     ]
     return Ranking(
-        candidates=tuple(everyone),
+        candidates=tuple(candidates),
         by=by,
         better=better,
         against=deciding.against,
@@ -82,7 +76,7 @@ def put_in_order(
         notes=list(dict.fromkeys(notes)),
         blocks=blocks,
         _unranked=unranked,
-        **deciding.scores[everyone[0].name]._fields("n", "left_out", "_withheld", "features"),
+        **deciding.scores[candidates[0].name]._fields("n", "left_out", "_withheld", "features"),
     )
 
 
@@ -126,7 +120,7 @@ def _p_values(
 ) -> tuple[dict[Hashable, float], list[str]]:
     """Test each contender against the first.
 
-    The data chose that one, so any two could have been compared. Bonferroni's bound over all
+    The scores chose the first, so any two could have been compared. Bonferroni's bound over all
     pairs, not only those tested, keeps the chance of any false difference within the level.
     """
     if test is None:
@@ -143,6 +137,35 @@ def _p_values(
         whom = f" for {listing(names)}" if p_values else ""
         notes.append(Note("no_test", f"No paired test of {by}{whom}. ", reason))
     return p_values, notes
+
+
+def _disagreement_notes(winners: Mapping[str, Hashable]) -> list[str]:
+    backers: dict[Hashable, list[str]] = {}
+    for measure, name in winners.items():
+        backers.setdefault(name, []).append(measure)
+    if len(backers) < 2:
+        return []
+    picks = (
+        f"{listing(measures)} {'pick' if len(measures) > 1 else 'picks'} {name}"
+        for name, measures in backers.items()
+    )
+    return [Note("measures_disagree", f"The measures disagree on the winner: {'; '.join(picks)}.")]
+
+
+def undefined_notes(candidates: Sequence[Candidate]) -> list[str]:
+    """One note for each group of candidates that lack the same scores for the same reasons."""
+    groups: dict[tuple[tuple[str, str], ...], list[Hashable]] = {}
+    for candidate in candidates:
+        if candidate.undefined:
+            groups.setdefault(tuple(candidate.undefined.items()), []).append(candidate.name)
+    notes: list[str] = []
+    for gaps, names in groups.items():
+        measures, reasons = zip(*gaps, strict=True)
+        why = (" " + reason for reason in dict.fromkeys(reasons))
+        notes.append(
+            Note("undefined", f"No value of {listing(measures)} for {listing(names)}.", *why)
+        )
+    return notes
 
 
 def _estimate_notes(candidates: Sequence[Candidate], plan: Plan) -> list[str]:
@@ -178,6 +201,7 @@ def _interval_notes(candidates: Sequence[Candidate], deciding: Criterion, plan: 
 
 
 def cautions(ranking: Ranking, measures: Sequence[Measure]) -> Iterator[str]:
+    """Notes on a measure that favours more or fewer clusters, or a winner at the grid's edge."""
     if (best := ranking.best) is None or ranking.against == "each other":
         return
     scored = [each for each in ranking.candidates if ranking.by not in each.undefined]
@@ -193,15 +217,15 @@ def cautions(ranking: Ranking, measures: Sequence[Measure]) -> Iterator[str]:
     is_perfect = leader and best.scores[leader.name] == leader.bounds[leader.better == "higher"]
     if not is_perfect and best.clusters > 1:
         for setting in settings_of(ranking.candidates):
-            yield from _at_the_edge(setting, best, ranking)
+            yield from _edge_of_grid_notes(setting, best, ranking)
 
 
-def _at_the_edge(setting: Setting, best: Candidate, ranking: Ranking) -> Iterator[str]:
+def _edge_of_grid_notes(setting: Setting, best: Candidate, ranking: Ranking) -> Iterator[str]:
     if best.name not in setting.values:
         return
     line = [name for name in setting.values if setting.lines[name] == setting.lines[best.name]]
     line.sort(key=setting.values.__getitem__)
-    # A number in a name may be a seed or a version, unless the clusters follow it.
+    # A number in a name may be a seed or a version, unless the clusters rise or fall with it.
     clusters = [ranking[name].clusters for name in line]
     follows = len(line) > 2 and clusters[0] != clusters[-1]
     follows = follows and clusters in (sorted(clusters), sorted(clusters, reverse=True))
@@ -210,7 +234,7 @@ def _at_the_edge(setting: Setting, best: Candidate, ranking: Ranking) -> Iterato
     end, further = ("least", "lower") if best.name == line[0] else ("greatest", "higher")
     value = setting.values[best.name]
     if further == "lower" and value == best.clusters == 2:
-        return  # only a single cluster is fewer, and the verdict speaks of that
+        return  # fewer would be a single cluster, which `distinct` tests for
     which = setting.name if best.params else "value"
     edge = f"The best lies at the edge of the grid: {value:g} is the {end} {which} tried."
     yield Note("edge_of_grid", f"{edge} A {further} one may be better.")

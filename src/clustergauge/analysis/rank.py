@@ -13,11 +13,7 @@ from clustergauge.errors import InputError
 from clustergauge.inputs.gaps import is_sample
 from clustergauge.inputs.labels import Labels, library_of
 from clustergauge.inputs.metric import Metric, MetricName
-from clustergauge.inputs.options import (
-    RowOptions,
-    refuse_options_of_reference,
-    row_options,
-)
+from clustergauge.inputs.options import RowOptions, refuse_options_of_reference, row_options
 from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.selection import Against, uneven_outcomes
 from clustergauge.inputs.task import Task
@@ -121,11 +117,10 @@ def check_ranking(plan: Plan, has_truth: bool, has_space: bool) -> None:
     if not has_truth:
         refuse_options_of_reference(plan.rules)
     for name in (*(plan.measures or ()), plan.by):
-        if name is None or name in ("all", DEFAULTS):
-            continue
-        require_side(name, _sides(has_truth, has_space))
+        if name is not None and name not in ("all", DEFAULTS):
+            require_side(name, _sides(has_truth, has_space))
     if plan.by is not None and find_measure(plan.by).better is None:
-        raise _ranks_nothing(plan.by)
+        raise _ranks_nothing_error(plan.by)
 
 
 def rank_rows(rows: Rows, plan: Plan) -> Ranking:
@@ -167,11 +162,13 @@ def order_candidates(
             code="inflated_by_singletons",
         )
     criteria, notes = [*others, *score_candidates(rows, measures, plan)], list[str]()
-    if plan.by_is_default and plan.by == "cohesion" and (limit := _beyond_cohesion(criteria)):
+    if plan.by_is_default and plan.by == "cohesion" and (limit := _why_not_cohesion(criteria)):
         plan = replace(plan, by="silhouette")
         notes.append(Note("ranked_by_silhouette", f"The silhouette ranks them, since {limit}."))
     if unranked:
-        notes.append(Note("unranked", f"{cause} {listing(unranked)}. No winner is named by that."))
+        notes.append(
+            Note("unranked", f"{cause} {listing(unranked)}. Such measures pick no winner.")
+        )
     ranking = put_in_order(criteria, directions, plan, unranked)
     found = None
     if ranking.best is not None and ranking.against in ("points", "graph"):
@@ -179,8 +176,8 @@ def order_candidates(
     return replace(ranking, distinct=found, notes=[*ranking.notes, *notes])
 
 
-def _beyond_cohesion(criteria: Sequence[Criterion]) -> str:
-    """Why its graph of neighbours cannot judge these candidates, if it cannot."""
+def _why_not_cohesion(criteria: Sequence[Criterion]) -> str:
+    """Why cohesion cannot rank these candidates, or "" if it can."""
     scores = next(each for each in criteria if "cohesion" in each.measures).scores.values()
     if not (scored := [each for each in scores if not math.isnan(each["silhouette"])]):
         return ""
@@ -188,8 +185,8 @@ def _beyond_cohesion(criteria: Sequence[Criterion]) -> str:
     if not best >= _LEAST_COHESION:
         return f"no candidate has a cohesion of {_LEAST_COHESION} or more"
     rival = max(scored, key=lambda each: each["silhouette"])
-    is_fine = min(rival.n, cohesion.MOST_ROWS) < cohesion.FEWEST_ROWS * rival.clusters
-    if is_fine and rival["silhouette"] > min(best, _SILHOUETTE_OF_PIECES):
+    is_too_fine = min(rival.n, cohesion.MOST_ROWS) < cohesion.FEWEST_ROWS * rival.clusters
+    if is_too_fine and rival["silhouette"] > min(best, _SILHOUETTE_OF_PIECES):
         return "its pick has clusters that are too small for cohesion to judge"
     return ""
 
@@ -207,18 +204,20 @@ def choose_for_ranking(rows: Rows, plan: Plan, ranks: bool = True) -> tuple[list
     if by is not None and all(each.name != by for each in chosen):
         chosen = [form_for(by, tasks), *chosen]
     if by is not None and find_measure(by).better is None:
-        raise _ranks_nothing(by)
+        raise _ranks_nothing_error(by)
     is_default = plan.by is None and not is_named
     asks_more = plan.measures is not None or plan.confidence is not None or plan.baseline
-    is_aside = plan.by in (None, "cohesion") and any(each._traits.estimate for each in chosen)
-    if is_aside and not asks_more and len(rows) > _MOST_EXACT_ROWS:
+    silhouette_is_secondary = plan.by in (None, "cohesion") and any(
+        each._traits.estimate for each in chosen
+    )
+    if silhouette_is_secondary and not asks_more and len(rows) > _MOST_EXACT_ROWS:
         plan = replace(plan, tolerance=plan.tolerance or usual_tolerance(plan.metric))
     options = plan.options_of(chosen)
     return chosen, replace(plan, by=by, by_is_default=is_default, options=options, breakdown=False)
 
 
 def usual_tolerance(metric: Metric) -> float:
-    """One that costs little."""
+    """A tolerance to which the silhouette is quick to estimate under this metric."""
     return 0.001 if metric.maps_to_euclidean else 0.01
 
 
@@ -228,7 +227,7 @@ def _sides(has_truth: bool, has_space: bool) -> list[Against]:
     return [*sides, "points"] if has_space else sides
 
 
-def _ranks_nothing(by: str) -> InputError:
+def _ranks_nothing_error(by: str) -> InputError:
     return InputError(
         f"{by} describes the data and ranks nothing. Name another with ",
         Option("by"),
@@ -247,13 +246,13 @@ def _default_measures(tasks: Sequence[Task]) -> list[str]:
         elif kind.against == "reference":
             names += ["ari", "ami"] if tasks[0].rows.truth is None else ["ari", "ami", "nmi"]
         else:
-            names += kind.defaults[
-                : 1 if tasks[0].metric.name in ("precomputed", "gower") else None
-            ]
+            has_centroids = tasks[0].metric.name not in ("precomputed", "gower")
+            names += kind.defaults if has_centroids else kind.defaults[:1]
     return names
 
 
 def by_name(candidates: Any) -> dict[Hashable, Labels]:
+    """The labelings of a mapping, or the columns of a data frame."""
     library, is_table = library_of(candidates), len(getattr(candidates, "shape", ())) == 2
     if isinstance(candidates, Mapping) or (is_table and library == "pandas"):
         columns = list(candidates.items())

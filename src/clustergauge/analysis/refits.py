@@ -29,7 +29,8 @@ from clustergauge.measures.registry import evaluate, find_measure
 from clustergauge.messages import Note
 from clustergauge.results.scores import Scores
 
-MARGIN = 3  # in standard errors
+_GAP_MARGIN = 3  # in standard errors
+TRIVIAL = "One cluster, or all singletons, is stable whatever the data."
 
 
 class Gap(NamedTuple):
@@ -97,7 +98,7 @@ def simplest_that_fits(gaps: Mapping[int, Gap]) -> int:
     well-separated clusters. This is the rule that R's package cluster calls "globalSEmax".
     """
     greatest = max(gaps.values())
-    near = [key for key in gaps if gaps[key].value >= greatest.value - MARGIN * greatest.error]
+    near = [key for key in gaps if gaps[key].value >= greatest.value - _GAP_MARGIN * greatest.error]
     return min(near, key=lambda key: (gaps[key].clusters, -gaps[key].value))
 
 
@@ -106,9 +107,6 @@ def _log_scatter(points: Points | Array, labels: Array, threads: int | None) -> 
     if not 0 < scatter < math.inf:
         raise UndefinedMeasureError("gap is undefined where the clusters have no scatter.")
     return math.log(scatter)
-
-
-TRIVIAL = "One cluster, or all singletons, is stable whatever the data."
 
 
 class Stability(NamedTuple):
@@ -134,10 +132,8 @@ def stability(
     numbers = np.arange(codes.max() + 1)
     scores, overlap, seen = [], np.zeros(len(numbers)), np.zeros(len(numbers))
     for rows, new_labels in refits:
-        before, after = (
-            Labeling(codes[rows], numbers),
-            with_withheld_alone(encode(new_labels), rules),
-        )
+        before = Labeling(codes[rows], numbers)
+        after = with_withheld_alone(encode(new_labels), rules)
         table = Contingency._of(Rows.of(after, before), threads)
         scores.append(evaluate(find_measure("ari"), table, {}))
         overlap[table.classes] += _best_jaccard(table)
@@ -155,7 +151,7 @@ def _best_jaccard(table: Contingency) -> Array:
 
 @dataclass(frozen=True, kw_only=True)
 class Trials:
-    """Every setting meets the same subsamples and the same uniform points."""
+    """Fits every setting again, on the same subsamples and the same uniform points."""
 
     X: Any
     prepared: Any  # X in the space that is scored
@@ -191,7 +187,7 @@ class Trials:
         return found
 
     def gaps(self, points: Points) -> list[Gap | str]:
-        """The same for the gap. If no setting stands for a single cluster, one more entry does."""
+        """Each setting's gap, or why it has none. A single cluster is added if none makes one."""
         box = Box.around(points)
 
         def references(recipe: Recipe | None) -> Iterator[tuple[Array, Array]]:
@@ -200,7 +196,7 @@ class Trials:
                 if recipe is None:
                     yield uniform, np.zeros(self.n, int)
                 else:
-                    X = _like(self.prepared, uniform)
+                    X = _with_columns_of(self.prepared, uniform)
                     yield uniform, recipe.labels(X, random_state, is_prepared=True)
 
         def attempt(recipe: Recipe | None, labels: Array) -> Gap | str:
@@ -259,12 +255,14 @@ def gap_scores(found: Sequence[Gap | str]) -> Refitted:
     known = {index: each for index, each in enumerate(found) if isinstance(each, Gap)}
     values = [each if isinstance(each, str) else (each.value, each.error) for each in found]
     picks = {"gap": simplest_that_fits(known)} if known else {}
-    rule = f"gap picks the fewest clusters that come within {MARGIN} errors of the greatest gap."
+    rule = (
+        f"gap picks the fewest clusters that come within {_GAP_MARGIN} errors of the greatest gap."
+    )
     return Refitted(["gap", "gap_error"], values, picks, [Note("gap_rule", rule)] if known else [])
 
 
-def _like(X: Any, values: Array) -> Any:
-    """A pipeline may choose its columns by name."""
+def _with_columns_of(X: Any, values: Array) -> Any:
+    """The values as a frame like X, if X is one: a pipeline may choose columns by name."""
     import narwhals as nw
 
     frame = nw.from_native(X, eager_only=True, pass_through=True)

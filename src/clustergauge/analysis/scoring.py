@@ -10,13 +10,17 @@ from typing import Any
 
 import numpy as np
 
+from clustergauge.analysis.notes import (
+    inflation_notes,
+    input_notes,
+    near_chance_notes,
+    notes_by_reason,
+)
 from clustergauge.analysis.plan import Plan
 from clustergauge.errors import InputError, UndefinedMeasureError
 from clustergauge.inputs.gaps import has_labelled_pairs
 from clustergauge.inputs.labels import as_objects, encode
-from clustergauge.inputs.noise import unused_label_notes
 from clustergauge.inputs.parts import count_blocks, segments_of
-from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.selection import labelled_part, select
 from clustergauge.inputs.task import NothingClusteredError, Task
 from clustergauge.kernels import Array
@@ -37,126 +41,7 @@ from clustergauge.results.records import ReadOnly
 from clustergauge.results.result import row_fields
 from clustergauge.results.scores import ByCluster, ByRow, Scores
 
-_MOST_NOTES = 8
-_RELY = "Rely on ari or ami, which are adjusted for chance"
-
-
-def about(subject: str, note: str) -> Note:
-    """A note after some words that say whom it is about. It keeps its code."""
-    return Note(note.code if isinstance(note, Note) else "input", subject, note)
-
-
-def first_notes(notes: Sequence[str], whose: str) -> list[str]:
-    """A few of the notes that come from many clusterings, and the number of the rest."""
-    if (more := len(notes) - _MOST_NOTES) <= 0:
-        return list(notes)
-    return [
-        *notes[:_MOST_NOTES],
-        Note("more_notes", f"{whose} have {more:,} more notes like these."),
-    ]
-
-
-def grouped(code: str, opening: str, reasons: Mapping[str, str]) -> list[str]:
-    """One note for each distinct reason, naming the measures that it applies to."""
-    names: dict[str, list[str]] = {}
-    for name, reason in reasons.items():
-        names.setdefault(reason, []).append(name)
-    return [Note(code, f"{opening} {', '.join(group)}. ", why) for why, group in names.items()]
-
-
-def input_notes(rows: Rows, *summarised: ScoredRows) -> list[str]:
-    """On how the input was read, and on what its summaries found."""
-    found = (note for each in summarised for note in each.notes)
-    return list(dict.fromkeys([*rows.notes, *found, *unused_label_notes(rows)]))
-
-
-def inflation_notes(inflated: Sequence[str], rows: ScoredRows) -> list[str]:
-    """On the measures that are not adjusted for chance, where small clusters make that matter."""
-    most = max(rows.cluster_count, rows.classes or 0)
-    cells = (rows.cluster_count - 1) * ((rows.classes or 0) - 1)
-    # Random labels share about cells / 2n nats, and less once most cells are empty.
-    if not inflated or most <= 10 or cells / (2 * rows.total) < 0.1 * math.log(most):
-        return []
-    note = (
-        f"With clusters this small, random labels score well above 0 on {', '.join(inflated)}. "
-        f"{_RELY}, or pass "
-    )
-    return [Note("inflated_by_chance", note, Option("baseline", True), ".")]
-
-
-def flattery_notes(
-    names: Sequence[str], values: Mapping[str, float], levels: Mapping[str, Any]
-) -> list[str]:
-    """Names the score that labels which know nothing come nearest to, if they get half of it."""
-    shuffled = levels.get("baselines", {})
-    shares = {
-        name: shuffled[name] / values[name]
-        for name in names
-        if name in shuffled and values[name] > 0 and shuffled[name] >= values[name] / 2
-    }
-    if not shares:
-        return []
-    name = max(shares, key=shares.__getitem__)
-    singletons = levels["singletons"][name]
-    also = f" and all singletons {singletons:.3f}" if singletons > shuffled[name] else ""
-    return [
-        Note(
-            "inflated_by_chance",
-            f"{name} is {values[name]:.3f}, but shuffled labels score {shuffled[name]:.3f}{also}. "
-            f"{_RELY}.",
-        )
-    ]
-
-
-def break_down(
-    measures: Sequence[Measure],
-    summaries: Mapping[InputKind, Any],
-    described: Mapping[InputKind, ScoredRows],
-    options: Options,
-) -> tuple[ByCluster, ByRow]:
-    by_cluster, by_row, locators = {}, {}, dict[InputKind, Callable[[], RowIndex]]()
-    for measure in measures:
-        kind, traits, own = measure._input, measure._traits, measure._own(options)
-        rows, units = described[kind], described[kind].units
-        if traits.by_row and units:
-            of_units = partial(traits.by_row, summaries[kind], **own)
-            by_cluster[measure.name] = partial(
-                _named, partial(_cluster_means, of_units, rows), rows
-            )
-            if units.locate:
-                locate = locators.setdefault(kind, cache(units.locate))
-                by_row[measure.name] = partial(_in_input_order, of_units, locate)
-        if traits.by_cluster:
-            of_clusters = partial(traits.by_cluster, summaries[kind], **own)
-            by_cluster[measure.name] = partial(_named, of_clusters, rows)
-    first = next(iter(locators.values()), None)
-    return ByCluster(by_cluster), ByRow(by_row, lambda: first and first().ids)
-
-
-def _in_input_order(of_units: Callable[[], Array], locate: Callable[[], RowIndex]) -> Array:
-    values: Array = np.append(of_units(), [0.0, np.nan])[
-        locate().unit_of_row
-    ]  # penalized, left out
-    values.flags.writeable = False
-    return values
-
-
-def _cluster_means(of_units: Callable[[], Array], rows: ScoredRows) -> Array:
-    assert rows.units is not None
-    cluster_of, weights, _ = rows.units
-    values = of_units() if weights is None else of_units() * weights
-    return np.divide(np.bincount(cluster_of, values, len(rows.sizes)), rows.sizes)
-
-
-def _named(of_clusters: Callable[[], Array], rows: ScoredRows) -> Mapping[Any, float]:
-    values, names = of_clusters(), rows.clusters
-    if len((distinct := encode(names).compact()).names) < len(names):  # singletons of noise
-        sums = (np.bincount(distinct.codes, each) for each in (values * rows.sizes, rows.sizes))
-        values, names = np.divide(*sums), distinct.names
-    return ReadOnly(zip(as_objects(names).tolist(), values.tolist(), strict=True))
-
-
-_NEARLY_ALL = 0.9
+_NEARLY_ALL = 0.9  # of the clustered rows, for the flag "nearly all singletons"
 
 
 def score_task(task: Task, plan: Plan) -> Scores:
@@ -189,7 +74,7 @@ def score(task: Task, measures: Sequence[Measure], plan: Plan) -> Scores:
 
     The plan's `options` must have been gathered for these measures.
     """
-    options, blocks = plan.options or {}, _blocks_of(task, plan)
+    options, blocks = plan.options or {}, _count_blocks(task, plan)
     try:
         summaries = {measure._input: measure._input.summary_of(task) for measure in measures}
     except NothingClusteredError as error:
@@ -217,7 +102,7 @@ def score(task: Task, measures: Sequence[Measure], plan: Plan) -> Scores:
                 values[measure.name] = evaluate(measure, summary, options)
         except UndefinedMeasureError as error:
             values[measure.name], undefined[measure.name] = math.nan, error._message
-    notes += grouped("undefined", "No value for", undefined)
+    notes += notes_by_reason("undefined", "No value for", undefined)
     inflated = [measure.name for measure in measures if measure._traits.inflated]
     notes += [] if plan.baseline else inflation_notes(inflated, rows)
 
@@ -230,13 +115,12 @@ def score(task: Task, measures: Sequence[Measure], plan: Plan) -> Scores:
     if plan.confidence is not None:
         spans, lacking = _intervals(task, exact, values, plan, plan.confidence)
         intervals |= spans
-        notes += grouped("no_interval", "No interval for", lacking)
+        notes += notes_by_reason("no_interval", "No interval for", lacking)
     levels, caveats = _chance_levels(exact, summaries, plan) if plan.baseline else ({}, {})
     if blocks:  # shuffles treat each row as drawn by itself
         levels.pop("p_values", None)
-    notes += grouped("chance_level", "On the chance level of", caveats) + flattery_notes(
-        inflated, values, levels
-    )
+    notes += notes_by_reason("chance_level", "On the chance level of", caveats)
+    notes += near_chance_notes(inflated, values, levels)
     if plan.baseline and not all(map(is_tested, measures)):
         text = "Any fitted clustering beats shuffled labels. To test for clusters, use distinct."
         notes.append(Note("chance_level", text))
@@ -245,7 +129,7 @@ def score(task: Task, measures: Sequence[Measure], plan: Plan) -> Scores:
     extras: dict[str, Any] = levels
     if plan.breakdown:
         whole = [m for m in measures if m.name not in undefined and m not in rowless]
-        extras["by_cluster"], extras["by_row"] = break_down(whole, summaries, described, options)
+        extras["by_cluster"], extras["by_row"] = _break_down(whole, summaries, described, options)
         if headline in whole:
             extras["_misplaced"] = misplaced_share(
                 headline, summaries[headline._input], described[headline._input]
@@ -287,7 +171,7 @@ def unscored(task: Task, reasons: Mapping[str, str]) -> Scores:
         classes=rows.classes if task.against == "reference" else None,
         clusters=rows.cluster_count,
         undefined=reasons,
-        notes=[*input_notes(task.rows), *grouped("undefined", "No value for", reasons)],
+        notes=[*input_notes(task.rows), *notes_by_reason("undefined", "No value for", reasons)],
         _flags=_flags(rows),
     )
 
@@ -296,7 +180,7 @@ def _flags(rows: ScoredRows) -> tuple[str, ...]:
     """Remarks on a clustering that can flatter its score."""
     clusters, withheld = rows.cluster_count, rows.withheld
     sizes = rows.sizes[:clusters]
-    if (sizes % 1).any():  # weights hide the numbers of rows, but so many must be alone
+    if (sizes % 1).any():  # weights hide the numbers of rows, so `alone` is a lower bound
         clustered = rows.n - withheld.count("singletons")
         alone = 2 * clusters - clustered
     else:
@@ -316,12 +200,12 @@ def prepare(tasks: Sequence[Task], measures: Sequence[Measure]) -> None:
     for kind in dict.fromkeys(measure._input for measure in measures):
         needs = {need for m in measures if m._input is kind for need in m._traits.needs}
         summaries = [kind.summary_of(task) for task in tasks]
-        with suppress(UndefinedMeasureError):  # each measure then meets it, and keeps the reason
+        with suppress(UndefinedMeasureError):  # each measure raises it again, for its own note
             kind.prepare(summaries, needs)
 
 
 def misplaced_share(measure: Measure, summary: Any, rows: ScoredRows) -> float | None:
-    """The share of rows nearer to another cluster, if the measure tells that of each row."""
+    """The share of rows nearer to another cluster, if the measure has each row's silhouette."""
     if "silhouettes" not in measure._traits.needs or not (measure._traits.by_row and rows.units):
         return None
     clustered, weights = rows.units.cluster_of < rows.cluster_count, rows.units.weights
@@ -332,7 +216,7 @@ def misplaced_share(measure: Measure, summary: Any, rows: ScoredRows) -> float |
 
 
 def _headline_measure(measures: Sequence[Measure], values: Mapping[str, float]) -> Measure | None:
-    """Of those with a scale of their own: one of a shape if any, and the first in the registry."""
+    """The first in the registry that has a `scale`. Measures of a special input go first."""
     order = [measure.name for measure in list_measures()]
     able = (m for m in measures if m._traits.scale and math.isfinite(values[m.name]))
     return min(able, key=lambda m: (m._input.claims is None, order.index(m.name)), default=None)
@@ -342,11 +226,13 @@ def estimate(
     measure: Measure, summary: Any, plan: Plan, beside: Sequence[Measure] = ()
 ) -> tuple[Estimated, Note]:
     """To the plan's tolerance, unless a measure `beside` it needs the same exact pass anyway."""
-    needs, guess = set(measure._traits.needs), measure._traits.estimate
-    assert guess is not None
+    needs, estimator = set(measure._traits.needs), measure._traits.estimate
+    assert estimator is not None
     assert plan.tolerance is not None
     is_alone = all(needs.isdisjoint(m._traits.needs) for m in beside if m is not measure)
-    if is_alone and (found := guess(summary, plan.tolerance, plan.confidence or 0.95, plan.seed)):
+    if is_alone and (
+        found := estimator(summary, plan.tolerance, plan.confidence or 0.95, plan.seed)
+    ):
         text = f"is estimated from {found.source}. Its interval is for the exact value."
     else:
         exact = evaluate(measure, summary, plan.options or {})
@@ -355,7 +241,7 @@ def estimate(
     return found, Note("tolerance", f"The {measure.name} {text}")
 
 
-def _blocks_of(task: Task, plan: Plan) -> int | None:
+def _count_blocks(task: Task, plan: Plan) -> int | None:
     if "blocks" not in task.rows.groupings:
         return None
     if task.peer or (plan.tolerance is not None and plan.confidence is not None):
@@ -422,3 +308,51 @@ def variants_of(
         if used := {**fixed, **defaults, **own}:
             variants[measure.name] = used
     return variants
+
+
+def _break_down(
+    measures: Sequence[Measure],
+    summaries: Mapping[InputKind, Any],
+    described: Mapping[InputKind, ScoredRows],
+    options: Options,
+) -> tuple[ByCluster, ByRow]:
+    """The measures' values by cluster and by row, each worked out when it is first read."""
+    by_cluster, by_row, locators = {}, {}, dict[InputKind, Callable[[], RowIndex]]()
+    for measure in measures:
+        kind, traits, own = measure._input, measure._traits, measure._own(options)
+        rows, units = described[kind], described[kind].units
+        if traits.by_row and units:
+            of_units = partial(traits.by_row, summaries[kind], **own)
+            by_cluster[measure.name] = partial(
+                _by_label, partial(_cluster_means, of_units, rows), rows
+            )
+            if units.locate:
+                locate = locators.setdefault(kind, cache(units.locate))
+                by_row[measure.name] = partial(_in_input_order, of_units, locate)
+        if traits.by_cluster:
+            of_clusters = partial(traits.by_cluster, summaries[kind], **own)
+            by_cluster[measure.name] = partial(_by_label, of_clusters, rows)
+    first = next(iter(locators.values()), None)
+    return ByCluster(by_cluster), ByRow(by_row, lambda: first and first().ids)
+
+
+def _in_input_order(of_units: Callable[[], Array], locate: Callable[[], RowIndex]) -> Array:
+    # The index of a penalized row is -2, and that of a row left out is -1.
+    values: Array = np.append(of_units(), [0.0, np.nan])[locate().unit_of_row]
+    values.flags.writeable = False
+    return values
+
+
+def _cluster_means(of_units: Callable[[], Array], rows: ScoredRows) -> Array:
+    assert rows.units is not None
+    cluster_of, weights, _ = rows.units
+    values = of_units() if weights is None else of_units() * weights
+    return np.divide(np.bincount(cluster_of, values, len(rows.sizes)), rows.sizes)
+
+
+def _by_label(of_clusters: Callable[[], Array], rows: ScoredRows) -> Mapping[Any, float]:
+    values, names = of_clusters(), rows.clusters
+    if len((distinct := encode(names).compact()).names) < len(names):  # singletons of noise
+        sums = (np.bincount(distinct.codes, each) for each in (values * rows.sizes, rows.sizes))
+        values, names = np.divide(*sums), distinct.names
+    return ReadOnly(zip(as_objects(names).tolist(), values.tolist(), strict=True))

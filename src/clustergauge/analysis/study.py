@@ -64,7 +64,7 @@ def study(
         seed: The seed of the permutations in Friedman's test.
     """
     _check_data_sets(runs, truth, X)
-    methods_of(runs, against)
+    methods_of(runs, against)  # refuses a wrong `against` before any run is scored
     distance = Metric.parse(metric, metric_options)
     plan = Plan(
         measures=names_asked(measures),
@@ -123,9 +123,8 @@ def for_each_run(runs: _ByRun, work: Callable[[Hashable, Any], Any]) -> _ByRun:
 def _common_measures(asked: Sequence[str] | None, tasks: Sequence[Task]) -> Sequence[str]:
     """The same for every run. Where the usual ones cannot score the input, it gets its own."""
     if asked is not None:
-        return (
-            [m.name for m in choose_measures(asked, tasks)] if asked == ["all"] and tasks else asked
-        )
+        is_all = asked == ["all"] and tasks
+        return [measure.name for measure in choose_measures(asked, tasks)] if is_all else asked
     names: list[str] = []
     for side in dict.fromkeys(task.against for task in tasks):
         own = [task for task in tasks if task.against == side]
@@ -146,10 +145,11 @@ def score_run(run: Sequence[Task], plan: Plan) -> list[Scores]:
     chosen = choose_measures(plan.measures, run)
     plan = replace(plan, options=plan.options_of(chosen), breakdown=False)
     # A copy of each task, so that no summary outlives its use.
-    shares = (
-        (replace(each), [m for m in chosen if m._input.against == each.against]) for each in run
-    )
-    return [score(each, own, plan) for each, own in shares if own]
+    return [
+        score(replace(task), own, plan)
+        for task in run
+        if (own := [measure for measure in chosen if measure._input.against == task.against])
+    ]
 
 
 def _check_data_sets(runs: Any, truth: Any, X: Any) -> None:

@@ -1,13 +1,13 @@
 """From the scores of a study's runs to its means, ranks, p-values and notes."""
 
 import math
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from clustergauge.analysis.scoring import about, first_notes
+from clustergauge.analysis.notes import first_notes, with_prefix
 from clustergauge.analysis.study_tests import (
     conservative_t,
     friedman,
@@ -67,17 +67,13 @@ def study_of(scored: ScoredRuns, against: Hashable, seed: int | None) -> Study:
         for key, own in runs.items()
     }
 
-    def nested(digest: Any) -> Any:
-        return ReadOnly(
-            (
-                data_set,
-                ReadOnly(
-                    (m, ReadOnly((n, digest(x)) for n, x in values[data_set, m].items()))
-                    for m in methods
-                ),
-            )
-            for data_set in scored
-        )
+    def nested(statistic: Callable[[Array], Any]) -> ReadOnly:
+        """A statistic of the runs' scores, by data set, method and measure."""
+
+        def by_measure(data_set: Hashable, method: Hashable) -> ReadOnly:
+            return ReadOnly({name: statistic(x) for name, x in values[data_set, method].items()})
+
+        return ReadOnly({key: ReadOnly({m: by_measure(key, m) for m in methods}) for key in scored})
 
     means = nested(lambda x: math.fsum(x) / len(x) if len(x) else math.nan)
     unranked = _unranked(scored, names)
@@ -138,7 +134,7 @@ def _unranked_notes(unranked: Sequence[tuple[Hashable, str]]) -> list[str]:
         Note(
             "unranked",
             f"On {data_sets}, the runs withhold different numbers of rows. That inflates {names}, "
-            "so no method is ranked or tested on that there.",
+            "so such measures neither rank nor test the methods there.",
         )
     ]
 
@@ -191,15 +187,11 @@ def _run_notes(runs: Mapping[tuple[Any, Any], Sequence[Sequence[Scores] | None]]
     for (data_set, method), own in runs.items():
         for run in filter(None, own):
             rows.setdefault(data_set, set()).add(run[0].n)
-            for note in (
-                note
-                for scores in run
-                for note in scores.notes
-                if not has_code(note, "inflated_by_chance")
-            ):
-                sources.setdefault(note, {})[f"{method} on {data_set}"] = None
+            for note in (note for scores in run for note in scores.notes):
+                if not has_code(note, "inflated_by_chance"):
+                    sources.setdefault(note, {})[f"{method} on {data_set}"] = None
     notes = first_notes(
-        [about(f"For {listing(who)}: ", n) for n, who in sources.items()], "Single runs"
+        [with_prefix(f"For {listing(who)}: ", n) for n, who in sources.items()], "Single runs"
     )
     if uneven := [data_set for data_set, counts in rows.items() if len(counts) > 1]:
         notes.append(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 
 from clustergauge.analysis.fitting import (
-    Grid,
+    ParamGrid,
     Recipe,
     are_equal,
     count_rows,
@@ -72,7 +72,7 @@ _ONE_CLUSTER = "one cluster"
 def sweep(
     estimator: Any,
     X: Any,
-    grid: Grid,
+    grid: ParamGrid,
     *,
     truth: Labels = None,
     by: str | None = None,
@@ -140,7 +140,8 @@ def sweep(
     sides = {"points" if name == "all" else find_measure(name)._input.against for name in named}
     needs_points = "gap" in refitted or "points" in sides
     graph = as_graph(X)
-    if names is None and not (needs_points or isinstance(graph, Graph)):  # those that X allows
+    if names is None and not (needs_points or isinstance(graph, Graph)):
+        # The default measures are those of points, unless X holds affinities.
         first = steps_of(recipes[0].model(random_state))[0]
         has_no_points = pairs_taken(first) == "affinities" and not transformed
         needs_points = not (has_no_points and (truth is not None or refitted))
@@ -164,7 +165,7 @@ def sweep(
     # Each row's number stands in for its label, so that bad input is refused before the first fit.
     numbers = np.arange(count_rows(given))
     rows = plan.line_up({"labels": with_ids_of(X, numbers)}, truth=truth, X=space)
-    rows_of_test(rows)
+    rows_of_test(rows)  # only for its refusals
     chosen, plan = ([], plan) if names == [] else choose_for_ranking(rows, plan, by not in refitted)
     plan = replace(plan, by=by, by_is_default=False) if by else plan
 
@@ -225,11 +226,11 @@ def _read_space(
     given = fit_input(X, None)
     if given is not X or len(getattr(X, "shape", ())) == 1 or is_sparse_tensor(X):
         given = fit_input(X, numeric_points(given))
-    counts: dict[Hashable, int] = {}  # of the preparing steps, by the setting of the early steps
+    counts: dict[Hashable, int] = {}  # of the preparing steps, by `_earlier_steps_key`
     prepared, metrics, counted = None, [], []
     for recipe in recipes:
         steps = steps_of(model := recipe.model(random_state))
-        if (early := _early_setting(recipe, model, steps[-1])) not in counts:
+        if (early := _earlier_steps_key(recipe, model, steps[-1])) not in counts:
             with recipe.named_in_errors():
                 own, counts[early] = scored_space(
                     steps, given, transformed, plan.metric, fit_transform
@@ -242,7 +243,7 @@ def _read_space(
         if metrics[-1].name != metrics[0].name:
             raise InputError(
                 f"X would be distances for only one of {recipes[0].name} and {recipe.name}. Sweep "
-                "them apart, each with its own X.",
+                "them separately, each with its own X.",
                 code="several_spaces",
             )
     if prepared is given:
@@ -259,8 +260,8 @@ def _read_space(
     return SweptSpace(counted, given, prepared, space, metrics[0], notes)
 
 
-def _early_setting(recipe: Recipe, model: Any, last: Any) -> Hashable:
-    """Settings that agree in this differ only in the step that clusters."""
+def _earlier_steps_key(recipe: Recipe, model: Any, last: Any) -> Hashable:
+    """Settings with the same key differ only in the pipeline's last step."""
     if model is last:
         return None
     own = tuple(f"{key}__" for key, value in model.get_params().items() if value is last)

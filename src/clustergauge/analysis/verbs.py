@@ -5,8 +5,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
 from clustergauge.analysis.embeddings import score_batches
+from clustergauge.analysis.notes import input_notes
 from clustergauge.analysis.plan import Plan
-from clustergauge.analysis.scoring import estimate, input_notes, misplaced_share, score_task
+from clustergauge.analysis.scoring import estimate, misplaced_share, score_task
 from clustergauge.inputs.arrays import require_memory
 from clustergauge.inputs.labels import Labels, as_objects
 from clustergauge.inputs.metric import Metric, MetricName
@@ -192,9 +193,9 @@ def silhouettes_of(clustering: Clustering, task: Task, plan: Plan) -> Silhouette
     memory = clustering.in_memory("Each row's silhouette")
     measure, notes = find_measure("silhouette"), input_notes(task.rows, clustering._scored)
     if plan.tolerance is not None and memory.is_euclidean:
-        guess, _ = estimate(measure, clustering, plan)
-        text = f"The silhouettes are estimated from {guess.source}. Their mean is within "
-        notes += [Note("tolerance", f"{text}{plan.tolerance:g}.")] if guess.source else []
+        estimated, _ = estimate(measure, clustering, plan)
+        text = f"The silhouettes are estimated from {estimated.source}. Their mean is within "
+        notes += [Note("tolerance", f"{text}{plan.tolerance:g}.")] if estimated.source else []
     elif plan.tolerance is not None:
         text = "The silhouettes are exact: only a Euclidean metric has an estimate for each row."
         notes.append(Note("tolerance", text))

@@ -43,7 +43,7 @@ class Sheet:
         """
         count = grid.get("nrows", 1) * grid.get("ncols", 1)
         if not self._given:
-            self._panels = new_figure(height, width, **grid)[1]
+            self._panels = _new_panels(height, width, **grid)
         elif len(self._given) == count:
             self._panels = self._given
         elif len(self._given) == 1:
@@ -70,7 +70,7 @@ class Sheet:
         title = title if self._title is None else self._title
         figure: Figure = self._panels[0].figure.figure
         if not self._given:
-            return finish(figure, title, notes)
+            return _finish_own_figure(figure, title, notes)
         first = self._given[0]
         last = min(self._panels, key=lambda axes: (round(axes.bbox.y0), axes.bbox.x0))
         inches = first.bbox.width / figure.dpi
@@ -89,8 +89,8 @@ class Sheet:
         return figure
 
 
-def new_figure(height: float, width: float = WIDTH, **grid: Any) -> tuple["Figure", list["Axes"]]:
-    """A figure and its panels. `grid` goes to `Figure.subplots`."""
+def _new_panels(height: float, width: float, **grid: Any) -> list["Axes"]:
+    """The panels of a new figure. `grid` goes to `Figure.subplots`."""
     from clustergauge.report.figure import NotebookFigure
 
     figure = NotebookFigure((max(width, WIDTH), height), 150, facecolor="white")
@@ -98,12 +98,10 @@ def new_figure(height: float, width: float = WIDTH, **grid: Any) -> tuple["Figur
     panels = list(figure.subplots(squeeze=False, **grid).flat)
     for axes in panels:
         axes.set_facecolor("white")
-        _style(axes)
-    return figure, panels
+    return panels
 
 
-def finish(figure: "Figure", title: str, notes: Iterable[str]) -> "Figure":
-    """Add the title and the small print."""
+def _finish_own_figure(figure: "Figure", title: str, notes: Iterable[str]) -> "Figure":
     from matplotlib.text import Text
 
     placing: dict[str, Any] = {"x": 0.01, "ha": "left", **_LITERAL}
@@ -143,8 +141,16 @@ def add_key(
         mark.set(markersize=6, alpha=1)
 
 
-def colour(index: int) -> str:
-    return PALETTE[index % len(PALETTE)]
+def halo(colour: str = "white") -> list[Any]:
+    """The path effects of an outline that keeps text legible over lines and points."""
+    from matplotlib.patheffects import withStroke
+
+    return [withStroke(linewidth=2.5, foreground=colour)]
+
+
+def require_result(result: Any, kind: type, verb: str) -> None:
+    if not isinstance(result, kind):
+        raise InputError(f"Pass what {verb} returned, not a {type(result).__name__}.")
 
 
 def _axes_in(ax: Target) -> list["Axes"]:

@@ -35,6 +35,9 @@ if TYPE_CHECKING:
 
 MOST_BANDS = 24
 MOST_STEPS = 400  # in one band's outline: finer than the page can show
+MOST_PROFILES = 20
+_FEW_CLUSTERS = 8  # with more, each gets 3 features in place of 5
+MOST_SHARES = 20
 
 
 class _Band(NamedTuple):
@@ -65,8 +68,7 @@ def plot_silhouettes(
     from clustergauge.report.figure import shrink_to_fit
 
     sheet = canvas.Sheet(ax, title)
-    if not isinstance(result, Silhouettes):
-        raise InputError(f"Pass what silhouettes returned, not a {type(result).__name__}.")
+    canvas.require_result(result, Silhouettes, "silhouettes")
     bands, pooling_note = _bands(result, colors)
     longest = max(width(band.name) for band in bands)
     (axes,) = sheet.panels(3 + 0.18 * len(bands), 4.6 + 0.075 * longest)
@@ -154,10 +156,6 @@ def _draw_band(axes: "Axes", band: _Band, top: float, height: float) -> None:
         )
 
 
-MOST_PROFILES = 20
-_FEW_CLUSTERS = 8  # up to so many have room for 5 features each, and more for 3
-
-
 def plot_features(
     result: PointsExplanation,
     *,
@@ -175,10 +173,7 @@ def plot_features(
         title: A title in place of the plot's own, or "" for none.
         colors: A colour for each cluster: a list, a dict by label, or a colormap.
     """
-    if not isinstance(result, PointsExplanation):
-        raise InputError(
-            f"Pass what explain(X=X, labels=labels) returned, not a {type(result).__name__}."
-        )
+    canvas.require_result(result, PointsExplanation, "explain(X=X, labels=labels)")
     if result.metric == "precomputed":
         raise InputError("Precomputed distances have no features to draw. Explain the points.")
     count = len(result.clusters)
@@ -187,7 +182,7 @@ def plot_features(
     titles = (width(short_name(feature_title(each))) for run in runs for each in run)
     wide = 5.8 + 0.07 * max([20, *titles])
     (axes,) = sheet.panels(1.3 + 0.165 * sum(len(run) + 1.3 for run in runs), wide)
-    _draw(axes, runs, colours_for(colors, [run[0].label for run in runs]))
+    _draw_features(axes, runs, colours_for(colors, [run[0].label for run in runs]))
 
     has_shares = any(each.category is not None for run in runs for each in run)
     notes = [
@@ -200,7 +195,9 @@ def plot_features(
     return sheet.finish(f"What sets each cluster apart{low_coverage(result.coverage)}", notes)
 
 
-def _draw(axes: "Axes", runs: list[list[DistinguishingFeature]], shades: list[str]) -> None:
+def _draw_features(
+    axes: "Axes", runs: list[list[DistinguishingFeature]], shades: list[str]
+) -> None:
     from clustergauge.report.figure import shrink_to_fit
 
     earlier = len(axes.texts)
@@ -227,7 +224,7 @@ def _draw(axes: "Axes", runs: list[list[DistinguishingFeature]], shades: list[st
         axes.vlines(0, top + 0.5, places[-1] + 0.5, color=canvas.MUTED, linewidth=0.6)
         for place, each in zip(places, run, strict=True):
             ticks[place] = short[feature_title(each)]
-            axes.text(1.02, place, _values(each), size=8, **beside)
+            axes.text(1.02, place, _inside_and_outside(each), size=8, **beside)
         top = places[-1] + 1.3
     shrink_to_fit(axes, axes.texts[earlier:])
     axes.set_yticks(list(ticks), list(ticks.values()))
@@ -236,7 +233,7 @@ def _draw(axes: "Axes", runs: list[list[DistinguishingFeature]], shades: list[st
     axes.spines["left"].set_visible(False)
 
 
-def _values(entry: DistinguishingFeature) -> str:
+def _inside_and_outside(entry: DistinguishingFeature) -> str:
     """With as many digits as it takes to tell the two apart."""
     pair = entry.inside, entry.outside
     for digits in range(3, 17):
@@ -252,9 +249,6 @@ def _values(entry: DistinguishingFeature) -> str:
 def _number(value: float, digits: int) -> str:
     is_large = 10 ** (digits - 1) <= abs(value) < 1e12
     return f"{value:,.0f}" if is_large else f"{value:,.{digits}g}"
-
-
-MOST_SHARES = 20
 
 
 def plot_shares(
@@ -274,13 +268,9 @@ def plot_shares(
     """
     from clustergauge.report.figure import shrink_to_fit
 
-    if not isinstance(result, ChangeExplanation):
-        raise InputError(
-            "Pass what explain(before, after, changes=True) returned, not a "
-            f"{type(result).__name__}."
-        )
+    canvas.require_result(result, ChangeExplanation, "explain(before, after, changes=True)")
     shown, sheet = result.shares[:MOST_SHARES], canvas.Sheet(ax, title)
-    names = _names(shown)
+    names = _share_names(shown)
     (axes,) = sheet.panels(1.6 + 0.3 * len(shown), 4.6 + 0.07 * max(map(width, names), default=0))
     places, sides = np.arange(len(shown)), ("before", "after")
     shades = colours_for(colors, sides, (canvas.GREY, canvas.BLUE))
@@ -303,7 +293,7 @@ def plot_shares(
     return sheet.finish("Each cluster's share, before and after", notes)
 
 
-def _names(shown: list[ClusterShare]) -> list[str]:
+def _share_names(shown: list[ClusterShare]) -> list[str]:
     sides = []
     for labels in zip(*((each.before, each.after) for each in shown), strict=True):
         names = iter(short_names(label for label in labels if label is not None))

@@ -10,7 +10,7 @@ from clustergauge.kernels import Array
 from clustergauge.measures.registry import find_measure
 from clustergauge.messages import Option
 from clustergauge.report import canvas
-from clustergauge.report.score_plots import _choose
+from clustergauge.report.score_plots import by_axis, measures_to_draw, tops_at_one
 from clustergauge.report.style import Colors, colours_for
 from clustergauge.results.curve import Curve, best_point
 
@@ -42,13 +42,12 @@ def plot_curve(
         colors: For the measures: a list, a colormap's name, or a mapping from name to colour.
     """
     sheet = canvas.Sheet(ax, title)
-    _check(curve)
-    names = _choose(measures, list(curve))
+    canvas.require_result(curve, Curve, "curve")
+    names = measures_to_draw(measures, list(curve))
     names = names[:_MOST_MEASURES] if measures is None else names
     shades = colours_for(colors, names)
-    shared = [name for name in names if find_measure(name).bounds[1] == 1]
-    groups = [group for group in (shared, *([n] for n in names if n not in shared)) if group]
-    heights = [2.4 if group is shared or len(groups) == 1 else 1.2 for group in groups]
+    groups = by_axis(names)
+    heights = [2.4 if tops_at_one(group[0]) or len(groups) == 1 else 1.2 for group in groups]
     panels = sheet.panels(0.9 + sum(heights), nrows=len(groups), height_ratios=heights, sharex=True)
     by_threshold = curve._axis == "threshold"
     across = _thresholds_to_draw(curve) if by_threshold else curve.clusters
@@ -64,7 +63,7 @@ def plot_curve(
             axes.axvline(across[best], color=canvas.MUTED, linewidth=0.8, linestyle=":")
     panels[-1].set_xlabel("threshold" if by_threshold else "clusters")
     if not by_threshold:
-        _count_clusters(panels[-1], curve.clusters)
+        _scale_cluster_axis(panels[-1], curve.clusters)
     notes = [
         "" if best is None else f"Dotted: the best {leader}, at {curve._where(best)}.",
         f"Shown: {len(names)} of {len(curve)} measures." if len(names) < len(curve) else "",
@@ -90,7 +89,7 @@ def plot_precision_recall(
         colors: A list, a colormap's name, or a mapping from a family, such as "pair", to a colour.
     """
     sheet = canvas.Sheet(ax, title)
-    _check(curve)
+    canvas.require_result(curve, Curve, "curve")
     if not (families := families_of(curve)):
         raise InputError(
             "This curve lacks a precision and its recall. Add pair_precision and pair_recall to ",
@@ -125,13 +124,9 @@ def plots_of_curve(curve: Curve) -> list["Figure"]:
 
 
 def families_of(curve: Curve) -> list[str]:
+    """Such as "pair", if the curve has both pair_precision and pair_recall."""
     stems = (name.removesuffix("_precision") for name in curve)
     return [stem for stem in stems if f"{stem}_recall" in curve]
-
-
-def _check(curve: Curve) -> None:
-    if not isinstance(curve, Curve):
-        raise InputError(f"Pass what curve returned, not a {type(curve).__name__}.")
 
 
 def _thresholds_to_draw(curve: Curve) -> Array:
@@ -163,7 +158,7 @@ def _style(index: int, points: int, shades: list[str]) -> dict[str, Any]:
     }
 
 
-def _count_clusters(axes: "Axes", clusters: Array) -> None:
+def _scale_cluster_axis(axes: "Axes", clusters: Array) -> None:
     from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
     if clusters.max(initial=0) > 20:

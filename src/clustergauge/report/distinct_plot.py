@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from clustergauge.errors import InputError
 from clustergauge.kernels import Array
 from clustergauge.measures.distinct.evidence import LEVEL
 from clustergauge.report import canvas
@@ -68,8 +67,7 @@ def plot_distinct(
     from clustergauge.report.figure import place_where_free
 
     sheet = canvas.Sheet(ax, title)
-    if not isinstance(result, Distinctness):
-        raise InputError(f"Pass what distinct returned, not a {type(result).__name__}.")
+    canvas.require_result(result, Distinctness, "distinct")
     nodes = result.given[:MOST_NODES]
     numbers = {node.label: number for number, node in enumerate(nodes)}
     pairs = [pair for pair in result.pairs if {pair.cluster, pair.neighbour} <= numbers.keys()]
@@ -104,7 +102,7 @@ def plot_distinct(
     count, rows = len(result.given), "rows" if result.against == "points" else "nodes"
     notes = [
         f"Area: the number of {rows}{', with the smallest enlarged' * bool(is_enlarged)}.",
-        "Colour: the cluster after joining. Places follow the links alone." * (count > 1),
+        "Colour: the cluster after joining. Positions come from the links alone." * (count > 1),
         "Grey: joined to no other." * (lacks_colours and canvas.GREY in shades),
         "Colours repeat." * (lacks_colours and len(groups) > len(PALETTE)),
         f"On a link: the p-value of a gap, which counts at {LEVEL} or less." * bool(pairs),
@@ -141,7 +139,7 @@ def lay_out(count: int, ends: Array, joined: Array) -> Array:
     wanted = np.minimum(paths, _APART * (paths / _APART) ** 0.7)
     squares = wanted**2 - (wanted**2).mean(axis=0)
     values, vectors = np.linalg.eigh((squares.mean(axis=1, keepdims=True) - squares) / 2)
-    # Clusters with the same neighbours start from one place, which the noise parts.
+    # Clusters with the same neighbours would start from one place, so add a little noise.
     places = np.random.default_rng(0).normal(0, 0.05, (count, 2))
     places[:, :count] += (vectors * np.sqrt(values.clip(0)))[:, :-3:-1]
     weights = 1 / (wanted + np.diag(np.full(count, np.inf))) ** 2
@@ -198,14 +196,14 @@ def _draw_nodes(
         axes.add_patch(Circle(place, radius, facecolor=shade, edgecolor="white", zorder=2))
         if 0.64 * size * max(width(name), 1.5) <= 2 * radius * 72 * inches:
             colour = "white" if is_dark(shade) else "black"
-            text = _text(axes, name, size=size, color=colour, path_effects=_halo(shade))
+            text = _text(axes, name, size=size, color=colour, path_effects=canvas.halo(shade))
             texts.append((text, [(place, (0, 0))]))
             continue
         lines = textwrap.fill(name, 17, break_long_words=False, break_on_hyphens=False)
-        text = _text(axes, lines, size=min(size, 8), color=canvas.INK, path_effects=_halo("white"))
+        text = _text(axes, lines, size=min(size, 8), color=canvas.INK, path_effects=canvas.halo())
         steps = _SIDES / np.hypot(*_SIDES.T)[:, None]
         crowding = (np.linalg.norm(places - (place + 0.45 * steps)[:, None], axis=2) ** -3).sum(1)
-        order = np.lexsort((crowding, _SIDES.all(axis=1)))  # at a corner, a name looks astray
+        order = np.lexsort((crowding, _SIDES.all(axis=1)))  # corners are the last resort
         texts.append((text, [(place + radius * steps[i], _SIDES[i]) for i in order]))
     return texts
 
@@ -220,9 +218,3 @@ def _write_p_value(axes: "Axes", p_value: float, start: Array, stop: Array) -> A
 
 def _text(axes: "Axes", words: str, **style: Any) -> Any:
     return axes.text(0, 0, words, ha="center", va="center", in_layout=False, zorder=3, **style)
-
-
-def _halo(colour: str) -> list[Any]:
-    from matplotlib.patheffects import withStroke
-
-    return [withStroke(linewidth=2.5, foreground=colour)]

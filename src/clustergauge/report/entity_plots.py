@@ -33,7 +33,7 @@ MOST_ERRORS = 8
 _MOST_PARTS = 40
 
 
-class Error(NamedTuple):
+class MergeOrSplit(NamedTuple):
     """A cluster that merges classes, or a class that is split over clusters."""
 
     name: Hashable
@@ -46,7 +46,9 @@ def has_entities(table: Contingency) -> bool:
     return are_entities(table.n, *table.shape)
 
 
-def worst_errors(table: Contingency, merges: bool, sizes: Array | None = None) -> list[Error]:
+def worst_errors(
+    table: Contingency, merges: bool, sizes: Array | None = None
+) -> list[MergeOrSplit]:
     """By their wrong pairs. `sizes` are those of the clusters with their unlabelled rows."""
     cells = table._cells
     group_of, names, labelled = (
@@ -58,7 +60,7 @@ def worst_errors(table: Contingency, merges: bool, sizes: Array | None = None) -
     pairs = np.bincount(group_of, cells.counts * (labelled[group_of] - cells.counts * 1.0)) / 2
     pairs += labelled * (sizes - labelled * 1.0)
     return [
-        Error(
+        MergeOrSplit(
             names[each], sizes[each].item(), -np.sort(-cells.counts[group_of == each]), pairs[each]
         )
         for each in np.argsort(-pairs, kind="stable")[:MOST_ERRORS]
@@ -66,7 +68,7 @@ def worst_errors(table: Contingency, merges: bool, sizes: Array | None = None) -
     ]
 
 
-def describe_worst(merges: list[Error]) -> str:
+def describe_worst(merges: list[MergeOrSplit]) -> str:
     merge, name = merges[0], _names(merges)[0]
     rows = f"{amount(merge.size)} rows of {_count_parts(merge)} classes"
     return f"Worst false merge: {rows}, in cluster {name}"
@@ -186,7 +188,7 @@ def plot_sizes(
 
 
 def _draw_errors(
-    axes: "Axes", errors: list[Error], heading: str, shade: str, longest: float
+    axes: "Axes", errors: list[MergeOrSplit], heading: str, shade: str, longest: float
 ) -> None:
     from clustergauge.report.figure import shrink_to_fit
 
@@ -221,16 +223,16 @@ def _draw_errors(
     axes.tick_params("y", length=0)
 
 
-def _names(errors: list[Error]) -> list[str]:
+def _names(errors: list[MergeOrSplit]) -> list[str]:
     return short_names(each.name for each in errors)
 
 
-def _count_parts(error: Error) -> str:
+def _count_parts(error: MergeOrSplit) -> str:
     """Unlabelled rows are of one more class at least."""
     return f"{len(error.parts) + 1:,}+" if _unlabelled(error) else f"{len(error.parts):,}"
 
 
-def _unlabelled(error: Error) -> float:
+def _unlabelled(error: MergeOrSplit) -> float:
     rest = float(error.size - error.parts.sum())
     return rest if rest > 1e-9 * error.size else 0
 

@@ -14,17 +14,15 @@ from matplotlib.text import Text
 
 from clustergauge.kernels import Array
 
+_SMALLEST = 3  # points
+Spots = Sequence[tuple[Any, Any]]  # each a point, and the side of it: (0, 0) is on it, (0, 1) above
+
 
 class NotebookFigure(Figure):
     def _repr_png_(self) -> bytes:
         png = io.BytesIO()
         self.savefig(png, format="png", dpi=110)
         return png.getvalue()
-
-
-_SMALLEST = 3  # points
-
-Spots = Sequence[tuple[Any, Any]]  # each a point, and the side of it: (0, 0) is on it, (0, 1) above
 
 
 class _BeforeDrawing(Artist):

@@ -34,115 +34,30 @@ if TYPE_CHECKING:
 
 
 SPARE_CLUSTERS = 3  # shown beside the matched ones, for the parts of split classes
+# The most classes or clusters that are drawn whole, and about how many stay unpooled past that.
+HEAT_MAP_LIMITS = 30, 15
+FLOW_LIMITS = 24, 10
 
 
 @dataclass(frozen=True)
-class Axis:
+class _Axis:
     """The classes or the clusters, in drawing order. A pool, if there is one, comes last."""
 
     names: list[str]
-    labels: list[Any]  # of those that stand alone
-    shown: int  # how many stand alone
+    labels: list[Any]  # of the groups that are not pooled
+    shown: int  # the number of those groups
     indices: Array  # where each of the table's own groups is drawn
-    has_withheld: bool  # as the last of those that stand alone
+    has_withheld: bool  # whether the last of them holds the withheld rows
 
 
 @dataclass(frozen=True)
-class Arrangement:
-    classes: Axis
-    clusters: Axis
+class _Arrangement:
+    classes: _Axis
+    clusters: _Axis
     counts: Array  # dense, with classes down
     matched: Array  # of the same shape: whether the cell joins a class with its own cluster
     accuracy: float  # the share in matched cells, pooled ones included
     notes: list[str]
-
-
-def arrange(table: Contingency, most: int, few: int) -> Arrangement:
-    """A side with up to `most` groups is drawn whole. Of a longer one, about `few` stay."""
-    accuracy = float(table._cells.counts[matched_cells(table)].sum() / table.total)
-    has_withheld = table._lone_classes > 0, table._singletons > 0
-    table, matches = for_display(table, matched_made_cells(table))
-    cells = table._cells
-    classes = _side(table.classes, _classes_to_show(table, matches, most, few), has_withheld[0])
-    clusters = _side(
-        table.clusters, _clusters_to_show(table, matches, classes, most, few), has_withheld[1]
-    )
-
-    down, across = classes.indices[cells.class_of], clusters.indices[cells.cluster_of]
-    counts = np.zeros((len(classes.names), len(clusters.names)))
-    np.add.at(counts, (down, across), cells.counts)
-    matched = np.zeros(counts.shape, bool)
-    matched[down[matches], across[matches]] = True
-    matched[classes.shown :] = matched[:, clusters.shown :] = False
-    weights_note = "" if table.total == table.n else "Each row counts by its weight."
-    notes = [weights_note, _pooling_note(classes, clusters), left_out_note(table.left_out)]
-    return Arrangement(classes, clusters, counts, matched, accuracy, notes)
-
-
-def _classes_to_show(table: Contingency, matches: Array, most: int, few: int) -> Array:
-    """All or the largest. Classes whose rows mostly went to the same cluster stand together."""
-    cells, count = table._cells, len(table.classes)
-    by_size = np.argsort(-table.class_sizes, kind="stable")
-    shown = np.arange(count) if count <= most else by_size[:few]
-    largest_first = np.lexsort((-cells.counts, cells.class_of))
-    home = cells.cluster_of[largest_first[np.searchsorted(cells.class_of, np.arange(count))]]
-    home[cells.class_of[matches]] = cells.cluster_of[matches]
-    _, first_there, group = np.unique(home[shown], return_index=True, return_inverse=True)
-    return shown[np.argsort(first_there[group], kind="stable")]
-
-
-def _clusters_to_show(
-    table: Contingency, matches: Array, classes: Axis, most: int, few: int
-) -> Array:
-    """Each class's own cluster, followed by the spare ones that hold more of it than of others."""
-    cells = table._cells
-    down = classes.indices[cells.class_of]
-    drawn = np.where(down < classes.shown, cells.counts, 0)
-    is_match = np.zeros(len(down), bool)
-    is_match[matches] = True
-    is_match &= drawn > 0
-    # A cluster belongs by its match if that is drawn, and otherwise by its largest drawn cell.
-    strongest_first = np.lexsort((-drawn, ~is_match))
-    home = strongest_first[np.unique(cells.cluster_of[strongest_first], return_index=True)[1]]
-    held = np.bincount(cells.cluster_of, drawn)
-    spare = ~is_match[home]
-    kept = np.lexsort((-held, spare))
-    if len(kept) > most:
-        # A few strays from the classes shown do not earn a cluster its own column.
-        share_of_class = drawn[home] / table.class_sizes[cells.class_of[home]]
-        earned = ~spare | (share_of_class >= 0.1) | (held >= table.cluster_sizes / 2)
-        earned[kept[0]] = True
-        kept = kept[earned[kept]][: max(few, classes.shown + SPARE_CLUSTERS)]
-    return kept[np.lexsort((spare[kept], down[home[kept]]))]
-
-
-def _side(labels: Array, shown: Array, has_withheld: bool) -> Axis:
-    if has_withheld:  # they are the last group, and are always drawn
-        shown = np.append(shown[shown != len(labels) - 1], len(labels) - 1)
-    indices = np.full(len(labels), len(shown))
-    indices[shown] = np.arange(len(shown))
-    alone = list(as_objects(labels[shown]))
-    names = short_names(alone)
-    if pooled := len(labels) - len(shown):
-        names.append(others(pooled))
-    return Axis(names, alone, len(shown), indices, has_withheld)
-
-
-def _pooling_note(classes: Axis, clusters: Axis) -> str:
-    def counts(axis: Axis) -> tuple[int, int]:
-        return axis.shown - axis.has_withheld, len(axis.indices) - axis.has_withheld
-
-    parts = []
-    if classes.shown < len(classes.indices):
-        parts.append("the {} largest of {:,} classes".format(*counts(classes)))
-    if clusters.shown < len(clusters.indices):
-        parts.append("{} of {:,} clusters (matches first)".format(*counts(clusters)))
-    return f"Shown: {', and '.join(parts)}. The others are pooled, in grey." if parts else ""
-
-
-# The most classes or clusters that are drawn whole, and about how many stand alone past that.
-HEAT_MAP_LIMITS = 30, 15
-FLOW_LIMITS = 24, 10
 
 
 @row_options(without=("truth_sample",))
@@ -169,7 +84,7 @@ def plot_contingency(
     """
     sheet, scale = canvas.Sheet(ax, title), gradient_for(colors, "Blues")
     table = table_of(truth, pred, weights, rules, threads)
-    grid = arrange(table, *HEAT_MAP_LIMITS)
+    grid = _arrange(table, *HEAT_MAP_LIMITS)
     rows, columns = grid.counts.shape
     longest_class, longest_cluster = (
         max(map(width, s.names)) for s in (grid.classes, grid.clusters)
@@ -220,7 +135,7 @@ def plot_flow(
     """
     sheet = canvas.Sheet(ax, title)
     table = table_of(truth, pred, weights, rules, threads)
-    grid = arrange(table, *FLOW_LIMITS)
+    grid = _arrange(table, *FLOW_LIMITS)
     names = sum(max(map(width, side.names)) for side in (grid.classes, grid.clusters))
     # Colours go to the classes in the order of their labels, as in the other plots.
     order = grid.classes.indices[grid.classes.indices < grid.classes.shown]
@@ -237,7 +152,7 @@ def plot_flow(
     )
 
 
-def _draw_flow(axes: "Axes", grid: Arrangement, shades: Array) -> str:
+def _draw_flow(axes: "Axes", grid: _Arrangement, shades: Array) -> str:
     """Draw the flow, and return a note on what it leaves out."""
     counts, note = grid.counts.copy(), ""
     if among_pools := counts[grid.classes.shown :, grid.clusters.shown :].sum():
@@ -262,7 +177,7 @@ def _draw_flow(axes: "Axes", grid: Arrangement, shades: Array) -> str:
     return note
 
 
-def _draw_bars(axes: "Axes", x: int, side: Axis, sizes: Array, shades: Array | None) -> Array:
+def _draw_bars(axes: "Axes", x: int, side: _Axis, sizes: Array, shades: Array | None) -> Array:
     """Stack one side's bars, with room for the name of the thinnest, and return their tops."""
     from clustergauge.report.figure import shrink_to_fit
 
@@ -288,7 +203,7 @@ def _draw_bars(axes: "Axes", x: int, side: Axis, sizes: Array, shades: Array | N
     return tops
 
 
-def _shade_cells(axes: "Axes", grid: Arrangement, scale: "Colormap") -> None:
+def _shade_cells(axes: "Axes", grid: _Arrangement, scale: "Colormap") -> None:
     from matplotlib.patches import Rectangle
 
     from clustergauge.report.figure import shrink_to_fit
@@ -328,5 +243,88 @@ def _add_colour_bar(axes: "Axes") -> None:
 
 
 def _share(fraction: float) -> str:
-    """A percentage that is 100% only if nothing is amiss."""
+    """A percentage that is never rounded up to 100%."""
     return f"{fraction if fraction == 1 else min(fraction, 0.999):.1%}"
+
+
+def _arrange(table: Contingency, most: int, few: int) -> _Arrangement:
+    """A side with up to `most` groups is drawn whole. Of a longer one, about `few` stay."""
+    accuracy = float(table._cells.counts[matched_cells(table)].sum() / table.total)
+    has_withheld = table._lone_classes > 0, table._singletons > 0
+    table, matches = for_display(table, matched_made_cells(table))
+    cells = table._cells
+    classes = _side(table.classes, _classes_to_show(table, matches, most, few), has_withheld[0])
+    clusters = _side(
+        table.clusters, _clusters_to_show(table, matches, classes, most, few), has_withheld[1]
+    )
+
+    down, across = classes.indices[cells.class_of], clusters.indices[cells.cluster_of]
+    counts = np.zeros((len(classes.names), len(clusters.names)))
+    np.add.at(counts, (down, across), cells.counts)
+    matched = np.zeros(counts.shape, bool)
+    matched[down[matches], across[matches]] = True
+    matched[classes.shown :] = matched[:, clusters.shown :] = False
+    weights_note = "" if table.total == table.n else "Each row counts by its weight."
+    notes = [weights_note, _pooling_note(classes, clusters), left_out_note(table.left_out)]
+    return _Arrangement(classes, clusters, counts, matched, accuracy, notes)
+
+
+def _classes_to_show(table: Contingency, matches: Array, most: int, few: int) -> Array:
+    """All or the largest. Classes whose rows mostly went to the same cluster stand together."""
+    cells, count = table._cells, len(table.classes)
+    by_size = np.argsort(-table.class_sizes, kind="stable")
+    shown = np.arange(count) if count <= most else by_size[:few]
+    largest_first = np.lexsort((-cells.counts, cells.class_of))
+    home = cells.cluster_of[largest_first[np.searchsorted(cells.class_of, np.arange(count))]]
+    home[cells.class_of[matches]] = cells.cluster_of[matches]
+    _, first_there, group = np.unique(home[shown], return_index=True, return_inverse=True)
+    return shown[np.argsort(first_there[group], kind="stable")]
+
+
+def _clusters_to_show(
+    table: Contingency, matches: Array, classes: _Axis, most: int, few: int
+) -> Array:
+    """Each class's own cluster, followed by the spare ones that hold more of it than of others."""
+    cells = table._cells
+    down = classes.indices[cells.class_of]
+    drawn = np.where(down < classes.shown, cells.counts, 0)
+    is_match = np.zeros(len(down), bool)
+    is_match[matches] = True
+    is_match &= drawn > 0
+    # A cluster belongs by its match if that is drawn, and otherwise by its largest drawn cell.
+    strongest_first = np.lexsort((-drawn, ~is_match))
+    home = strongest_first[np.unique(cells.cluster_of[strongest_first], return_index=True)[1]]
+    held = np.bincount(cells.cluster_of, drawn)
+    spare = ~is_match[home]
+    kept = np.lexsort((-held, spare))
+    if len(kept) > most:
+        # A few strays from the classes shown do not earn a cluster its own column.
+        share_of_class = drawn[home] / table.class_sizes[cells.class_of[home]]
+        earned = ~spare | (share_of_class >= 0.1) | (held >= table.cluster_sizes / 2)
+        earned[kept[0]] = True
+        kept = kept[earned[kept]][: max(few, classes.shown + SPARE_CLUSTERS)]
+    return kept[np.lexsort((spare[kept], down[home[kept]]))]
+
+
+def _side(labels: Array, shown: Array, has_withheld: bool) -> _Axis:
+    if has_withheld:  # they are the last group, and are always drawn
+        shown = np.append(shown[shown != len(labels) - 1], len(labels) - 1)
+    indices = np.full(len(labels), len(shown))
+    indices[shown] = np.arange(len(shown))
+    alone = list(as_objects(labels[shown]))
+    names = short_names(alone)
+    if pooled := len(labels) - len(shown):
+        names.append(others(pooled))
+    return _Axis(names, alone, len(shown), indices, has_withheld)
+
+
+def _pooling_note(classes: _Axis, clusters: _Axis) -> str:
+    def counts(axis: _Axis) -> tuple[int, int]:
+        return axis.shown - axis.has_withheld, len(axis.indices) - axis.has_withheld
+
+    parts = []
+    if classes.shown < len(classes.indices):
+        parts.append("the {} largest of {:,} classes".format(*counts(classes)))
+    if clusters.shown < len(clusters.indices):
+        parts.append("{} of {:,} clusters (matches first)".format(*counts(clusters)))
+    return f"Shown: {', and '.join(parts)}. The others are pooled, in grey." if parts else ""

@@ -98,7 +98,7 @@ def leading_display(result: Result) -> Display:
 
 
 def is_bare(result: Result | None) -> bool:
-    """Whether a plot of its scores would add nothing to their table."""
+    """Whether these are scores with no interval or baseline, which a plot would add nothing to."""
     return isinstance(result, Scores) and not (result.intervals or result.baselines)
 
 

@@ -37,41 +37,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-DIRECTIONS = 24  # followed at once; with no more features than this, the result is exact
-ROUNDS = 6
-
-
-def principal_plane(values: Matrix, random: np.random.Generator) -> tuple[Array, Array]:
-    """Each point's first two principal components, and their shares of the variance.
-
-    Subspace iteration needs only products with the points, so sparse ones stay sparse.
-    """
-    values = values.astype(np.float64)
-    if is_sparse(values) and values.shape[1] > values.nnz:
-        values = without_empty_columns(values)[0]
-        values.resize(values.shape[0], max(values.shape[1], 2))
-    elif not is_sparse(values):  # a far origin would drown the spread
-        values -= values[0].copy()
-    unit = abs(values).max() or 1.0
-    values /= unit
-    mean = np.asarray(values.mean(axis=0)).ravel()
-
-    def project(directions: Array) -> Array:
-        return np.asarray(values @ directions - mean @ directions)
-
-    basis = random.normal(size=(len(mean), min(len(mean), DIRECTIONS)))
-    for _ in range(ROUNDS):
-        basis = np.linalg.qr(values.T @ project(basis)).Q
-    shadows = project(basis)
-    variances, turns = np.linalg.eigh(shadows.T @ shadows)
-    directions = basis @ turns[:, :-3:-1]
-    directions *= np.sign(directions[abs(directions).argmax(axis=0), [0, 1]])  # fixes each sign
-    total = (values * values).sum() - values.shape[0] * mean @ mean
-    shares = variances[:-3:-1] / total if total > 0 else np.zeros(2)
-    return unit * project(directions), shares.clip(0, 1)
-
-
-MOST_NAMED = 24
+DIRECTIONS = 24  # of the subspace iteration; with no more features, it is exact
+ROUNDS = 6  # of the subspace iteration
+MOST_NAMED = 24  # clusters in the key
 FEW_NAMED = 12  # beside a pool of the others
 MOST_BY_KEY_ALONE = 6  # more clusters are also named where they lie
 _FEWEST_NAMED = 20  # points, as a name would hide a handful
@@ -205,7 +173,7 @@ def _lay_flat(
 ) -> tuple[Array, str]:
     """Two coordinates for each point, and a note on what they are. Names the axes to match."""
     if len(names) > 2:
-        plane, (first, second) = principal_plane(values, random)
+        plane, (first, second) = _principal_plane(values, random)
         axes.set_xlabel(f"Component 1 ({first:.0%} of the variance)")
         axes.set_ylabel(f"Component 2 ({second:.0%})")
         return plane, (
@@ -221,6 +189,36 @@ def _lay_flat(
     axes.set_yticks([])
     heights = random.random(len(plane))
     return np.column_stack([plane, heights]), "Heights are random, to keep the points apart."
+
+
+def _principal_plane(values: Matrix, random: np.random.Generator) -> tuple[Array, Array]:
+    """Each point's first two principal components, and their shares of the variance.
+
+    Subspace iteration needs only products with the points, so sparse ones stay sparse.
+    """
+    values = values.astype(np.float64)
+    if is_sparse(values) and values.shape[1] > values.nnz:
+        values = without_empty_columns(values)[0]
+        values.resize(values.shape[0], max(values.shape[1], 2))
+    elif not is_sparse(values):  # a large offset would cost the variance its digits
+        values -= values[0].copy()
+    unit = abs(values).max() or 1.0
+    values /= unit
+    mean = np.asarray(values.mean(axis=0)).ravel()
+
+    def project(directions: Array) -> Array:
+        return np.asarray(values @ directions - mean @ directions)
+
+    basis = random.normal(size=(len(mean), min(len(mean), DIRECTIONS)))
+    for _ in range(ROUNDS):
+        basis = np.linalg.qr(values.T @ project(basis)).Q
+    projected = project(basis)
+    variances, rotation = np.linalg.eigh(projected.T @ projected)
+    directions = basis @ rotation[:, :-3:-1]
+    directions *= np.sign(directions[abs(directions).argmax(axis=0), [0, 1]])  # fixes each sign
+    total = (values * values).sum() - values.shape[0] * mean @ mean
+    shares = variances[:-3:-1] / total if total > 0 else np.zeros(2)
+    return unit * project(directions), shares.clip(0, 1)
 
 
 def _scatter(axes: "Axes", groups: list[_Group], planes: list[Array], heading: str) -> None:
@@ -249,13 +247,12 @@ def _scatter(axes: "Axes", groups: list[_Group], planes: list[Array], heading: s
 
 def _name_on_plot(axes: "Axes", names: list[str], planes: list[Array]) -> None:
     """A name stands on a point among others of its cluster, or else only in the key."""
-    from matplotlib.patheffects import withStroke
     from scipy.spatial import KDTree
 
     from clustergauge.report.figure import place_where_free
 
     style: dict[str, Any] = {"ha": "center", "va": "center", "size": 8, "color": canvas.INK}
-    style |= {"path_effects": [withStroke(linewidth=2.5, foreground="white")], "zorder": 4}
+    style |= {"path_effects": canvas.halo(), "zorder": 4}
     points = np.concatenate(planes)
     owners = np.repeat(np.arange(len(planes)), [len(plane) for plane in planes])
     origin = points.min(axis=0)

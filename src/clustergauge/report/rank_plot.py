@@ -4,6 +4,7 @@ from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from clustergauge.errors import InputError, check_choice
+from clustergauge.messages import has_code
 from clustergauge.report import canvas
 from clustergauge.report.style import Colors, colours_for, short_names, width
 from clustergauge.results.study import LEVEL, ByPair, Study
@@ -69,7 +70,7 @@ def plot_ranks(
     notes = [
         f"{key} at the {LEVEL:.0%} level, by Friedman's test (p = {study.friedman[measure]:.2g}) "
         "and Wilcoxon's with Holm's correction.",
-        *(note for note in study.notes if getattr(note, "code", "") == "too_few_data_sets"),
+        *(note for note in study.notes if has_code(note, "too_few_data_sets")),
     ]
     return sheet.finish(f"Mean rank by {measure} across data sets (1 is best)", notes)
 
@@ -90,8 +91,7 @@ def groups_alike(methods: Sequence[Hashable], p_values: ByPair) -> list[Sequence
 
 
 def _ranking_measure(study: Study, measure: str | None) -> str:
-    if not isinstance(study, Study):
-        raise InputError(f"Pass what study returned, not a {type(study).__name__}.")
+    canvas.require_result(study, Study, "study")
     if not (tested := study._tested_across):
         raise InputError(
             "A diagram of ranks needs at least two methods, and two data sets on which every "

@@ -26,7 +26,8 @@ from clustergauge.report.style import (
     width,
     withheld_name,
 )
-from clustergauge.results.ranking import Ranking, settings_in
+from clustergauge.results.ranking import Ranking
+from clustergauge.results.settings import settings_in
 from clustergauge.results.wording import counted
 
 if TYPE_CHECKING:
@@ -36,7 +37,11 @@ if TYPE_CHECKING:
 
 
 MOST_CLUSTERS = 24  # on one level. Of more, a few fewer stay beside the pool of the others
-_SWEEPS = 4
+_SWEEPS = 4  # up and down the tree, to uncross its lines
+MOST_LEVELS = 16
+LEAST_SHARE = 0.05  # of the lower cluster's rows, for a line to be drawn
+_SHORT_NAME = 3.6  # fits inside a node
+_LETTER = 0.066  # inches, in a node's name
 
 
 class Level(NamedTuple):
@@ -47,105 +52,6 @@ class Level(NamedTuple):
     pooled: int
     sizes: Array
     node_of: Array  # for each row
-
-
-def by_number(clusters: Mapping[Hashable, int]) -> list[Hashable] | None:
-    """Names that differ in one number alone, from the end that has fewer clusters."""
-    alone = [each for each in settings_in(list(clusters)) if len(set(each.lines.values())) == 1]
-    if not alone:
-        return None
-    ordered = sorted(clusters, key=alone[0].values.__getitem__)
-    return ordered[::-1] if clusters[ordered[0]] > clusters[ordered[-1]] else ordered
-
-
-def natural_order(clusters: Mapping[Hashable, int]) -> list[Hashable] | None:
-    """By the number in their names, or else by their clusters. None if neither tells them apart."""
-    differ = len(set(clusters.values())) == len(clusters) > 1
-    return by_number(clusters) or (sorted(clusters, key=clusters.__getitem__) if differ else None)
-
-
-def level_of(labeling: Labeling, weights: Array | None) -> Level:
-    labeling = labeling.compact()
-    sizes = np.bincount(labeling.codes, weights)
-    made = labeling.made
-    clusters = np.argsort(-sizes[:made], kind="stable")
-    shown = clusters if len(clusters) <= MOST_CLUSTERS else clusters[: MOST_CLUSTERS - 4]
-    names = short_names(as_objects(labeling.names[shown]), 18)
-    nodes = np.full(len(sizes), len(shown), np.int16)
-    nodes[shown] = np.arange(len(shown))
-    if pooled := len(clusters) - len(shown):
-        names.append(others(pooled))
-    if labeling.singletons:
-        nodes[made:] = len(names)
-        names.append(withheld_name(labeling))
-    return Level(names, len(shown), pooled, np.bincount(nodes, sizes), nodes[labeling.codes])
-
-
-def flow_between(upper: Level, lower: Level, weights: Array | None) -> Array:
-    shape = len(upper.names), len(lower.names)
-    cells = upper.node_of * shape[1] + lower.node_of
-    return np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape)
-
-
-def lay_out(levels: Sequence[Level], flows: Sequence[Array]) -> list[Array]:
-    """Where each node stands across the page. Neighbours are at least 1 apart."""
-    ranks = _untangled(levels, flows)
-    counts = [len(level.names) for level in levels]
-    widest = len(counts) - 1 - int(np.argmax(counts[::-1]))
-    places = [each.astype(float) for each in ranks]
-    for at in range(widest - 1, -1, -1):
-        places[at] = _spread(_pull(flows[at], places[at + 1]), ranks[at], counts[widest])
-    for at in range(widest + 1, len(levels)):
-        places[at] = _spread(_pull(flows[at - 1].T, places[at - 1]), ranks[at], counts[widest])
-    return places
-
-
-def _untangled(levels: Sequence[Level], flows: Sequence[Array]) -> list[Array]:
-    """Under its main parent, no cluster of a true tree crosses another. Sweeps mend other cases."""
-    ranks = [np.arange(len(levels[0].names))]
-    for level, flow in zip(levels[1:], flows, strict=True):
-        ranks.append(_ranked(level, _pull(flow.T, ranks[-1]), ranks[-1][flow.argmax(axis=0)]))
-    tried = [[*ranks]]
-    for _ in range(_SWEEPS):
-        for at in reversed(range(len(flows))):
-            ranks[at] = _ranked(levels[at], ranks[at], _pull(flows[at], ranks[at + 1]))
-        for at, flow in enumerate(flows, 1):
-            ranks[at] = _ranked(levels[at], ranks[at], _pull(flow.T, ranks[at - 1]))
-        tried.append([*ranks])
-    return min(tried, key=lambda each: sum(map(_crossings, flows, pairwise(each))))
-
-
-def _pull(flow: Array, places: Array) -> Array:
-    """For each row of the flow, the mean place of the nodes that it shares rows with."""
-    means: Array = (flow / flow.sum(axis=1, keepdims=True) @ places).round(9)
-    return means
-
-
-def _ranked(level: Level, *keys: Array) -> Array:
-    """The last key decides first. The pool and the noise stay at the end."""
-    aside = np.maximum(np.arange(len(level.names)) - level.shown + 1, 0)
-    return np.argsort(np.lexsort((*keys, aside)))
-
-
-def _crossings(flow: Array, ranks: tuple[Array, Array]) -> float:
-    """Each pair of lines that cross counts by the product of their widths."""
-    grid = flow[np.ix_(*map(np.argsort, ranks))] / flow.sum()
-    above_right = grid[:, ::-1].cumsum(axis=0).cumsum(axis=1)[:-1, ::-1][:, 1:]
-    return float((grid[1:, :-1] * above_right).sum())
-
-
-def _spread(wanted: Array, ranks: Array, room: int) -> Array:
-    """Near the places wanted, in the order of their ranks, 1 apart, and from 0 to `room - 1`."""
-    slack = (wanted - ranks)[np.argsort(ranks)]
-    pushed = np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]
-    places: Array = np.clip(pushed / 2, 0, room - len(ranks))[ranks] + ranks
-    return places
-
-
-MOST_LEVELS = 16
-LEAST_SHARE = 0.05  # of the lower cluster's rows, for a line to be drawn
-_SHORT_NAME = 3.6  # fits inside a node
-_LETTER = 0.066  # inches, in a node's name
 
 
 @row_options(without=OF_REFERENCE)
@@ -183,19 +89,19 @@ def plot_resolutions(
     chosen = require_clustered(select(rows, "reference"))
     labelings = {name: each.compact() for name, each in chosen.candidates.items()}
     clusters = {name: each.made for name, each in labelings.items()}
-    everyone = by_number(clusters) or list(named)
+    everyone = _by_number(clusters) or list(named)
     spaced = np.linspace(0, len(named) - 1, min(len(named), MOST_LEVELS)).round().astype(int)
     names = [everyone[index] for index in spaced]
 
     amounts = None if chosen.weights is None else chosen.weights.values
-    levels = [level_of(labelings[name], amounts) for name in names]
-    flows = [flow_between(*pair, amounts) for pair in pairwise(levels)]
+    levels = [_level_of(labelings[name], amounts) for name in names]
+    flows = [_flow_between(*pair, amounts) for pair in pairwise(levels)]
     drawn = list(map(_worth_drawing, flows))
     headings = [
         f"{heading}\n{counted(clusters[name], 'cluster', 'clusters')}"
         for name, heading in zip(names, short_names(names), strict=True)
     ]
-    shades, places = colours_for(colors, names), lay_out(levels, flows)
+    shades, places = colours_for(colors, names), _lay_out(levels, flows)
     margin = 0.075 * max(width(line) for heading in headings for line in heading.split("\n"))
     room = max(map(len, places))
     across = max(1 + 0.38 * room, canvas.WIDTH - margin)
@@ -223,8 +129,19 @@ def plot_resolutions(
 
 
 def order_of(ranking: Ranking) -> list[Hashable] | None:
-    """The candidates' names from the top of the tree down; None if a tree would mean nothing."""
-    return natural_order({name: each.clusters for name, each in ranking.items()})
+    """By the number in their names, or else by their clusters. None if neither tells them apart."""
+    clusters = {name: each.clusters for name, each in ranking.items()}
+    differ = len(set(clusters.values())) == len(clusters) > 1
+    return _by_number(clusters) or (sorted(clusters, key=clusters.__getitem__) if differ else None)
+
+
+def _by_number(clusters: Mapping[Hashable, int]) -> list[Hashable] | None:
+    """Names that differ in one number alone, from the end that has fewer clusters."""
+    alone = [each for each in settings_in(list(clusters)) if len(set(each.lines.values())) == 1]
+    if not alone:
+        return None
+    ordered = sorted(clusters, key=alone[0].values.__getitem__)
+    return ordered[::-1] if clusters[ordered[0]] > clusters[ordered[-1]] else ordered
 
 
 def _labels_of(ranking: Ranking) -> dict[Hashable, Labels]:
@@ -232,6 +149,88 @@ def _labels_of(ranking: Ranking) -> dict[Hashable, Labels]:
         raise InputError("Only a sweep's ranking keeps its labels. Pass the candidates themselves.")
     ordered = sorted(ranking.candidates, key=lambda each: (each.clusters, str(each.name)))
     return {each.name: each.labels for each in ordered}
+
+
+def _level_of(labeling: Labeling, weights: Array | None) -> Level:
+    labeling = labeling.compact()
+    sizes = np.bincount(labeling.codes, weights)
+    made = labeling.made
+    clusters = np.argsort(-sizes[:made], kind="stable")
+    shown = clusters if len(clusters) <= MOST_CLUSTERS else clusters[: MOST_CLUSTERS - 4]
+    names = short_names(as_objects(labeling.names[shown]), 18)
+    nodes = np.full(len(sizes), len(shown), np.int16)
+    nodes[shown] = np.arange(len(shown))
+    if pooled := len(clusters) - len(shown):
+        names.append(others(pooled))
+    if labeling.singletons:
+        nodes[made:] = len(names)
+        names.append(withheld_name(labeling))
+    return Level(names, len(shown), pooled, np.bincount(nodes, sizes), nodes[labeling.codes])
+
+
+def _flow_between(upper: Level, lower: Level, weights: Array | None) -> Array:
+    shape = len(upper.names), len(lower.names)
+    cells = upper.node_of * shape[1] + lower.node_of
+    return np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape)
+
+
+def _lay_out(levels: Sequence[Level], flows: Sequence[Array]) -> list[Array]:
+    """Where each node stands across the page. Neighbours are at least 1 apart."""
+    ranks = _untangled(levels, flows)
+    counts = [len(level.names) for level in levels]
+    widest = len(counts) - 1 - int(np.argmax(counts[::-1]))
+    places = [each.astype(float) for each in ranks]
+    for at in range(widest - 1, -1, -1):
+        places[at] = _spread(_mean_places(flows[at], places[at + 1]), ranks[at], counts[widest])
+    for at in range(widest + 1, len(levels)):
+        places[at] = _spread(
+            _mean_places(flows[at - 1].T, places[at - 1]), ranks[at], counts[widest]
+        )
+    return places
+
+
+def _untangled(levels: Sequence[Level], flows: Sequence[Array]) -> list[Array]:
+    """Each level's order: under the main parents first, then swept to lessen the crossings."""
+    ranks = [np.arange(len(levels[0].names))]
+    for level, flow in zip(levels[1:], flows, strict=True):
+        ranks.append(
+            _ranked(level, _mean_places(flow.T, ranks[-1]), ranks[-1][flow.argmax(axis=0)])
+        )
+    tried = [[*ranks]]
+    for _ in range(_SWEEPS):
+        for at in reversed(range(len(flows))):
+            ranks[at] = _ranked(levels[at], ranks[at], _mean_places(flows[at], ranks[at + 1]))
+        for at, flow in enumerate(flows, 1):
+            ranks[at] = _ranked(levels[at], ranks[at], _mean_places(flow.T, ranks[at - 1]))
+        tried.append([*ranks])
+    return min(tried, key=lambda each: sum(map(_crossings, flows, pairwise(each))))
+
+
+def _mean_places(flow: Array, places: Array) -> Array:
+    """For each row of the flow, the mean place of the nodes that it shares rows with."""
+    means: Array = (flow / flow.sum(axis=1, keepdims=True) @ places).round(9)
+    return means
+
+
+def _ranked(level: Level, *keys: Array) -> Array:
+    """The last key decides first. The pool and the noise stay at the end."""
+    aside = np.maximum(np.arange(len(level.names)) - level.shown + 1, 0)
+    return np.argsort(np.lexsort((*keys, aside)))
+
+
+def _crossings(flow: Array, ranks: tuple[Array, Array]) -> float:
+    """Each pair of lines that cross counts by the product of their widths."""
+    grid = flow[np.ix_(*map(np.argsort, ranks))] / flow.sum()
+    above_right = grid[:, ::-1].cumsum(axis=0).cumsum(axis=1)[:-1, ::-1][:, 1:]
+    return float((grid[1:, :-1] * above_right).sum())
+
+
+def _spread(wanted: Array, ranks: Array, room: int) -> Array:
+    """Near the places wanted, in the order of their ranks, 1 apart, and from 0 to `room - 1`."""
+    slack = (wanted - ranks)[np.argsort(ranks)]
+    pushed = np.maximum.accumulate(slack) + np.minimum.accumulate(slack[::-1])[::-1]
+    places: Array = np.clip(pushed / 2, 0, room - len(ranks))[ranks] + ranks
+    return places
 
 
 def _worth_drawing(flow: Array) -> Array:
@@ -349,12 +348,14 @@ def _name_node(
     axes: "Axes", name: str, at: tuple[float, float], radius: float, is_turned: bool
 ) -> "Text":
     """Under a node of this radius, in points; with 0, inside the node."""
-    from matplotlib.patheffects import withStroke
-
     style: dict[str, Any] = {"va": "center_baseline", "size": 7.5 if len(name) < 3 else 6}
     if radius:
-        halo = [withStroke(linewidth=2.5, foreground="white")]
-        style = {"va": "top", "size": 7.5, "rotation": 90 * is_turned, "path_effects": halo}
+        style = {
+            "va": "top",
+            "size": 7.5,
+            "rotation": 90 * is_turned,
+            "path_effects": canvas.halo(),
+        }
     offset = 0, -radius - 2 if radius else 0
     return axes.annotate(
         name, at, offset, textcoords="offset points", ha="center", c=canvas.INK, **style

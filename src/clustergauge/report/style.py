@@ -1,4 +1,4 @@
-"""The plots' colours, and their labels and counts, made short and drawn letter for letter."""
+"""The plots' colours and text: short labels and counts, and the fonts that they need."""
 
 import re
 from collections import defaultdict
@@ -31,6 +31,21 @@ PALETTE = (
     *("#3b4df0", "#2fd6c3", "#ff9d85", "#1d7a12", "#b98cff", "#e8d51c", "#f0284a", "#22263f"),
 )
 _MOST_IN_A_SET = 64  # a colormap with more entries is a gradient
+# Matplotlib's own font has no Chinese, Japanese or Korean. These come with Linux, macOS or Windows.
+CJK_FONTS = (
+    "Noto Sans CJK SC",
+    "Noto Sans CJK JP",
+    "Source Han Sans SC",
+    "WenQuanYi Micro Hei",
+    "WenQuanYi Zen Hei",
+    "PingFang SC",
+    "Hiragino Sans GB",
+    "Arial Unicode MS",
+    "Microsoft YaHei",
+    "Malgun Gothic",
+)
+BOX = "□"
+LONGEST = 48  # letters of a name; up to this, a figure widens to fit it
 
 
 def colours_for(
@@ -112,23 +127,6 @@ def _checked(colour: Any) -> str:
     return to_hex(colour, keep_alpha=to_rgba(colour)[3] < 1)
 
 
-# Matplotlib's own font has no Chinese, Japanese or Korean. These come with Linux, macOS or Windows.
-CJK_FONTS = (
-    "Noto Sans CJK SC",
-    "Noto Sans CJK JP",
-    "Source Han Sans SC",
-    "WenQuanYi Micro Hei",
-    "WenQuanYi Zen Hei",
-    "PingFang SC",
-    "Hiragino Sans GB",
-    "Arial Unicode MS",
-    "Microsoft YaHei",
-    "Malgun Gothic",
-)
-BOX = "□"
-LONGEST = 48  # letters of a name, beside which a figure grows
-
-
 def short_name(label: Any, longest: int = LONGEST) -> str:
     """A label that fits on an axis. Long ones tend to differ at an end, so the middle goes."""
     name = visible(label)
@@ -141,7 +139,7 @@ def short_name(label: Any, longest: int = LONGEST) -> str:
 
 
 def short_names(labels: Iterable[Any], longest: int = LONGEST) -> list[str]:
-    """Short names of which no two are alike. Where a cut would make them so, it falls elsewhere."""
+    """Short names that all differ. Those that would be cut alike keep where they differ."""
     labels = list(labels)
     whole = [visible(label) for label in labels]
     for group in _alike(whole):  # such as 1 and "1"

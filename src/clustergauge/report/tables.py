@@ -39,98 +39,12 @@ from clustergauge.results.study import Study
 
 _OF_THE_SCORE_BEFORE = ("low", "high", "shuffled")  # columns of a ranking
 _SHARES = ("precision", "recall", "f1", "neighbour_share")  # columns of explanations
-
-
-def for_print(
-    table: Grid,
-    digits: int | None,
-    percent: bool,
-    bold: bool | None,
-    contested: Collection[str] = (),
-) -> Grid:
-    """`bold` marks the best of each `contested` column. At None, only a study's own marks stay."""
-    is_whole = isinstance(digits, Integral) and not isinstance(digits, bool)
-    if digits is not None and not (is_whole and 0 <= digits <= 17):
-        raise InputError(Option("digits"), f" must be a whole number from 0 to 17, not {digits!r}.")
-    if not percent and bold is None:
-        return table
-    known = {measure.name: measure for measure in list_measures()}
-    is_by_row = table.columns[0] == "measure"
-    names = _measures_of_columns(table, known)
-    rows = [
-        [
-            _as_score(cell, row[0] if is_by_row and title != "p" else name)
-            for cell, title, name in zip(row, table.columns, names, strict=True)
-        ]
-        for row in table.rows
-    ]
-    for title, cells in zip(table.columns, zip(*rows, strict=True), strict=False):
-        if bold and title in known and title in contested:
-            _mark_best([cell for cell in cells if isinstance(cell, Score)], known[title])
-    shares = {name for name, measure in known.items() if percent and measure.bounds[1] == 1}
-    shares.update(_SHARES if percent else ())
-    rows = [[_final(cell, shares, bold) for cell in row] for row in rows]
-    if is_by_row:
-        return Grid(
-            table.title,
-            table.columns,
-            [[_titled(name, name in shares), *rest] for name, *rest in rows],
-        )
-    columns = zip(
-        table.columns, zip(*rows, strict=True) if rows else [()] * len(names), strict=True
-    )
-    titles = [
-        _titled(title, any(getattr(c, "measure", "") in shares for c in cells))
-        for title, cells in columns
-    ]
-    return Grid(table.title, titles, rows)
-
-
-def _measures_of_columns(table: Grid, known: dict[str, Measure]) -> list[str]:
-    names = [""]
-    for title in table.columns:
-        is_score = title in known or title in _SHARES
-        names.append(title if is_score else names[-1] * (title in _OF_THE_SCORE_BEFORE))
-    return names[1:]
-
-
-def _as_score(cell: Any, measure: str) -> Any:
-    """A copy, which may be marked."""
-    if isinstance(cell, Score):
-        return type(cell)(cell, cell.measure, cell.sd, cell.place, cell.is_missing)
-    return (
-        Score(cell, measure)
-        if measure and isinstance(cell, float) and not isinstance(cell, PValue)
-        else cell
-    )
-
-
-def _mark_best(cells: list[Score], measure: Measure) -> None:
-    if measure.better and (defined := [cell for cell in cells if not math.isnan(cell)]):
-        top = max(defined) if measure.better == "higher" else min(defined)
-        for cell in defined:
-            cell.place = int(math.isclose(cell, top, rel_tol=1e-12))
-
-
-def _final(cell: Any, shares: set[str], bold: bool | None) -> Any:
-    if not isinstance(cell, Score):
-        return cell
-    scale, place = 100 if cell.measure in shares else 1, 0 if bold is False else cell.place
-    return type(cell)(scale * cell, cell.measure, scale * cell.sd, place, cell.is_missing)
-
-
-def _titled(title: str, in_percent: bool) -> str:
-    return f"{title} (%)" if in_percent else title
-
-
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")  # all but the tab and the line feed
 _FORMULA = re.compile(r"\t|\s*[-=+@＝＋－＠]")  # noqa: RUF001
 _NUMBER = re.compile(r"[-+]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
-
 # An underscore inside a word, as in v_measure, means nothing to Markdown.
 _MARKDOWN_MARK = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
-
 _LATEX = str.maketrans(
     {
         **{mark: f"\\{mark}" for mark in "{}$&#%_"},
@@ -157,7 +71,7 @@ def to_csv(
     table = result._flat_table() if isinstance(result, Study) else _main_table(result)
     text, write = io.StringIO(), partial(_csv_cell, digits=digits)
     csv.writer(text, lineterminator="\n").writerows(
-        for_print(table, digits, percent, False).written(write)
+        _with_percent_and_bold(table, digits, percent, False).written(write)
     )
     return text.getvalue()
 
@@ -170,7 +84,7 @@ def to_markdown(
     bold: bool | None = None,
 ) -> str:
     """The main table of a result, as a Markdown table. The options are those of `to_latex`."""
-    table = _for_print(result, digits, percent, bold)
+    table = _printed_table(result, digits, percent, bold)
     head, *body = table.written(partial(_markdown_cell, digits=_digits(digits, percent)))
     rule = ["---:" if numeric else "---" for numeric in table.numeric]
     return _lines(f"| {' | '.join(row)} |" for row in (head, rule, *body))
@@ -192,12 +106,11 @@ def to_latex(
         bold: Whether to set the best score on each measure in bold. By default, only in a study,
             which also underlines the second best.
     """
-    table = _for_print(result, digits, percent, bold)
+    table = _printed_table(result, digits, percent, bold)
     cells = table.written(partial(_latex_cell, digits=_digits(digits, percent)))
     head, *body = (" & ".join(row) + r" \\" for row in cells)
-    if (
-        isinstance(result, Study) and table.columns[0] == "measure"
-    ):  # a rule between the blocks of its measures
+    if isinstance(result, Study) and table.columns[0] == "measure":
+        # A rule goes between the blocks of its measures.
         body[1:] = (line if line.startswith(" &") else f"\\midrule\n{line}" for line in body[1:])
     columns = "".join("r" if numeric else "l" for numeric in table.numeric)
     opening = [rf"\begin{{tabular}}{{{columns}}}", r"\toprule", head, r"\midrule"]
@@ -212,12 +125,12 @@ def display_of(result: Result) -> Display:
     return result._display()
 
 
-def _for_print(
+def _printed_table(
     result: Result | Records[Any], digits: int | None, percent: bool, bold: bool | None
 ) -> Grid:
     """Only rows that compete have a best, and a ranking may have named no winner."""
     contested = result.winners if isinstance(result, Ranking) else ()
-    return for_print(_main_table(result), digits, percent, bold, contested)
+    return _with_percent_and_bold(_main_table(result), digits, percent, bold, contested)
 
 
 def _main_table(result: Result | Records[Any]) -> Grid:
@@ -260,6 +173,88 @@ def _table_of_scores(scores: Scores) -> Grid:
     kept = [i for i, name in enumerate(table.columns) if name not in unwanted]
     columns, *rows = ([row[i] for i in kept] for row in (table.columns, *table.rows))
     return Grid("", columns, rows)
+
+
+def _with_percent_and_bold(
+    table: Grid,
+    digits: int | None,
+    percent: bool,
+    bold: bool | None,
+    contested: Collection[str] = (),
+) -> Grid:
+    """`bold` marks the best of each `contested` column. At None, only a study's own marks stay."""
+    is_whole = isinstance(digits, Integral) and not isinstance(digits, bool)
+    if digits is not None and not (is_whole and 0 <= digits <= 17):
+        raise InputError(Option("digits"), f" must be a whole number from 0 to 17, not {digits!r}.")
+    if not percent and bold is None:
+        return table
+    known = {measure.name: measure for measure in list_measures()}
+    is_by_row = table.columns[0] == "measure"
+    names = _measures_of_columns(table, known)
+    rows = [
+        [
+            _as_score(cell, row[0] if is_by_row and title != "p" else name)
+            for cell, title, name in zip(row, table.columns, names, strict=True)
+        ]
+        for row in table.rows
+    ]
+    for title, cells in zip(table.columns, zip(*rows, strict=True), strict=False):
+        if bold and title in known and title in contested:
+            _mark_best([cell for cell in cells if isinstance(cell, Score)], known[title])
+    shares = {name for name, measure in known.items() if percent and measure.bounds[1] == 1}
+    shares.update(_SHARES if percent else ())
+    rows = [[_scaled_and_marked(cell, shares, bold) for cell in row] for row in rows]
+    if is_by_row:
+        return Grid(
+            table.title,
+            table.columns,
+            [[_titled(name, name in shares), *rest] for name, *rest in rows],
+        )
+    columns = zip(
+        table.columns, zip(*rows, strict=True) if rows else [()] * len(names), strict=True
+    )
+    titles = [
+        _titled(title, any(getattr(c, "measure", "") in shares for c in cells))
+        for title, cells in columns
+    ]
+    return Grid(table.title, titles, rows)
+
+
+def _measures_of_columns(table: Grid, known: dict[str, Measure]) -> list[str]:
+    names = [""]
+    for title in table.columns:
+        is_score = title in known or title in _SHARES
+        names.append(title if is_score else names[-1] * (title in _OF_THE_SCORE_BEFORE))
+    return names[1:]
+
+
+def _as_score(cell: Any, measure: str) -> Any:
+    """A copy, which may be marked."""
+    if isinstance(cell, Score):
+        return type(cell)(cell, cell.measure, cell.sd, cell.place, cell.is_missing)
+    return (
+        Score(cell, measure)
+        if measure and isinstance(cell, float) and not isinstance(cell, PValue)
+        else cell
+    )
+
+
+def _mark_best(cells: list[Score], measure: Measure) -> None:
+    if measure.better and (defined := [cell for cell in cells if not math.isnan(cell)]):
+        top = max(defined) if measure.better == "higher" else min(defined)
+        for cell in defined:
+            cell.place = int(math.isclose(cell, top, rel_tol=1e-12))
+
+
+def _scaled_and_marked(cell: Any, shares: set[str], bold: bool | None) -> Any:
+    if not isinstance(cell, Score):
+        return cell
+    scale, place = 100 if cell.measure in shares else 1, 0 if bold is False else cell.place
+    return type(cell)(scale * cell, cell.measure, scale * cell.sd, place, cell.is_missing)
+
+
+def _titled(title: str, in_percent: bool) -> str:
+    return f"{title} (%)" if in_percent else title
 
 
 def _lines(lines: Iterable[str]) -> str:

@@ -143,7 +143,7 @@ class ChangeExplanation(Explanation):
                 f"{self.n_moved:,} of {self.n:,} rows moved to another cluster.",
                 f"{counted(int(split), 'cluster was', 'clusters were')} split, and "
                 f"{counted(int(merged), 'was', 'were')} merged from several.",
-                self._strays(),
+                self._read_strays(),
             ]
         if self.added or self.removed:
             sentences.append(

@@ -88,7 +88,7 @@ class PointsExplanation(ListResult):
             largest cluster first. Empty for precomputed distances.
         typical: As many rows of each cluster, from its medoid outwards.
         silhouettes: The values of every row.
-        distinct: Which clusters a gap parts. None with weights, or for over 100 clusters.
+        distinct: Which clusters are separated by a gap. None with weights, or past 100 clusters.
         n: The number of rows scored.
         metric: The name of the distance.
         left_out: The number of rows that were not scored, by reason.
@@ -190,7 +190,7 @@ class GraphExplanation(ListResult):
         clusters: Each cluster with its most linked neighbour; the highest conductance first.
         misplaced: The nodes with more weight to another cluster; the greatest excess first.
         modularity: That of the whole clustering; NaN if there are no edges.
-        distinct: Which communities are more than a random graph would give.
+        distinct: Which communities are better separated than those of a random graph.
         n: The number of nodes scored.
         left_out: The number of nodes that were not scored, by reason.
         notes: What a reader should know.

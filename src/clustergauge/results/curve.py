@@ -16,6 +16,7 @@ from clustergauge.messages import Option
 from clustergauge.results.display import Display, Grid, format_cell
 from clustergauge.results.records import ByKey, ReadOnly, Records, first_of, make_frame, present
 from clustergauge.results.result import Result
+from clustergauge.results.wording import confidence_levels, counted
 
 _ROUNDING = 1e-13  # scores this close are equal, but for the order in which they were summed
 _LISTED_LINKS, _SHOWN_LINKS, _SHOWN_CUTS = 100, 5, 8
@@ -108,7 +109,8 @@ class Curve(Result, ByKey[str, Array]):
         name = self._leader if measure is None else measure
         floors = self.at_least if at_least is None else at_least
         for each in (name, *floors):
-            if each not in self and find_measure(each):
+            if each not in self:
+                find_measure(each)  # refuses an unknown name with its own message
                 raise InputError(f"This curve lacks {each}. Add it to the measures.")
         if find_measure(name).better is None:
             raise InputError(f"{name} describes the data, so no cut is best by it.")
@@ -119,7 +121,7 @@ class Curve(Result, ByKey[str, Array]):
         if (point := best_point(name, self[name], reaching(self, floors))) is None:
             tops = (f"{each} is at most {np.fmax.reduce(self[each]):.4g}" for each in floors)
             raise UndefinedMeasureError(
-                f"No cut reaches {describe_floors(floors)}. By itself, {' and '.join(tops)}.",
+                f"No cut reaches {_describe_floors(floors)}. By itself, {' and '.join(tops)}.",
                 code="floor_not_reached",
             )
         return self._point(point)
@@ -186,7 +188,7 @@ class Curve(Result, ByKey[str, Array]):
         return Grid(title, (heading, "clusters", *self), list(rows))
 
     def _where(self, point: int) -> str:
-        clusters = f"{self.clusters[point]:,} cluster{'s' * int(self.clusters[point] != 1)}"
+        clusters = counted(int(self.clusters[point]), "cluster", "clusters")
         if self._axis != "clusters":
             return f"the {self._axis} {_in_full(self.thresholds[point])}, with {clusters}"
         assert self._tree_clusters is not None
@@ -195,7 +197,7 @@ class Curve(Result, ByKey[str, Array]):
         return f"{whole:,} clusters of the whole tree, which are {clusters} of the rows scored"
 
     def _on_merging_nothing(self, bests: Mapping[str, int]) -> str:
-        """A sentence, with a space after it, if some measure is best at that cut."""
+        """A sentence, with a space after it, if some measure is best where nothing is merged."""
         names = [name for name, point in bests.items() if self._starts_unmerged and not point]
         fair = [name for name in names if not find_measure(name)._rewards_singletons]
         advice = f"is best to {'link' if self._axis == 'threshold' else 'merge'} nothing. "
@@ -205,23 +207,22 @@ class Curve(Result, ByKey[str, Array]):
 
     def _display(self) -> Display:
         bests, leader = self._bests(), self._leader
-        floors = describe_floors(self.at_least)
+        floors = _describe_floors(self.at_least)
         reading = f"No cut reaches {floors}." if floors else "No cut has a score."
         tables = [Grid("Scores at the best cut", ("measure", "score"), [])]
         if leader in bests:
-            reading = self._on_merging_nothing(bests) + (
-                f"With at least {floors}, the best" * bool(floors) or "The best"
-            )
+            reading = self._on_merging_nothing(bests)
+            reading += f"With at least {floors}, the best" if floors else "The best"
             reading += (
                 f" {leader} is {format_cell(self[leader][bests[leader]])}, at "
                 f"{self._where(bests[leader])}. That is optimistic, as the reference chose the cut."
             )
             tables = [self._scores_at(bests[leader]), self._overview(bests[leader])]
             at_best = self.harmful_links(self.thresholds[bests[leader]])
-            tables += _worst("The most harmful links that count at that threshold", at_best)
+            tables += _link_tables("The most harmful links that count at that threshold", at_best)
             if (anywhere := self.harmful_links())[:1] != at_best[:1]:
-                tables += _worst("The most harmful links at any threshold", anywhere)
-        levels = {each.confidence for at in self._intervals.values() for each in at.values()}
+                tables += _link_tables("The most harmful links at any threshold", anywhere)
+        intervals = (each for at in self._intervals.values() for each in at.values())
         classes = "sampled entities" if self.truth_sample else "classes in the reference"
         against = (
             f"{self.labelled_pairs:,} labelled pairs"
@@ -230,7 +231,7 @@ class Curve(Result, ByKey[str, Array]):
         )
         facts = {
             "Cuts": f"{len(self.clusters):,}, against {against}",
-            "Intervals": " and ".join(f"{100 * level:g}%" for level in sorted(levels)),
+            "Intervals": confidence_levels(intervals),
         }
         title = "Every threshold" if self._axis == "threshold" else "Every cut"
         return self._framed(f"{title} against a reference", reading, tables, facts)
@@ -268,7 +269,7 @@ def reaching(scores: Mapping[str, Array], floors: Mapping[str, float]) -> Any:
     return mask
 
 
-def describe_floors(floors: Mapping[str, float]) -> str:
+def _describe_floors(floors: Mapping[str, float]) -> str:
     return " and ".join(f"{floor:g} in {name}" for name, floor in floors.items())
 
 
@@ -299,7 +300,7 @@ def _as_data(cut: Cut) -> dict[str, Any]:
     return main | present(intervals=intervals)
 
 
-def _worst(title: str, links: Records[HarmfulLink]) -> list[Grid]:
+def _link_tables(title: str, links: Records[HarmfulLink]) -> list[Grid]:
     grids = first_of(title, links, _SHOWN_LINKS)
     return [
         replace(grid, title=title, rows=[(*r[:2], _InFull(r[2]), *r[3:]) for r in grid.rows])

@@ -24,9 +24,91 @@ _PROSE = 88  # longer lines are hard to read, however wide the screen
 _NARROWEST = 24
 _SHORT_CELL = 16  # such as "-0.5 to 1", which reads worse on two lines than in a later block
 _GAP = 2
-_QUOTING_ROWS = ("few_common_ids", "skipped_comments", "skipped_title")
+_QUOTING_ROWS = ("few_common_ids", "skipped_comments", "skipped_title")  # codes of notes
 
 Lines = Sequence[Sequence[str]]
+
+
+class PValue(float):
+    """A cell that holds a p-value. A tiny one is shown as "<0.0001"."""
+
+
+class Score(float):
+    """A cell that holds a measure's score, or the mean of several with their standard deviation."""
+
+    measure: str
+    sd: float
+    place: int  # 1 marks the best, and 2 the second
+    is_missing: bool
+
+    def __new__(
+        cls,
+        value: float,
+        measure: str = "",
+        sd: float = math.nan,
+        place: int = 0,
+        is_missing: bool = False,
+    ) -> Self:
+        cell = super().__new__(cls, value)
+        cell.measure, cell.sd, cell.place, cell.is_missing = measure, sd, place, is_missing
+        return cell
+
+
+class MeanRank(Score):
+    """A cell that has two decimals, however many the scores beside it have."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Cells are text, numbers (NaN if undefined) or None (blank). Text may be the user's."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Any]]
+    names_rows: bool = False  # whether it holds ids, which a page of scores leaves out
+
+    @property
+    def numeric(self) -> list[bool]:
+        columns = range(len(self.columns))
+        return [all(isinstance(row[i], Real | None) for row in self.rows) for i in columns]
+
+    def written(self, write: Callable[[Any], Any] | None = None) -> list[list[Any]]:
+        """The heading and then each row, cell by cell; by default, as a screen shows them."""
+        return [list(map(write or format_cell, row)) for row in (self.columns, *self.rows)]
+
+
+@dataclass(frozen=True)
+class Display:
+    """A result as words and tables, before it becomes text or HTML. The main table is first."""
+
+    title: str
+    reading: str  # the result in a plain sentence or two
+    tables: Sequence[Grid]
+    facts: Sequence[tuple[str, str]] = ()  # such as the rows used and left out
+    notes: Sequence[str] = ()
+
+    def without_rows(self) -> "Display":
+        """Without the tables and the notes that quote rows."""
+        tables = [grid for grid in self.tables if not grid.names_rows]
+        notes = [note for note in self.notes if not has_code(note, *_QUOTING_ROWS)]
+        return replace(self, tables=tables, notes=notes)
+
+    def reworded(self, change: Callable[[str], str]) -> "Display":
+        """With a change to all of its text."""
+
+        def changed(value: Any) -> Any:
+            if isinstance(value, Grid):
+                return replace(
+                    value,
+                    title=change(value.title),
+                    columns=changed(value.columns),
+                    rows=changed(value.rows),
+                )
+            if isinstance(value, list | tuple):
+                return [changed(each) for each in value]
+            return change(value) if isinstance(value, str) else value
+
+        return Display(*changed([*vars(self).values()]))
 
 
 def screen_width(stream: TextIO | None = None) -> float:
@@ -107,88 +189,6 @@ def _render(rows: Lines, widths: Sequence[float], right: Sequence[bool], gap: in
     room = console.options.update_width(int(sum(widths)) + gap * len(widths))
     lines = console.render_lines(grid, room, pad=False)
     return "\n".join("".join(part.text for part in line).rstrip() for line in lines)
-
-
-class PValue(float):
-    """A cell whose digits mean little once it is tiny."""
-
-
-class Score(float):
-    """A cell that holds a measure's score, or the mean of several with their standard deviation."""
-
-    measure: str
-    sd: float
-    place: int  # 1 marks the best, and 2 the second
-    is_missing: bool
-
-    def __new__(
-        cls,
-        value: float,
-        measure: str = "",
-        sd: float = math.nan,
-        place: int = 0,
-        is_missing: bool = False,
-    ) -> Self:
-        cell = super().__new__(cls, value)
-        cell.measure, cell.sd, cell.place, cell.is_missing = measure, sd, place, is_missing
-        return cell
-
-
-class MeanRank(Score):
-    """It has two decimals, however many the scores beside it have."""
-
-
-@dataclass(frozen=True)
-class Grid:
-    """Cells are text, numbers (NaN if undefined) or None (blank). Text may be the user's."""
-
-    title: str
-    columns: Sequence[str]
-    rows: Sequence[Sequence[Any]]
-    names_rows: bool = False  # whether it holds ids, which a page of scores leaves out
-
-    @property
-    def numeric(self) -> list[bool]:
-        columns = range(len(self.columns))
-        return [all(isinstance(row[i], Real | None) for row in self.rows) for i in columns]
-
-    def written(self, write: Callable[[Any], Any] | None = None) -> list[list[Any]]:
-        """The heading and then each row, cell by cell; by default, as a screen shows them."""
-        return [list(map(write or format_cell, row)) for row in (self.columns, *self.rows)]
-
-
-@dataclass(frozen=True)
-class Display:
-    """The first table is the main one."""
-
-    title: str
-    reading: str  # the result in a plain sentence or two
-    tables: Sequence[Grid]
-    facts: Sequence[tuple[str, str]] = ()  # such as the rows used and left out
-    notes: Sequence[str] = ()
-
-    def without_rows(self) -> "Display":
-        """Without the tables and the notes that quote rows."""
-        tables = [grid for grid in self.tables if not grid.names_rows]
-        notes = [note for note in self.notes if not has_code(note, *_QUOTING_ROWS)]
-        return replace(self, tables=tables, notes=notes)
-
-    def reworded(self, change: Callable[[str], str]) -> "Display":
-        """With a change to all of its text."""
-
-        def changed(value: Any) -> Any:
-            if isinstance(value, Grid):
-                return replace(
-                    value,
-                    title=change(value.title),
-                    columns=changed(value.columns),
-                    rows=changed(value.rows),
-                )
-            if isinstance(value, list | tuple):
-                return [changed(each) for each in value]
-            return change(value) if isinstance(value, str) else value
-
-        return Display(*changed([*vars(self).values()]))
 
 
 def visible(text: object) -> str:

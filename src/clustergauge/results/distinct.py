@@ -54,7 +54,7 @@ class _ByPair(ReadOnly):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Distinctness(ListResult):
-    """Which clusters a gap parts from their neighbours, and the labels once the rest are joined.
+    """Which clusters are separated by a gap, and the labels once the others are joined.
 
     Attributes:
         clusters: The number of clusters after joining. 1 means that there is no sign of clusters.

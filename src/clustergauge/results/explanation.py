@@ -18,30 +18,9 @@ from clustergauge.results.records import Records, first_of
 from clustergauge.results.result import ListResult
 from clustergauge.results.wording import counted, how_many, same_partition
 
-
-def real_splits(table: Contingency) -> Array:
-    """A mask of the classes that have more than a few rows outside their largest part."""
-    return _are_divided(table._cells.class_of, table._cells.counts, table.class_sizes)
-
-
-def real_merges(table: Contingency) -> Array:
-    """Likewise of the clusters. One that swallows a class merges, however small that class is."""
-    cells = table._cells
-    is_most = cells.counts > table.class_sizes[cells.class_of] / 2
-    swallows = np.bincount(cells.cluster_of[is_most], minlength=table.shape[1]) > 1
-    merges: Array = swallows | _are_divided(cells.cluster_of, cells.counts, table.cluster_sizes)
-    return merges
-
-
-def _are_divided(group_of: Array, counts: Array, sizes: Array) -> Array:
-    outside = sizes - group_maxima(group_of, counts, len(sizes))
-    divided: Array = outside > sizes * STRAYS * (1 + 1e-12)
-    return divided
-
-
 UNMATCHED = -1
 NOT_SAMPLED = "(not sampled)"
-LARGEST_MATRIX = 12
+LARGEST_MATRIX = 12  # classes or clusters, for the contingency table to be printed
 
 
 class ClassMatch(NamedTuple):
@@ -106,7 +85,7 @@ class Explanation(ListResult):
             rows that are not in memory, were given.
         n_moved: The number of those rows, which a table is enough for.
         disputed: The pairs of rows that only one labeling keeps together. None with weights, with
-            more than 100,000 such pairs, and where `moved` is.
+            more than 100,000 such pairs, and where `moved` is None.
         n: The number of rows scored.
         left_out: The number of rows that were not scored, by reason.
         notes: What a reader should know.
@@ -129,7 +108,7 @@ class Explanation(ListResult):
 
     @property
     def _shape(self) -> tuple[int, int]:
-        """The classes and the clusters, without the rows that stand alone for want of one."""
+        """The classes and the clusters, without the singletons made of withheld rows."""
         classes, clusters = self.table.shape
         return classes - self.table._lone_classes, clusters - self.table._singletons
 
@@ -168,7 +147,7 @@ class Explanation(ListResult):
             f"{self.n_moved:,} of {self.n:,} rows {'lies' if self.n_moved == 1 else 'lie'} "
             "outside the cluster that matches their class.",
             f"{split} split, and {merging} several classes.",
-            self._strays(),
+            self._read_strays(),
         ]
         faults = [
             *_costliest(self.splits, self.table.classes[splits], "the split of"),
@@ -181,7 +160,7 @@ class Explanation(ListResult):
             )
         return " ".join(filter(None, sentences))
 
-    def _strays(self) -> str:
+    def _read_strays(self) -> str:
         """Why the lists are longer than the counts in the headline, if they are."""
         counts = real_splits(self.table).sum() + real_merges(self.table).sum()
         if counts == len(self.splits) + len(self.merges):
@@ -200,6 +179,26 @@ class Explanation(ListResult):
         rows = [(str(name), *row) for name, row in zip(table.classes[down], counts, strict=True)]
         columns = ["class", *map(str, table.clusters[across])]
         return Grid("Matched table: classes down, clusters across", columns, rows)
+
+
+def real_splits(table: Contingency) -> Array:
+    """A mask of the classes that have more than a few rows outside their largest part."""
+    return _are_divided(table._cells.class_of, table._cells.counts, table.class_sizes)
+
+
+def real_merges(table: Contingency) -> Array:
+    """Likewise of the clusters. One that holds most of two classes merges, even if one is tiny."""
+    cells = table._cells
+    is_most = cells.counts > table.class_sizes[cells.class_of] / 2
+    swallows = np.bincount(cells.cluster_of[is_most], minlength=table.shape[1]) > 1
+    merges: Array = swallows | _are_divided(cells.cluster_of, cells.counts, table.cluster_sizes)
+    return merges
+
+
+def _are_divided(group_of: Array, counts: Array, sizes: Array) -> Array:
+    outside = sizes - group_maxima(group_of, counts, len(sizes))
+    divided: Array = outside > sizes * STRAYS * (1 + 1e-12)
+    return divided
 
 
 def _costliest(faults: Records[Fault], among: Array, words: str) -> list[tuple[float, str]]:

@@ -65,9 +65,9 @@ class Matching(Result, ByKey[Any, Any]):
         A dict or groups, whose rows have no order, come back as a dict from id to name.
 
         Only clusters with the same class merge, because a label without a class never takes a
-        class's name, even if that class had no row left to score.
-        Among numbers, it keeps its own if that is free, and else gets the next free
-        one. Among other names, it becomes text such as "unmatched 3". A missing label is None.
+        class's name, even if that class had no row left to score. Among numbers, such a label
+        keeps its own if that is free, and else gets the next free one. Among other names, it
+        becomes text such as "unmatched 3". A missing label is None.
         """
         if not any(isinstance(label, frozenset) for label in self._table.clusters[:1]):
             pred = read_shapes({"pred": pred}, None)["pred"]

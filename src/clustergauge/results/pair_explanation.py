@@ -8,7 +8,7 @@ from clustergauge.measures.labels.contingency import PairCounts
 from clustergauge.results.display import Display
 from clustergauge.results.records import Records, first_of
 from clustergauge.results.result import ListResult
-from clustergauge.results.wording import counted
+from clustergauge.results.wording import counted, describe_labelled
 
 
 class WrongPair(NamedTuple):
@@ -21,13 +21,6 @@ class WrongPair(NamedTuple):
     right_cluster: Hashable
     linked: bool | None
     """Whether the matcher listed this very pair; None if the clusters did not come from links."""
-
-
-def describe_labelled(pairs: PairCounts) -> str:
-    return (
-        f"{pairs.same_class:,} matches, of which {pairs.fn:,} missed; "
-        f"{pairs.fp + pairs.tn:,} non-matches, of which {pairs.fp:,} joined"
-    )
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

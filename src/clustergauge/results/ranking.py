@@ -1,21 +1,25 @@
 """The results of `rank`, `sweep` and `rank_embeddings`, and the candidates in them."""
 
 import math
-import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from numbers import Real
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from clustergauge.inputs.rows import NOTHING_WITHHELD, Withheld
 from clustergauge.kernels import Array
 from clustergauge.measures.inference import Interval
-from clustergauge.messages import Note
 from clustergauge.results.display import Display, Grid, PValue
 from clustergauge.results.distinct import Distinctness
 from clustergauge.results.records import ByKey, make_frame, present, protect_mappings
 from clustergauge.results.result import Result
 from clustergauge.results.wording import OUTCOMES, feature_list, listing
+
+_MOST_IN_MATRIX = 10  # candidates, in the table of each pair's agreement
+_MOST_CLUSTERS = 10  # in the table of the least stable
+BIOLOGY, MIXING, TOTAL = "bio_conservation", "batch_correction", "total"
+SHARES = {BIOLOGY: 0.6, MIXING: 0.4}
+LEAST_BIOLOGY = 0.2  # under this, mixing counts in proportion, since random numbers mix perfectly
+_TITLES = {BIOLOGY: "Biology kept", MIXING: "Batches mixed"}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -87,113 +91,6 @@ class Candidate:
             jaccard=self.jaccard,
         )
         return {key: getattr(self, key) for key in always} | optional
-
-
-_NUMBER = re.compile(r"((?:(?<![^=\s])-)?\d+(?:\.\d+)?(?:e[-+]?\d+)?)")
-_SEEDS = ("random_state", "seed")
-
-
-class Setting(NamedTuple):
-    """One number that varies. Candidates that differ in nothing else lie on one line."""
-
-    name: str
-    values: Mapping[Hashable, float]  # by candidate
-    lines: Mapping[Hashable, str]
-
-    @property
-    def steps(self) -> int:
-        return len(set(self.values.values()))
-
-
-def settings_of(candidates: Sequence[Candidate]) -> list[Setting]:
-    """Those with the most values come first."""
-    if not (fitted := [each for each in candidates if each.params]):
-        return settings_in([each.name for each in candidates])
-    found = []
-    for key in fitted[0].params:
-        values = {each.name: each.params.get(key) for each in fitted}
-        if not key.endswith(_SEEDS) and all(map(_is_number, values.values())):
-            lines = {
-                each.name: ", ".join(f"{k}={v}" for k, v in each.params.items() if k != key)
-                for each in fitted
-            }
-            found.append(Setting(key, values, lines))  # type: ignore[arg-type]
-    return _usable(found)
-
-
-def settings_in(names: Sequence[Hashable]) -> list[Setting]:
-    """From names such as "leiden_0.5", or "kmeans_3" beside "ward_3"."""
-    parts = {name: _NUMBER.split(str(name)) for name in names}
-    if len(lengths := set(map(len, parts.values()))) != 1:
-        return []
-    found = []
-    for at in range(1, lengths.pop(), 2):
-        values = {name: float(words[at]) for name, words in parts.items()}
-        lines = {
-            name: "".join([*words[:at], "#", *words[at + 1 :]]) for name, words in parts.items()
-        }
-        stems = {words[at - 1].strip(" _=-,:") for words in parts.values()}
-        title = stems.pop() if len(stems) == 1 else ""
-        found.append(Setting(title or "setting", values, lines))
-    return _usable(found)
-
-
-def _usable(settings: Sequence[Setting]) -> list[Setting]:
-    """Every line needs two candidates or more, each with a value of its own."""
-
-    def is_usable(setting: Setting) -> bool:
-        on_line: dict[str, list[float]] = {}
-        for name, value in setting.values.items():
-            on_line.setdefault(setting.lines[name], []).append(value)
-        return all(len(set(values)) == len(values) > 1 for values in on_line.values())
-
-    return sorted(filter(is_usable, settings), key=lambda setting: -setting.steps)
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
-
-
-def disagreement_notes(winners: Mapping[str, Hashable]) -> list[str]:
-    backers: dict[Hashable, list[str]] = {}
-    for measure, name in winners.items():
-        backers.setdefault(name, []).append(measure)
-    if len(backers) < 2:
-        return []
-    picks = (
-        f"{listing(measures)} {'pick' if len(measures) > 1 else 'picks'} {name}"
-        for name, measures in backers.items()
-    )
-    return [Note("measures_disagree", f"The measures disagree on the winner: {'; '.join(picks)}.")]
-
-
-def undefined_notes(candidates: Sequence[Candidate]) -> list[str]:
-    """One note for each group of candidates that lack the same scores for the same reasons."""
-    groups: dict[tuple[tuple[str, str], ...], list[Hashable]] = {}
-    for candidate in candidates:
-        if candidate.undefined:
-            groups.setdefault(tuple(candidate.undefined.items()), []).append(candidate.name)
-    notes: list[str] = []
-    for gaps, names in groups.items():
-        measures, reasons = zip(*gaps, strict=True)
-        why = (" " + reason for reason in dict.fromkeys(reasons))
-        notes.append(
-            Note("undefined", f"No value of {listing(measures)} for {listing(names)}.", *why)
-        )
-    return notes
-
-
-def describe_variants(variants: Mapping[str, Mapping[str, Any]]) -> str:
-    users: dict[str, list[str]] = {}
-    for measure, options in variants.items():
-        for option, value in options.items():
-            shown = f"{value:g}" if isinstance(value, float) else value
-            users.setdefault(f"{option} {shown}", []).append(measure)
-    return "; ".join(f"{setting} for {listing(names)}" for setting, names in users.items())
-
-
-_MOST_IN_MATRIX = 10
-_MOST_CLUSTERS = 10
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -290,7 +187,7 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
             )
         if any(self.by in each.intervals for each in everyone):
             facts["Intervals"] = f"{level}, for {self.by}"
-        facts["Variants"] = describe_variants(self.variants)
+        facts["Variants"] = _describe_variants(self.variants)
         facts["Features"] = feature_list(self.features)
         tables = [self._main_table(), *self._agreement_tables(), *self._jaccard_tables()]
         opponent = self.against if self.against == "each other" else f"the {self.against}"
@@ -331,12 +228,12 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
             )
         count = f"{len(known):,}{having}"
         sentences = [f"{best.name} is the best of {count} by {by}, at {score:.3f}."]
-        is_unjudged = self.against != "reference" and not isinstance(self, EmbeddingRanking)
-        if is_unjudged:  # a lead among cuts of one cloud is no sign of being right
+        lacks_reference = self.against != "reference" and not isinstance(self, EmbeddingRanking)
+        if lacks_reference:  # not "best": the points may have no clusters at all
             extreme = "highest" if self.better == "higher" else "lowest"
             lead = "is the gap's pick" if by == "gap" else f"has the {extreme} {by}"
             sentences = [f"{best.name} {lead} of the {count}, at {score:.3f}."]
-        if best.flags and by != "gap":  # which allows for the number of clusters
+        if best.flags and by != "gap":  # the gap allows for the number of clusters
             sentences.append(f"But it is {listing(best.flags)}, which can flatter a score.")
         if tied := [each.name for each in others if each.tied]:
             sentences.append(f"A paired test cannot tell it from {listing(tied)}.")
@@ -346,7 +243,7 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
             sentences.append("It is clearly ahead of every other that could be tested.")
         if self.distinct is not None and best.clusters > 1:
             sentences.append(self.distinct._reading("its"))
-        elif is_unjudged:
+        elif lacks_reference:
             sentences.append("To test whether there are clusters at all, use distinct.")
         return " ".join(sentences)
 
@@ -398,15 +295,10 @@ class Ranking(Result, ByKey[Hashable, Candidate]):
         return [Grid(title, ("cluster", "jaccard"), [(str(key), jaccard[key]) for key in weakest])]
 
 
-BIOLOGY, MIXING, TOTAL = "bio_conservation", "batch_correction", "total"
-SHARES = {BIOLOGY: 0.6, MIXING: 0.4}
-LEAST_BIOLOGY = 0.2  # under this, mixing counts in proportion, since random numbers mix perfectly
-
-_TITLES = {BIOLOGY: "Biology kept", MIXING: "Batches mixed"}
-
-
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class EmbeddingRanking(Ranking):
+    """The result of `rank_embeddings`, which shows the measures under their two means."""
+
     _groups: Mapping[str, Sequence[str]]  # the measures behind each mean
 
     def to_dict(self) -> dict[str, Any]:
@@ -421,7 +313,7 @@ class EmbeddingRanking(Ranking):
             "Total": " + ".join(f"{share} × {mean}" for mean, share in SHARES.items()),
             "Means": f"of the measures in each table, from 0 to 1. {BIOLOGY} counts only what is "
             f"above chance, and where it is under {LEAST_BIOLOGY}, {MIXING} shrinks in proportion",
-            "Variants": describe_variants(self.variants),
+            "Variants": _describe_variants(self.variants),
         }
         return self._framed("Embeddings of the same rows", self._reading(), tables, facts)
 
@@ -439,3 +331,12 @@ class EmbeddingRanking(Ranking):
             if ahead := [each.name for each in others if each.scores[mean] > own]:
                 sentences.append(f"By {mean}, {praise} better in {listing(ahead)}.")
         return " ".join(sentences)
+
+
+def _describe_variants(variants: Mapping[str, Mapping[str, Any]]) -> str:
+    users: dict[str, list[str]] = {}
+    for measure, options in variants.items():
+        for option, value in options.items():
+            shown = f"{value:g}" if isinstance(value, float) else value
+            users.setdefault(f"{option} {shown}", []).append(measure)
+    return "; ".join(f"{setting} for {listing(names)}" for setting, names in users.items())

@@ -15,6 +15,10 @@ from clustergauge.results.wording import amount
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
+Row = TypeVar("Row", bound=NamedTuple, covariant=True)
+
+_LIBRARIES = ("pandas", "polars", "pyarrow")
+_MOST_PARTS = 4
 
 
 class ReadOnly(dict[Any, Any]):
@@ -72,9 +76,6 @@ def present(**values: Any) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value}
 
 
-_LIBRARIES = ("pandas", "polars", "pyarrow")
-
-
 def make_frame(
     columns: Mapping[str, Any], backend: str | None, labels: Collection[str] = ()
 ) -> Any:
@@ -100,11 +101,6 @@ def of_one_type(labels: list[Any], write: Callable[[Any], str] = str) -> list[An
     if len(set(map(write, labels))) < len(set(map(repr, labels))):
         write = repr
     return [None if label is None else write(label) for label in labels]
-
-
-Row = TypeVar("Row", bound=NamedTuple, covariant=True)
-
-_MOST_PARTS = 4
 
 
 class Records(Sequence[Row]):

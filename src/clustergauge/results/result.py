@@ -25,7 +25,7 @@ _REASONS = {
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Result:
-    """Prints well in a terminal and in a notebook."""
+    """The base of every result. It prints well in a terminal and in a notebook."""
 
     n: int
     left_out: Mapping[str, int] = field(default_factory=dict)
@@ -42,7 +42,7 @@ class Result:
 
     @property
     def withheld(self) -> Mapping[str, int]:
-        """The number of the test's rows that it did not, by how they were withheld."""
+        """The number of the test's rows that are in no cluster, by how they were withheld."""
         return self._withheld.by_way
 
     def __repr__(self) -> str:
@@ -60,7 +60,7 @@ class Result:
     def _framed(
         self, title: str, reading: str, tables: Sequence[Grid], facts: Mapping[str, str]
     ) -> Display:
-        """Adds what became of the rows, and the notes. Facts that are empty are not shown."""
+        """A display with the counts of rows and the notes added. Empty facts are not shown."""
         others, share = sum(self.left_out.values()), percent(self.coverage)
         sentences = [reading, self._read_withheld()]
         if self.coverage < LOW_COVERAGE:

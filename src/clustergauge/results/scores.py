@@ -15,11 +15,12 @@ from clustergauge.measures.labels.contingency import PairCounts
 from clustergauge.measures.registry import find_measure
 from clustergauge.measures.summary import Nesting
 from clustergauge.results.display import Display, Grid, PValue
-from clustergauge.results.pair_explanation import describe_labelled
 from clustergauge.results.records import ByKey, make_frame, present
 from clustergauge.results.result import Result
 from clustergauge.results.wording import (
+    confidence_levels,
     counted,
+    describe_labelled,
     describe_range,
     feature_list,
     overlap_facts,
@@ -28,6 +29,12 @@ from clustergauge.results.wording import (
 )
 
 Values = TypeVar("Values")
+_PAIR_SENTENCES = {
+    "pair_precision": "Pair precision is {:.3f}: {} of the pairs that the clusters join are wrong.",
+    "pair_recall": "Pair recall is {:.3f}: {} of the true pairs are missed.",
+}
+_CHANCE_LEVELS = ("baselines", "p_values", "one_cluster", "singletons")
+_CLUSTERS_SHOWN = 12
 
 
 class _Lazy(Mapping[str, Values]):
@@ -56,7 +63,7 @@ class _Lazy(Mapping[str, Values]):
         return f"{type(self).__name__}: {', '.join(self) or 'no measure'}"
 
     def __getstate__(self) -> dict[str, Any]:
-        """The values themselves, since what finds them cannot be pickled."""
+        """The values themselves, since the functions that compute them cannot be pickled."""
         return vars(self) | {"_known": dict(self), "_sources": dict.fromkeys(self)}
 
 
@@ -100,17 +107,11 @@ def _indexed(columns: dict[str, Any], title: str, index: Any, backend: str | Non
     return make_frame({title: keys, **columns}, backend, labels=[title])
 
 
-_SENTENCES = {
-    "pair_precision": "Pair precision is {:.3f}: {} of the pairs that the clusters join are wrong.",
-    "pair_recall": "Pair recall is {:.3f}: {} of the true pairs are missed.",
-}
-
-
 def read_pairs(scores: Mapping[str, float]) -> str:
     """A sentence for each of pair precision and recall that is among the scores."""
     return " ".join(
         sentence.format(score, _shortfall(score))
-        for name, sentence in _SENTENCES.items()
+        for name, sentence in _PAIR_SENTENCES.items()
         if not math.isnan(score := scores.get(name, math.nan))
     )
 
@@ -119,9 +120,6 @@ def _shortfall(score: float) -> str:
     if score in (0, 1):
         return "none" if score else "all"
     return "under 0.1%" if score > 0.999 else f"{min(1 - score, 0.999):.1%}"
-
-
-_CHANCE_LEVELS = ("baselines", "p_values", "one_cluster", "singletons")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -155,8 +153,7 @@ class Scores(Result, ByKey[str, float]):
         singletons: What a cluster for each row would score.
         by_cluster: For each measure that has such values, a mapping from cluster to value.
         by_row: Likewise, an array in input order, with NaN where a row was left out and 0
-            where it was penalized. Both are
-            worked out when first read, and have a `to_frame`.
+            where it was penalized. Both are worked out when first read, and have a `to_frame`.
         features: The columns that were used as features, if known.
         notes: What a reader should know about these scores.
     """
@@ -317,15 +314,15 @@ class Scores(Result, ByKey[str, float]):
         groups = f"{self.clusters:,}"
         if self.classes is not None and not self.truth_sample:
             groups += f", against {self.classes:,} in the reference"
-        levels = sorted({each.confidence for each in self.intervals.values()})
+        if self.labelled_pairs or not self._has_labels:
+            groups = ""
+        levels = confidence_levels(self.intervals.values())
         facts = {
-            "Groups" if self.overlap else "Clusters": ""
-            if self.labelled_pairs or not self._has_labels
-            else groups,
+            "Groups" if self.overlap else "Clusters": groups,
             "Labelled pairs": describe_labelled(self.labelled_pairs) if self.labelled_pairs else "",
             **overlap_facts(self.overlap),
             "Weight": "" if self.total_weight is None else f"{self.total_weight:,.10g} in all",
-            "Intervals": " and ".join(f"{100 * level:g}%" for level in levels)
+            "Intervals": levels
             + (f", over {self.blocks:,} blocks" if levels and self.blocks else ""),
             "Features": feature_list(self.features),
         }
@@ -341,9 +338,6 @@ def segment_name(segment: Any) -> str:
     if isinstance(segment, datetime):
         return str(segment).removesuffix(" 00:00:00")
     return "(none)" if segment is None else str(segment)
-
-
-_CLUSTERS_SHOWN = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -16,6 +16,13 @@ ByMethod = Mapping[Any, Mapping[Any, Mapping[str, Any]]]  # by data set, method 
 ByPair = Mapping[tuple[Any, Any], float]
 
 
+class _Panel(NamedTuple):
+    """What one table shows: for each column, its title, and its data set and measure."""
+
+    measure: str | None
+    columns: Sequence[tuple[str, tuple[Any, str]]]
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Study(Result):
     """Several methods on several data sets. A number is NaN where there is none.
@@ -46,7 +53,7 @@ class Study(Result):
     friedman: Mapping[str, float]
     wilcoxon: Mapping[str, ByPair]
     against: Hashable = None
-    _runs: Mapping[tuple[Any, Any], tuple[int, int]]  # by data set and method: there, and listed
+    _runs: Mapping[tuple[Any, Any], tuple[int, int]]  # by data set and method: scored, listed
     _unranked: Collection[tuple[Any, str]] = ()  # data sets and measures that name no best
 
     def to_dict(self) -> dict[str, Any]:
@@ -101,7 +108,7 @@ class Study(Result):
         return [name for name in self._measures if not math.isnan(self.friedman[name])]
 
     def _display(self) -> Display:
-        counts = [there for there, _ in self._runs.values() if there]
+        counts = [scored for scored, _ in self._runs.values() if scored]
         runs = counted(max(counts), "run", "runs")
         runs = runs if min(counts) == max(counts) else f"{min(counts)} to {runs}"
         facts = {
@@ -169,7 +176,7 @@ class Study(Result):
         means = {method: own[name] for method, own in self.mean[data_set].items()}
         return {method: sign * mean for method, mean in means.items() if not math.isnan(mean)}
 
-    def _panels(self) -> list["_Panel"]:
+    def _panels(self) -> list[_Panel]:
         """One for each measure, with data sets across. A single data set has measures across."""
         if len(self.mean) == 1:
             return [
@@ -180,7 +187,7 @@ class Study(Result):
             for name in self._measures
         ]
 
-    def _score_table(self, panel: "_Panel") -> Grid:
+    def _score_table(self, panel: _Panel) -> Grid:
         columns = [(title, self._scores(*key)) for title, key in panel.columns]
         if ranks := self.ranks.get(panel.measure or ""):
             places = _places({method: -rank for method, rank in ranks.items()})
@@ -195,7 +202,7 @@ class Study(Result):
             for m, own in self.mean[data_set].items()
         ]
 
-    def _test_table(self, panel: "_Panel") -> Grid:
+    def _test_table(self, panel: _Panel) -> Grid:
         """It has no rows if nothing was tested."""
         columns = []
         for title, (data_set, name) in panel.columns:
@@ -232,13 +239,6 @@ class Study(Result):
             for index, row in enumerate(table.rows)
         ]
         return Grid("", ("measure", "method", *titles), rows)
-
-
-class _Panel(NamedTuple):
-    """What one table shows: for each column, its title, and its data set and measure."""
-
-    measure: str | None
-    columns: Sequence[tuple[str, tuple[Any, str]]]
 
 
 def _places(gains: Mapping[Any, float]) -> dict[Any, int]:

@@ -4,6 +4,8 @@ import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 
 from clustergauge.inputs.rows import Outcome, Withheld
+from clustergauge.measures.inference import Interval
+from clustergauge.measures.labels.contingency import PairCounts
 from clustergauge.measures.registry import Measure
 from clustergauge.measures.summary import Nesting
 
@@ -96,6 +98,12 @@ def percent(share: float) -> str:
     return f"{math.floor(1000 * share + 1e-9) / 10:g}%"
 
 
+def confidence_levels(intervals: Iterable[Interval]) -> str:
+    """Such as "95%", or "" if there are no intervals."""
+    levels = sorted({each.confidence for each in intervals})
+    return " and ".join(f"{100 * level:g}%" for level in levels)
+
+
 def amount(rows: float) -> str:
     """A number of rows, or their weight."""
     return f"{rows:,}" if isinstance(rows, int) else f"{rows:,.6g}"
@@ -123,6 +131,13 @@ def overlap_facts(overlap: Mapping[str, Mapping[str, int]]) -> dict[str, str]:
         title: f"{counted(pred[key], 'row', 'rows')}, against {truth[key]:,} in the reference"
         for key, title in (("in_no_group", "In no group"), ("in_several_groups", "In several"))
     }
+
+
+def describe_labelled(pairs: PairCounts) -> str:
+    return (
+        f"{pairs.same_class:,} matches, of which {pairs.fn:,} missed; "
+        f"{pairs.fp + pairs.tn:,} non-matches, of which {pairs.fp:,} joined"
+    )
 
 
 def counted(count: float, one: str, many: str) -> str:

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from clustergauge.analysis.explaining.labelings import explain_rows, or_none
-from clustergauge.analysis.explaining.row_names import ids_at, row_names
+from clustergauge.analysis.explaining.labelings import explain_rows
+from clustergauge.analysis.explaining.row_names import ids_at, or_none, row_names
 from clustergauge.errors import InputError
 from clustergauge.inputs.labels import Labeling, Mark, as_objects
 from clustergauge.inputs.noise import noise_codes
@@ -35,7 +35,7 @@ class _Run(NamedTuple):
 
     names: Array
     sizes: Array
-    scored: Array  # the code here of each cluster of the table
+    scored: Array  # for each cluster of the contingency table, its code in `names`
     noise: Array  # the codes of its noise labels
 
     @classmethod
@@ -47,7 +47,7 @@ class _Run(NamedTuple):
 
     @property
     def clusters(self) -> Array:
-        """The codes of those that have rows, and are not noise."""
+        """The codes of the labels that have rows, and are not noise."""
         return np.setdiff1d(np.flatnonzero(self.sizes), self.noise)
 
 
@@ -94,7 +94,7 @@ def _matched(partners: Array, before: _Run, after: _Run) -> tuple[Array, Array]:
     """The codes of the earlier and the later clusters that are matched."""
     matched = np.flatnonzero(partners != UNMATCHED)
     old, new = before.scored[matched], after.scored[partners[matched]]
-    is_cluster = (old < len(before.names)) & (new < len(after.names))  # and no withheld row
+    is_cluster = (old < len(before.names)) & (new < len(after.names))  # not a withheld row
     return old[is_cluster], new[is_cluster]
 
 
@@ -119,32 +119,33 @@ def _statuses(found: Explanation, before: _Run, after: _Run, rows: Rows) -> tupl
     """For each later cluster, what became of it, and the earlier one whose id it keeps."""
     count = len(after.names)
     old, new = _matched(found._partners, before, after)
-    heir_of = np.full(count, UNMATCHED)
-    heir_of[new] = old
+    predecessor = np.full(count, UNMATCHED)
+    predecessor[new] = old
     earlier, later = rows.reference.codes, rows.labels.codes
     is_known = (later >= 0) & (earlier >= 0) & ~np.isin(earlier, before.noise)
-    stayed = is_known & (earlier == np.append(heir_of, UNMATCHED)[later])
+    stayed = is_known & (earlier == np.append(predecessor, UNMATCHED)[later])
     known, kept = (group_sums(later[m], rows.amounts[m], count) for m in (is_known, stayed))
-    gained, lost = after.sizes - kept, np.append(before.sizes, 0)[heir_of] - kept
+    gained, lost = after.sizes - kept, np.append(before.sizes, 0)[predecessor] - kept
     cases = {
         "new": known == 0,
         "merged": np.isin(np.arange(count), after.scored[real_merges(found.table)]),
-        "split": (heir_of == UNMATCHED) | np.isin(heir_of, before.scored[real_splits(found.table)]),
+        "split": (predecessor == UNMATCHED)
+        | np.isin(predecessor, before.scored[real_splits(found.table)]),
         "unchanged": np.isclose(gained + lost, 0, atol=1e-12 * after.sizes),
         "grown": gained >= lost,
     }
-    return np.select([*cases.values()], [*cases], "shrunk"), heir_of
+    return np.select([*cases.values()], [*cases], "shrunk"), predecessor
 
 
 def _with_lasting_ids(
     found: Explanation, before: _Run, after: _Run, rows: Rows
 ) -> tuple[Records[ClusterStatus], Array]:
     """The later clusters and then the retired ones; and the id for each later code."""
-    status, heir_of = _statuses(found, before, after, rows)
-    live, retired = after.clusters, np.setdiff1d(before.clusters, heir_of)
+    status, predecessor = _statuses(found, before, after, rows)
+    live, retired = after.clusters, np.setdiff1d(before.clusters, predecessor)
     ids = np.full(len(after.names) + 1, None)
-    ids[live] = inherited = or_none(before.names)[heir_of[live]]
-    fresh = live[heir_of[live] == UNMATCHED]
+    ids[live] = inherited = or_none(before.names)[predecessor[live]]
+    fresh = live[predecessor[live] == UNMATCHED]
     ids[fresh] = _fresh_ids(len(fresh), before, rows)
     gone, nothing = as_objects(before.names)[retired], np.full(len(retired), None)
     columns = (
@@ -152,16 +153,16 @@ def _with_lasting_ids(
         (status[live], np.full(len(retired), "retired")),
         (inherited, gone),
         (as_objects(after.names)[live], nothing),
-        (np.append(before.sizes, 0)[heir_of[live]], before.sizes[retired]),
+        (np.append(before.sizes, 0)[predecessor[live]], before.sizes[retired]),
         (after.sizes[live], np.zeros(len(retired), after.sizes.dtype)),
     )
     return Records(ClusterStatus, *map(np.concatenate, columns)), ids
 
 
 def _fresh_ids(count: int, before: _Run, rows: Rows) -> list[Any]:
-    """Counting on from the highest id would reuse one that an even earlier run had retired.
+    """Random ids, seeded by a hash of both runs.
 
-    So they are drawn at random, from a seed that both runs decide.
+    Counting on from the highest id would reuse one that an even earlier run had retired.
     """
     taken, ids = as_objects(before.names)[before.clusters].tolist(), rows.inputs.ids
     digest = blake2b(repr([taken, None if ids is None else ids.tolist()]).encode(), digest_size=16)

@@ -14,13 +14,12 @@ from clustergauge.analysis.explaining.profiles import (
     names_of_features,
     no_features,
 )
-from clustergauge.analysis.explaining.row_names import ids_at, row_names
+from clustergauge.analysis.explaining.row_names import ids_at, or_none, row_names
+from clustergauge.analysis.notes import input_notes
 from clustergauge.analysis.plan import Plan
-from clustergauge.analysis.scoring import input_notes
 from clustergauge.analysis.verbs import silhouettes_of
 from clustergauge.inputs.graph import Graph
 from clustergauge.inputs.ids import ABSENT
-from clustergauge.inputs.labels import as_objects
 from clustergauge.inputs.task import Task
 from clustergauge.kernels import Array
 from clustergauge.kernels.counting.cells import count_cells, run_starts
@@ -44,6 +43,7 @@ from clustergauge.results.result import row_fields
 from clustergauge.results.scores import Silhouettes
 
 _KEPT = 10  # features and typical rows for each cluster, unless `top` is more
+_ROUNDING = 1e-9  # sums of the same weights in another order are a tie
 
 
 def explain_points(
@@ -120,9 +120,6 @@ def _cluster_fits(clustering: Clustering) -> Records[ClusterFit]:
     return Records(ClusterFit, *(column[order] for column in columns))
 
 
-_ROUNDING = 1e-9  # sums of the same weights in another order are a tie
-
-
 def explain_graph(task: Task, plan: Plan, ids: Any, top: int) -> GraphExplanation:
     form_for("modularity", [task])  # refuses labels that are no partition
     cuts = GraphCuts.of(task)
@@ -133,7 +130,7 @@ def explain_graph(task: Task, plan: Plan, ids: Any, top: int) -> GraphExplanatio
         cuts = replace(cuts, graph=Graph._of(cuts.graph._edges, directed=False))
         text = "Only the modularity heeds direction. The lists count edges either way."
         notes.append(Note("direction_ignored", text))
-    nodes, clusters, weights = _links(cuts)
+    nodes, clusters, weights = _weights_to_clusters(cuts)
     is_own = cuts.codes[nodes] == clusters
     own = np.bincount(nodes[is_own], weights[is_own], len(cuts.graph))
     outward = nodes[~is_own], clusters[~is_own], weights[~is_own]
@@ -150,8 +147,8 @@ def explain_graph(task: Task, plan: Plan, ids: Any, top: int) -> GraphExplanatio
     )
 
 
-def _links(cuts: GraphCuts) -> tuple[Array, Array, Array]:
-    """The weight from each node to each cluster. A loop follows its node, so it is left out."""
+def _weights_to_clusters(cuts: GraphCuts) -> tuple[Array, Array, Array]:
+    """The weight from each node to each cluster, without self-loops, which favour no cluster."""
     edges = cuts.graph._edges
     edges = edges.only((edges.sources != edges.targets) & (edges.amounts > 0))
     nodes, others = np.r_[edges.sources, edges.targets], np.r_[edges.targets, edges.sources]
@@ -182,7 +179,7 @@ def _communities(
     neighbours, amounts = _heaviest(*between, cuts.k)
     shares = np.divide(amounts, cuts.volume, out=np.zeros(cuts.k), where=amounts > 0)
     names, conductances = cuts.chosen.labels.names, cluster_conductances(cuts)
-    nearest = np.append(as_objects(names), [None])[neighbours]
+    nearest = or_none(names)[neighbours]
     columns = names, sizes, conductances, nearest, shares, _components(cuts)
     order = np.lexsort((-shares, -conductances.round(12)))
     return Records(Community, *(column[order] for column in columns))

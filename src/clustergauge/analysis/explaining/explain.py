@@ -23,11 +23,7 @@ from clustergauge.inputs.labelled_pairs import LabelledPairs
 from clustergauge.inputs.labels import Labels, is_graph
 from clustergauge.inputs.links import Links
 from clustergauge.inputs.metric import Metric, MetricName
-from clustergauge.inputs.options import (
-    RowOptions,
-    refuse_options_of_reference,
-    row_options,
-)
+from clustergauge.inputs.options import RowOptions, refuse_options_of_reference, row_options
 from clustergauge.inputs.task import Task
 from clustergauge.measures.groups.summary import has_overlap
 from clustergauge.measures.labels.contingency import Contingency

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from clustergauge.analysis.explaining.row_names import ids_at, row_names
+from clustergauge.analysis.explaining.row_names import ids_at, or_none, row_names
 from clustergauge.analysis.matching import weak_match_notes
-from clustergauge.analysis.scoring import input_notes
+from clustergauge.analysis.notes import input_notes
 from clustergauge.inputs.labels import Labeling, as_objects
 from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.task import Task
@@ -17,9 +17,7 @@ from clustergauge.kernels.counting.cells import group_sums
 from clustergauge.measures.groups.overlap import BestMatches, best_matches
 from clustergauge.measures.groups.summary import Cover, Overlap
 from clustergauge.measures.labels.contingency import Contingency
-from clustergauge.measures.labels.matching import (
-    matched_made_cells,
-)
+from clustergauge.measures.labels.matching import matched_made_cells
 from clustergauge.measures.sampled.summary import EntitySample
 from clustergauge.results.cluster_explanation import GroupMatch, GroupsExplanation
 from clustergauge.results.explanation import (
@@ -35,6 +33,113 @@ from clustergauge.results.explanation import (
 from clustergauge.results.records import Records
 from clustergauge.results.result import row_fields
 
+MOST_DISPUTED_PAIRS = 100_000
+
+
+def explain_labelings(task: Task, ids: Any, top: int) -> Explanation:
+    task.require_partitions()
+    chosen = task.select()
+    return explain_rows(chosen, task, row_names(ids, task.rows, chosen.input_positions), top)
+
+
+def explain_rows(chosen: Rows, task: Task, ids: Array | None, top: int) -> Explanation:
+    """Rows that come grouped, as in a table, are counted and not listed."""
+    table = Contingency._of(chosen, task.threads)
+    moved, disputed = (None, None) if task.rows.is_grouped else _rows_at_fault(table, chosen, ids)
+    matched = matched_made_cells(table)
+    return Explanation(
+        table=table,
+        classes=_match_classes(table, table.cluster_sizes),
+        splits=_splits_of(table),
+        merges=_merges_of(table),
+        moved=moved,
+        n_moved=_count_moved(table) if moved is None else len(moved),
+        disputed=disputed,
+        notes=[*input_notes(task.rows, table._scored), *weak_match_notes(table, matched)],
+        _partners=_partners_of(table),
+        _top=top,
+        **row_fields(table._scored),
+    )
+
+
+def _rows_at_fault(
+    table: Contingency, chosen: Rows, ids: Array | None
+) -> tuple[Records[MovedRow], Records[DisputedPair] | None]:
+    truth, pred = chosen.reference.compact().codes, chosen.labels.compact().codes
+    expected = _partners_of(table)[truth]
+    strays = np.flatnonzero(expected != pred)
+    if chosen.positions is not None:  # a noise row of weight 3 has become three entries
+        strays = strays[np.unique(chosen.positions[strays], return_index=True)[1]]
+    moved = Records(
+        MovedRow,
+        ids_at(strays, chosen.positions, ids),
+        table.classes[truth[strays]],
+        table.clusters[pred[strays]],
+        or_none(table.clusters)[expected[strays]],
+    )
+    if chosen.weights is not None or table.pairs.fn + table.pairs.fp > MOST_DISPUTED_PAIRS:
+        return moved, None
+    split, merging = (np.bincount(groups) > 1 for groups in table._cells[:2])
+    involved = np.flatnonzero(split[truth] | merging[pred])
+    names = ids_at(involved, chosen.positions, ids)
+    return moved, _disputed_pairs(names, truth[involved], pred[involved])
+
+
+def explain_sample(task: Task, ids: Any, top: int) -> SampleExplanation:
+    """Unlabelled rows that share a cluster with sampled ones form the class `NOT_SAMPLED`."""
+    task.require_partitions()
+    chosen, sample = task.select(), EntitySample.of(task)
+    table, truth, pred = sample.table, chosen.reference, chosen.labels
+    is_labelled = truth.codes >= 0
+    others = Labeling(
+        np.where(is_labelled, truth.codes, np.int64(len(truth.names))),
+        np.append(as_objects(truth.names), [NOT_SAMPLED]),
+    )
+    entries = np.flatnonzero(np.isin(pred.codes, pred.codes[is_labelled]))
+    reached = replace(chosen, truth=others).take(entries).compact()
+    wide = Contingency._of(reached, task.threads)
+    classes, clusters = reached.reference.codes, reached.labels.codes
+    expected = np.append(_partners_of(table), UNMATCHED)[classes]
+    strays = np.flatnonzero(expected != clusters)
+    strays = strays[np.unique(reached.input_positions[strays], return_index=True)[1]]
+    names = ids_at(strays, reached.positions, row_names(ids, task.rows, reached.positions))
+    labels = wide.classes[classes], wide.clusters[clusters], or_none(wide.clusters)[expected]
+    moved = Records(MovedRow, names, *(column[strays] for column in labels))
+    return SampleExplanation(
+        classes=_match_classes(table, wide.cluster_sizes),
+        splits=_splits_of(table),
+        merges=_merges_of(wide),
+        moved=None if task.rows.is_grouped else moved,
+        notes=input_notes(task.rows),
+        _top=top,
+        **row_fields(sample._scored),
+    )
+
+
+def explain_groups(task: Task, top: int) -> GroupsExplanation:
+    overlap = Overlap.of(task)
+    rows, (of_truth, of_pred) = overlap._scored, best_matches(overlap)
+    return GroupsExplanation(
+        classes=_worst_first(overlap.truth, overlap.pred, of_truth, is_reference=True),
+        clusters=_worst_first(overlap.pred, overlap.truth, of_pred, is_reference=False),
+        overlap=rows.overlap,
+        notes=input_notes(task.rows, rows),
+        _top=top,
+        **row_fields(rows),
+    )
+
+
+def _worst_first(
+    own: Cover, other: Cover, best: BestMatches, is_reference: bool
+) -> Records[GroupMatch]:
+    names = or_none(other.names)[best.partner]
+    of_own = best.shared / own.sizes
+    of_match = best.shared / np.append(other.sizes, np.nan)[best.partner]
+    precision, recall = (of_match, of_own) if is_reference else (of_own, of_match)
+    columns = own.names, own.sizes, names, best.shared, precision, recall, best.f1
+    order = np.lexsort((-own.sizes, best.f1))
+    return Records(GroupMatch, *(column[order] for column in columns))
+
 
 def _matches(table: Contingency) -> Array:
     """The matched cells. A withheld row is no match for a class, unless it is that whole class."""
@@ -46,7 +151,7 @@ def _matches(table: Contingency) -> Array:
     return np.union1d(matched, np.flatnonzero(is_withheld & is_whole_class))
 
 
-def partners_of(table: Contingency) -> Array:
+def _partners_of(table: Contingency) -> Array:
     """The code of each class's cluster, or `UNMATCHED`."""
     cells, matched = table._cells, _matches(table)
     partners = np.full(table.shape[0], UNMATCHED)
@@ -54,14 +159,14 @@ def partners_of(table: Contingency) -> Array:
     return partners
 
 
-def count_moved(table: Contingency) -> int:
+def _count_moved(table: Contingency) -> int:
     return table.n - int(table._cells.rows[_matches(table)].sum())
 
 
-def match_classes(table: Contingency, cluster_sizes: Array) -> Records[ClassMatch]:
+def _match_classes(table: Contingency, cluster_sizes: Array) -> Records[ClassMatch]:
     """The classes that lose the most rows come first. Clusters may have rows beyond the table."""
     cells, matched = table._cells, _matches(table)
-    sizes, partners = table.class_sizes, partners_of(table)
+    sizes, partners = table.class_sizes, _partners_of(table)
     shared = group_sums(cells.class_of[matched], cells.counts[matched], len(sizes))
     partner_sizes = np.append(cluster_sizes, np.nan)[partners]
     f1 = np.nan_to_num(shared / (sizes / 2 + partner_sizes / 2))
@@ -71,23 +176,12 @@ def match_classes(table: Contingency, cluster_sizes: Array) -> Records[ClassMatc
     return Records(ClassMatch, *(column[order] for column in columns))
 
 
-def moved_rows(table: Contingency, ids: Array, truth: Array, pred: Array) -> Records[MovedRow]:
-    """From the ids and the codes, as the table numbers them, of the rows that moved."""
-    expected = or_none(table.clusters)[partners_of(table)[truth]]
-    return Records(MovedRow, ids, table.classes[truth], table.clusters[pred], expected)
-
-
-def or_none(names: Array) -> Array:
-    """The names, and None for the code -1."""
-    return np.append(as_objects(names), np.array([None]))
-
-
-def splits_of(table: Contingency) -> Records[Fault]:
+def _splits_of(table: Contingency) -> Records[Fault]:
     cells = table._cells
     return _faults(table, cells.class_of, table.classes, table.clusters[cells.cluster_of])
 
 
-def merges_of(table: Contingency) -> Records[Fault]:
+def _merges_of(table: Contingency) -> Records[Fault]:
     cells = table._cells
     return _faults(table, cells.cluster_of, table.clusters, table.classes[cells.class_of])
 
@@ -128,7 +222,7 @@ class _Parts:
         return tuple(zip(labels, sizes, strict=True))
 
 
-def list_disputed_pairs(ids: Array, truth: Array, pred: Array) -> Records[DisputedPair]:
+def _disputed_pairs(ids: Array, truth: Array, pred: Array) -> Records[DisputedPair]:
     """Every disputed pair in row order, in time that grows with the rows plus those pairs."""
     split, merged = _pairs_across_parts(truth, pred), _pairs_across_parts(pred, truth)
     first, second = np.sort(np.hstack([split, merged]), axis=0)
@@ -147,105 +241,3 @@ def _pairs_across_parts(group_of: Array, part_of: Array) -> Array:
     first = np.repeat(np.arange(len(rows)), partners)
     nth_partner = np.arange(len(first)) - (np.cumsum(partners) - partners)[first]
     return np.stack([rows[first], rows[part_end[first] + nth_partner]])
-
-
-MOST_DISPUTED_PAIRS = 100_000
-
-
-def explain_labelings(task: Task, ids: Any, top: int) -> Explanation:
-    task.require_partitions()
-    chosen = task.select()
-    return explain_rows(chosen, task, row_names(ids, task.rows, chosen.input_positions), top)
-
-
-def explain_rows(chosen: Rows, task: Task, ids: Array | None, top: int) -> Explanation:
-    """Rows that come grouped, as in a table, are counted and not listed."""
-    table = Contingency._of(chosen, task.threads)
-    moved, disputed = (None, None) if task.rows.is_grouped else _rows_at_fault(table, chosen, ids)
-    matched = matched_made_cells(table)
-    return Explanation(
-        table=table,
-        classes=match_classes(table, table.cluster_sizes),
-        splits=splits_of(table),
-        merges=merges_of(table),
-        moved=moved,
-        n_moved=count_moved(table) if moved is None else len(moved),
-        disputed=disputed,
-        notes=[*input_notes(task.rows, table._scored), *weak_match_notes(table, matched)],
-        _partners=partners_of(table),
-        _top=top,
-        **row_fields(table._scored),
-    )
-
-
-def _rows_at_fault(
-    table: Contingency, chosen: Rows, ids: Array | None
-) -> tuple[Records[MovedRow], Records[DisputedPair] | None]:
-    truth, pred = chosen.reference.compact().codes, chosen.labels.compact().codes
-    strays = np.flatnonzero(partners_of(table)[truth] != pred)
-    if chosen.positions is not None:  # a noise row of weight 3 has become three entries
-        strays = strays[np.unique(chosen.positions[strays], return_index=True)[1]]
-    moved = moved_rows(table, ids_at(strays, chosen.positions, ids), truth[strays], pred[strays])
-    if chosen.weights is not None or table.pairs.fn + table.pairs.fp > MOST_DISPUTED_PAIRS:
-        return moved, None
-    split, merging = (np.bincount(groups) > 1 for groups in table._cells[:2])
-    involved = np.flatnonzero(split[truth] | merging[pred])
-    names = ids_at(involved, chosen.positions, ids)
-    return moved, list_disputed_pairs(names, truth[involved], pred[involved])
-
-
-def explain_sample(task: Task, ids: Any, top: int) -> SampleExplanation:
-    """The other rows of the sampled entities' clusters belong to none of those entities."""
-    task.require_partitions()
-    chosen, sample = task.select(), EntitySample.of(task)
-    table, truth, pred = sample.table, chosen.reference, chosen.labels
-    is_labelled = truth.codes >= 0
-    others = Labeling(
-        np.where(is_labelled, truth.codes, np.int64(len(truth.names))),
-        np.append(as_objects(truth.names), [NOT_SAMPLED]),
-    )
-    entries = np.flatnonzero(np.isin(pred.codes, pred.codes[is_labelled]))
-    reached = replace(chosen, truth=others).take(entries).compact()
-    wide = Contingency._of(reached, task.threads)
-    classes, clusters = reached.reference.codes, reached.labels.codes
-    expected = np.append(partners_of(table), UNMATCHED)[classes]
-    strays = np.flatnonzero(expected != clusters)
-    strays = strays[np.unique(reached.input_positions[strays], return_index=True)[1]]
-    names = ids_at(strays, reached.positions, row_names(ids, task.rows, reached.positions))
-    labels = wide.classes[classes], wide.clusters[clusters], or_none(wide.clusters)[expected]
-    return SampleExplanation(
-        classes=match_classes(table, wide.cluster_sizes),
-        splits=splits_of(table),
-        merges=merges_of(wide),
-        moved=None
-        if task.rows.is_grouped
-        else Records(MovedRow, names, *(e[strays] for e in labels)),
-        notes=input_notes(task.rows),
-        _top=top,
-        **row_fields(sample._scored),
-    )
-
-
-def explain_groups(task: Task, top: int) -> GroupsExplanation:
-    overlap = Overlap.of(task)
-    rows, (of_truth, of_pred) = overlap._scored, best_matches(overlap)
-    return GroupsExplanation(
-        classes=_worst_first(overlap.truth, overlap.pred, of_truth, is_reference=True),
-        clusters=_worst_first(overlap.pred, overlap.truth, of_pred, is_reference=False),
-        overlap=rows.overlap,
-        notes=input_notes(task.rows, rows),
-        _top=top,
-        **row_fields(rows),
-    )
-
-
-def _worst_first(
-    own: Cover, other: Cover, best: BestMatches, is_reference: bool
-) -> Records[GroupMatch]:
-    names = or_none(other.names)[best.partner]
-    of_own = best.shared / own.sizes
-    of_match = best.shared / np.append(other.sizes, np.nan)[best.partner]
-    precision, recall = (of_match, of_own) if is_reference else (of_own, of_match)
-    columns = own.names, own.sizes, names, best.shared, precision, recall, best.f1
-    order = np.lexsort((-own.sizes, best.f1))
-    return Records(GroupMatch, *(column[order] for column in columns))

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from clustergauge.analysis.scoring import input_notes
+from clustergauge.analysis.explaining.row_names import or_none
+from clustergauge.analysis.notes import input_notes
 from clustergauge.errors import InputError
 from clustergauge.inputs.labels import as_objects
 from clustergauge.inputs.links import LinkCut, Links
@@ -60,7 +61,7 @@ def explain_links(task: Task, top: int) -> LinksExplanation:
     scores = np.full(len(left), np.nan) if links._all_scores is None else links._all_scores
     found = weakest_cuts(left[is_inner], right[is_inner], scores[is_inner], labels.codes)
     order = np.argsort(-found.suspicion, kind="stable")
-    ids = np.append(as_objects(links._ids[records]), [None])
+    ids = or_none(links._ids[records])
     columns = (
         *(labels.names[found.cluster], found.size, found.suspicion, found.density, found.bridges),
         *(found.smaller, found.crossing, ids[found.left], ids[found.right], found.score),

@@ -1,4 +1,10 @@
-"""The features that set each cluster apart, as numbers and as categories."""
+"""The features that set each cluster apart, as numbers and as categories.
+
+    effect = (mean inside - mean outside) / standard deviation of all rows
+
+A category is a feature that is 1 where a row has it. Within one cluster, the effect orders the
+features as Cohen's d does, but it stays finite when they separate the cluster perfectly.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -22,11 +28,13 @@ from clustergauge.results.cluster_explanation import DistinguishingFeature
 from clustergauge.results.records import Records
 
 _NAMES = Option("feature_names")
+_BLOCK = 2_000_000  # entries of dense points that are worked on at once
+_DIGITS = 9  # effects that agree this far are a tie, which the earlier column wins
 
 
 @dataclass(frozen=True)
 class FeatureTable:
-    """A row for each row scored."""
+    """The features of the rows scored, in the data's own units."""
 
     points: Points
     names: Sequence[Any]
@@ -81,7 +89,7 @@ def _is_sparse(X: Any) -> bool:
 
 
 def _native_columns(X: Any, points: Points) -> list[Any] | None:
-    """None if the points hold all that there is to know."""
+    """X's columns in their own types. None if they would add nothing to `points`."""
     X = without_ids(keyed(X, "X")) if isinstance(X, Mapping) else X
     if points.categorical is not None:
         table = _columns_of(X)
@@ -132,17 +140,6 @@ def _early_or_late(
     return (ticks > ticks[middle]).astype(np.intp), names
 
 
-# What sets each cluster apart from the other rows, and which rows stand for it.
-#
-#     effect = (mean inside - mean outside) / standard deviation of all rows
-#
-# A category is a feature that is 1 where a row has it. Within one cluster, the effect orders the
-# features as Cohen's d does, but it stays finite when they separate the cluster perfectly.
-
-_BLOCK = 2_000_000  # entries of dense points that are worked on at once
-_DIGITS = 9  # effects that agree this far are a tie, which the earlier column wins
-
-
 class _Contrasts(NamedTuple):
     """An entry for each of some pairs of a cluster and a feature."""
 
@@ -161,7 +158,7 @@ class _Contrasts(NamedTuple):
 
 
 def first_of_each(order: Array, cluster_of: Array, ranks: Array, most: int) -> Array:
-    """Of entries in the order of their clusters' ranks, the first few of each that has a rank."""
+    """The first `most` entries of each cluster that has a rank. `order` sorts them by that rank."""
     sorted_ranks = ranks[cluster_of[order]]
     nth = np.arange(len(order)) - np.searchsorted(sorted_ranks, sorted_ranks)
     kept: Array = order[(nth < most) & (sorted_ranks >= 0)]
@@ -236,7 +233,7 @@ def _means(values: Array, members: Any) -> tuple[Array, Array]:
 
 
 def _sum_of_others(sums: Array) -> Array:
-    """The total less one's own would lose the others' digits beside a huge cluster."""
+    """For each cluster, the sum over the others. Subtracting from the total would lose digits."""
     others = np.zeros_like(sums)
     others[1:] += sums[:-1].cumsum(axis=0)
     others[:-1] += sums[:0:-1].cumsum(axis=0)[::-1]
@@ -244,7 +241,7 @@ def _sum_of_others(sums: Array) -> Array:
 
 
 def _of_sparse(values: Any, members: Any, weights: Array) -> _Contrasts:
-    """Only what a cluster has more of than the other rows, so the work follows the non-zeros."""
+    """Only features that a cluster has more of than the rest, so time grows with the non-zeros."""
     values, width = values.astype(np.float64), values.shape[1]
     exponents = np.frexp(abs(values).max(axis=0).toarray().ravel())[1]
     values.data = np.ldexp(values.data, -exponents[values.indices])

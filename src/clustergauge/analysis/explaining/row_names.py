@@ -1,4 +1,4 @@
-"""What to call each row in a list of findings."""
+"""What to call each row, and a missing label, in a list of findings."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,6 +8,7 @@ import numpy as np
 from clustergauge.errors import InputError
 from clustergauge.inputs.arrays import in_memory
 from clustergauge.inputs.ids import ABSENT, as_ids, example, index_of, positions_in, repeated
+from clustergauge.inputs.labels import as_objects
 from clustergauge.inputs.rows import Rows
 from clustergauge.kernels import Array
 from clustergauge.messages import Option
@@ -61,7 +62,7 @@ def _as_array(ids: Any) -> Array:
 
 
 def _looked_up(names: Array, keys: Array, wanted: Array, scored: Array | None) -> Array:
-    """Only the rows that are scored need a name."""
+    """The name of each `wanted` key. Only those at the `scored` positions must have one."""
     if len(again := repeated(keys)):
         raise InputError(
             f"The pandas index of ids holds {example(again)} more than once. To go by position, "
@@ -79,3 +80,8 @@ def _looked_up(names: Array, keys: Array, wanted: Array, scored: Array | None) -
 def ids_at(entries: Array, positions: Array | None, ids: Array | None) -> Array:
     rows = entries if positions is None else positions[entries]
     return rows if ids is None else ids[rows]
+
+
+def or_none(names: Array) -> Array:
+    """The names, and None for the code -1."""
+    return np.append(as_objects(names), np.array([None]))
