@@ -67,3 +67,10 @@ def test_a_threshold_adds_its_measure_to_the_defaults(run, echoes, verb):
         return list(found.get("candidates", [found])[0]["scores"])
 
     assert scored(f"{verb} --fail-under echo=2 --options depth=2") == [*scored(verb), "echo"]
+
+
+@pytest.mark.parametrize("line", ["--help", "compare --help", "measures -h"])
+def test_the_help_shows_no_value_for_a_switch(run, line):
+    shown = run(line).out
+    assert "--help" in shown
+    assert "bool" not in shown.lower()

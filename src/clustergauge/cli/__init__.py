@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import nullcontext
 
-from clustergauge.cli.messages import as_flags, complain
+from clustergauge.cli.messages import as_flags, print_error
 from clustergauge.cli.process import standard_streams, stopping_cleanly
 from clustergauge.errors import ClustergaugeError
 
@@ -28,7 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         except Exception as error:
             if sys.flags.dev_mode:
                 raise
-            complain(f"Error: {_describe(error)}")
+            print_error(f"Error: {_describe(error)}")
             sys.exit(_BAD_INPUT)
 
 

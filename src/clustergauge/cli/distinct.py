@@ -39,13 +39,21 @@ from clustergauge.results.distinct import Distinctness
 from clustergauge.results.records import Records
 
 Joined = Annotated[
-    Path | None, output("--joined FILE", "Write each row's id, label and joined label as CSV.")
+    Path | None,
+    output(
+        "--joined FILE", "Write each row's id, label, and label after joining clusters, as CSV."
+    ),
 ]
 FailUnder = Annotated[
     Texts,
-    scoring("--fail-under clusters=2", "Exit with status 1 if fewer are left, or less coverage."),
+    scoring(
+        "--fail-under clusters=2",
+        "Exit with status 1 if fewer clusters are distinct. Also takes coverage=0.99.",
+    ),
 ]
-FailOver = Annotated[Texts, scoring("--fail-over clusters=9", "The same, if more are left.")]
+FailOver = Annotated[
+    Texts, scoring("--fail-over clusters=9", "Exit with status 1 if more clusters are distinct.")
+]
 
 
 class JoinedRow(NamedTuple):
@@ -70,9 +78,9 @@ def distinct(
     fail_under: FailUnder = None,
     fail_over: FailOver = None,
 ) -> None:
-    """Test whether the clusters are real: is there a gap between each pair of neighbours?
+    """Test whether the clusters are real: is there a gap between neighbouring clusters?
 
-    Clusters with no gap between them are joined. If one is left, there is no sign of clusters.
+    Clusters with no gap between them are joined. If only one is left, the data show no clusters.
     """
     named = name_inputs(files, *labels_and_space(context, points, labels, graph))
     if files.weights is not None:
@@ -89,7 +97,7 @@ def distinct(
         found = distinct_in(task, seed)
         plots = {"distinct": partial(report.plot_distinct, found)}
         saving = {joined: lambda path: save_csv(_joined_rows(task, found), path)}
-        outputs.deliver(found, Findings(plots, names_rows=task.labels.are_ids), saving)
+        outputs.deliver(found, Findings(plots, labels_are_ids=task.labels.are_ids), saving)
     enforce(thresholds, {CLUSTERS: found.clusters}, found.coverage)
 
 

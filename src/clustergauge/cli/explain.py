@@ -44,20 +44,26 @@ from clustergauge.results.result import with_notes
 
 Moved = Annotated[
     Path | None,
-    output("--moved FILE", "Write the moved or misplaced rows, wrong pairs or suspects as CSV."),
+    output(
+        "--moved FILE", "Write the moved or misplaced rows, wrong pairs or suspect clusters as CSV."
+    ),
 ]
 Changes = Annotated[
-    bool, output("--changes", "Neither labeling is the truth: tell what changed between them.")
+    bool, output("--changes", "Compare an old run with a new one, and take neither as the truth.")
 ]
 StableIds = Annotated[
     Path | None,
-    output("--stable-ids FILE", "With --changes, write the later run under lasting ids, as CSV."),
+    output(
+        "--stable-ids FILE",
+        "With --changes, write the new run as CSV, with the cluster ids of the old run.",
+    ),
 ]
 Statuses = Annotated[
     Path | None, output("--statuses FILE", "With --changes, write what became of each cluster.")
 ]
 FailOver = Annotated[
-    Texts, scoring("--fail-over moved=0.02", "Exit with status 1 if more of the rows moved.")
+    Texts,
+    scoring("--fail-over moved=0.02", "Exit with status 1 if a larger share of the rows moved."),
 ]
 Top = Annotated[int, output("--top N", "How many entries of each list to show.", min=1)]
 
@@ -67,7 +73,8 @@ def explain(
     labelings: Annotated[
         list[str],
         Argument(
-            help="The reference or old run, then the clustering. Or one, with points or a graph."
+            help="The reference or old run, then the clustering. Give only the clustering if it is "
+            "a matcher's pairs, or with --points or --graph."
         ),
     ],
     files: FileFlags,
@@ -86,15 +93,16 @@ def explain(
     tolerance: Tolerance = None,
     threads: Threads = None,
 ) -> None:
-    """Show splits, merges and moved rows; or with points, what each cluster is and how it fits.
+    """Show where a clustering goes wrong: splits, merges, misplaced rows or weak clusters.
 
-    Against labelled pairs, list the wrong ones. With a matcher's pairs alone, rank the clusters
-    by how likely they are false merges. With points or a graph, also name the neighbouring
-    clusters that are not distinct.
+    - Against reference labels, list the splits, the merges and the rows that moved.
+    - Against labelled pairs, list the pairs that the clustering gets wrong.
+    - With --points or --graph, describe each cluster, and name those that are not distinct.
+    - With a matcher's pairs alone, rank the clusters by how likely they are false merges.
     """
     has_space = points is not None or graph is not None
-    of_links = len(labelings) == 1 and not has_space and (shapes.is_cut or bool(shapes.pairs))
-    has_reference = not (has_space or of_links)
+    has_only_links = len(labelings) == 1 and not has_space and (shapes.is_cut or bool(shapes.pairs))
+    has_reference = not (has_space or has_only_links)
     if len(labelings) != 1 + has_reference:
         raise InputError(
             "explain takes two labelings, as in: explain old.csv:entity new.csv:entity; "
@@ -105,7 +113,7 @@ def explain(
         raise InputError("explain takes one cut of a tree. Name it with --clusters or --threshold.")
     if moved and shapes.overlapping:
         raise InputError(
-            "Where groups overlap, no row has one place to move from. Leave out --moved."
+            "--moved needs one cluster for each row, but these groups overlap. Leave out --moved."
         )
     if changes and (not has_reference or shapes.overlapping or rules["truth_noise"] is not None):
         raise InputError(
@@ -134,23 +142,26 @@ def explain(
         result: Any
         plots: findings.Plots = {}
         if changes:
-            result, listed = explain_changes(plan.task(rows, "reference"), None, top), "_moves"
+            result, moved_table = explain_changes(plan.task(rows, "reference"), None, top), "_moves"
             plots = {"shares": lambda: report.plot_shares(result)}
-        elif of_links:
-            result, listed = _of_links(rows, plan, top), "suspects"
+        elif has_only_links:
+            result, moved_table = _explain_links(rows, plan, top), "suspects"
         elif has_labelled_pairs(rows):
-            result, listed = explain_pair(plan.task(rows, "reference"), None, top), "wrong_pairs"
+            result, moved_table = (
+                explain_pair(plan.task(rows, "reference"), None, top),
+                "wrong_pairs",
+            )
         elif has_reference:
-            task, listed = plan.task(rows, "reference"), "moved"
-            result, plots = _of_labels(task, top), findings.of_labels(task).plots
+            task, moved_table = plan.task(rows, "reference"), "moved"
+            result, plots = _explain_labels(task, top), findings.of_labels(task).plots
         else:
-            task, listed = plan.task(rows, "points"), "misplaced"
+            task, moved_table = plan.task(rows, "points"), "misplaced"
             found = findings.of_space(task, plan, top)
             result, plots = found.errors(), found.plots
         if thresholds and not isinstance(result, Explanation):
             raise InputError("--fail-over needs two labelings, each with a label for every row.")
-        lists = {moved: listed, stable_ids: "stable_ids", statuses: "statuses"}
-        saving = {path: partial(_save, result, name) for path, name in lists.items()}
+        tables = {moved: moved_table, stable_ids: "stable_ids", statuses: "statuses"}
+        saving = {path: partial(_save, result, name) for path, name in tables.items()}
         off_page = kinds if rules["truth_sample"] or not plots else ()
         outputs.deliver(result, findings.Findings(plots, off_page=off_page), saving)
     if thresholds:
@@ -161,16 +172,18 @@ def _save(result: Any, name: str, path: Path) -> None:
     save_csv(getattr(result, name), path)
 
 
-def _of_links(rows: Rows, plan: Plan, top: int) -> Any:
+def _explain_links(rows: Rows, plan: Plan, top: int) -> Any:
     if not isinstance(cut := rows.labels.shape_given, LinkCut):
         raise InputError("Without a reference, a tree is explained with its --points.")
     task = plan.read("reference", cut._links._as_records(), cut)
     return with_notes(explain_links(task, top), *rows.notes)
 
 
-def _of_labels(task: Task, top: int) -> Any:
+def _explain_labels(task: Task, top: int) -> Any:
     result: Any = explain_pair(task, None, top)
     if not (task.rows.is_grouped and (result.splits or result.merges)):
         return result
-    text = f"Past {MOST_ROWS_BY_ID:,} rows, those that moved are listed only with --moved FILE."
+    text = (
+        f"Past {MOST_ROWS_BY_ID:,} rows, those that moved are moved_table only with --moved FILE."
+    )
     return with_notes(result, Note("rows_not_listed", text))

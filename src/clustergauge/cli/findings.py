@@ -36,25 +36,25 @@ Plots = Mapping[str, Callable[[], Any]]
 @dataclass(frozen=True)
 class Findings:
     plots: Plots = field(default_factory=dict)
-    errors: Callable[[], Any] = lambda: None
+    errors: Callable[[], Any] = lambda: None  # the explanation that a page shows under the scores
     off_page: Container[str] = ()  # plots that are drawn only if --plot names them
-    names_rows: bool = False  # whether labels are ids, so that a page of scores shows none
+    labels_are_ids: bool = False  # if so, a page of scores shows no labels
 
 
 def label_plots(shapes: ShapeFlags) -> Sequence[str]:
-    """They all need one cluster for each row."""
+    """The kinds of plot against a reference. Each needs one cluster for each row."""
     return () if shapes.overlapping or shapes.is_whole_tree else LABEL_PLOTS
 
 
 def for_scores(task: Task, find: Callable[[Task], Findings]) -> Findings:
-    """What is found without the rows' ids, after which a withheld row would be named."""
+    """Findings for a page of scores. Ids are removed, or withheld rows would show them."""
     rows = replace(task.rows, inputs=InputRows(task.rows.inputs.size))
     are_ids = any(labels.are_ids for labels in task.sides.values())
-    return replace(find(replace(task, rows=rows)), names_rows=are_ids)
+    return replace(find(replace(task, rows=rows)), labels_are_ids=are_ids)
 
 
 def with_clusters_numbered(result: Any) -> Any:
-    """For a page on clusters that are named after rows, since a verdict names its clusters."""
+    """Replaces the labels in a result of `distinct` by numbers, since those labels are ids."""
     if isinstance(result, Ranking) and result.distinct is not None:
         numbered = with_clusters_numbered(result.distinct)
         return with_notes(replace(result, distinct=numbered), _NUMBERED)
@@ -82,14 +82,16 @@ def of_labels(task: Task) -> Findings:
     }
     if has_labelled_pairs(rows):  # their errors are pairs of ids, which a page of scores omits
         return Findings(plots, off_page=LABEL_PLOTS)
-    if task.is_sample:  # all else sees only the labelled rows, and would hide the false merges
+    if (
+        task.is_sample
+    ):  # the other plots see only the labelled rows, and would hide the false merges
         return Findings(plots, off_page=(*_CLASS_PLOTS, "sizes"))
     errors = cache(lambda: explain_pair(task, None, TOP))
-    return Findings(plots, errors, _Unsuited(errors))
+    return Findings(plots, errors, _UnsuitedPlots(errors))
 
 
 @dataclass(frozen=True)
-class _Unsuited:
+class _UnsuitedPlots:
     """The plots that do not suit the labels, which is known only once they are counted."""
 
     errors: Callable[[], Any]
@@ -99,7 +101,7 @@ class _Unsuited:
 
 
 def plot_ranking(ranking: Any, shorten: Callable[[str], str]) -> Any:
-    """Its candidates are named after their files, but not their folders."""
+    """Plots the scores, with the folders taken out of the candidates' names."""
     candidates = tuple(replace(each, name=shorten(each.name)) for each in ranking.candidates)
     winners = {measure: name and shorten(name) for measure, name in ranking.winners.items()}
     return report.plot_scores(replace(ranking, candidates=candidates, winners=winners))
@@ -121,7 +123,11 @@ def of_candidates(
 
 
 def point_plots(metric: Metric, tolerance: float | None = None) -> list[str]:
-    """A sample of rows gives the rest no value. Distances or categories give no coordinates."""
+    """The kinds of plot against points.
+
+    Sampled silhouettes leave most rows without a value. Distances and categories have no
+    coordinates to draw.
+    """
     has_rows = tolerance is None or metric.maps_to_euclidean
     return ["silhouettes"] * has_rows + ["points"] * (metric.name not in ("precomputed", "gower"))
 

@@ -1,4 +1,4 @@
-"""From a command's files and flags to `Rows`, with typed labels found and points scaled."""
+"""From a command's files and flags to `Rows`, with noise labels found and points scaled."""
 
 from collections.abc import Hashable, Set
 from dataclasses import fields, replace
@@ -30,7 +30,7 @@ from clustergauge.inputs.rows import GROUPINGS, Rows, role_of
 from clustergauge.inputs.scaling import scaled
 from clustergauge.kernels import Array
 
-MOST_ROWS_BY_ID = 500_000  # past this, rows leave the database only if --moved asks for them
+MOST_ROWS_BY_ID = 500_000  # past this, explain keeps the rows' ids only if it must list them
 _LISTS = {"missing_values", "features", "categories", "pairs", "truth_pairs", "sources"}
 
 
@@ -78,7 +78,10 @@ def load_spaces(
     each_file: bool = False,
     changes: bool = False,
 ) -> dict[Hashable, Rows]:
-    """The same rows with each space, by its name. Past `most_ids` rows, labels come counted."""
+    """The joined rows with each file of points, or the graph, by its name.
+
+    Past `most_ids` rows, equal rows may be grouped and lose their ids.
+    """
     roles, points = {role for role, _ in named}, points or PointFlags()
     check_flags(roles, shapes, points, plan.rules)
     reading = replace(
@@ -94,7 +97,7 @@ def load_spaces(
         rows, places = fetch_rows(job, plan.rules, counted=is_large and not needs_ids)
         _refuse_empty(rows)
         rows, fields = _with_roles(rows, job, roles)
-        rows = with_typed_labels_found(rows, both_sides=changes)
+        rows = with_noise_labels_found(rows, both_sides=changes)
         spaces: dict[Hashable, Rows] = {
             name: _with_space(rows, space, places[name], plan)
             for name, (_, space) in job.points.items()
@@ -102,13 +105,12 @@ def load_spaces(
         for each in spaces.values():
             refuse_doubts(each)
         # Groups and changes have rules of their own for a row that one side lacks.
-        for each in () if shapes.overlapping or changes else spaces.values():
-            refuse_gaps(each, FileWording(job, fields), of_embedding=len(spaces) > 1)
-    return (
-        {name: scaled(each, "labels" not in roles) for name, each in spaces.items()}
-        if points.scale
-        else spaces
-    )
+        if not (shapes.overlapping or changes):
+            for each in spaces.values():
+                refuse_gaps(each, FileWording(job, fields), of_embedding=len(spaces) > 1)
+    if not points.scale:
+        return spaces
+    return {name: scaled(each, "labels" not in roles) for name, each in spaces.items()}
 
 
 def _with_roles(rows: Rows, job: OpenInputs, roles: Set[str]) -> tuple[Rows, dict[str, Field]]:
@@ -151,10 +153,8 @@ def _refuse_empty(rows: Rows) -> None:
 
 def _reading(files: FileFlags, shapes: ShapeFlags, points: PointFlags, roles: set[Any]) -> Reading:
     """Most flags are settings of the same name."""
-    known, flags = (
-        {each.name for each in fields(Reading)},
-        vars(files) | vars(shapes) | vars(points),
-    )
+    known = {each.name for each in fields(Reading)}
+    flags = vars(files) | vars(shapes) | vars(points)
     given = {k: v for k, v in flags.items() if k in known and v not in (None, [])}
     for name in given.keys() & _LISTS:
         given[name] = comma_list(given[name])
@@ -163,8 +163,8 @@ def _reading(files: FileFlags, shapes: ShapeFlags, points: PointFlags, roles: se
     return Reading(**given, links=has_links or shapes.tree or shapes.is_cut)
 
 
-def with_typed_labels_found(rows: Rows, both_sides: bool = False) -> Rows:
-    """Rows in which each typed label has one name, by which their options then call it.
+def with_noise_labels_found(rows: Rows, both_sides: bool = False) -> Rows:
+    """Finds the labels that `--noise` and `--truth-noise` name, however the files spell them.
 
     With `both_sides`, `--noise` is looked for in the reference too.
     """
@@ -180,7 +180,7 @@ def with_typed_labels_found(rows: Rows, both_sides: bool = False) -> Rows:
 
 
 def _with_one_name(typed: str, labelings: list[Labeling]) -> tuple[Hashable, list[Labeling]]:
-    """The first spelling of `typed` that is found, and the labelings with that for their own."""
+    """The first spelling of `typed` that is found, and the labelings respelled to match it."""
     label: Hashable = None
     renamed = []
     for labeling in labelings:

@@ -1,4 +1,4 @@
-"""What the command says on standard error, and the library's words for options as flags."""
+"""Prints errors, and rewrites the options in the library's messages as flags."""
 
 import sys
 from dataclasses import replace
@@ -9,7 +9,7 @@ from clustergauge.messages import Either, Note, Option, Part
 from clustergauge.results.display import visible
 
 
-def complain(message: str) -> None:
+def print_error(message: str) -> None:
     print(visible(message), file=sys.stderr, flush=True)
 
 

@@ -44,23 +44,23 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
         for p in parameters
         for each in (groups[p.name][0] if p.name in groups else [p])
     ]
-    # Typer keeps the last of a repeated flag's values, unless it is told to collect them all.
+    # Typer keeps the last of a repeated flag's values, so collect them all to refuse a second.
     single = (p for p in flat if p.default is None and Texts not in get_args(p.annotation)[:1])
     once = {each.name for each in single if each.name in _GIVEN_ONCE}
-    flat = [_collecting(each) if each.name in once else each for each in flat]
+    flat = [_repeatable(each) if each.name in once else each for each in flat]
     run.__signature__ = inspect.Signature(flat)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in flat}
     return run
 
 
 class Without(NamedTuple):
-    """Annotates a command's `RowOptions` with those that it has no flag for."""
+    """Annotates a command's `RowOptions` with the options that get no flag."""
 
     names: tuple[str, ...] = ()
 
 
 def _group_of(annotation: Any) -> tuple[list[inspect.Parameter], Callable[[Any], Any]] | None:
-    """The flags that a parameter stands for, and what makes its value from theirs."""
+    """The flags that a parameter stands for, and a function from their values to its value."""
     if isinstance(annotation, type) and dataclasses.is_dataclass(annotation):
         return [*inspect.signature(annotation).parameters.values()], lambda own: annotation(**own)
     if RowOptions not in get_args(annotation):
@@ -87,7 +87,7 @@ def _row_options(flags: dict[str, Any]) -> RowOptions:
     return checked_options(flags | lists)
 
 
-def _collecting(parameter: inspect.Parameter) -> inspect.Parameter:
+def _repeatable(parameter: inspect.Parameter) -> inspect.Parameter:
     kind, option = get_args(parameter.annotation)
     several: Any = GenericAlias(list, get_args(kind)[0])
     return parameter.replace(annotation=Annotated[several | None, option])
@@ -119,7 +119,8 @@ def named_number(flag: str, text: str) -> tuple[str, float]:
 def flag(panel: str, name: str, help: str, **settings: Any) -> Any:
     """An option, from its name and placeholder as the help shows them: "--id COLUMN"."""
     name, _, placeholder = name.partition(" ")
-    return Option(name, help=help, metavar=placeholder or None, rich_help_panel=panel, **settings)
+    # For a switch the placeholder is empty. Without one, Typer would show <bool>.
+    return Option(name, help=help, metavar=placeholder, rich_help_panel=panel, **settings)
 
 
 _files = partial(flag, "Reading files")
@@ -135,27 +136,41 @@ Text = str | None
 @dataclass(frozen=True)
 class FileFlags:
     id: Annotated[
-        Texts, _files("--id COLUMN", "Match rows on this column, or on A,B. Once, or per file.")
+        Texts,
+        _files(
+            "--id COLUMN",
+            "Match rows on this id column, or on several as A,B. If the files name it "
+            "differently, repeat the flag for each file.",
+        ),
     ] = None
     by_position: Annotated[
         bool, _files("--by-position", "Match rows by position, even if their ids seem to differ.")
     ] = False
-    format: Annotated[Texts, _files("--format NAME", f"One of: {', '.join(FORMATS)}.")] = None
+    format: Annotated[
+        Texts, _files("--format NAME", f"The format, if it is not detected: {', '.join(FORMATS)}.")
+    ] = None
     header: Annotated[Texts, _files("--header yes|no", "Whether the first row is a header.")] = None
     encoding: Annotated[
         Texts, _files("--encoding NAME", "For text that is not UTF-8 or UTF-16: cp1252, gbk, ...")
     ] = None
     sheet: Annotated[Texts, _files("--sheet NAME", "The sheet of a workbook.")] = None
     flatten: Annotated[
-        bool, _files("--flatten", "Read label images in .npy files with a row for each pixel.")
+        bool, _files("--flatten", "Read an array of labels as an image: each pixel is a row.")
     ] = False
     decimal: Annotated[Text, _files("--decimal .|,", "The decimal mark, where unclear.")] = None
     missing_values: Annotated[
-        Texts, _files("--missing-values A,B", "What counts as missing, besides an empty cell.")
+        Texts,
+        _files(
+            "--missing-values A,B",
+            "The words for a missing value, in place of NA, NaN, null and the like.",
+        ),
     ] = None
     memory_limit: Annotated[
         Text,
-        _files("--memory-limit SIZE", f"Memory for the join; {JOIN_MEMORY} for labels alone."),
+        _files(
+            "--memory-limit SIZE",
+            f"The memory for joining files. Without points or a graph, {JOIN_MEMORY} by default.",
+        ),
     ] = None
     weights: Annotated[Text, _rows("--weights FILE:COLUMN", "A weight for each row.")] = None
 
@@ -166,17 +181,23 @@ class CutFlags:
         Texts, _shapes("--truth-pairs A,B", "The two columns of ids, if the reference lists pairs.")
     ] = None
     sources: Annotated[
-        Texts, _shapes("--sources A,B", 'The names of two tables that the pairs link, or "one".')
+        Texts,
+        _shapes(
+            "--sources A,B",
+            'Names for the two tables that the pairs link, or "one" if there is one table.',
+        ),
     ] = None
     threshold: Annotated[
         float | None,
-        _shapes("--threshold T", "Count the pairs that score this or more; a tree's height."),
+        _shapes(
+            "--threshold T", "Link the pairs that score this or more, or cut a tree at this height."
+        ),
     ] = None
     clusters: Annotated[
         int | None, _shapes("--clusters K", "Cut a tree into this many clusters.", min=1)
     ] = None
     pairs: Annotated[
-        Texts, _shapes("--pairs A,B", "The columns of ids in a list of links or edges.")
+        Texts, _shapes("--pairs A,B", "The two columns of ids in a list of links or edges.")
     ] = None
     tree: Annotated[bool, _shapes("--tree", "The clustering is SciPy's linkage matrix.")] = False
 
@@ -191,10 +212,13 @@ class ShapeFlags(CutFlags):
         bool, _shapes("--overlapping", "An id may be in several groups, or in none.")
     ] = False
     split: Annotated[
-        Text, _shapes("--split SIGN", "With --overlapping, the sign between groups in one cell.")
+        Text, _shapes("--split SIGN", "With --overlapping, the separator of groups in one cell.")
     ] = None
     memberships: Annotated[
-        bool, _shapes("--memberships", "Several columns are each row's shares in the clusters.")
+        bool,
+        _shapes(
+            "--memberships", "The clustering is soft: each cluster has a column of memberships."
+        ),
     ] = False
     directed: Annotated[bool, _shapes("--directed", "The edges of --graph have a direction.")] = (
         False
@@ -209,23 +233,40 @@ Rules = Annotated[RowOptions, Without()]
 RulesWithoutSample = Annotated[RowOptions, Without(("truth_sample",))]
 RulesWithoutReference = Annotated[RowOptions, Without(OF_REFERENCE)]
 PointsArgument = Annotated[
-    str, Argument(help="The points, as FILE or FILE:PATTERN. With --graph, leave them out.")
+    str,
+    Argument(
+        help="The points, as FILE or 'FILE:PATTERN' of columns. With --graph, give only the labels."
+    ),
 ]
 LabelsArgument = Annotated[Text, Argument(help="The clustering, as FILE:COLUMN or FILE.")]
-Points = Annotated[Text, Option(metavar="FILE", help="The points, as FILE or FILE:PATTERN.")]
+Points = Annotated[
+    Text, Option(metavar="FILE", help="The points, as FILE or 'FILE:PATTERN' of columns.")
+]
 Graph = Annotated[
-    Text, Option(metavar="FILE", help="In place of points: edges, or FILE.h5ad:connectivities.")
+    Text,
+    Option(
+        metavar="FILE",
+        help="A graph in place of points: a file of edges, or FILE.h5ad:connectivities.",
+    ),
 ]
 Batches = Annotated[
     Text, Option(metavar="FILE:COLUMN", help="Each row's batch, such as its donor.")
 ]
 Segments = Annotated[
-    Text, scoring("--segments FILE:COLUMN", "Also score the rows of each day, country or the like.")
+    Text,
+    scoring(
+        "--segments FILE:COLUMN",
+        "Also score the rows of each value of this column, such as each day.",
+    ),
 ]
 Blocks = Annotated[
-    Text, scoring("--blocks FILE:COLUMN", "For intervals and tests: each row's donor or slide.")
+    Text,
+    scoring(
+        "--blocks FILE:COLUMN",
+        "Each row's block, such as its donor. Intervals and tests resample whole blocks.",
+    ),
 ]
-Seed = Annotated[int, scoring("--seed N", "The seed for all that is random.", min=0)]
+Seed = Annotated[int, scoring("--seed N", "The random seed.", min=0)]
 Threads = Annotated[int | None, scoring("--threads N", "The number of threads.", min=1)]
 
 
@@ -235,14 +276,15 @@ class PointFlags:
         Texts, _files("--features A,B", "The columns of the points, by name or pattern.")
     ] = None
     categories: Annotated[
-        Texts, _files("--categories A,B", "Features whose numbers name categories, for gower.")
+        Texts,
+        _files("--categories A,B", "Numeric features that are categories, for gower or hamming."),
     ] = None
     scale: Annotated[bool, scoring("--scale", "Give each feature mean 0 and variance 1.")] = False
     metric: Annotated[
         str, scoring("--metric NAME", "The distance: cosine, gower, precomputed, ...")
     ] = "euclidean"
     metric_options: Annotated[
-        Texts, scoring("--metric-options p=3", "Numbers that the metric takes, as minkowski does.")
+        Texts, scoring("--metric-options p=3", "The metric's options, such as p for minkowski.")
     ] = None
 
     @property
@@ -273,17 +315,22 @@ class ScoreFlags(MeasureFlags):
         scoring("--fail-under ari=0.8", "Exit with status 1 if a score or coverage is lower."),
     ] = None
     fail_over: Annotated[
-        Texts, scoring("--fail-over vi=0.5", "The same, for measures where lower is better.")
+        Texts,
+        scoring(
+            "--fail-over vi=0.5", "Exit with status 1 if a score is higher, where lower is better."
+        ),
     ] = None
     baseline: Annotated[
         bool,
-        scoring("--baseline", "Add what shuffled labels score; against a reference, p-values too."),
+        scoring(
+            "--baseline", "Add the scores of shuffled labels, and p-values if there is a reference."
+        ),
     ] = False
 
 
 @dataclass(frozen=True)
 class VariantFlags(ScoreFlags):
-    """With those options of measures against a reference that have flags of their own."""
+    """Adds the measures' options that have flags of their own, besides `--options`."""
 
     average: Annotated[
         str, scoring("--average NAME", "For nmi and ami: arithmetic, geometric, max or min.")
@@ -317,11 +364,18 @@ class OutputFlags:
     markdown: Annotated[bool, output("--markdown", "Print the table as Markdown.")] = False
     latex: Annotated[bool, output("--latex", "Print the table as LaTeX.")] = False
     digits: Annotated[
-        int | None, output("--digits N", "The decimals in such a table.", min=0, max=17)
+        int | None,
+        output("--digits N", "The decimals in a CSV, Markdown or LaTeX table.", min=0, max=17),
     ] = None
-    percent: Annotated[bool, output("--percent", "Show its scores times 100.")] = False
+    percent: Annotated[
+        bool, output("--percent", "Multiply scores by 100 in a CSV, Markdown or LaTeX table.")
+    ] = False
     bold: Annotated[
-        bool | None, output("--bold/--no-bold", "Set its best scores in bold, as a study does.")
+        bool | None,
+        output(
+            "--bold/--no-bold",
+            "Make the best scores bold in Markdown or LaTeX. A study does by default.",
+        ),
     ] = None
     html: Annotated[Path | None, output("--html FILE", "Write a self-contained report.")] = None
     plot: Annotated[

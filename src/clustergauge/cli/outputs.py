@@ -32,18 +32,27 @@ from clustergauge.results.records import Records
 QUIET_SECONDS = 0.5  # quick runs show no bar, and never load the code that draws one
 LONG_SECONDS = 60
 _ADVICE = "For a quick estimate of the silhouette, stop with Ctrl-C and add --tolerance 0.001."
+_FORMS = ("json", "csv", "markdown", "latex")
+_PICTURES = (".png", ".svg", ".pdf")
+_INPUTS = (
+    *("truth", "pred", "links", "labelings", "candidates", "tables", "manifest"),
+    *("points", "labels", "graph", "weights", *GROUPINGS),
+)
+
+Writer = Callable[[Path], object]
 
 
-class _Display:
+class _ProgressBar:
     def __init__(self, advice: str) -> None:
-        self.advice, self.worth_saying = advice, float(LONG_SECONDS)  # later parts take less
+        self.advice = advice
+        self.warn_from = float(LONG_SECONDS)  # after a warning, only a longer step gets another
         self.latest = Progress("Reading", 0, 0)
         self.finished = threading.Event()
 
-    def hear(self, progress: Progress) -> None:
+    def update(self, progress: Progress) -> None:
         self.latest = progress
-        if progress.done == 0 and progress.expected_seconds >= self.worth_saying:
-            minutes, self.worth_saying = progress.expected_seconds / 60, progress.expected_seconds
+        if progress.done == 0 and progress.expected_seconds >= self.warn_from:
+            minutes, self.warn_from = progress.expected_seconds / 60, progress.expected_seconds
             warning = (
                 f"{progress.title}: the exact result may take about {math.ceil(minutes):,} minutes."
             )
@@ -68,27 +77,17 @@ class _Display:
 
 @contextmanager
 def showing_progress(advise_tolerance: bool = True) -> Iterator[None]:
-    display = _Display(_ADVICE if advise_tolerance else "")
-    painter = threading.Thread(target=display.draw, daemon=True)
+    bar = _ProgressBar(_ADVICE if advise_tolerance else "")
+    drawing = threading.Thread(target=bar.draw, daemon=True)
     if sys.stderr.isatty():
-        painter.start()
+        drawing.start()
     try:
-        with watching(display.hear):
+        with watching(bar.update):
             yield
     finally:
-        display.finished.set()
-        if painter.is_alive():
-            painter.join()
-
-
-_FORMS = ("json", "csv", "markdown", "latex")
-_PICTURES = (".png", ".svg", ".pdf")
-_INPUTS = (
-    *("truth", "pred", "links", "labelings", "candidates", "tables", "manifest"),
-    *("points", "labels", "graph", "weights", *GROUPINGS),
-)
-
-Writer = Callable[[Path], object]
+        bar.finished.set()
+        if drawing.is_alive():
+            drawing.join()
 
 
 @dataclass
@@ -103,7 +102,7 @@ class Outputs:
     def deliver(
         self, result: Any, findings: Findings, others: Mapping[Path | None, Writer] | None = None
     ) -> None:
-        """Every file takes its place only once all are whole."""
+        """Writes the files, and keeps the result to print. If one file fails, none is replaced."""
         self.result = reworded(result)
         plots: Plots = {"scores": lambda: report.plot_scores(result), **findings.plots}
         draw = cache(lambda kind: plots[kind]())
@@ -128,10 +127,10 @@ class Outputs:
             if value is not None and value is not False and value not in ((), [])
         }
         inputs = {name: given.pop(name) for name in _INPUTS if name in given}
-        errors = None if findings.names_rows else findings.errors()
-        kinds = [kind for kind in self.kinds if kind == "scores" or not findings.names_rows]
+        errors = None if findings.labels_are_ids else findings.errors()
+        kinds = [kind for kind in self.kinds if kind == "scores" or not findings.labels_are_ids]
         kinds = [kind for kind in kinds if not (kind == "scores" and is_bare(self.result))]
-        result = with_clusters_numbered(self.result) if findings.names_rows else self.result
+        result = with_clusters_numbered(self.result) if findings.labels_are_ids else self.result
         return page_of(
             leading_display(result).reworded(plain),
             None if errors is None else display_of(errors).without_rows().reworded(plain),
@@ -189,16 +188,15 @@ def _print(result: Any, style: Mapping[str, Any], form: str = "text") -> None:
         emit(json.dumps(result.to_dict(), indent=2, allow_nan=False))
     else:
         emit(getattr(report, f"to_{form}")(result, **style).removesuffix("\n"))
-        _tell_the_rest(result)
+        _print_notes(result)
 
 
 def _parse_plot(text: str, kinds: Sequence[str]) -> tuple[Path, str]:
     if not kinds:
         raise InputError("This result has no plot. Leave out --plot; --html writes its tables.")
     kind, sign, name = text.partition("=")
-    if not (
-        sign and (kind in kinds or (kind.isalpha() and len(kind) > 1))
-    ):  # k=3.png is a file's name
+    is_kind = kind in kinds or (kind.isalpha() and len(kind) > 1)  # k=3.png is a file's name
+    if not (sign and is_kind):
         kind, name = kinds[0], text
     check_choice("The KIND of --plot KIND=FILE", kind, tuple(kinds))
     if Path(name).suffix.lower() not in _PICTURES:
@@ -214,8 +212,8 @@ def _save_plot(draw: Callable[[], Any], suffix: str, draft: Path) -> None:
     draw().savefig(draft, format=suffix[1:].lower(), dpi=200)
 
 
-def _tell_the_rest(result: Any) -> None:
-    """A bare table has no place for the rows' account or the notes, which must still be seen."""
+def _print_notes(result: Any) -> None:
+    """A bare table has no place for the counts of rows or the notes, so they go to stderr."""
     display = result._display()
     print(
         as_text(Display("", result._read_withheld(), [], display.facts, display.notes), sys.stderr),

@@ -1,4 +1,4 @@
-"""From flags to a `Plan`. A mistyped or idle flag is refused before any file is read."""
+"""From flags to a `Plan`. A wrong or needless flag is refused before any file is read."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence, Set
@@ -25,6 +25,7 @@ from clustergauge.measures.options import gather_options
 from clustergauge.measures.registry import DEFAULTS, Measure, _every_form, find_measure, names_asked
 
 _SPELLED_OUT = {bool: (True, False), type(None): (None,)}
+_NOT_FOR_EMBEDDINGS = ("confidence", "baseline", "average", "beta", "base")
 
 
 def plan_scores(
@@ -53,7 +54,7 @@ def plan_scores(
 
 
 def require_inputs(plan: Plan, flags: Mapping[str, Any]) -> None:
-    """Name the flag that a measure lacks, where the library would name a type."""
+    """Refuses a measure whose input is absent, and names the flag that gives that input."""
     names = (*(plan.measures or ()), plan.by)
     for name in (name for name in names if name not in (None, DEFAULTS, "all")):
         kind = find_measure(str(name))._input
@@ -70,20 +71,20 @@ def _read_options(texts: list[str] | None, measures: Sequence[Measure]) -> dict[
             raise InputError(f'--options cannot be "{item}". Write NAME=VALUE, as in beta=2.')
         name = name.replace("-", "_")
         annotation = next((m._keywords[name] for m in measures if name in m._keywords), str)
-        value = next(_readings(text, annotation), text)
+        value = next(_parsed_values(text, annotation), text)
         if str(options.setdefault(name, value)) != str(value):
             raise InputError(f"--options gives {name} two values. Keep one.")
     return options
 
 
-def _readings(text: str, annotation: Any) -> Iterator[Any]:
+def _parsed_values(text: str, annotation: Any) -> Iterator[Any]:
     """The values of a type, or of the members of a union or a `Literal`, that a text spells."""
     if annotation in (int, float, str):
         with suppress(ValueError):
             yield annotation(text)
     elif members := get_args(annotation) or _SPELLED_OUT.get(annotation):
         for member in members:
-            yield from _readings(text, member)
+            yield from _parsed_values(text, member)
     elif str(annotation).lower() == text.lower():
         yield annotation
 
@@ -138,9 +139,6 @@ def _check_shapes(roles: Set[str], shapes: ShapeFlags) -> None:
         raise InputError("Pass --tree for a linkage matrix, or --pairs for pairs of ids.")
 
 
-_IDLE_SCORING = ("confidence", "baseline", "average", "beta", "base")
-
-
 def check_embeddings(
     labelings: list[str], batches: str | None, scoring: VariantFlags, others: Mapping[str, Any]
 ) -> None:
@@ -152,6 +150,6 @@ def check_embeddings(
             "cells.csv:donor. To rank clusterings, pass one --points and no --batches."
         )
     changed = [f.name for f in fields(scoring) if getattr(scoring, f.name) != f.default]
-    idle = [name for name in changed if name in _IDLE_SCORING]
+    idle = [name for name in changed if name in _NOT_FOR_EMBEDDINGS]
     if idle := idle + [name for name, value in others.items() if value]:
         raise InputError(f"A ranking of embeddings takes no --{idle[0]}. Leave it out.")

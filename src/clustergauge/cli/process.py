@@ -9,7 +9,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from typing import Any, TextIO
 
-_READER_LEFT = (errno.EPIPE, errno.ECONNRESET, errno.EINVAL)  # the last is how Windows says it
+_PIPE_CLOSED = (errno.EPIPE, errno.ECONNRESET, errno.EINVAL)  # the last is how Windows says it
+# Ctrl-C, a scheduler's kill or its limit on processor time, a closed terminal, and Ctrl-Break.
+_STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGXCPU", "SIGHUP", "SIGBREAK")
 
 
 @contextmanager
@@ -43,7 +45,7 @@ class _Stream:
                 self._stream.flush()
         except OSError as error:
             self._discard_the_rest()
-            if self._holds_result and error.errno not in _READER_LEFT:
+            if self._holds_result and error.errno not in _PIPE_CLOSED:
                 from clustergauge.drafts import cannot_write
 
                 raise cannot_write("Standard output", error) from error
@@ -59,10 +61,6 @@ class _Stream:
         os.close(nowhere)
 
 
-# Ctrl-C, a scheduler's kill or its limit on processor time, a closed terminal, and Ctrl-Break.
-_STOPS = ("SIGINT", "SIGTERM", "SIGXCPU", "SIGHUP", "SIGBREAK")
-
-
 @contextmanager
 def stopping_cleanly() -> Iterator[None]:
     """After a signal the status is 128 plus its number, whatever a library made of it."""
@@ -70,11 +68,11 @@ def stopping_cleanly() -> Iterator[None]:
 
     def stop(number: int, frame: object) -> None:
         received.append(number)
-        # A closed terminal signals twice, and must not cut the cleaning short. A person may.
+        # A closed terminal signals twice. Only a second Ctrl-C may interrupt the clean-up.
         if len(received) == 1 or number == signal.SIGINT:
             sys.exit(128 + number)
 
-    for number in (getattr(signal, name) for name in _STOPS if hasattr(signal, name)):
+    for number in (getattr(signal, name) for name in _STOP_SIGNALS if hasattr(signal, name)):
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, stop)
     try:

@@ -30,7 +30,7 @@ from clustergauge.cli.options import (
 )
 from clustergauge.cli.outputs import running
 from clustergauge.cli.plan import check_embeddings, plan_scores, require_inputs
-from clustergauge.cli.thresholds import MEANS, Threshold, fail_on, parse_drop, too_much_worse, unmet
+from clustergauge.cli.thresholds import MEANS, Threshold, fail_on, parse_drop, unmet, unmet_drops
 from clustergauge.errors import InputError, did_you_mean
 from clustergauge.files.opening import input_paths
 from clustergauge.files.table import name_list
@@ -49,17 +49,26 @@ By = Annotated[
     str | None,
     scoring(
         "--by MEASURE",
-        "What orders them: by default ari, cohesion for points, map_equation for a graph.",
+        "The measure to rank by. By default ari, cohesion for points, map_equation for a graph.",
     ),
 ]
 RelativeTo = Annotated[
     str | None, scoring("--relative-to NAME", "The candidate that --max-drop compares with.")
 ]
 MaxDrop = Annotated[
-    Texts, scoring("--max-drop ari=0.01", "Exit with status 1 if another is this much worse.")
+    Texts,
+    scoring(
+        "--max-drop ari=0.01",
+        "Exit with status 1 if a candidate is this much worse than --relative-to.",
+    ),
 ]
 EachFile = Annotated[
-    bool, flag("Reading files", "--each-file", "Take a glob's Parquet files as candidates.")
+    bool,
+    flag(
+        "Reading files",
+        "--each-file",
+        "Rank each Parquet file of a glob, instead of reading them as one table.",
+    ),
 ]
 
 
@@ -87,11 +96,13 @@ def rank(
 ) -> None:
     """Rank many clusterings against a reference, the points or a graph, or each other.
 
-    Against the points or a graph, it also tests whether the best one's clusters are distinct.
-    With --batches, rank several --points by one labeling. Thresholds apply to the best candidate.
+    Against the points or a graph, also test whether the best candidate's clusters are distinct.
+    --fail-under and --fail-over apply to the best candidate.
+
+    To rank embeddings instead, give one labeling, --batches, and --points for each embedding.
     """
     spaces = [*dict.fromkeys(points or ())]
-    has_points = bool(spaces) or graph is not None
+    has_space = bool(spaces) or graph is not None
     if of_embeddings := batches is not None or len(spaces) > 1:
         idle: dict[str, Any] = {"truth": truth, "graph": graph, "by": by, "weights": files.weights}
         idle |= {"tolerance": tolerance, "blocks": blocks}
@@ -99,20 +110,22 @@ def rank(
     entries = [("labels" if of_embeddings else "candidates", text) for text in candidates]
     given = [*entries, ("truth", truth), *(("points", text) for text in spaces), ("graph", graph)]
     named = name_inputs(files, *given, ("batches", batches), ("blocks", blocks))
-    drops = _plan_drops(relative_to, max_drop, has_judge=truth is not None or has_points)
+    drops = _plan_drops(relative_to, max_drop, has_truth_or_space=truth is not None or has_space)
     plan, thresholds = plan_scores(scoring, rules, None, drops)
     plan = replace(plan, by=by, tolerance=tolerance, metric=space.distance)
     require_inputs(plan, context.params)
-    check_ranking(plan, truth is not None, has_points)
+    check_ranking(plan, truth is not None, has_space)
     if not of_embeddings and (means := [t for t in (*thresholds, *drops) if t.measure in MEANS]):
         raise InputError(f"Only embeddings have a {means[0].measure}. Rank them with --batches.")
     kinds = ["scores"] if of_embeddings else ["scores", "resolutions"]
     with running(context, output, input_paths(named), kinds) as outputs:
-        spaced = load_spaces(named, files, shapes, plan, space, each_file=each_file)
-        rows = next(iter(spaced.values()))
-        _check_baseline(relative_to, [*map(str, spaced if of_embeddings else rows.candidates)])
+        rows_by_space = load_spaces(named, files, shapes, plan, space, each_file=each_file)
+        rows = next(iter(rows_by_space.values()))
+        _check_relative_to(
+            relative_to, [*map(str, rows_by_space if of_embeddings else rows.candidates)]
+        )
         if of_embeddings:
-            ranking = rank_spaces(spaced, plan)
+            ranking = rank_spaces(rows_by_space, plan)
             found = Findings(
                 {"scores": partial(findings.plot_ranking, ranking, outputs.folders.hide)}
             )
@@ -122,7 +135,7 @@ def rank(
                 ranking, rows, partial(_errors_of_best, ranking, rows, plan), outputs.folders.hide
             )
         outputs.deliver(ranking, found)
-    failures = [] if relative_to is None else [*too_much_worse(drops, ranking, relative_to, rows)]
+    failures = [] if relative_to is None else [*unmet_drops(drops, ranking, relative_to, rows)]
     if thresholds and ranking.best is None:
         failures.append(f"{ranking.by} names no best candidate.")
     elif thresholds and ranking.best is not None:
@@ -130,19 +143,21 @@ def rank(
     fail_on(failures)
 
 
-def _plan_drops(relative_to: str | None, max_drop: Texts, has_judge: bool) -> list[Threshold]:
+def _plan_drops(
+    relative_to: str | None, max_drop: Texts, has_truth_or_space: bool
+) -> list[Threshold]:
     drops = [parse_drop(text) for text in comma_list(max_drop)]
     if bool(drops) != (relative_to is not None):
         raise InputError(
             "--relative-to and --max-drop go together, as in "
             "--relative-to old --max-drop pair_recall=0.01."
         )
-    if drops and not has_judge:
-        raise InputError("--max-drop needs something to be worse against: --truth or --points.")
+    if drops and not has_truth_or_space:
+        raise InputError("--max-drop compares scores, so it needs --truth, --points or --graph.")
     return drops
 
 
-def _check_baseline(relative_to: str | None, names: list[str]) -> None:
+def _check_relative_to(relative_to: str | None, names: list[str]) -> None:
     if relative_to is not None and relative_to not in names:
         raise InputError(
             f'No candidate is named "{relative_to}".{did_you_mean(relative_to, names)} '

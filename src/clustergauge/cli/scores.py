@@ -15,7 +15,7 @@ from clustergauge.analysis.embeddings import score_batches
 from clustergauge.analysis.scoring import score_task
 from clustergauge.cli import findings
 from clustergauge.cli.findings import Findings
-from clustergauge.cli.loading import labels_and_space, load, name_inputs, with_typed_labels_found
+from clustergauge.cli.loading import labels_and_space, load, name_inputs, with_noise_labels_found
 from clustergauge.cli.options import (
     Batches,
     Blocks,
@@ -60,6 +60,7 @@ from clustergauge.report.curve_plot import families_of
 
 _PLOTS = (*findings.LABEL_PLOTS, "scores")
 
+Truth = Annotated[str, Argument(help="The reference labels, as FILE:COLUMN or FILE.")]
 SaveTable = Annotated[
     Path | None, output("--save-table FILE", "Write the contingency table as Parquet, for merge.")
 ]
@@ -67,8 +68,8 @@ SaveTable = Annotated[
 
 def compare(
     context: Context,
-    truth: Annotated[str, Argument(help="The reference labels, as FILE:COLUMN or FILE.")],
-    pred: Annotated[str, Argument(help="The clustering, named in the same way.")],
+    truth: Truth,
+    pred: Annotated[str, Argument(help="The clustering, as FILE:COLUMN or FILE.")],
     files: FileFlags,
     shapes: ShapeFlags,
     rules: Rules,
@@ -92,9 +93,9 @@ def _compare(
     scoring: VariantFlags,
     output: OutputFlags,
     save_table: Path | None = None,
-    usual: Sequence[str] = (),
+    default_measures: Sequence[str] = (),
 ) -> None:
-    """`usual` replaces the default measures of two whole labelings."""
+    """`default_measures` apply only to two complete labelings; other inputs keep their own."""
     plan, thresholds = plan_scores(scoring, rules, "reference")
     require_inputs(plan, context.params)
     plots = findings.label_plots(shapes)
@@ -109,12 +110,12 @@ def _compare(
         task = plan.task(load(named, files, shapes, plan, most_ids=most_ids), "reference")
         if save_table:
             task.require_partitions()
-        if usual and not (task.is_sample or task.is_against_links or task.refusals):
-            plan = replace(plan, measures=plan.names(usual))
+        if default_measures and not (task.is_sample or task.is_against_links or task.refusals):
+            plan = replace(plan, measures=plan.names(default_measures))
         scores, found = score_task(task, plan), findings.for_scores(task, findings.of_labels)
         if not plots:
             found = Findings() if shapes.is_whole_tree else replace(found, plots={}, off_page=())
-        outputs.deliver(scores, found, {save_table: partial(_save, task)})
+        outputs.deliver(scores, found, {save_table: partial(_save_table, task)})
     enforce_by_segment(thresholds, scores)
 
 
@@ -128,7 +129,7 @@ def merge(
     output: OutputFlags,
     save_table: SaveTable = None,
 ) -> None:
-    """Add up tables that compare saved for separate rows, and score the whole."""
+    """Add up the tables of shards, saved by compare --save-table, and score the whole."""
     paths = [path for text in tables for path in parts(parse_source(text).file.path)]
     plan, thresholds = plan_scores(scoring, rules, "reference")
     with running(context, output, paths, _PLOTS, save_table) as outputs:
@@ -136,13 +137,13 @@ def merge(
         rows = table._as_rows(rules)
         if "labels" not in rules["as_given"]:
             rows = _with_one_spelling(rows, plan.threads)
-        task = plan.task(with_typed_labels_found(rows), "reference")
+        task = plan.task(with_noise_labels_found(rows), "reference")
         scores = score_task(task, plan)
         outputs.deliver(scores, findings.of_labels(task), {save_table: table.save})
     enforce_by_segment(thresholds, scores)
 
 
-def _save(task: Task, path: Path) -> None:
+def _save_table(task: Task, path: Path) -> None:
     """Noise stays in the table, to be dealt with when it is scored."""
     rows = replace(task.rows, options=without_noise(task.rows.options))
     Contingency._of(select(rows, "reference"), task.threads).save(path)
@@ -160,15 +161,15 @@ def _load_each_once(paths: Sequence[Path]) -> Iterator[Contingency]:
 def _with_one_spelling(rows: Rows, threads: int | None) -> Rows:
     """Shards may come from files that write their labels in different ways."""
 
-    def settled(labels: Labeling, side: str) -> Labeling:
+    def respelled(labels: Labeling, side: str) -> Labeling:
         if labels.names.dtype.kind in "biuf":
             return labels
         refuse_numbers_and_their_texts(labels.names, side)
         with open_database(threads=threads) as database:
             return with_one_spelling(labels, side, database)
 
-    truth = settled(rows.reference, "the reference")
-    return replace(rows.with_labels(settled(rows.labels, "the clustering")), truth=truth)
+    truth = respelled(rows.reference, "the reference")
+    return replace(rows.with_labels(respelled(rows.labels, "the clustering")), truth=truth)
 
 
 def assess(
@@ -189,7 +190,9 @@ def assess(
 ) -> None:
     """Score a clustering against its points or its graph, with no reference labels.
 
-    Pieces cut from one cloud can score well. To test whether the clusters are real, use distinct.
+    Data without clusters can still score well. To test whether the clusters are real, use the
+    distinct command.
+
     With --batches and no labels, score only how well the batches mix.
     """
     has_labels = batches is None or labels is not None or graph is not None
@@ -215,23 +218,30 @@ def assess(
     enforce_by_segment(thresholds, scores)
 
 
-_AT_ONE_CUT = (
+_MEASURES_OF_ONE_CUT = (
     *("pair_precision", "pair_recall", "pair_f1", "bcubed_f1"),
     *("cluster_precision", "cluster_recall", "cluster_f1", "ari"),
 )
 
 By = Annotated[str | None, scoring("--by MEASURE", "The measure that picks the best cut.")]
 AtLeast = Annotated[
-    Texts, scoring("--at-least pair_precision=0.99", "Pick only among the cuts that reach this.")
+    Texts,
+    scoring(
+        "--at-least pair_precision=0.99",
+        "Pick the best cut only among those that reach this score.",
+    ),
 ]
 CutCount = Annotated[
-    int, scoring("--cuts N", "At how many cuts to score the costly measures, such as ami.", min=1)
+    int,
+    scoring(
+        "--cuts N", "The number of cuts at which slow measures, such as ami, are scored.", min=1
+    ),
 ]
 
 
 def curve(
     context: Context,
-    truth: Annotated[str, Argument(help="The reference labels, as FILE:COLUMN or FILE.")],
+    truth: Truth,
     links: Annotated[
         str, Argument(help="Scored pairs of ids, as FILE or FILE:SCORE; or a linkage matrix.")
     ],
@@ -246,7 +256,8 @@ def curve(
 ) -> None:
     """Score every threshold of a matcher's pairs, or every cut of a tree.
 
-    With --threshold or --clusters, score that one cut. --fail-under applies to the best.
+    With --threshold or --clusters, score just that cut. Otherwise --fail-under and --fail-over
+    apply to the best cut.
     """
     shapes = ShapeFlags(**vars(cut))
     if cut.is_cut:
@@ -256,7 +267,7 @@ def curve(
                 "--fail-under instead."
             )
         named = name_inputs(files, ("truth", truth), ("labels", links))
-        _compare(context, named, files, shapes, rules, scoring, output, None, _AT_ONE_CUT)
+        _compare(context, named, files, shapes, rules, scoring, output, None, _MEASURES_OF_ONE_CUT)
         return
     named = name_inputs(files, ("truth", truth), ("curve", links))
     plan, thresholds = plan_scores(scoring, rules, "reference")
@@ -265,7 +276,10 @@ def curve(
     if by is not None and (
         find_measure(by, "reference").better is None or plan.measures == ["all"]
     ):
-        raise InputError("--by needs a measure that has a better side, and no --measures all.")
+        raise InputError(
+            "--by needs a measure for which higher or lower is better, and cannot go with "
+            "--measures all."
+        )
     floors = dict(named_number("--at-least", text) for text in comma_list(at_least))
     with running(context, output, input_paths(named), ["curve", "precision_recall"]) as outputs:
         task = plan.task(load(named, files, shapes, plan), "reference")
@@ -274,9 +288,9 @@ def curve(
             "curve": partial(report.plot_curve, result),
             "precision_recall": partial(report.plot_precision_recall, result),
         }
-        lacking = ["curve"] * (not len(result.clusters))
-        lacking += ["precision_recall"] * bool(lacking or not families_of(result))
-        outputs.deliver(result, Findings(plots, off_page=lacking))
+        off_page = ["curve"] * (not len(result.clusters))
+        off_page += ["precision_recall"] * bool(off_page or not families_of(result))
+        outputs.deliver(result, Findings(plots, off_page=off_page))
     try:
         enforce(thresholds, result.best().scores if thresholds or floors else {}, result.coverage)
     except UndefinedMeasureError as error:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Context, Option
 
@@ -24,7 +24,7 @@ from clustergauge.cli.outputs import running
 from clustergauge.cli.plan import plan_scores
 from clustergauge.errors import InputError
 from clustergauge.files.manifest import Run, read_manifest
-from clustergauge.files.opening import input_paths
+from clustergauge.files.opening import Named, input_paths
 from clustergauge.inputs.selection import Against
 from clustergauge.results.scores import Scores
 
@@ -32,7 +32,11 @@ from clustergauge.results.scores import Scores
 def study(
     context: Context,
     manifest: Annotated[
-        str, Argument(help="A row for each run: dataset, method, labels, and truth or points.")
+        str,
+        Argument(
+            help="A table with a row for each run, and the columns dataset, method, labels, and "
+            "truth or points."
+        ),
     ],
     files: FileFlags,
     space: PointFlags,
@@ -41,12 +45,16 @@ def study(
     output: OutputFlags,
     against: Annotated[
         str | None,
-        Option(metavar="METHOD", help="Test this method against each other one, not the best."),
+        Option(
+            metavar="METHOD",
+            help="Test the other methods against this one, instead of against the best.",
+        ),
     ] = None,
 ) -> None:
     """Score methods on data sets over seeds: a table of mean ± standard deviation, with tests.
 
-    Cells are FILE or FILE:COLUMN, from the manifest's folder. Empty labels are a missing run.
+    In the manifest, give labels, truth and points as FILE or FILE:COLUMN, relative to the
+    manifest's folder. For a missing run, leave its labels empty.
     """
     if files.weights is not None:
         raise InputError("A study's data sets have different rows, so it takes no --weights.")
@@ -67,7 +75,7 @@ def study(
         listed.setdefault(run.data_set, {}).setdefault(run.method, []).append(
             run if run.labels else None
         )
-    methods_of(listed, against)
+    methods_of(listed, against)  # refuses an unknown --against before any run is read
 
     def score(data_set: Hashable, run: Run) -> list[Scores]:
         rows = load(_inputs(run, files), files, ShapeFlags(), plan, space)
@@ -82,6 +90,6 @@ def study(
         )
 
 
-def _inputs(run: Run, files: FileFlags) -> Any:
+def _inputs(run: Run, files: FileFlags) -> Named:
     cells = ("truth", run.truth), ("points", run.points), ("labels", run.labels)
     return name_inputs(files, *((role, cell or None) for role, cell in cells))

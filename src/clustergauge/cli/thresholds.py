@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from typer import Exit
 
-from clustergauge.cli.messages import complain
+from clustergauge.cli.messages import print_error
 from clustergauge.cli.options import named_number
 from clustergauge.errors import InputError
 from clustergauge.inputs.rows import Rows
@@ -16,10 +16,11 @@ from clustergauge.measures.registry import find_measure
 from clustergauge.results.ranking import SHARES, TOTAL, Ranking
 from clustergauge.results.scores import Scores, segment_name
 
-COVERAGE = "coverage"  # no measure, but a threshold can name it
-MEANS = (TOTAL, *SHARES)  # likewise, in a ranking of embeddings
-CLUSTERS = "clusters"  # likewise, in distinct
-MOVED = "moved"  # and in explain
+# What a threshold can name besides a measure.
+COVERAGE = "coverage"
+MEANS = (TOTAL, *SHARES)  # in a ranking of embeddings
+CLUSTERS = "clusters"  # in distinct
+MOVED = "moved"  # in explain
 _ROUNDING = 1e-12  # in floats, 0.8 - 0.79 is more than 0.01
 
 
@@ -63,7 +64,7 @@ def parse_count(text: str, side: str) -> Threshold:
 
 
 def parse_moved(text: str) -> Threshold:
-    """For `explain`, likewise."""
+    """For `explain`, whose only threshold is on the share of rows that moved."""
     name, limit = named_number("--fail-over", text)
     if name.lower() != MOVED or not 0 <= limit <= 1:
         raise InputError(
@@ -94,7 +95,7 @@ def enforce(thresholds: Sequence[Threshold], scores: Mapping[str, float], covera
 
 
 def enforce_by_segment(thresholds: Sequence[Threshold], scores: Scores) -> None:
-    """All rows together must meet them, and so must each segment."""
+    """All rows together must meet the thresholds, and so must each segment."""
     failures = list(unmet(thresholds, scores, scores.coverage))
     for key, each in scores.by_segment.items():
         own = unmet(thresholds, each, each.coverage)
@@ -114,10 +115,10 @@ def unmet(
             yield f"{measure} is {score}, {side} the limit of {limit}."
 
 
-def too_much_worse(
+def unmet_drops(
     drops: Sequence[Threshold], ranking: Ranking, baseline: str, rows: Rows
 ) -> Iterator[str]:
-    """Nothing can be shown to be close to an undefined score, so that fails on either side."""
+    """The failures of `--max-drop`. An undefined score fails, in either candidate."""
     old = ranking[baseline]
     is_unranked = all(each.measure in ranking._unranked for each in drops)
     if is_unranked and any(withholds_more(rows, name, baseline) for name in ranking):
@@ -148,8 +149,8 @@ def _score(measure: str, scores: Mapping[str, float], coverage: float) -> float:
 
 
 def fail_on(failures: Sequence[str]) -> None:
-    """Exit with status 1 if there are any."""
+    """Print the failures, and exit with status 1 if there are any."""
     for failure in failures:
-        complain(f"Failed: {failure}")
+        print_error(f"Failed: {failure}")
     if failures:
         raise Exit(1)

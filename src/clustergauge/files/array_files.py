@@ -14,10 +14,11 @@ from numpy.typing import NDArray
 
 from clustergauge.errors import InputError, missing_extra
 from clustergauge.files.arrays import array_table, columns_table, named_arrays_table, offer_matrices
-from clustergauge.files.database import reading, reason
+from clustergauge.files.database import reason, reporting_damage
 from clustergauge.files.table import INDEX, FileRequest, Table
 
 _NO_OBJECTS = "Arrays of Python objects are never loaded; save them as text or numbers."
+_SAVE_AGAIN = "Load it, and save it again with save('copy.mat', '-v7')."
 
 
 def read_npy(request: FileRequest) -> Table:
@@ -38,7 +39,7 @@ def read_npz(request: FileRequest) -> Table:
     arrays: dict[str, Any] = {}
     unreadable = {}
     errors = zipfile.BadZipFile, zlib.error, EOFError
-    with reading(name, ".npz file", *errors), zipfile.ZipFile(path) as archive:
+    with reporting_damage(name, ".npz file", *errors), zipfile.ZipFile(path) as archive:
         for entry in archive.namelist():
             key = entry.removesuffix(".npy")
             try:
@@ -58,21 +59,21 @@ def read_mtx(request: FileRequest) -> Table:
     from scipy.io import mmread
 
     errors = ValueError, RuntimeError, OverflowError
-    with reading(request.file.name, "Matrix Market file", *errors), request.path.open("rb") as file:
+    with (
+        reporting_damage(request.file.name, "Matrix Market file", *errors),
+        request.path.open("rb") as file,
+    ):
         matrix = mmread(file)
     return array_table(matrix, request)
-
-
-_SAVE_AGAIN = "Load it, and save it again with save('copy.mat', '-v7')."
 
 
 def read_mat(request: FileRequest) -> Table:
     """Each variable is an array, and so is each field of a struct, as in `result.labels`."""
     name = request.file.name
     arrays, unreadable = {}, {}
-    for variable, content in _load(request.path, name).items():
-        for key, value in _fields(variable, content):
-            if (array := _as_array(value)) is not None:
+    for variable, content in _mat_variables(request.path, name).items():
+        for key, value in _mat_fields(variable, content):
+            if (array := _mat_array(value)) is not None:
                 arrays[key] = array
             else:
                 unreadable[key] = (
@@ -83,7 +84,7 @@ def read_mat(request: FileRequest) -> Table:
     return named_arrays_table(arrays, unreadable, request)
 
 
-def _load(path: Path, name: str) -> dict[str, Any]:
+def _mat_variables(path: Path, name: str) -> dict[str, Any]:
     from scipy.io.matlab import MatReadError, loadmat
 
     with path.open("rb") as stream, warnings.catch_warnings(action="ignore"):
@@ -93,20 +94,20 @@ def _load(path: Path, name: str) -> dict[str, Any]:
         if start.startswith(b"# Created by Octave"):
             raise InputError(f"{name} is in Octave's own text format. {_SAVE_AGAIN}")
         errors = MatReadError, ValueError, TypeError, IndexError, OSError, zlib.error
-        with reading(name, "MAT-file", *errors):
+        with reporting_damage(name, "MAT-file", *errors):
             variables = loadmat(stream)
     return {key: value for key, value in variables.items() if not key.startswith("__")}
 
 
-def _fields(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+def _mat_fields(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     if type(value) is np.ndarray and value.dtype.names and value.size == 1:
         for field in value.dtype.names:
-            yield from _fields(f"{name}.{field}", value[field].item())
+            yield from _mat_fields(f"{name}.{field}", value[field].item())
     else:
         yield name, value
 
 
-def _as_array(value: Any) -> Any:
+def _mat_array(value: Any) -> Any:
     if hasattr(value, "tocsr"):
         return value
     if type(value) is not np.ndarray or value.dtype.names:
@@ -134,36 +135,36 @@ def _cell_text(cell: Any) -> str | None:
 
 def read_h5ad(request: FileRequest) -> Table:
     """The columns of `obs`, with its index as the id; `obsm` entries and `X` are the matrices."""
-    obs, keys = _read_element(request, "obs")
+    obs, keys = _read_h5ad_element(request, "obs")
     index = str(obs.index.name or INDEX)
     arrays = {str(key): _series_array(series) for key, series in obs.items()}
     while index in arrays:
         index = f"_{index}"
     table = columns_table(request, {index: obs.index.to_numpy(object), **arrays})
     table.key = table.columns[0] = replace(table.columns[0], is_index=True)
-    group = _matrices_in(request)
+    group = _h5ad_group(request)
     elements = {key: f"{group}/{key}" for key in keys} | ({"X": "X"} if group == "obsm" else {})
     if not elements:
         raise InputError(
             f"{request.file.name} holds no graph in obsp. Add one with scanpy.pp.neighbors."
         )
-    matrices = {key: partial(_read_matrix, request, at) for key, at in elements.items()}
+    matrices = {key: partial(_read_h5ad_matrix, request, at) for key, at in elements.items()}
     offer_matrices(table, matrices, request)
     if elements.get("X") == "X":
-        table.matrix_columns["X"] = lambda: [*map(str, _read_element(request, "var")[0].index)]
+        table.matrix_columns["X"] = lambda: [*map(str, _read_h5ad_element(request, "var")[0].index)]
     return table
 
 
-def _matrices_in(request: FileRequest) -> str:
+def _h5ad_group(request: FileRequest) -> str:
     return "obsp" if request.holds == "graph" else "obsm"
 
 
-def _read_matrix(request: FileRequest, element: str) -> Any:
-    matrix, _ = _read_element(request, element)
+def _read_h5ad_matrix(request: FileRequest, element: str) -> Any:
+    matrix, _ = _read_h5ad_element(request, element)
     return matrix.tocsr() if hasattr(matrix, "tocsr") else np.asarray(matrix)
 
 
-def _read_element(request: FileRequest, element: str) -> tuple[Any, list[str]]:
+def _read_h5ad_element(request: FileRequest, element: str) -> tuple[Any, list[str]]:
     """One element of the file, and the keys of its matrices, which stay on disk."""
     try:
         import h5py
@@ -171,10 +172,13 @@ def _read_element(request: FileRequest, element: str) -> tuple[Any, list[str]]:
     except ImportError:
         raise missing_extra("Reading an .h5ad file", "anndata", "anndata") from None
     errors = OSError, KeyError, ValueError
-    with reading(request.file.name, "AnnData file", *errors), h5py.File(request.path, "r") as store:
+    with (
+        reporting_damage(request.file.name, "AnnData file", *errors),
+        h5py.File(request.path, "r") as store,
+    ):
         if element == "obs" and not isinstance(store[element], h5py.Group):
             raise ValueError("it predates anndata 0.7, so save it again")
-        return read_elem(store[element]), list(store.get(_matrices_in(request), ()))
+        return read_elem(store[element]), list(store.get(_h5ad_group(request), ()))
 
 
 def _series_array(series: Any) -> NDArray[Any]:

@@ -48,8 +48,8 @@ def reason(error: Exception) -> str:
 
 
 @contextmanager
-def reading(name: str, kind: str, *errors: type[Exception]) -> Iterator[None]:
-    """Word a library's errors as a fault of the file, which should be of this kind."""
+def reporting_damage(name: str, kind: str, *errors: type[Exception]) -> Iterator[None]:
+    """Turns a library's `errors` into a message that the file is a damaged `kind`."""
     try:
         yield
     except (InputError, duckdb.OutOfMemoryException):
@@ -96,7 +96,7 @@ class Database:
         return {row[0]: row[1] for row in self.rows(f"DESCRIBE SELECT * FROM {relation}")}
 
     def _execute(self, sql: str, fetch: Callable[[duckdb.DuckDBPyConnection], Fetched]) -> Fetched:
-        """DuckDB can be deaf to Ctrl-C, so it works on another thread while this one listens."""
+        """DuckDB can ignore Ctrl-C, so the query runs on another thread that we can interrupt."""
         with ThreadPoolExecutor(1) as worker:
             query = worker.submit(lambda: fetch(self.connection.execute(sql)))
             try:

@@ -66,7 +66,7 @@ def read(
     `encoding` and `sheet` take one value for every file, or a list with one for each file:
     the labelings' in order, then the points'.
 
-    The rows are those of the points, or else of the first labeling's file. One that another
+    The rows are those of the points, or else of the first labeling's file. A row that another
     labeling lacks gets the label "unmatched ID" there, which the verbs count as withheld.
     `unmatched="drop"` keeps only the rows that every file has.
     """
@@ -97,10 +97,8 @@ def read(
     space: Any = next((space for _, space in job.points.values()), None)
     if space is None:
         absent = rows.labels.rows_marked(Mark.ABSENT)
-        chosen, values = (
-            rows_for_reader(rows, np.zeros(len(rows), bool) if absent is None else absent, wording),
-            None,
-        )
+        absent = np.zeros(len(rows), bool) if absent is None else absent
+        chosen, values = rows_for_reader(rows, absent, wording), None
     else:
         (own,) = places.values()
         chosen, values = rows_for_reader(rows, own == ABSENT, wording), space.values

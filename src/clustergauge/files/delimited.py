@@ -21,8 +21,8 @@ from clustergauge.files.text import (
     Row,
     csv_table,
     find_header,
-    if_no_table,
     is_utf8,
+    no_table_advice,
     open_lines,
     row_with_names,
     staged_table,
@@ -131,7 +131,11 @@ def read_text(request: FileRequest) -> Table:
                 "or --format lines for one label on each line.",
                 code="other_format",
             )
-    return members.keyed(table, request, "representative and member") if has_pairs else table
+    return (
+        members.with_members_as_ids(table, request, "representative and member")
+        if has_pairs
+        else table
+    )
 
 
 def _first_lines(request: FileRequest) -> tuple[list[str], int]:
@@ -211,7 +215,7 @@ def _load(request: FileRequest, head: list[str], header: Header, comments: Comme
                 return table
     with open_lines(request) as lines:
         rows = _split(islice(lines, skip, None), separator, file.name, skip, comments.skips)
-        return staged_table(request, rows, header.names, header.present, if_no_table(request))
+        return staged_table(request, rows, header.names, header.present, no_table_advice(request))
 
 
 def _refuse_triangle(lines: Sequence[str], name: str) -> None:

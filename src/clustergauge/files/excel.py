@@ -8,7 +8,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from clustergauge.errors import InputError, did_you_mean, missing_extra
-from clustergauge.files.database import reading
+from clustergauge.files.database import reporting_damage
 from clustergauge.files.table import FileRequest, Table, name_list
 from clustergauge.files.text import (
     SAMPLE_ROWS,
@@ -83,7 +83,7 @@ def _read_sheets(request: FileRequest) -> tuple[list[Worksheet], list[str]]:
     except ImportError:
         raise missing_extra("Reading a workbook", "python-calamine", "excel") from None
     name, asked = request.file.name, request.file.sheet
-    with reading(name, "Excel workbook", CalamineError), request.path.open("rb") as stream:
+    with reporting_damage(name, "Excel workbook", CalamineError), request.path.open("rb") as stream:
         book = CalamineWorkbook.from_filelike(stream)
         if asked is not None and asked not in book.sheet_names:
             raise InputError(

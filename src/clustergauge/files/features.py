@@ -17,6 +17,7 @@ from clustergauge.files.table import (
     ROW_INDEX,
     Column,
     Table,
+    as_number,
     is_number,
     matching,
     name_list,
@@ -29,86 +30,7 @@ from clustergauge.kernels import Array
 from clustergauge.kernels.matrices import spaced_rows
 
 _ISO_DATE = r"\d{4}-\d\d-\d\d([ T].*)?"
-
-
-def read_mixed(
-    table: Table,
-    columns: Sequence[Column],
-    texts: Collection[Column],
-    declared: Collection[Column],
-    reading: Reading,
-) -> "Features":
-    """A matrix with a code for each category.
-
-    Of the `texts`, those that are dates become seconds. The `declared` are always categories.
-    """
-    if lists := [column.name for column in columns if column.is_list]:
-        raise InputError(
-            f'"{lists[0]}" of {table.name} holds lists, which cannot stand beside categories. '
-            "Name the other columns with --features."
-        )
-    dates = [c for c in columns if c in texts and c not in declared and holds_dates(table, c)]
-    others = [c for c in columns if c in texts or c in declared]
-    matrix = np.empty((table.rows, len(columns)), order="F")
-    if numbers := [index for index, column in enumerate(columns) if column not in others]:
-        advice = "If the column holds categories, name it in --categories."
-        part = read_matrix(
-            table, [columns[i] for i in numbers], reading.decimal, advice, exact=True
-        )
-        matrix = matrix.astype(object) if part.dtype == object else matrix
-        matrix[:, numbers] = part
-    if dates:  # or a date without a zone would be read in that of this machine
-        table.database.run("SET TimeZone = 'UTC'")
-    for column in others:
-        number = (
-            "epoch(value::TIMESTAMPTZ)"
-            if column in dates
-            else "dense_rank() OVER (ORDER BY value NULLS LAST) - 1"
-        )
-        (matrix[:, columns.index(column)],) = table.database.arrays(
-            f"SELECT if(value IS NULL, 'NaN'::DOUBLE, {number}) FROM (SELECT {ROW_INDEX} AS row, "
-            f"{table.value(column)} AS value FROM {table.body}) ORDER BY row"
-        )
-    categories = [column for column in others if column not in dates]
-    for kind, found in ("categories", categories), ("dates", dates):
-        if found:
-            table.add_note(
-                "feature_types", f"Taken as {kind}: {name_list(column.name for column in found)}."
-            )
-    return Features(
-        matrix,
-        [column.name for column in columns],
-        {columns.index(column): _names(table, column, reading) for column in categories},
-        [columns.index(column) for column in dates],
-    )
-
-
-def _names(table: Table, column: Column, reading: Reading) -> Array:
-    values = f"DISTINCT {column.sql} AS value, {table.value(column)} IS NULL"
-    rows = table.fetch(values, "ORDER BY value")
-    names = np.fromiter((value for value, is_gap in rows if not is_gap), object)
-    if reading.missing_values is None:
-        gaps = (value for value, is_gap in rows if is_gap)
-        refuse_class_like_gaps(gaps, names, f'"{column.name}" of {table.name}')
-    return names
-
-
-def holds_dates(table: Table, column: Column) -> bool:
-    text = f"{table.value(column)}::VARCHAR"
-    is_date = (
-        f"regexp_full_match({text}, '{_ISO_DATE}') AND try_cast({text} AS TIMESTAMPTZ) NOTNULL"
-    )
-    return not table.first("1", f"WHERE {text} NOTNULL AND NOT ({is_date})")
-
-
-def holds_categories(table: Table, column: Column) -> bool:
-    """Text that differs in every row names the rows, as an id does."""
-    value = table.value(column)
-    distinct, filled = table.first(f"count(DISTINCT {value}), count({value})")
-    return bool(filled) and (distinct < filled or holds_dates(table, column))
-
-
-_DRESSED_NUMBER = re.compile(r"[-+−]?[$€£¥]?\d+(?:[.,]\d+|['\s]\d{3})*(\s?[%€]|\s[^\W\d]{1,3})?")
+_NUMBER_WITH_UNIT = re.compile(r"[-+−]?[$€£¥]?\d+(?:[.,]\d+|['\s]\d{3})*(\s?[%€]|\s[^\W\d]{1,3})?")
 
 
 @dataclass(frozen=True)
@@ -119,10 +41,10 @@ class Features:
     dates: Sequence[int] = ()  # the columns that hold seconds since 1970
 
 
-def read_points(
+def read_features(
     table: Table, asked: Sequence[str], used: Collection[Column], reading: Reading
 ) -> Features:
-    """The features asked for, or else every column that the metric takes but ids and labelings."""
+    """The features asked for, or else all columns that the metric takes, except ids and labels."""
     square = reading.metric == "precomputed"
     if matrix := named_matrix(table, asked):
         found = Features(*matrix)
@@ -155,17 +77,94 @@ def _read_columns(
 ) -> Features:
     if Metric(reading.metric).takes_categories:
         declared = _declared_categories(table, used, reading)
-        if strays := [column.name for column in declared if column not in columns]:
+        if unchosen := [column.name for column in declared if column not in columns]:
             raise InputError(
-                f"--categories names {name_list(strays)}, which --features must name too."
+                f"--categories names {name_list(unchosen)}, which --features must name too."
             )
         texts = set(columns).difference(numeric_columns(table, columns))
-        if reading.metric == "hamming":  # it needs no sizes, so a word among numbers is no fault
+        if reading.metric == "hamming":  # it only tests equality, so words may mix with numbers
             texts |= {c for c in columns if c.type == "VARCHAR" and _has_words(table, c)}
         if texts or declared:
-            return read_mixed(table, columns, texts, declared, reading)
+            return _read_mixed(table, columns, texts, declared, reading)
     values = read_matrix(table, columns, reading.decimal, exact=True)
     return Features(values, [column.name for column in columns])
+
+
+def _read_mixed(
+    table: Table,
+    columns: Sequence[Column],
+    texts: Collection[Column],
+    declared: Collection[Column],
+    reading: Reading,
+) -> Features:
+    """A matrix with a code for each category.
+
+    Of the `texts`, those that are dates become seconds. The `declared` are always categories.
+    """
+    if lists := [column.name for column in columns if column.is_list]:
+        raise InputError(
+            f'"{lists[0]}" of {table.name} holds lists, which cannot stand beside categories. '
+            "Name the other columns with --features."
+        )
+    dates = [c for c in columns if c in texts and c not in declared and _holds_dates(table, c)]
+    others = [c for c in columns if c in texts or c in declared]
+    matrix = np.empty((table.rows, len(columns)), order="F")
+    if numbers := [index for index, column in enumerate(columns) if column not in others]:
+        advice = "If the column holds categories, name it in --categories."
+        part = read_matrix(
+            table, [columns[i] for i in numbers], reading.decimal, advice, exact=True
+        )
+        matrix = matrix.astype(object) if part.dtype == object else matrix
+        matrix[:, numbers] = part
+    if dates:  # or a date without a zone would be read in that of this machine
+        table.database.run("SET TimeZone = 'UTC'")
+    for column in others:
+        number = (
+            "epoch(value::TIMESTAMPTZ)"
+            if column in dates
+            else "dense_rank() OVER (ORDER BY value NULLS LAST) - 1"
+        )
+        (matrix[:, columns.index(column)],) = table.database.arrays(
+            f"SELECT if(value IS NULL, 'NaN'::DOUBLE, {number}) FROM (SELECT {ROW_INDEX} AS row, "
+            f"{table.value(column)} AS value FROM {table.body}) ORDER BY row"
+        )
+    categories = [column for column in others if column not in dates]
+    for kind, found in ("categories", categories), ("dates", dates):
+        if found:
+            table.add_note(
+                "feature_types", f"Taken as {kind}: {name_list(column.name for column in found)}."
+            )
+    return Features(
+        matrix,
+        [column.name for column in columns],
+        {columns.index(column): _category_names(table, column, reading) for column in categories},
+        [columns.index(column) for column in dates],
+    )
+
+
+def _category_names(table: Table, column: Column, reading: Reading) -> Array:
+    values = f"DISTINCT {column.sql} AS value, {table.value(column)} IS NULL"
+    rows = table.fetch(values, "ORDER BY value")
+    names = np.fromiter((value for value, is_gap in rows if not is_gap), object)
+    if reading.missing_values is None:
+        gaps = (value for value, is_gap in rows if is_gap)
+        refuse_class_like_gaps(gaps, names, f'"{column.name}" of {table.name}')
+    return names
+
+
+def _holds_dates(table: Table, column: Column) -> bool:
+    text = f"{table.value(column)}::VARCHAR"
+    is_date = (
+        f"regexp_full_match({text}, '{_ISO_DATE}') AND try_cast({text} AS TIMESTAMPTZ) NOTNULL"
+    )
+    return not table.first("1", f"WHERE {text} NOTNULL AND NOT ({is_date})")
+
+
+def _holds_categories(table: Table, column: Column) -> bool:
+    """Whether text holds categories or dates. Other text that never repeats is an id."""
+    value = table.value(column)
+    distinct, filled = table.first(f"count(DISTINCT {value}), count({value})")
+    return bool(filled) and (distinct < filled or _holds_dates(table, column))
 
 
 def _declared_categories(table: Table, used: Collection[Column], reading: Reading) -> list[Column]:
@@ -174,8 +173,7 @@ def _declared_categories(table: Table, used: Collection[Column], reading: Readin
 
 def _has_words(table: Table, column: Column) -> bool:
     value = table.value(column)
-    number = f"try_cast(replace({value}, ',', '.') AS DOUBLE)"
-    return bool(table.first("1", f"WHERE {value} NOTNULL AND {number} IS NULL"))
+    return bool(table.first("1", f"WHERE {value} NOTNULL AND {as_number(value)} IS NULL"))
 
 
 def _columns_of_rows(table: Table) -> list[Column]:
@@ -228,14 +226,14 @@ def _choose_columns(
     chosen, others = set(_likely_features(table, numeric, reading)), set(free).difference(numeric)
     texts = [c for c in free if c in others and not (c.is_named_like_id or _may_be_labels(c))]
     if takes_text := Metric(reading.metric).takes_categories:
-        chosen.update(column for column in texts if holds_categories(table, column))
+        chosen.update(column for column in texts if _holds_categories(table, column))
         chosen.update(_declared_categories(table, used, reading))
     columns = [column for column in table.columns if column in chosen]
     skipped = [c.name for c in free if not (c in chosen or c.is_index or c.is_blank)]
     note = f"Not used as features, being text, ids or labels: {name_list(skipped)}."
     if takes_text:
         note = f"Not used as features, being ids, names or labels: {name_list(skipped)}."
-    elif reading.metric != "precomputed" and any(holds_categories(table, c) for c in texts):
+    elif reading.metric != "precomputed" and any(_holds_categories(table, c) for c in texts):
         note += " To score categories too, pass --metric gower."
     if not columns:
         advice = "Name them with --features." + f" {note}" * bool(skipped)
@@ -265,7 +263,7 @@ def _may_be_labels(column: Column) -> bool:
 
 
 def _likely_features(table: Table, numeric: list[Column], reading: Reading) -> list[Column]:
-    """Without the columns whose names speak of ids or labels, and whose values bear that out."""
+    """The numeric columns, except those whose names and values both suggest ids or labels."""
     suspects = [
         c
         for c in numeric
@@ -282,7 +280,9 @@ def _likely_features(table: Table, numeric: list[Column], reading: Reading) -> l
         if not has_fractions and (is_labels or is_ids):
             others.add(column)
         elif headings.names_labels(column.name) and "features" not in reading.as_given:
-            raise _unclear(table, column.name, "is named like labels, but holds measurements")
+            raise _doubtful_feature(
+                table, column.name, "is named like labels, but holds measurements"
+            )
     features = [column for column in numeric if column not in others]
     first = table.columns[0]
     is_counter = features[:1] == [first] and len(features) > 1 and table.rows > 10
@@ -290,7 +290,7 @@ def _likely_features(table: Table, numeric: list[Column], reading: Reading) -> l
 
 
 def _profile(table: Table, column: Column) -> str:
-    number = f"try_cast(replace({table.value(column)}::VARCHAR, ',', '.') AS DOUBLE)"
+    number = as_number(table.value(column))
     return (
         f"[bool_or({number} <> floor({number}))::DOUBLE, count(DISTINCT {column.sql}), "
         f"coalesce(min({number}), 0)]"
@@ -298,7 +298,7 @@ def _profile(table: Table, column: Column) -> str:
 
 
 def _refuse_ids_and_codes(table: Table, values: Any, names: list[str], reading: Reading) -> None:
-    """Whole numbers beside measurements, which nobody asked for by name."""
+    """Refuses columns of whole numbers that look like ids or labels, among default features."""
     whole = dict(whole_columns(values, names))
     is_mixed = Metric(reading.metric).takes_categories  # then some are dates, or codes of text
     measured = [i for i, name in enumerate(names) if name not in whole or whole[name].max() > 100]
@@ -307,16 +307,16 @@ def _refuse_ids_and_codes(table: Table, values: Any, names: list[str], reading: 
     for name, column in whole.items():
         steps = np.diff(column)
         if not is_mixed and (may_be_ids(name, column) or (steps > 0).all()):
-            raise _unclear(table, name, "holds whole numbers that look like ids")
+            raise _doubtful_feature(table, name, "holds whole numbers that look like ids")
         is_one_hot = name in flags and len(flags) > 1
         if has_codes and not is_one_hot and are_codes(column):
             some = values[spaced_rows(len(values), 400)].astype(np.float64)
             is_labels = headings.hints_at_codes(name) or (steps >= 0).all()
             if is_labels or follows_features(some[:, names.index(name)], some[:, measured]):
-                raise _unclear(table, name, "holds whole numbers that look like labels")
+                raise _doubtful_feature(table, name, "holds whole numbers that look like labels")
 
 
-def _unclear(table: Table, name: str, cause: str) -> InputError:
+def _doubtful_feature(table: Table, name: str, cause: str) -> InputError:
     return doubt(
         "doubtful_feature",
         f'The column "{name}" of {table.name} {cause}. If it is no feature, name those that are '
@@ -327,4 +327,4 @@ def _unclear(table: Table, name: str, cause: str) -> InputError:
 
 def _is_amount(text: str) -> bool:
     """True of "1,234.5" and "39.1 mm" too: such a column is a feature, which needs a fix."""
-    return is_number(text) or _DRESSED_NUMBER.fullmatch(text) is not None
+    return is_number(text) or _NUMBER_WITH_UNIT.fullmatch(text) is not None

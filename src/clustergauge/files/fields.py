@@ -17,7 +17,7 @@ from clustergauge.inputs.rows import GROUPINGS, Grouping
 # "labels" is one labeling, and "candidates" any number of them. A curve is of links or a tree.
 Role = Literal["truth", "labels", "candidates", "curve", "points", "graph", "weights"] | Grouping
 BESIDE_LABELS: tuple[Role, ...] = ("weights", *GROUPINGS)
-_SHARES = " If they are shares in each cluster, pass --memberships."
+_MEMBERSHIPS_ADVICE = " If they are shares in each cluster, pass --memberships."
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,8 @@ class Field:
     shape: Any = field(default=None, compare=False)
 
 
-def only(table: Table, columns: list[Column], subject: str, hint: str = "") -> Column:
+def only_column(table: Table, columns: list[Column], subject: str, hint: str = "") -> Column:
+    """Refuses several columns, with a message that starts with `subject`."""
     if len(columns) > 1:
         raise InputError(
             f"{subject} {len(columns):,} columns of {table.name}: "
@@ -49,8 +50,8 @@ def find_fields(
         columns = table.select(asked, skip)
         if role != "candidates":
             hint = " To score them all, use the rank command." * (role == "labels")
-            hint += _SHARES * (role in ("labels", "truth"))
-            columns = [only(table, columns, f'"{asked}" matches', hint)]
+            hint += _MEMBERSHIPS_ADVICE * (role in ("labels", "truth"))
+            columns = [only_column(table, columns, f'"{asked}" matches', hint)]
     for column in columns:
         if column.is_list:
             raise InputError(
@@ -62,7 +63,7 @@ def find_fields(
 def checked_labels(
     field: Field, labels: Labeling, gaps: Sequence[str], reading: Reading, query: str | None = None
 ) -> Labeling:
-    """A column's labels, once they leave no doubt. `gaps` holds the words taken as missing."""
+    """Refuses ambiguous labels, and unifies their spelling. `gaps` were read as missing."""
     subject, names = f'"{field.column.name}" of {field.table.name}', labels.names
     if reading.missing_values is None:
         refuse_class_like_gaps(gaps, names, subject)
@@ -103,9 +104,9 @@ def _sole_column(table: Table, key: Column | None, role: Role) -> Column:
         hint += " Or name the id column with --id."
     if table.columns[0].name == "1" and table.columns[0].is_cell:
         hint += " If it is no table, pass --format lines, members or clusters."
-    hint += _SHARES * (len(columns) > 2 and role in ("labels", "truth", "candidates"))
+    hint += _MEMBERSHIPS_ADVICE * (len(columns) > 2 and role in ("labels", "truth", "candidates"))
     subject = f"The {role if role in BESIDE_LABELS else 'labels'} could be any of"
-    return only(table, columns, subject, hint)
+    return only_column(table, columns, subject, hint)
 
 
 def with_names(fields: list[Field]) -> list[Field]:
@@ -170,8 +171,11 @@ def _key(table: Table, asked: str, order: str) -> Column:
     if [column.name for column in table.columns] == ["1", "2"]:
         hint += " If its lines pair a representative with a member, pass --format members."
     if table.find(f"{names[-1]}_l"):
-        hint += " If it lists scored pairs, pass the least score that counts as --threshold."
-    found = [only(table, table.select(name, hint=hint), f'--id "{name}" matches') for name in names]
+        hint += " If it lists scored pairs, pass the lowest score of a match as --threshold."
+    found = [
+        only_column(table, table.select(name, hint=hint), f'--id "{name}" matches')
+        for name in names
+    ]
     return key_of(table, found)
 
 

@@ -21,8 +21,8 @@ Values = Mapping[str, tuple[Table, str]]  # a name for each wanted value, its ta
 class Join:
     """The files of one job. `keys` has each file's id column, or nothing to go by position.
 
-    The join keeps every row. One is `complete` if every file has it. Any other keeps its `id`, and
-    the numbers of its files as the list `holders`.
+    The join keeps every row. A row is `complete` if every file has it. An incomplete row keeps its
+    `id`, and the list `holders` has the numbers of the files that do have it.
     """
 
     database: Database
@@ -82,7 +82,7 @@ class Join:
         return stored
 
     def look_up(self, stored: str, table: Table, value: str) -> str:
-        """Store a `value` from one file for each `entry` of `stored`, and whether it `lacks` it."""
+        """Store one file's `value` for each `entry` of `stored`, and if the file `lacks` the id."""
         side = self.database.store(
             f"SELECT {self.id_of(table)} AS id, {value} AS value FROM {table.body}", "side"
         )
@@ -189,7 +189,7 @@ class Join:
 
 
 def unmatched_notes(join: Join, stored: str, as_given: bool) -> list[str]:
-    """On the rows that have no partner in some file."""
+    """Notes on the ids that some file lacks. Refuses ids that seem to be mismatched."""
     causes: Counter[str] = Counter()
     for count, has_no_id, holders in join.database.rows(
         f"SELECT sum(n), id IS NULL, holders FROM {stored} WHERE NOT complete "
@@ -199,11 +199,14 @@ def unmatched_notes(join: Join, stored: str, as_given: bool) -> list[str]:
     if not causes:
         return []
     if not as_given:
-        strays = f"SELECT id AS value, holders AS side FROM {stored} WHERE NOT complete"
+        unmatched = f"SELECT id AS value, holders AS side FROM {stored} WHERE NOT complete"
         sides = {t.name: f"SELECT {join.id_of(t)} AS id FROM {t.body}" for t in join.tables}
-        refuse_near_ids(join.database, strays, sides)
-    told = "; ".join(f"{count:,} {cause}" for cause, count in causes.most_common(5))
-    return [Note("unmatched_ids", f"Rows with no partner: {told}."), *_mismatch_notes(join, stored)]
+        refuse_near_ids(join.database, unmatched, sides)
+    counts = "; ".join(f"{count:,} {cause}" for cause, count in causes.most_common(5))
+    return [
+        Note("unmatched_ids", f"Rows with no partner: {counts}."),
+        *_mismatch_notes(join, stored),
+    ]
 
 
 def _cause(join: Join, holders: set[int], has_no_id: bool) -> str:

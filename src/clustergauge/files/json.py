@@ -9,7 +9,7 @@ import duckdb
 
 from clustergauge.errors import InputError
 from clustergauge.files.database import literal, local_file, reason
-from clustergauge.files.table import ROW_INDEX, FileRequest, Table, holds, typed_table
+from clustergauge.files.table import ROW_INDEX, FileRequest, Table, has_heading, typed_table
 from clustergauge.files.text import MAX_LINE, open_lines, staged_table
 
 _MISSING = ("", "NaN")  # Python's json module writes a bare NaN
@@ -24,7 +24,7 @@ def read_json(request: FileRequest) -> Table:
         return read_json_lines(request)
     rows = [list(pair) for pair in document] if is_object else [[label] for label in document]
     keys = [row[0] for row in rows] if is_object else []
-    is_record = any(holds(keys, asked) for asked in request.names)
+    is_record = any(has_heading(keys, asked) for asked in request.names)
     nested = [isinstance(row[-1], tuple | list) for row in rows]
     if any(nested) and (all(nested) or not is_record):
         raise InputError(

@@ -77,8 +77,8 @@ def _refuse_respelled(names: list[str], manifest: str) -> None:
     for name in names:
         if (other := first.setdefault(fold(name).rstrip("."), name)) != name:
             raise InputError(
-                f'{manifest} has both "{other}" and "{name}". Write them alike if they are one, '
-                "or else further apart."
+                f'{manifest} has both "{other}" and "{name}". If they are the same, write them '
+                "alike. If not, make the names differ by more than letter case or a final dot."
             )
 
 

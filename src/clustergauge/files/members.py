@@ -39,9 +39,9 @@ def _members(line: str) -> list[str]:
 def are_cluster_lines(lines: Sequence[str], id: str | None, may_overlap: bool = False) -> bool:
     """Whether lines of unequal length list ids, rather than hold labels or a table's rows."""
     if _starts_with_names(filled := [line.strip() for line in lines if line.strip()]):
-        listed = [member for line in filled for member in _named(line)[1]]
+        listed = [member for line in filled for member in _name_and_members(line)[1]]
         # Unless its lines differ in length, or hold lists, it is a table with numbered rows.
-        sizes = [len(_named(line)[1]) for line in filled]
+        sizes = [len(_name_and_members(line)[1]) for line in filled]
         has_lists = all(re.fullmatch(r"[^\t]+\t[^\t ]+|[^\t]+:\s.+", line) for line in filled)
         are_ids = len(listed) > len(filled) and (may_overlap or len(set(listed)) == len(listed))
         if are_ids and (len(set(sizes)) > 1 or has_lists):
@@ -60,7 +60,7 @@ def are_cluster_lines(lines: Sequence[str], id: str | None, may_overlap: bool = 
     return len(set(everyone)) == len(everyone)
 
 
-def _named(line: str) -> tuple[str, list[str]]:
+def _name_and_members(line: str) -> tuple[str, list[str]]:
     """A line's first cell, and the members that follow, bare or in brackets."""
     found = _NAMED.match(line)
     if found is None:
@@ -76,7 +76,7 @@ def _count_up(names: Sequence[str]) -> bool:
     return len(names) > 1 and numbers in counts
 
 
-def _has_two_signs(lines: Sequence[str]) -> bool:
+def _has_two_separators(lines: Sequence[str]) -> bool:
     """Whether one sign follows the first cell of most lines, and another is within the rest."""
     rests = defaultdict(list)
     for line in lines:
@@ -95,7 +95,7 @@ def _has_two_signs(lines: Sequence[str]) -> bool:
 
 def _starts_with_names(lines: Sequence[str]) -> bool:
     """Whether each line plainly starts with its cluster's number, which is no member."""
-    named = [_named(line) for line in lines]
+    named = [_name_and_members(line) for line in lines]
     names = [name for name, _ in named]
     if not _count_up(names):
         return False
@@ -104,16 +104,16 @@ def _starts_with_names(lines: Sequence[str]) -> bool:
     is_spaced = all(line.count("\t") == 1 for line in lines) and any(" " in x for x in lines)
     listed = [member for _, members in named for member in members]
     return bool(listed) and (
-        is_spaced or _has_two_signs(lines) or not any(map(alike.fullmatch, listed))
+        is_spaced or _has_two_separators(lines) or not any(map(alike.fullmatch, listed))
     )
 
 
 def _may_start_with_names(lines: Sequence[str], everyone: Iterable[str]) -> bool:
     """Whether the first cells could be names. They are members if they complete 0, 1, 2, ..."""
-    if _has_two_signs(lines):
+    if _has_two_separators(lines):
         return True
-    names = [_named(line)[0] for line in lines]
-    if not _count_up(names) or not any(_named(line)[1] for line in lines):
+    names = [_name_and_members(line)[0] for line in lines]
+    if not _count_up(names) or not any(_name_and_members(line)[1] for line in lines):
         return False
     stem = names[0].rstrip("0123456789")
     ids = [member.removeprefix(stem) for member in everyone]
@@ -123,7 +123,7 @@ def _may_start_with_names(lines: Sequence[str], everyone: Iterable[str]) -> bool
 
 
 def _first_cells_stand_apart(lines: Sequence[str]) -> bool:
-    """Whether they alone are no numbers, or never recur where other members do."""
+    """Whether only the first cells are not numbers, or only the other cells ever repeat."""
     rows = [members for line in lines if (members := _members(line))]
     firsts, others = {row[0] for row in rows}, [member for row in rows for member in row[1:]]
     if len(firsts) < len(rows) or not others or not firsts.isdisjoint(others):
@@ -161,12 +161,14 @@ def read_cluster_lines(request: FileRequest) -> Table:
     with open_lines(request) as lines:
         rows = _member_rows(islice(_filled(lines), has_header, None), is_named)
         table = staged_table(request, rows, _NAMES)
-    return keyed(table, request, "cluster, after its name," if is_named else "cluster")
+    return with_members_as_ids(
+        table, request, "cluster, after its name," if is_named else "cluster"
+    )
 
 
 def _member_rows(lines: Iterable[tuple[int, str]], is_named: bool) -> Iterator[Row]:
     for number, line in lines:
-        name, members = _named(line) if is_named else ("", _members(line))
+        name, members = _name_and_members(line) if is_named else ("", _members(line))
         for member in members:
             yield number, [name or str(number), member]
 
@@ -181,7 +183,7 @@ def read_clstr(request: FileRequest) -> Table:
             f'{name} lists "{cut[0]}" more than once. CD-HIT cuts long names short; run it with '
             "-d 0 to keep each name up to its first space."
         )
-    return keyed(table, request, "")
+    return with_members_as_ids(table, request, "")
 
 
 def _clstr_rows(lines: Iterable[str], name: str) -> Iterator[Row]:
@@ -198,7 +200,7 @@ def _clstr_rows(lines: Iterable[str], name: str) -> Iterator[Row]:
             )
 
 
-def keyed(table: Table, request: FileRequest, line_holds: str) -> Table:
+def with_members_as_ids(table: Table, request: FileRequest, line_holds: str) -> Table:
     table.key, table.ordered, table.missing = table.columns[1], False, ("",)
     if line_holds and request.file.format == "auto":
         table.add_note(

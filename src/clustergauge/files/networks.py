@@ -11,13 +11,19 @@ from xml.etree.ElementTree import ParseError
 
 from clustergauge.errors import InputError, missing_extra
 from clustergauge.files.arrays import WHOLE_FILE
-from clustergauge.files.database import literal, reading
+from clustergauge.files.database import literal, reporting_damage
 from clustergauge.files.numbers import read_matrix
 from clustergauge.files.table import ROW_INDEX, Column, FileRequest, Table, check_width
 from clustergauge.files.text import open_lines, staged_table
 from clustergauge.inputs.headings import fold
 
 _EDGE = re.compile(r"([^\s,]+)[\s,]+([^\s,]+)[\s,]+(\{.*\})\s*")
+_NAMES = ("_nx_name", "igraphnxname", "label", "name")  # igraph keeps NetworkX's in the first two
+_VERTEX = re.compile(r'(\d+)\s+("[^"]*"|\S+)')
+# After the weight come pairs of words on how to draw the edge, such as "c Blue".
+_PAJEK_EDGE = re.compile(r"(\d+)\s+(\d+)(?:\s+([-+.\d]\S*))?(\s+[A-Za-z]\w*\s.*)?")
+_MOST_VERTICES = 1_000_000
+_TITLES = {"gml": "GML", "graphml": "GraphML", "pajek": "Pajek"}
 
 
 def has_attributes(lines: Sequence[str]) -> bool:
@@ -28,15 +34,8 @@ def read_attributed_edges(request: FileRequest) -> Table:
     """A column for each attribute that holds numbers. As in NetworkX, it is 1 where absent."""
     name = request.file.name
     with open_lines(request) as lines:
-        found = (own for *_, own in _edges(lines, name))
-        keys = list(
-            {
-                k: None
-                for own in found
-                for k, v in own.items()
-                if isinstance(v, Real) or k == "weight"
-            }
-        )
+        found = (item for *_, own in _edges(lines, name) for item in own.items())
+        keys = list(dict.fromkeys(k for k, v in found if isinstance(v, Real) or k == "weight"))
     check_width(name, len(keys))
     with open_lines(request) as lines:
         rows = (
@@ -65,8 +64,8 @@ def _edges(lines: Iterable[str], name: str) -> Iterator[tuple[int, list[str], di
         yield number, [edge[1], edge[2]], attributes
 
 
-def offer_adjacency(table: Table, decimal: str | None, has_twin_headings: bool) -> bool:
-    """If a table has a column for each row, make those its matrix, and say so."""
+def offer_adjacency(table: Table, decimal: str | None, has_pair_headings: bool) -> bool:
+    """If a table is square, make its columns an adjacency matrix. Returns whether it did."""
     columns = [column for column in table.columns if not column.is_blank]
     if len(columns) - table.rows not in (0, 1) or any(column.is_list for column in columns):
         return False
@@ -75,7 +74,7 @@ def offer_adjacency(table: Table, decimal: str | None, has_twin_headings: bool) 
     ids = [id for (id,) in table.fetch(f"{key.sql}::VARCHAR")] if key else list(by_name)
     is_named = key is not None and by_name.keys() == set(ids)
     # Three weighted edges are three rows of three numbers too.
-    may_be_edges = table.rows < 4 or (has_twin_headings and table.rows < 6)
+    may_be_edges = table.rows < 4 or (has_pair_headings and table.rows < 6)
     if not is_named and (may_be_edges or (key and not all(map(_is_numbered, by_name)))):
         return False
     ordered = [by_name[id] for id in ids] if is_named else [*by_name.values()]
@@ -100,7 +99,7 @@ def read_network(request: FileRequest, format: str) -> Table:
     except ImportError:
         raise missing_extra(f"Reading {_TITLES[format]}", "networkx", "networkx") from None
     errors = networkx.NetworkXException, ParseError, ValueError, KeyError, IndexError, TypeError
-    with reading(request.file.name, f"{_TITLES[format]} file", *errors, StopIteration):
+    with reporting_damage(request.file.name, f"{_TITLES[format]} file", *errors, StopIteration):
         graph = _PARSERS[format](networkx, request)
     nodes = list(graph.nodes(data=True))
     keys = list({k: None for _, own in nodes for k, v in own.items() if isinstance(v, str | Real)})
@@ -124,7 +123,7 @@ def _text(value: Any) -> str:
 
 
 def _parse_gml(networkx: ModuleType, request: FileRequest) -> Any:
-    """NetworkX refuses parallel edges unless the file announces them, which only its own do."""
+    """NetworkX refuses parallel edges unless the file declares them, as only its own files do."""
     with open_lines(request) as lines:
         text = re.sub(r"(?m)^\s*graph\s*\[", "graph [ multigraph 1 ", "\n".join(lines), count=1)
     return networkx.parse_gml(text, label="id")
@@ -164,12 +163,6 @@ def _parse_pajek(networkx: ModuleType, request: FileRequest) -> Any:
     return graph
 
 
-_NAMES = ("_nx_name", "igraphnxname", "label", "name")  # igraph keeps NetworkX's in the first two
-_VERTEX = re.compile(r'(\d+)\s+("[^"]*"|\S+)')
-# After the weight come pairs of words on how to draw the edge, such as "c Blue".
-_PAJEK_EDGE = re.compile(r"(\d+)\s+(\d+)(?:\s+([-+.\d]\S*))?(\s+[A-Za-z]\w*\s.*)?")
-_MOST_VERTICES = 1_000_000
-_TITLES = {"gml": "GML", "graphml": "GraphML", "pajek": "Pajek"}
 _PARSERS: dict[str, Callable[[ModuleType, FileRequest], Any]] = {
     "gml": _parse_gml,
     "graphml": lambda networkx, request: networkx.read_graphml(request.path),

@@ -1,4 +1,4 @@
-"""Turn cells into numbers, with a decimal point or comma, or name the cell that is none."""
+"""Turns cells into numbers, with a decimal point or comma, and names any cell that fails."""
 
 import math
 import tempfile
@@ -49,11 +49,9 @@ def read_matrix(
         matrix = _fetch(table, "cell", numbers)
     else:
         matrix = _side_by_side(table, columns, type)
-    return (
-        _with_exact_integers(table, matrix, cells, decimal)
-        if exact and types - {"FLOAT", "DOUBLE"}
-        else matrix
-    )
+    if exact and types - {"FLOAT", "DOUBLE"}:
+        return _with_exact_integers(table, matrix, cells, decimal)
+    return matrix
 
 
 def _with_exact_integers(

@@ -9,7 +9,7 @@ from clustergauge.errors import InputError, check_choice
 from clustergauge.files import position, shapes
 from clustergauge.files.arrays import check_shapes
 from clustergauge.files.database import Database
-from clustergauge.files.features import Features, read_points
+from clustergauge.files.features import Features, read_features
 from clustergauge.files.fields import (
     BESIDE_LABELS,
     Field,
@@ -30,11 +30,10 @@ from clustergauge.files.pairs import (
     data_columns,
     find_pairs,
     named_pairs,
-    plain_pairs,
     require_common_ids,
     row_numbers,
+    unmistakable_pairs,
 )
-from clustergauge.files.shapes import is_linkage
 from clustergauge.files.source import File, Reading, Source, parse_source, parts, with_options
 from clustergauge.files.spelling import match_ids_as_numbers
 from clustergauge.files.table import Column, FileRequest, Table, name_list
@@ -49,15 +48,15 @@ _CLUSTERINGS = set(_CLUSTERINGS_IN_ORDER)
 
 
 @dataclass(frozen=True)
-class Opened:
+class _OpenFiles:
     sources: Uses
     tables: dict[File, Table] = field(default_factory=dict)
     pairs: dict[File, Pairs] = field(default_factory=dict)  # of the lists of links or edges
     trees: list[File] = field(default_factory=list)
 
 
-def open_files(database: Database, named: Named, reading: Reading) -> Opened:
-    opened = Opened(_sources(named, reading))
+def _open_files(database: Database, named: Named, reading: Reading) -> _OpenFiles:
+    opened = _OpenFiles(_sources(named, reading))
     uses_of: dict[File, list[tuple[Role, Source]]] = {}
     for role, source in opened.sources:
         uses_of.setdefault(source.file, []).append((role, source))
@@ -76,7 +75,7 @@ def open_files(database: Database, named: Named, reading: Reading) -> Opened:
             and len(uses) == 1
             and (roles == {"truth"} or (has_true_pairs and roles <= _CLUSTERINGS))
         ):
-            if pairs := plain_pairs(table, source, reading):
+            if pairs := unmistakable_pairs(table, source, reading):
                 opened.pairs[file], has_true_pairs = pairs, True
         elif request.holds == "links":
             _find_links(opened, table, uses, reading)
@@ -102,7 +101,9 @@ def open_files(database: Database, named: Named, reading: Reading) -> Opened:
     if reading.sources and not links:
         raise InputError("--sources is for files that list pairs of ids. Leave it out.")
     sources = reading.sources or TWO_TABLES * any(each.is_of_two_tables for each in links.values())
-    opened.pairs.update({f: each.between(sources) for f, each in links.items() if len(sources) > 1})
+    opened.pairs.update(
+        {f: each.with_sources(sources) for f, each in links.items() if len(sources) > 1}
+    )
     ordered = {file: opened.tables[file] for file in uses_of}
     return replace(opened, tables=ordered)
 
@@ -111,7 +112,7 @@ def input_paths(named: Named) -> list[Path]:
     return [path for _, text in named for path in parts(parse_source(text).file.path)]
 
 
-def features_of(source: Source, reading: Reading) -> Sequence[str]:
+def _features_of(source: Source, reading: Reading) -> Sequence[str]:
     if source.column and reading.features:
         raise InputError("Name the features after the colon or with --features, but not both.")
     return [source.column] if source.column else reading.features
@@ -135,7 +136,7 @@ def _candidate_files(source: Source, reading: Reading) -> list[Source]:
     return [replace(source, file=replace(source.file, path=str(path))) for path in paths]
 
 
-def _graph_files(opened: Opened) -> set[File]:
+def _graph_files(opened: _OpenFiles) -> set[File]:
     return {source.file for role, source in opened.sources if role == "graph"}
 
 
@@ -143,7 +144,7 @@ def _request(database: Database, file: File, uses: Uses, reading: Reading) -> Fi
     roles = {role for role, _ in uses}
     columns = [source.column for role, source in uses if source.column and role != "points"]
     points = [source for role, source in uses if role == "points"]
-    columns += [name for source in points for name in features_of(source, reading)]
+    columns += [name for source in points for name in _features_of(source, reading)]
     columns += reading.categories if points else []
     if reading.links:  # a minus negates a score
         columns = [re.sub(r"^-(?=\w)", "", name) for name in columns]
@@ -162,11 +163,11 @@ def _request(database: Database, file: File, uses: Uses, reading: Reading) -> Fi
     return request
 
 
-def _find_links(opened: Opened, table: Table, uses: Uses, reading: Reading) -> None:
-    """Among candidates, a file that names no pairs holds labels if one column of it is meant."""
+def _find_links(opened: _OpenFiles, table: Table, uses: Uses, reading: Reading) -> None:
+    """Records a file as a tree or as pairs. A candidate of one column is left as labels."""
     role, source = uses[0]
     is_one_column = source.column is not None or len(data_columns(table)) == 1
-    if not (reading.pairs or source.column) and is_linkage(table):
+    if not (reading.pairs or source.column) and shapes.is_linkage(table):
         opened.trees.append(source.file)
     elif role == "candidates" and is_one_column and not named_pairs(table, source, reading):
         return
@@ -197,11 +198,11 @@ class OpenInputs:
 def open_inputs(database: Database, named: Named, reading: Reading) -> OpenInputs:
     if reading.decimal is not None:
         check_choice("--decimal", reading.decimal, (".", ","))
-    files = _Files(open_files(database, named, reading), reading)
+    files = _Files(_open_files(database, named, reading), reading)
     found = files.find_fields()
     points = files.find_points(found)
     if reading.overlapping:
-        files.let_overlap(found)
+        files.read_as_groups(found)
     labelings = [*found["truth"], *found["labels"], *found["curve"]]
     labelings += dict.fromkeys(found["candidates"])
     labelings += [each for role in GROUPINGS for each in found[role]]
@@ -219,16 +220,17 @@ def open_inputs(database: Database, named: Named, reading: Reading) -> OpenInput
 
 @dataclass
 class _Files:
-    """The tables of a job. Links, trees and edges get one with a row for each id."""
+    """The tables of a job. Links, trees and edges become tables with a row for each id."""
 
-    opened: Opened
+    opened: _OpenFiles
     reading: Reading
     groups: list[Table] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         opened, reading = self.opened, self.reading
-        self.made = {f: shapes.read_tree(opened.tables[f], reading) for f in opened.trees}
-        self.tables = opened.tables | {file: tree.table for file, tree in self.made.items()}
+        # The field of each tree or list of links, whose table replaces that of its file.
+        self.shape_fields = {f: shapes.read_tree(opened.tables[f], reading) for f in opened.trees}
+        self.tables = opened.tables | {file: tree.table for file, tree in self.shape_fields.items()}
         self.plain = {f: table for f, table in self.tables.items() if f not in opened.pairs}
         self.graphs: dict[File, Space] = {}
         self.keys = self._named_keys()
@@ -239,18 +241,18 @@ class _Files:
             position.settle_empty_rows(tables)
             if reading.metric == "precomputed":
                 position.refuse_condensed(tables)
-            nameless = (f"The rows of {table.name} have no ids" for table in self._nameless())
-            position.check_lengths(tables, next(nameless, ""))
+            reasons = (f"The rows of {table.name} have no ids" for table in self._without_ids())
+            position.check_lengths(tables, next(reasons, ""))
         ends = [(each.table, key) for each in opened.pairs.values() for key in each.keys]
         if len(keys := [*self.keys.items(), *ends]) > 1 and "ids" not in reading.as_given:
             match_ids_as_numbers(keys)
         if opened.pairs:
-            self._place_pairs(ends)
+            self._read_pairs(ends)
 
     def all_tables(self) -> list[Table]:
         return [*self.tables.values(), *self.groups]
 
-    def _nameless(self) -> list[Table]:
+    def _without_ids(self) -> list[Table]:
         """The trees, and the matrices of graphs, whose rows have only their numbers."""
         graphs = _graph_files(self.opened)
         return [
@@ -261,24 +263,26 @@ class _Files:
 
     def _named_keys(self) -> dict[Table, Column]:
         has_id = any(file.id is not None for file in self.tables)
-        nameless = self._nameless()
-        others = {file: table for file, table in self.plain.items() if table not in nameless}
-        if nameless and others:
+        without_ids = self._without_ids()
+        others = {file: table for file, table in self.plain.items() if table not in without_ids}
+        if without_ids and others:
             if not has_id and all(table.ordered for table in others.values()):
                 return {}
             keys = find_keys(others, self.reading.by_position)
             advice = (
                 "If the rows are in the same order, leave out --id and name labels as FILE:COLUMN."
             )
-            return keys | row_numbers(nameless, [*keys.items()], self.reading.by_position, advice)
+            return keys | row_numbers(
+                without_ids, [*keys.items()], self.reading.by_position, advice
+            )
         pairs, tables = self.opened.pairs, [*self.plain.values()]
         if pairs and not (has_id or self.reading.by_position):
-            pairs.update({file: each.within(tables) for file, each in pairs.items()})
+            pairs.update({file: each.with_key_of(tables) for file, each in pairs.items()})
             if keys := keys_named([*next(iter(pairs.values())).ends], tables):
                 return keys
         return find_keys(self.plain, self.reading.by_position)
 
-    def _place_pairs(self, ends: Sequence[tuple[Table, Column]]) -> None:
+    def _read_pairs(self, ends: Sequence[tuple[Table, Column]]) -> None:
         pairs, reading, tables = self.opened.pairs, self.reading, [*self.plain.values()]
         for file in pairs.keys() - _graph_files(self.opened) if tables else ():
             shapes.refuse_other_tree(pairs[file].table, tables[0].rows)
@@ -294,11 +298,13 @@ class _Files:
             elif role == "truth":
                 for other in pairs.keys() - {file} - _graph_files(self.opened):
                     require_common_ids(pairs[file], pairs[other])
-                self.made[file] = shapes.read_true_pairs(pairs[file], nodes, reading)
+                self.shape_fields[file] = shapes.read_true_pairs(pairs[file], nodes, reading)
             else:
-                self.made[file] = shapes.read_links(pairs[file], nodes, reading, role == "curve")
+                self.shape_fields[file] = shapes.read_links(
+                    pairs[file], nodes, reading, role == "curve"
+                )
             self.tables[file] = table = (
-                self.graphs[file][0] if role == "graph" else self.made[file].table
+                self.graphs[file][0] if role == "graph" else self.shape_fields[file].table
             )
             self.keys[table] = table.columns[0]
 
@@ -324,8 +330,8 @@ class _Files:
         return found
 
     def _fields_of(self, role: Role, source: Source, taken: Sequence[Field]) -> list[Field]:
-        if source.file in self.made:
-            return [self.made[source.file]]
+        if source.file in self.shape_fields:
+            return [self.shape_fields[source.file]]
         table = self.tables[source.file]
         key = None if self.by_position else self.keys[table]
         skip = {c for each in taken if each.table is table for c in each.column.columns}
@@ -342,7 +348,7 @@ class _Files:
 
     def _named_features(self, file: File) -> list[Column]:
         points = (s for role, s in self.opened.sources if role == "points" and s.file == file)
-        names = [name for source in points for name in features_of(source, self.reading)]
+        names = [name for source in points for name in _features_of(source, self.reading)]
         return [column for name in names for column in self.tables[file].find(name)]
 
     def _used(self, found: dict[Role, list[Field]]) -> set[Field]:
@@ -365,11 +371,11 @@ class _Files:
                 )
             else:
                 reserved = {each.column for each in used if each.table is table}
-                asked = features_of(source, self.reading)
-                points[name] = table, read_points(table, asked, reserved, self.reading)
+                asked = _features_of(source, self.reading)
+                points[name] = table, read_features(table, asked, reserved, self.reading)
         return points
 
-    def let_overlap(self, found: dict[Role, list[Field]]) -> None:
+    def read_as_groups(self, found: dict[Role, list[Field]]) -> None:
         if not self.keys:
             raise InputError(
                 "Groups that overlap need the ids of their members. For rows of id and group, name "

@@ -7,17 +7,11 @@ import numpy as np
 
 from clustergauge.errors import InputError, doubt
 from clustergauge.files.database import literal
-from clustergauge.files.fields import key_of, only
+from clustergauge.files.fields import key_of, only_column
 from clustergauge.files.numbers import read_matrix
 from clustergauge.files.source import Reading, Source
 from clustergauge.files.spelling import refuse_near_ids
-from clustergauge.files.table import (
-    ROW_INDEX,
-    Column,
-    Table,
-    key_parts,
-    name_list,
-)
+from clustergauge.files.table import ROW_INDEX, Column, Table, key_parts, name_list
 from clustergauge.inputs.headings import (
     END_WORDS,
     SCORE_WORDS,
@@ -42,14 +36,14 @@ class Pairs:
     table: Table
     ends: dict[str, Ends]  # for each column of the key, by the name that it has in other files
     asked: str | None  # the column of numbers, if it is named
-    is_named: bool  # whether flags or headings told the ends, rather than their place
-    sources: Sequence[str] | None = None  # of its two ends, if the file does not hold them
+    is_named: bool  # whether flags or headings name the ends; if not, they are the first columns
+    sources: Sequence[str] | None = None  # the tables of the two ends, if the file lacks them
 
     @property
     def keys(self) -> list[Column]:
         return [key_of(self.table, side) for side in zip(*self.ends.values(), strict=True)]
 
-    def within(self, others: Sequence[Table]) -> "Pairs":
+    def with_key_of(self, others: Sequence[Table]) -> "Pairs":
         """Splink's ids need their `source_dataset` only where the other files have it too."""
         if tuple(self.ends) != _SPLINK_KEY or all(t.find(_SPLINK_KEY[0]) for t in others):
             return self
@@ -59,8 +53,8 @@ class Pairs:
     def is_of_two_tables(self) -> bool:
         return names_two_tables(*(key.name for key in self.keys))
 
-    def between(self, sources: Sequence[str]) -> "Pairs":
-        """With its table's name before each id, unless the file has those names itself."""
+    def with_sources(self, sources: Sequence[str]) -> "Pairs":
+        """Puts the name of its table before each id, unless the file has those names itself."""
         if len(self.ends) > 1:
             return self
         left, right = (Column("source", literal(name)) for name in sources)
@@ -69,10 +63,12 @@ class Pairs:
     def read_verdicts(self, reading: Reading) -> Array | None:
         """Of a reference: which pairs are marked as matches. None if it has no such marks."""
         rest, asked = self._other_columns, self.asked
-        found = self.table.select(asked) if asked else [c for c in rest if _marks_pairs(c.name)]
+        found = (
+            self.table.select(asked) if asked else [c for c in rest if _is_verdict_heading(c.name)]
+        )
         if not found or ("pairs" in reading.as_given and not asked):
             return None
-        column = only(self.table, found, "The marks of matches could be any of")
+        column = only_column(self.table, found, "The marks of matches could be any of")
         self._check_ids()
         marks = self._read(column, "mark", reading)
         if (
@@ -102,10 +98,12 @@ class Pairs:
         rest = self._other_columns
         column = self._numbers_column(rest, meaning, reading)
         if rest not in ([], [column]):
-            told = f'with the {meaning} in "{column.name}"' if column else f"with no {meaning}"
+            numbers_text = (
+                f'with the {meaning} in "{column.name}"' if column else f"with no {meaning}"
+            )
             table.add_note(
                 "read_as_pairs",
-                f'Read {table.name} as pairs of "{left.name}" and "{right.name}", {told}.',
+                f'Read {table.name} as pairs of "{left.name}" and "{right.name}", {numbers_text}.',
             )
         self._check_ids()
         if column is None:
@@ -127,7 +125,7 @@ class Pairs:
             and reading.threshold is None
             and fold(column.name) == "match_probability"
         ):
-            return self._with_weights_at_one(numbers, reading)
+            return self._with_splink_weights(numbers, reading)
         return numbers
 
     @property
@@ -148,7 +146,7 @@ class Pairs:
             )
         return numbers
 
-    def _with_weights_at_one(self, probabilities: Array, reading: Reading) -> Array:
+    def _with_splink_weights(self, probabilities: Array, reading: Reading) -> Array:
         """Splink's probability rounds to 1 for all sure pairs, but their weights still differ."""
         sure, found = probabilities >= _SATURATED, self.table.find("match_weight")
         if not found or not sure.any():
@@ -167,28 +165,29 @@ class Pairs:
         table = self.table
         if self.asked is not None:
             asked = self.asked[self._is_negated :]
-            return only(table, table.select(asked), f'"{asked}" matches')
+            return only_column(table, table.select(asked), f'"{asked}" matches')
         splink = ["match_probability", "match_weight"]
         for name in splink if 0 <= (reading.threshold or 0) <= 1 else reversed(splink):
             if found := [column for column in rest if fold(column.name) == name]:
                 return found[0]
         if found := [c for c in rest if has_word(c.name, _WORDS[meaning])]:
-            return only(table, found, f"The {meaning} could be any of")
+            return only_column(table, found, f"The {meaning} could be any of")
         if "pairs" in reading.as_given:
             return None
         if len(rest) == 1 and rest[0].name.isdigit() and not self.is_named:
             return rest[0]
         for column in (column for column in rest if not column.is_list):
             if _tells_pairs_apart(table, column, of_links=meaning == "score"):
-                lower = f" (or {table.name}:-{column.name} if lower is closer)" * (
-                    meaning == "score"
-                )
+                advice = f"name it as {table.name}:{column.name}"
+                if meaning == "score":
+                    advice += (
+                        f" (or {table.name}:-{column.name} if lower is closer); a mark of true "
+                        "matches then needs --threshold 1"
+                    )
                 raise doubt(
                     "unused_number",
                     f'{table.name} has "{column.name}" beside its pairs. If that is their '
-                    f"{meaning}, name it as {table.name}:{column.name}{lower}"
-                    + "; a mark of true matches then needs --threshold 1" * (meaning == "score")
-                    + ". If every pair counts alike",
+                    f"{meaning}, {advice}. If every pair counts alike",
                     as_given="pairs",
                 )
         return None
@@ -221,7 +220,7 @@ def _is_clerical(name: str) -> bool:
     return fold(name) == "clerical_match_score"  # as Splink has it
 
 
-def _marks_pairs(name: str) -> bool:
+def _is_verdict_heading(name: str) -> bool:
     return _is_clerical(name) or (
         has_word(name, VERDICT_WORDS) and not has_word(name, f"{SCORE_WORDS}|key|id")
     )
@@ -229,10 +228,8 @@ def _marks_pairs(name: str) -> bool:
 
 def _as_flag(value: str) -> str:
     """SQL for a verdict on a pair, such as "yes" or "non-match", as a boolean."""
-    text, same = (
-        f"lower({value}::VARCHAR)",
-        "(match(ed)?|dup(licate)?|same|accept(ed)?|pos(itive)?)",
-    )
+    text = f"lower({value}::VARCHAR)"
+    same = "(match(ed)?|dup(licate)?|same|accept(ed)?|pos(itive)?)"
     other = f"(no[nt]?|un|mis)[ _-]?{same}|distinct|different|reject(ed)?|neg(ative)?"
     return (
         f"CASE WHEN regexp_full_match({text}, '{same}') THEN true "
@@ -266,7 +263,9 @@ def named_pairs(table: Table, source: Source, reading: Reading) -> Pairs | None:
     if reading.pairs:
         if not all(map(table.find, reading.pairs)):
             return None
-        found = [only(table, table.find(name), f'"{name}" matches') for name in reading.pairs]
+        found = [
+            only_column(table, table.find(name), f'"{name}" matches') for name in reading.pairs
+        ]
         half = len(found) // 2
         stems = {ends: stem for stem, ends in _named_ends(table).items()}
         ends = zip(found[:half], found[half:], strict=True)
@@ -283,8 +282,8 @@ def named_pairs(table: Table, source: Source, reading: Reading) -> Pairs | None:
     return None
 
 
-def plain_pairs(table: Table, source: Source, reading: Reading) -> Pairs | None:
-    """For a file that would otherwise hold labels, as one with the columns "a" and "b" may."""
+def unmistakable_pairs(table: Table, source: Source, reading: Reading) -> Pairs | None:
+    """The pairs of a file that could also hold labels. Headings "a" and "b" do not suffice."""
     pairs = named_pairs(table, source, reading) or named_pairs(
         table, source, replace(reading, pairs=())
     )
@@ -296,7 +295,7 @@ def plain_pairs(table: Table, source: Source, reading: Reading) -> Pairs | None:
 
 
 def find_pairs(table: Table, source: Source, reading: Reading, hint: str = "") -> Pairs:
-    """Where nothing names them, a table of two or three columns starts with its pairs."""
+    """The named pairs, or else the first two columns of a table of two or three."""
     if pairs := named_pairs(table, source, reading):
         return pairs
     for name in reading.pairs:
@@ -328,7 +327,7 @@ def _named_ends(table: Table) -> dict[str, Ends]:
 
 @dataclass(frozen=True)
 class Nodes:
-    """Every id of every file, in order. A list of pairs cannot show the rows that have none."""
+    """Every id of every file, in order, since a list of pairs lacks the ids that are in no pair."""
 
     relation: str
     key: Column
@@ -369,18 +368,18 @@ class Nodes:
         )
 
     def _check_overlap(self, pairs: Pairs, reading: Reading) -> None:
-        """Ids that fail to meet would pass for rows that are in no pair."""
+        """Refuses ids that fail to match the other files, whose rows would seem to be unlinked."""
         table, type, database = pairs.table, self.key.type, pairs.table.database
         if not self.keys:
             return
         own = " UNION ".join(_ids(table, key, type) for key in pairs.keys)
         theirs = " UNION ".join(_ids(other, key, type) for other, key in self.keys.items())
-        strays = database.store(f"({own}) EXCEPT ({theirs})", "strays")
-        if not database.row(f"FROM {strays}"):
+        unmatched_ids = database.store(f"({own}) EXCEPT ({theirs})", "unmatched_ids")
+        if not database.row(f"FROM {unmatched_ids}"):
             return
         if "ids" not in reading.as_given:
             unmatched = (
-                f"SELECT id AS value, 0 AS side FROM {strays} UNION ALL "
+                f"SELECT id AS value, 0 AS side FROM {unmatched_ids} UNION ALL "
                 f"SELECT id, 1 FROM (({theirs}) EXCEPT ({own}))"
             )
             sides = {table.name: own, name_list(other.name for other in self.keys): theirs}
@@ -398,7 +397,7 @@ class Nodes:
 
 
 def require_common_ids(truth: Pairs, other: Pairs) -> None:
-    """Else no pair could be right."""
+    """Refuses two lists of pairs that share no id, since every pair would count as wrong."""
     here, there = (
         " UNION ".join(_ids(p.table, key, "VARCHAR") for key in p.keys) for p in (truth, other)
     )

@@ -68,7 +68,7 @@ def check_lengths(tables: Sequence[Table], why_no_ids: str = "") -> None:
 
 
 def refuse_unnamed_ids(tables: Sequence[Table], used: Collection[Field]) -> None:
-    """Pairs of numbers may mean such a column, and not the order of the rows."""
+    """Refuses a column of ids, since the numbers in pairs could be those ids or row numbers."""
     for table in tables:
         for column in _id_columns(table, used):
             if not column.is_row_number:
@@ -90,12 +90,12 @@ def check_order(tables: Sequence[Table], used: Collection[Field]) -> None:
             agreeing = [(x, y) for x, y in pairs if _agree(a, x, b, y)]
             for x, y in pairs:
                 if not any(x == same_x or y == same_y for same_x, same_y in agreeing):
-                    _refuse_overlap(a, x, b, y)
+                    _refuse_same_ids_reordered(a, x, b, y)
             if any(not (_is_counter(a, x) or _is_counter(b, y)) for x, y in agreeing):
                 confirmed |= {a, b}
             else:
                 for x, y in (pair for pair in pairs if pair not in agreeing):
-                    _refuse_unlike(a, x, b, y)
+                    _refuse_different_ids(a, x, b, y)
             if {y for x, y in agreeing if y.is_row_number or not x.is_row_number} == set(ids[b]):
                 break
         else:
@@ -118,7 +118,7 @@ def _has_words(table: Table, column: Column) -> bool:
     return not is_number(str(table.first(column.sql)[0]))
 
 
-def _refuse_unlike(a: Table, x: Column, b: Table, y: Column) -> None:
+def _refuse_different_ids(a: Table, x: Column, b: Table, y: Column) -> None:
     if not (_is_likely_id(a, x) and _is_likely_id(b, y)) or _is_counter(a, x) or _is_counter(b, y):
         return
     are_named = (x.is_named_like_id and y.is_named_like_id) or (
@@ -135,7 +135,7 @@ def _refuse_unlike(a: Table, x: Column, b: Table, y: Column) -> None:
 
 
 def _refuse_reordered(table: Table, ids: Sequence[Column], other: Table) -> None:
-    """`other` has no ids that confirm its order."""
+    """Refuses a table that seems reordered, when `other` has no ids to confirm the order."""
     if table.shuffled:
         raise InputError(
             f"{table.name} is saved in parts that do not keep the order of its rows, so they "
@@ -164,7 +164,7 @@ def _are_comparable(x: Column, y: Column) -> bool:
     return (x.is_index and y.is_index) or not (x.is_row_number or y.is_row_number)
 
 
-def _refuse_overlap(a: Table, x: Column, b: Table, y: Column) -> None:
+def _refuse_same_ids_reordered(a: Table, x: Column, b: Table, y: Column) -> None:
     (shared,) = a.database.row(
         f"SELECT count(DISTINCT id) FROM ({_values(b, y)}) "
         f"WHERE id IN ({_values(a, x)} LIMIT {SAMPLE_ROWS})"

@@ -1,6 +1,6 @@
 """Brings the joined rows of files into NumPy: all, or each distinct one with its count."""
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -27,7 +27,7 @@ from clustergauge.messages import has_code
 def fetch_rows(
     job: OpenInputs, options: RowOptions, *, counted: bool
 ) -> tuple[Rows, dict[str, Array]]:
-    """Every row of any file, with each labeling as a candidate; and their rows in each space.
+    """The joined rows, with each labeling as a candidate, and their positions in each space.
 
     If `counted`, only distinct combinations of labels leave the database, with their counts.
     """
@@ -55,7 +55,7 @@ def fetch_rows(
     elif is_grouped:
         weights = Weights(*[column("n")] * 2)
     rows = Rows(
-        dict(labelings.items()),
+        labelings,
         weights=weights,
         unusable={reason: mask for reason, mask in unusable.items() if mask.any()},
         options=options,
@@ -104,15 +104,12 @@ def _store(job: OpenInputs, is_grouped: bool, options: RowOptions) -> tuple[str,
             is_apart = " OR ".join([f"{field.table.value(field.column)} IS NULL", *noise])
             fields[f"{label}_row"] = field.table, f"CASE WHEN {is_apart} THEN {row} END"
     flags = (f"in{number}" for number in range(len(join.tables)))
-    return join.store(fields, totals), [
-        *(name for name in fields if name != "_weight"),
-        *flags,
-        "id",
-    ]
+    order = [*(name for name in fields if name != "_weight"), *flags, "id"]
+    return join.store(fields, totals), order
 
 
 def _keep_fractional(rows: Rows, fractions: NDArray[Any]) -> Rows:
-    """Fractions whose sums are whole must not pass for whole weights: separate one row."""
+    """Ungroups one row if fractional weights add up to whole numbers, and so look like counts."""
     if not fractions.any() or (rows.amounts % 1).any():
         return rows
     entry = int(fractions.argmax())
@@ -124,11 +121,11 @@ def _keep_fractional(rows: Rows, fractions: NDArray[Any]) -> Rows:
     return rows
 
 
-def _fetch_labelings(job: OpenInputs, kept: str) -> dict[str, Labeling]:
+def _fetch_labelings(job: OpenInputs, kept: str) -> dict[Hashable, Labeling]:
     """Each labeling of the stored entries."""
     join, database = job.join, job.join.database
     (count,) = database.row(f"SELECT count(*) FROM {kept}")
-    labelings = {}
+    labelings: dict[Hashable, Labeling] = {}
     for number, field in enumerate(job.labelings):
         table, column = field.table, field.column
         if join.is_one_query:
@@ -173,7 +170,7 @@ def _are_ids(join: Join, field: Field) -> bool:
 
 
 def _of_shape(field: Field, numbers: Labeling) -> Labeling:
-    """The labels of the rows with these numbers, which keep the shape that they stand for."""
+    """The labels of a shape, such as a tree, at the row numbers that its column holds."""
     shape = field.shape
     labels: Labeling = shape if isinstance(shape, Labeling) else shape._as_labels(field.name)
     return labels.look_up(np.append(numbers.names, ABSENT)[numbers.codes])

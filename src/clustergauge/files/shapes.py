@@ -16,7 +16,7 @@ from clustergauge.files.fields import Field, checked_labels
 from clustergauge.files.numbers import read_matrix
 from clustergauge.files.pairs import Nodes, Pairs, data_columns
 from clustergauge.files.source import File, Reading
-from clustergauge.files.table import ROW_INDEX, Column, FileRequest, Table, name_list
+from clustergauge.files.table import ROW_INDEX, Column, FileRequest, Table, as_number, name_list
 from clustergauge.files.unread import unread
 from clustergauge.inputs.graph import Graph
 from clustergauge.inputs.groups import Groups
@@ -100,10 +100,10 @@ def read_links(pairs: Pairs, nodes: Nodes, reading: Reading, for_curve: bool) ->
     if scores is not None and not for_curve and reading.threshold is None:
         raise InputError(
             f"The pairs of {name} have scores, and make a different clustering at each. Pass the "
-            "least that counts as --threshold, or score them all with: clustergauge curve"
+            "lowest score of a match as --threshold, or score them all with: clustergauge curve"
         )
     links = _links(pairs, nodes, reading, scores)
-    return _of_nodes(links if for_curve else links.cut(reading.threshold), pairs, nodes)
+    return _field_of_nodes(links if for_curve else links.cut(reading.threshold), pairs, nodes)
 
 
 def read_true_pairs(pairs: Pairs, nodes: Nodes, reading: Reading) -> Field:
@@ -115,18 +115,18 @@ def read_true_pairs(pairs: Pairs, nodes: Nodes, reading: Reading) -> Field:
     if marks is not None:
         try:
             ends = _ends(pairs, nodes, reading)
-            return _of_nodes(
-                LabelledPairs(*ends, marks, sources=_settled(pairs, reading)), pairs, nodes
+            return _field_of_nodes(
+                LabelledPairs(*ends, marks, sources=_sources_option(pairs, reading)), pairs, nodes
             )
         except InputError as error:
             raise error._prefixed(f"In {name}: ") from None
     if scores is not None and reading.threshold is None:
         raise InputError(
-            f"The pairs of the reference {name} have scores. Pass the least that counts as "
+            f"The pairs of the reference {name} have scores. Pass the lowest score of a match as "
             "--threshold, or save only the true pairs."
         )
     cut = _links(pairs, nodes, reading, scores).cut(None if scores is None else reading.threshold)
-    return _of_nodes(cut, pairs, nodes)
+    return _field_of_nodes(cut, pairs, nodes)
 
 
 def _ends(pairs: Pairs, nodes: Nodes, reading: Reading) -> tuple[Any, Any]:
@@ -134,21 +134,23 @@ def _ends(pairs: Pairs, nodes: Nodes, reading: Reading) -> tuple[Any, Any]:
     return left, right
 
 
-def _settled(pairs: Pairs, reading: Reading) -> Sources:
-    """The ids hold their tables already, if anything has named those."""
+def _sources_option(pairs: Pairs, reading: Reading) -> Sources:
+    """False if the ids need no table's name added; None leaves `Links` to check for two tables."""
     return False if reading.sources or len(pairs.ends) > 1 else None
 
 
 def _links(pairs: Pairs, nodes: Nodes, reading: Reading, scores: Array | None) -> Links:
-    links = Links(*_ends(pairs, nodes, reading), scores, sources=_settled(pairs, reading))
+    links = Links(*_ends(pairs, nodes, reading), scores, sources=_sources_option(pairs, reading))
     links._sources = pairs.sources
     return links
 
 
-def _of_nodes(shape: Any, pairs: Pairs, nodes: Nodes) -> Field:
+def _field_of_nodes(shape: Any, pairs: Pairs, nodes: Nodes) -> Field:
     listed, labels, others_alone = shape._as_labels(pairs.table.name)
     labels = labels.look_up(positions_in(listed, nodes.ids))
-    numbers = in_memory(pairs.table, np.arange(len(nodes.ids)), nodes.ids, pairs.keys[0].name)
+    numbers = _field_in_memory(
+        pairs.table, np.arange(len(nodes.ids)), nodes.ids, pairs.keys[0].name
+    )
     return replace(numbers, shape=with_unlinked_alone(labels) if others_alone else labels)
 
 
@@ -156,12 +158,12 @@ def is_linkage(table: Table) -> bool:
     """SciPy's matrix has four columns, merges each node once, and ends with every leaf."""
     if len(columns := data_columns(table)) != 4:
         return False
-    last = table.first(_number(columns[3]), f"QUALIFY {ROW_INDEX} = {table.rows - 1}")
+    last = table.first(as_number(columns[3].sql), f"QUALIFY {ROW_INDEX} = {table.rows - 1}")
     return last == (table.rows + 1,) and _nodes_merged(table) is not None
 
 
 def refuse_other_tree(table: Table, leaves: int) -> None:
-    """Its merges would pass for links between as many ids again as there are rows."""
+    """Refuses MATLAB's or R's layout of a tree, whose merges would be misread as links."""
     if not (table.rows == leaves - 1 > 1 and (span := _nodes_merged(table))):
         return
     if span[0] == -leaves or (span[0] in (0, 1) and span[1] - span[0] == 2 * table.rows - 1):
@@ -170,16 +172,12 @@ def refuse_other_tree(table: Table, leaves: int) -> None:
 
 def _nodes_merged(table: Table) -> tuple[float, float] | None:
     """The least and the greatest number in the first two columns, if none comes twice."""
-    ends = ", ".join(map(_number, data_columns(table)[:2]))
+    ends = ", ".join(as_number(column.sql) for column in data_columns(table)[:2])
     low, high, count = table.database.row(
         f"SELECT min(n), max(n), count(DISTINCT n) FROM (SELECT unnest([{ends}]) AS n FROM "
         f"{table.body})"
     )
     return (low, high) if count == 2 * table.rows else None
-
-
-def _number(column: Column) -> str:
-    return f"try_cast(replace({column.sql}::VARCHAR, ',', '.') AS DOUBLE)"
 
 
 def read_tree(table: Table, reading: Reading) -> Field:
@@ -193,11 +191,13 @@ def read_tree(table: Table, reading: Reading) -> Field:
     except InputError as error:
         raise error._prefixed(f"In {table.name}: ") from None
     if reading.threshold is None and reading.clusters is None:
-        return replace(in_memory(table, np.arange(table.rows + 1)), shape=tree)
-    return in_memory(table, tree.cut(reading.clusters, height=reading.threshold))
+        return replace(_field_in_memory(table, np.arange(table.rows + 1)), shape=tree)
+    return _field_in_memory(table, tree.cut(reading.clusters, height=reading.threshold))
 
 
-def in_memory(original: Table, labels: Array, ids: Array | None = None, id_name: str = "") -> Field:
+def _field_in_memory(
+    original: Table, labels: Array, ids: Array | None = None, id_name: str = ""
+) -> Field:
     """A column of labels, after any ids, in a table that stands for a file."""
     request = FileRequest(original.database, File(original.name))
     table = columns_table(request, ({} if ids is None else {"id": ids}) | {"1": labels})
@@ -239,7 +239,7 @@ def as_groups(field: Field, key: Column, reading: Reading) -> Field:
     parts = np.split(members[order], run_starts(labels.codes[order])[1:])
     groups = Groups(dict(zip(labels.names.tolist(), parts, strict=True)), ids)
     ids, labeling, *_ = groups._as_labels(table.name)
-    made = in_memory(table, np.arange(len(ids)), ids, key.name)
+    made = _field_in_memory(table, np.arange(len(ids)), ids, key.name)
     made.table.ordered = table.ordered
     return Field(made.table, replace(made.column, name=field.column.name), shape=labeling)
 
@@ -252,10 +252,8 @@ def _refuse_joined_groups(field: Field) -> None:
     ]
     for sign in ";|,/+& ":
         split = [[part.strip(_AROUND_GROUPS) for part in name.split(sign)] for name in names]
-        uses, whole = (
-            Counter(chain.from_iterable(split)),
-            {each[0] for each in split if not each[1:]},
-        )
+        uses = Counter(chain.from_iterable(split))
+        whole = {each[0] for each in split if not each[1:]}
         for name, parts in zip(names, split, strict=True):
             known = [part in whole or (sign in ";|" and uses[part] > 1) for part in parts]
             if parts[1:] and (any(known) if sign in ";|," else all(known)):

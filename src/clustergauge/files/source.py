@@ -125,7 +125,7 @@ def with_options(sources: Sequence[Source], **options: Sequence[str]) -> list[So
 
 @dataclass(frozen=True, kw_only=True)
 class Reading:
-    """How to read. Each of the first five holds one value for every file, or one for each."""
+    """The settings for reading. The first five hold one value for all files, or one per file."""
 
     id: Sequence[str] = ()
     format: Sequence[str] = ()
@@ -147,7 +147,7 @@ class Reading:
     sources: Sequence[str] = ()  # the names of two tables that the pairs link, or "one"
     directed: bool = False
     links: bool = False  # whether the clusterings are pairs of ids or linkage matrices
-    tree: bool = False  # whether they are surely the latter
+    tree: bool = False  # whether they are known to be linkage matrices
     threshold: float | None = None
     clusters: int | None = None
     overlapping: bool = False

@@ -23,7 +23,8 @@ _ASCII = "".join(chr(code) for code in range(0x21, 0x7F))
 _DECORATION = r"^0+\B|[.,]0*$|\x1b\[[\d;]*m|[\s\pC]"
 _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]*")
 _FIRST_LOOK = 100_000  # rows
-_LABELS_LIKE = {
+# Words for a missing value, each with a test for the labels among which it could be a class.
+_SIMILAR_LABELS = {
     "None": re.compile(r".*[^\d.,eE+-].*|\d+[+-]\d*").fullmatch,  # any but numbers
     "null": re.compile(r"[a-z]\D*").fullmatch,
     "NULL": re.compile(r"[A-Z_ ]{2,}").fullmatch,
@@ -102,7 +103,7 @@ def _stored(database: Database, labels: Iterable[object]) -> str:
 
 
 def match_ids_as_numbers(keys: Sequence[tuple[Table, Column]]) -> None:
-    """Let 008 meet the 8 of another column, unless one column has both."""
+    """Let 008 match the 8 of another column, unless one column has both."""
     if all(key.is_integer for _, key in keys) or any(
         key.parts or ROW_INDEX in key.raw for _, key in keys
     ):
@@ -119,31 +120,31 @@ def match_ids_as_numbers(keys: Sequence[tuple[Table, Column]]) -> None:
     if len(lengths) == 1:  # none is padded, or all are alike
         return
 
-    def has_twins(ids: str) -> bool:
+    def has_two_spellings(ids: str) -> bool:
         return bool(
             database.row(f"SELECT count(DISTINCT id) > count(DISTINCT {number}) FROM ({ids})")[0]
         )
 
-    if has_twins(" UNION ALL ".join(texts)) and not any(map(has_twins, texts)):
+    if has_two_spellings(" UNION ALL ".join(texts)) and not any(map(has_two_spellings, texts)):
         for table, _ in keys:
             table.ids_as_numbers = True
 
 
-def refuse_near_ids(database: Database, strays: str, sides: Mapping[str, str]) -> None:
-    """Ids that nearly meet would pass for rows without a partner.
+def refuse_near_ids(database: Database, unmatched: str, sides: Mapping[str, str]) -> None:
+    """Refuses ids that fail to match only by their spelling, or by counting from 0 and from 1.
 
-    `strays` is a query for each unmatched `value` and its `side`. `sides` has one for each file's
+    `unmatched` is a query for each such `value` and its `side`. `sides` has a query for each file's
     `id`s, by the file's name.
     """
     unpadded = r"regexp_replace(value::VARCHAR, '([^\d.])0+(\d)', '\1\2', 'g')"
-    if pair := _respelled(database, strays, unpadded):
+    if pair := _respelled(database, unmatched, unpadded):
         raise doubt(
             "respelled_ids",
             f'Some ids fail to match only by their spelling, such as "{pair[0]}" and "{pair[1]}". '
             "If they are one id, write them alike. If they are two",
             as_given="ids",
         )
-    if not database.row(f"FROM ({strays}) WHERE value::VARCHAR = '0'"):
+    if not database.row(f"FROM ({unmatched}) WHERE value::VARCHAR = '0'"):
         return
     spans: dict[str, tuple[int, int]] = {}
     for name, ids in sides.items():
@@ -172,15 +173,15 @@ def _respelled(
         "WHEN strlen(text) = length(text) THEN plain "
         f"ELSE translate(plain, {literal(_FULL_WIDTH)}, {literal(_ASCII)}) END"
     )
-    gist = f"hash(lower(regexp_replace({narrow}, {literal(_DECORATION)}, '', 'g')))"
+    form = f"hash(lower(regexp_replace({narrow}, {literal(_DECORATION)}, '', 'g')))"
     first, last = database.row(
         f"""
         WITH texts AS (SELECT value::VARCHAR AS text, {plain} AS plain, side FROM ({query})),
-            gists AS MATERIALIZED (
-                SELECT text, hash(side) AS side, {gist} AS gist FROM texts WHERE text <> ''
+            normalised AS MATERIALIZED (
+                SELECT text, hash(side) AS side, {form} AS form FROM texts WHERE text <> ''
             ),
-            shared AS (SELECT gist FROM gists GROUP BY gist HAVING min(side) <> max(side))
-        SELECT min(text), max(text) FROM gists WHERE gist = (SELECT min(gist) FROM shared)
+            shared AS (SELECT form FROM normalised GROUP BY form HAVING min(side) <> max(side))
+        SELECT min(text), max(text) FROM normalised WHERE form = (SELECT min(form) FROM shared)
         """
     )
     return None if first is None else (first, last)
@@ -190,9 +191,8 @@ def refuse_class_like_gaps(words: Iterable[str], names: NDArray[Any], subject: s
     """Words that usually mark a missing value, but that resemble the other labels."""
     others = [str(name) for name in names[:: len(names) // 200 + 1]]
     for word in words:
-        if word in _LABELS_LIKE and 2 * sum(map(bool, map(_LABELS_LIKE[word], others))) > len(
-            others
-        ):
+        is_similar = _SIMILAR_LABELS.get(word)
+        if is_similar and 2 * sum(map(bool, map(is_similar, others))) > len(others):
             raise InputError(
                 f'In {subject}, "{word}" could be a class or a missing value. If it is a class, '
                 "pass ",

@@ -80,7 +80,8 @@ class FileRequest:
     for_points: bool = False
     flatten: bool = False  # an array of any shape is one labeling, with a row for each element
     as_given: Collection[str] = ()
-    holds: Literal["", "links", "graph", "groups", "memberships"] = ""  # what it may, if no labels
+    # What the file may hold in place of labels.
+    holds: Literal["", "links", "graph", "groups", "memberships"] = ""
     path: Path = field(default_factory=Path)  # the file, or a copy of what is piped or compressed
 
     @property
@@ -106,8 +107,8 @@ class Table:
     key: Column | None = None  # the id that the format itself provides
     ordered: bool = True  # false for lists of members, whose row order means nothing
     shuffled: bool = False  # whether it was saved in parts that do not keep the order of its rows
-    ids_as_numbers: bool = False  # whether the id 008 is to meet the 8 of another file
-    filled: str | None = None  # if some rows are empty, the condition that the others meet
+    ids_as_numbers: bool = False  # whether the id 008 matches the 8 of another file
+    filled: str | None = None  # if some rows are empty, an SQL condition for the other rows
     matrices: dict[str, Callable[[], Any]] = field(default_factory=dict)
     matrix_columns: dict[str, Callable[[], list[str]]] = field(default_factory=dict)  # their names
     network: Any = None  # a NetworkX graph, whose nodes are the rows
@@ -132,7 +133,7 @@ class Table:
         return self.unless_missing(column.sql) if column.type == "VARCHAR" else column.sql
 
     def id(self, key: Column) -> str:
-        """SQL for the ids in a column, as they meet those of other files."""
+        """SQL for the ids in a column, in the form that is matched with other files."""
         return as_whole_number(self.value(key)) if self.ids_as_numbers else self.value(key)
 
     def unless_missing(self, text: str) -> str:
@@ -182,6 +183,11 @@ def as_whole_number(value: str) -> str:
     )
 
 
+def as_number(value: str) -> str:
+    """SQL for a value as a number, with either decimal mark; NULL if it is no number."""
+    return f"try_cast(replace({value}::VARCHAR, ',', '.') AS DOUBLE)"
+
+
 def key_parts(asked: str) -> list[str]:
     """The columns of a key such as `source,id`."""
     return [part.strip() for part in asked.split(",")]
@@ -191,7 +197,7 @@ def _is_heading(name: str) -> bool:
     return bool(name.strip("*?0123456789")) and fold(name) not in (INDEX, *_INDEX_NAMES)
 
 
-def holds(names: Sequence[str], asked: str) -> bool:
+def has_heading(names: Sequence[str], asked: str) -> bool:
     """Whether a header has this column, or else all the columns of this key."""
     parts = [*filter(_is_heading, key_parts(asked))] or [asked]
     return bool(matching(asked, names)) or all(matching(part, names) for part in parts)

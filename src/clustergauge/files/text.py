@@ -1,4 +1,4 @@
-"""Lines of text in and rows of cells into the database, and where a table starts among them."""
+"""Reads lines of text, loads rows of cells into the database, and finds a table's header."""
 
 import codecs
 import csv
@@ -18,7 +18,7 @@ from clustergauge.files.table import (
     FileRequest,
     Table,
     check_width,
-    holds,
+    has_heading,
     is_number,
     key_parts,
     name_list,
@@ -34,8 +34,22 @@ _TOTALS = (
     *("subtotal", "avg", "median", "count", "gesamtergebnis"),
     *("summe", "gesamt", "totale", "totaal", "итого", "合计", "总计", "合計"),
 )
+SAMPLE_ROWS = 1_000
+MAX_TITLE_ROWS = 100
+_HEADINGS = re.compile(
+    r"[xyv]\d?|(cell|sample|record|row|true|pred\w*)?[ _.]?"
+    r"(id|name|label|cluster|clas|classe|specie|group|type|target|truth|pred|prediction|member|"
+    r"source|node|community|weight)s?",
+    re.IGNORECASE,
+)
+_HEADING_WORDS = "id|label|name|node|from to|src dst|left right"
+_NO_TABLE_ADVICE = (
+    " If the file is no table, pass --format lines for one label on each line, or --format "
+    "clusters for one cluster on each; and if those overlap, --overlapping."
+)
 
 Row = tuple[int, list[str]]  # a line number and the cells on it
+Sample = Sequence[list[str]]  # the cells of a file's first rows
 
 
 def is_utf8(file: File) -> bool:
@@ -89,7 +103,7 @@ def staged_table(
     has_header: bool = False,
     hint: str = "",
 ) -> Table:
-    """A table of rows, kept in a scratch file. `hint` ends the message on one of another width."""
+    """A table of rows, kept in a scratch file. `hint` is advice for a row of the wrong width."""
     width = len(names)
     path, longest = request.database.new_file(), 0
     with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream:
@@ -163,7 +177,7 @@ def csv_table(
 
 
 def _refuse_totals(table: Table, first_cell: str, is_total: str) -> None:
-    """If it recurs, or is not at an end of the table, such a word is a name like any other."""
+    """A word such as "total" marks totals only if it occurs once, at an end of the table."""
     found = table.fetch(f"{first_cell}, {ROW_INDEX}", f"QUALIFY {is_total} ORDER BY 2")
     word, row = found[0]
     is_plain = has_word(word, "total")
@@ -175,23 +189,6 @@ def _refuse_totals(table: Table, first_cell: str, is_total: str) -> None:
             "it is a row like the others",
             as_given="rows",
         )
-
-
-SAMPLE_ROWS = 1_000
-MAX_TITLE_ROWS = 100
-_HEADINGS = re.compile(
-    r"[xyv]\d?|(cell|sample|record|row|true|pred\w*)?[ _.]?"
-    r"(id|name|label|cluster|clas|classe|specie|group|type|target|truth|pred|prediction|member|"
-    r"source|node|community|weight)s?",
-    re.IGNORECASE,
-)
-_HEADING_WORDS = "id|label|name|node|from to|src dst|left right"
-_NO_TABLE = (
-    " If the file is no table, pass --format lines for one label on each line, or --format "
-    "clusters for one cluster on each; and if those overlap, --overlapping."
-)
-
-Sample = Sequence[list[str]]
 
 
 @dataclass(frozen=True)
@@ -213,7 +210,7 @@ def row_with_names(rows: Sample, names: Sequence[str], width: int) -> int | None
     for index, row in enumerate(rows[:MAX_TITLE_ROWS] if names else ()):
         is_title = width > 2 and not any(row[1:])
         fits = len(row) >= width - 1 and not is_title
-        if fits and all(holds(row, name) for name in names):
+        if fits and all(has_heading(row, name) for name in names):
             return index
     return None
 
@@ -236,7 +233,11 @@ def find_header(rows: Sample, request: FileRequest, comments: int = 0) -> Header
                 f'The line "{" ".join(row).strip()[:40]}" at the top of {file.name} could be a '
                 "title, or a row with cells missing. If it is a title, remove it or start it with "
                 "# and a space. If it is a row, fill it in"
-                + (", or pass --header no." if len(row) == width else f".{if_no_table(request)}"),
+                + (
+                    ", or pass --header no."
+                    if len(row) == width
+                    else f".{no_table_advice(request)}"
+                ),
                 code="row_like_title",
             )
     if title:
@@ -252,8 +253,8 @@ def find_header(rows: Sample, request: FileRequest, comments: int = 0) -> Header
     return Header(_names(rows[top], rows[top + 1 :], width), top + 1, True, notes)
 
 
-def if_no_table(request: FileRequest) -> str:
-    return "" if request.for_points or request.for_pairs or request.columns else _NO_TABLE
+def no_table_advice(request: FileRequest) -> str:
+    return "" if request.for_points or request.for_pairs or request.columns else _NO_TABLE_ADVICE
 
 
 def _fits(line: list[str], first_row: list[str], of_pairs: bool) -> bool:
@@ -343,7 +344,7 @@ def _looks_like_header(first: list[str], below: Sample) -> bool | None:
 
 
 def _stem(cell: str) -> str:
-    """What v1 shares with v2, and x with y. Above its like, neither is plainly a heading."""
+    """The pattern that v1 shares with v2, and x with y. A cell like those below is no heading."""
     return re.sub(r"\d+", "0", cell) if cell[1:] else re.sub("[a-z]", "a", cell)
 
 
