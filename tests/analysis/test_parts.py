@@ -127,3 +127,18 @@ def test_blocks_that_cannot_give_an_interval():
         cg.compare(TRUTH, PRED, blocks=[None, *PART[1:]])
     with pytest.raises(cg.InputError, match="reference or the points"):
         cg.rank({"a": PRED, "b": OTHER}, blocks=PART)
+
+
+def test_labelled_pairs_across_segments_are_counted_in_a_note():
+    pairs = cg.LabelledPairs([*"ace"], [*"bdf"], [True] * 3)
+    pred, segments = (dict(zip("abcdef", each, strict=True)) for each in ("001123", "xxyyxy"))
+    scores = cg.compare(pairs, pred, segments=segments)
+    assert "span two segments count only overall: 1." in scores.notes[-1]
+
+
+def test_durations_are_shown_in_days():
+    days = np.array([1, 1, 329, 329], "m8[D]").astype("m8[ns]")
+    scores = cg.compare([0, 1, 0, 1], [0, 1, 0, 1], segments=days)
+    assert [each["segment"] for each in scores.to_dict()["by_segment"]] == ["1 day", "329 days"]
+    found = cg.explain(X=pd.DataFrame({"wait": days}), labels=[0, 0, 1, 1], metric="gower")
+    assert [each.category for each in found.profiles] == ["up to 1 day", "after 1 day"]

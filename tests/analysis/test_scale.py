@@ -31,6 +31,13 @@ def test_each_verb_scores_the_scaled_features(verb):
     assert SILHOUETTES[verb]() == pytest.approx(EXPECTED)
 
 
+def test_a_feature_that_is_constant_but_for_rounding_counts_for_nothing():
+    totals = np.random.default_rng(0).dirichlet([1, 1, 1], 120).sum(axis=1)
+    assert np.ptp(totals) > 0
+    found = cg.assess(np.column_stack([X, totals]), LABELS, scale=True)
+    assert found["silhouette"] == pytest.approx(EXPECTED)
+
+
 def test_distinct_sees_the_gap_that_a_wide_feature_hides():
     assert cg.distinct(X, LABELS, scale=True).groups == ((0, 2),)
 
@@ -55,6 +62,8 @@ def test_a_plot_finds_its_components_after_scaling():
     ("call", "cause"),
     [
         (lambda: cg.assess(X, LABELS, scale=True, metric="gower"), "needs no common scale"),
+        (lambda: cg.assess(X > 0, LABELS, scale=True, metric="jaccard"), "needs no common scale"),
+        (lambda: cg.assess(X, LABELS, scale="minmax"), "True or False"),
         (lambda: cg.assess(X, LABELS, scale=True, metric="precomputed"), "not for precomputed"),
         (lambda: cg.assess(cg.Graph(np.ones((120, 120))), LABELS, scale=True), "needs points"),
         (lambda: cg.rank({"a": LABELS}, truth=LABELS, scale=True), "needs points"),

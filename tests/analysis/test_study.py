@@ -117,7 +117,7 @@ def test_the_headline_says_whom_the_best_can_be_told_from(others, verdict):
 def test_few_data_sets_tell_no_method_apart_though_their_seeds_do(study):
     text = " ".join(str(study).split())
     assert "Across data sets, good cannot be told from the rest." in text
-    assert "Over seeds, good beats the rest on 4 of 4 data sets." in text
+    assert "On 4 of 4 data sets, the runs of good beat the rest." in text
 
 
 def test_methods_that_never_vary_get_no_p_value():
@@ -160,7 +160,7 @@ def test_a_missing_run_is_shown_and_a_single_one_has_no_deviation():
     assert math.isnan(found.mean["e"]["x"]["ari"])
     assert found.ranks["ari"] == {"x": 1, "y": 2}
     lines = report.to_markdown(found).splitlines()
-    assert lines[0] == "| method | a | e | mean rank |"
+    assert lines[0] == "| method | a | e | mean rank on 1 of 2 data sets |"
     assert lines[2] == "| x | **1.0000** | missing | **1.00** |"
     assert "Runs are missing for x on a (1 of 2) and x on e" in found.notes[0]
 
@@ -278,3 +278,28 @@ def test_runs_may_be_sets_of_groups_or_an_arrow_column_of_lists():
     runs = {"sets": [{frozenset({0, 1}), frozenset({2, 3})}], "arrow": pa.array([[5, 5, 7, 7]])}
     means = cg.study({"d": runs}, truth={"d": [0, 0, 1, 1]}).mean["d"]
     assert means["sets"]["ari"] == means["arrow"]["ari"] == 1
+
+
+def test_ranks_say_how_many_data_sets_they_rest_on():
+    runs = {name: {m: own[m] for m in ("good", "poor")} for name, own in RUNS.items()}
+    found = cg.study(runs | {"a": RUNS["a"]}, truth=TRUTH, measures="ari")
+    assert str(found).startswith("good has the best mean rank by ari on 1 of 4 data sets, 1.00.")
+    assert "mean rank on 1 of 4 data sets" in report.to_latex(found)
+
+
+def test_a_method_without_any_run_does_not_stop_the_ranking():
+    runs = {name: own | {"crashed": [None]} for name, own in RUNS.items()}
+    assert cg.study(runs, truth=TRUTH).ranks["ari"] == {"good": 1, "fair": 2, "poor": 3}
+    assert "good beats the rest" in str(cg.study({"a": runs["a"]}, truth=TRUTH))
+
+
+def test_against_narrows_the_correction_across_data_sets_too():
+    found = cg.study(RUNS, truth=TRUTH, against="good")
+    assert found.wilcoxon["ari"]["good", "poor"] == pytest.approx(2 * 2 / 2**4)
+    assert found.notes[0].endswith("at least 7.")
+    assert report.plot_ranks(found).axes[0].texts
+
+
+def test_latex_spells_out_greek_letters():
+    found = cg.study({"a": {"β-VAE, k≥2": RUNS["a"]["good"]}}, truth=TRUTH)
+    assert r"$\beta$-VAE, k$\geq$2 & " in report.to_latex(found)

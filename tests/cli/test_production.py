@@ -1,5 +1,6 @@
 """The weekly job: segments, blocks, lasting ids and their gates."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -61,6 +62,18 @@ def test_lasting_ids_statuses_and_the_gate_on_moved_rows(run):
     assert "moved is 0.25" in run(f"{line} --fail-over moved=0.2", 1).err
     again = run("explain ids.csv new.csv --id id --changes --json").json
     assert again["status_counts"]["unchanged"] == 3
+
+
+def test_ids_that_a_spreadsheet_would_run_stay_stable_through_json(run):
+    Path("old.csv").write_text("id,entity\n@bob,010\n-x1,010\nc,=b\nd,=b\ne,\n")
+    Path("new.csv").write_text("id,cluster\n@bob,1\n-x1,1\nc,2\nd,2\ne,\n")
+    line = "new.csv --id id --changes --stable-ids"
+    assert "in .json" in " ".join(run(f"explain old.csv {line} ids.csv", 2).err.split())
+    assert not Path("ids.csv").exists()
+    run(f"explain old.csv {line} ids.json")
+    run(f"explain ids.json {line} again.json --fail-over moved=0.2")
+    expected = {"@bob": "010", "-x1": "010", "c": "=b", "d": "=b", "e": None}
+    assert json.loads(Path("again.json").read_text()) == expected
 
 
 def test_explain_takes_a_sample(run):

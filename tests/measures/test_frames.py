@@ -118,3 +118,11 @@ class SparkColumn:
 def test_a_lazy_column_is_sent_to_from_frame(column):
     with pytest.raises(cg.InputError, match="from_frame"):
         cg.compare(column("kind"), column("found"))
+
+
+def test_a_counted_frame_is_not_taken_for_rows():
+    frame = pd.DataFrame({"t": [0, 0, 1, 1], "p": [0, 1, 0, 1], "count": [9, 1, 2, 8]})
+    with pytest.raises(cg.InputError, match="counts='count'"):
+        cg.Contingency.from_frame(frame, "t", "p")
+    assert cg.Contingency.from_frame(frame, "t", "p", counts="count").n == 20
+    assert cg.Contingency.from_frame(frame[["t", "p"]], "t", "p").n == 4

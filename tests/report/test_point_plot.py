@@ -104,7 +104,7 @@ def test_a_name_lies_on_its_own_cluster_or_only_in_the_key():
     random = np.random.default_rng(0)
     radii, angles = random.uniform(1, 8, 4000), random.uniform(0, np.pi, 4000)
     X = radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])  # arcs, like a cortex
-    labels = np.array([f"A layer with quite a long name, {int(r)}" for r in radii], object)
+    labels = np.array([f"The cortical layer no. {int(r)}" for r in radii], object)
     labels[::40] = "scattered"
     figure = plot_points(X, pd.Series(labels, name="layer"))
     figure.savefig(io.BytesIO())

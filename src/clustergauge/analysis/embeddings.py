@@ -153,7 +153,12 @@ def score_batches(rows: Rows, plan: Plan) -> Scores:
             code="unfit_measure",
         )
     task = plan.task(with_one_label(rows), "points")
-    return replace(score_task(task, replace(plan, measures=names)), _has_labels=False)
+    scores = score_task(task, replace(plan, measures=names))
+    text = (
+        "Without labels, every neighbourhood is compared with the overall mix of batches. So "
+        "batches that hold different cell types score low, however well they are corrected."
+    )
+    return replace(scores, _has_labels=False, notes=[*scores.notes, Note("about_score", text)])
 
 
 def _require_same_neighbors(results: Mapping[Hashable, Scores]) -> None:

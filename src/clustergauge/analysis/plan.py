@@ -4,6 +4,8 @@ from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from clustergauge.backends.reading import read_task
 from clustergauge.errors import InputError
 from clustergauge.inputs.joining import line_up
@@ -40,6 +42,8 @@ class Plan:
     def __post_init__(self) -> None:
         check_fraction("confidence", self.confidence, 0.95)
         check_fraction("tolerance", self.tolerance, 0.001)
+        if not isinstance(self.scale, bool | np.bool_):
+            raise InputError(Option("scale"), f" must be True or False, not {self.scale!r}.")
         if self.scale:
             check_scale(self.metric)
         check_seed(self.seed)

@@ -54,7 +54,15 @@ def score_task(task: Task, plan: Plan) -> Scores:
     scores = score(task, measures, plan)
     if "segments" not in task.rows.groupings:
         return scores
-    return replace(scores, by_segment=dict(_score_segments(task, measures, plan)))
+    by_segment, notes = dict(_score_segments(task, measures, plan)), list(scores.notes)
+    if scores.labelled_pairs:
+        inside = sum(
+            each.labelled_pairs.total for each in by_segment.values() if each.labelled_pairs
+        )
+        if across := scores.labelled_pairs.total - inside:
+            text = f"Labelled pairs that span two segments count only overall: {across:,}."
+            notes.append(Note("pairs_across_segments", text))
+    return replace(scores, by_segment=by_segment, notes=notes)
 
 
 def _score_segments(

@@ -36,7 +36,7 @@ class _Across(NamedTuple):
     data_sets: int
     ranks: Mapping[Any, float] = ReadOnly()
     friedman: float = math.nan
-    wilcoxon: ByPair = ReadOnly()
+    wilcoxon: ByPair = ReadOnly()  # before any correction
 
 
 def methods_of(runs: Mapping[Hashable, Mapping[Hashable, Any]], against: Any) -> list[Hashable]:
@@ -100,7 +100,9 @@ def study_of(scored: ScoredRuns, against: Hashable, seed: int | None) -> Study:
         welch=by_seeds,
         ranks={name: each.ranks for name, each in across.items()},
         friedman={name: each.friedman for name, each in across.items()},
-        wilcoxon={name: each.wilcoxon for name, each in across.items()},
+        wilcoxon={name: _corrected(each.wilcoxon, against) for name, each in across.items()},
+        _all_pairs={name: _corrected(each.wilcoxon, None) for name, each in across.items()},
+        _ranked_on={name: each.data_sets for name, each in across.items()},
         against=against,
         _runs={key: (sum(run is not None for run in own), len(own)) for key, own in runs.items()},
         _unranked=unranked,
@@ -110,7 +112,7 @@ def study_of(scored: ScoredRuns, against: Hashable, seed: int | None) -> Study:
         notes=[
             *_run_notes(runs),
             *_unranked_notes(unranked),
-            *(_power_notes(values, across, len(methods)) if len(methods) > 1 else ()),
+            *(_power_notes(values, across, len(methods), against) if len(methods) > 1 else ()),
         ],
     )
 
@@ -147,19 +149,17 @@ def _between_runs(values: Mapping[Hashable, Array], against: Hashable) -> ByPair
     """The scores choose the best method, so without `against` the correction is over all pairs."""
     able = [method for method, own in values.items() if len(own) > 1 and np.isfinite(own).all()]
     varying = {method for method in able if varies(values[method])}
-    return _corrected(
-        {
-            (a, b): conservative_t(values[a], values[b])
-            for a, b in combinations(able, 2)
-            if (against is None or against in (a, b)) and varying & {a, b}
-        }
-    )
+    pairs = (pair for pair in combinations(able, 2) if not varying.isdisjoint(pair))
+    return _corrected({(a, b): conservative_t(values[a], values[b]) for a, b in pairs}, against)
 
 
 def _across_data_sets(
     means: Any, methods: Sequence[Hashable], name: str, seed: int | None
 ) -> _Across:
-    table = np.array([[own[m][name] for m in methods] for own in means]).reshape(-1, len(methods))
+    methods = [m for m in methods if any(math.isfinite(own[m][name]) for own in means)]
+    if not methods:
+        return _Across(0)
+    table = np.array([[own[m][name] for m in methods] for own in means])
     table, better = table[np.isfinite(table).all(axis=1)], find_measure(name).better
     if better is None or not len(table):
         return _Across(0)
@@ -173,12 +173,13 @@ def _across_data_sets(
         (methods[a], methods[b]): wilcoxon((table[:, a] - table[:, b]).round(12))
         for a, b in combinations(range(len(methods)), 2)
     }
-    return _Across(len(table), mean_ranks, friedman(ranks, seed), _corrected(pairs))
+    return _Across(len(table), mean_ranks, friedman(ranks, seed), pairs)
 
 
-def _corrected(p_values: ByPair) -> ByPair:
-    """With Holm's correction, and under both orders of each pair."""
-    return ReadOnly((key, p) for pair, p in holm(p_values).items() for key in (pair, pair[::-1]))
+def _corrected(p_values: ByPair, against: Hashable) -> ByPair:
+    """Those of `against`, or else all, with Holm's correction and under both orders of a pair."""
+    asked = {pair: p for pair, p in p_values.items() if against is None or against in pair}
+    return ReadOnly((key, p) for pair, p in holm(asked).items() for key in (pair, pair[::-1]))
 
 
 def _run_notes(runs: Mapping[tuple[Any, Any], Sequence[Sequence[Scores] | None]]) -> list[str]:
@@ -221,6 +222,7 @@ def _power_notes(
     values: Mapping[tuple[Any, Any], Mapping[str, Array]],
     across: Mapping[str, _Across],
     methods: int,
+    against: Hashable,
 ) -> list[str]:
     """Says where there is no test, or no result at all could have reached the level."""
     notes: list[str] = []
@@ -228,7 +230,8 @@ def _power_notes(
     if once := dict.fromkeys(singles):
         text = f"A single run of {listing(once)} has no standard deviation, and gets no t test."
         notes.append(Note("too_few_runs", text))
-    needed = math.ceil(1 + math.log2(math.comb(methods, 2) / LEVEL))
+    pairs = math.comb(methods, 2) if against is None else methods - 1
+    needed = math.ceil(1 + math.log2(pairs / LEVEL))
     if any(1 < each.data_sets < needed for each in across.values()):
         text = (
             f"There are too few data sets to tell a pair of methods apart at the {LEVEL:.0%} "

@@ -1,5 +1,6 @@
 """The `explain` command: what went wrong in a clustering, and where."""
 
+import json
 import math
 from collections.abc import Sequence
 from functools import partial
@@ -39,6 +40,7 @@ from clustergauge.inputs.links import LinkCut
 from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.task import Task
 from clustergauge.messages import Note
+from clustergauge.report.tables import first_changed_in_csv
 from clustergauge.results.explanation import Explanation
 from clustergauge.results.result import with_notes
 
@@ -55,7 +57,7 @@ StableIds = Annotated[
     Path | None,
     output(
         "--stable-ids FILE",
-        "With --changes, write the new run as CSV, with the cluster ids of the old run.",
+        "With --changes, write the new run as CSV or JSON, with the cluster ids of the old run.",
     ),
 ]
 Statuses = Annotated[
@@ -160,12 +162,28 @@ def explain(
             result, plots = found.errors(), found.plots
         if thresholds and not isinstance(result, Explanation):
             raise InputError("--fail-over needs two labelings, each with a label for every row.")
-        tables = {moved: moved_table, stable_ids: "stable_ids", statuses: "statuses"}
+        tables = {moved: moved_table, statuses: "statuses"}
         saving = {path: partial(_save, result, name) for path, name in tables.items()}
+        if stable_ids:
+            saving[stable_ids] = partial(_save_stable_ids, result, stable_ids.suffix.lower())
         off_page = kinds if rules["truth_sample"] or not plots else ()
         outputs.deliver(result, findings.Findings(plots, off_page=off_page), saving)
     if thresholds:
         enforce(thresholds, {MOVED: result.n_moved / result.n}, result.coverage)
+
+
+def _save_stable_ids(result: Any, suffix: str, path: Path) -> None:
+    """The next run reads this file, so every id must come back as it is."""
+    ids = {str(row): cluster for row, cluster in result.stable_ids}
+    if suffix == ".json":
+        path.write_text(json.dumps(ids, ensure_ascii=False, indent=0, default=str), "utf-8")
+    elif unsafe := first_changed_in_csv([*ids, *map(str, ids.values())]):
+        raise InputError(
+            f"A CSV file cannot hold the id {unsafe!r} as it is, since a spreadsheet could run it. "
+            "End the name of --stable-ids in .json."
+        )
+    else:
+        save_csv(result.stable_ids, path)
 
 
 def _save(result: Any, name: str, path: Path) -> None:

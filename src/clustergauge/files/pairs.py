@@ -182,7 +182,7 @@ class Pairs:
                 if meaning == "score":
                     advice += (
                         f" (or {table.name}:-{column.name} if lower is closer); a mark of true "
-                        "matches then needs --threshold 1"
+                        "matches then needs --threshold 1, unless this file is the reference"
                     )
                 raise doubt(
                     "unused_number",

@@ -129,7 +129,7 @@ def _ragged_row(name: str, line: int, cells: list[str], width: int) -> str:
     )
     return (
         f'Line {line:,} of {name}, which starts with "{cells[0][:40]}", has {len(cells):,} '
-        f"of the table's {width:,} fields. {cause}. Fix or remove that line."
+        f"cells, where the table has {width:,}. {cause}. Fix or remove that line."
     )
 
 

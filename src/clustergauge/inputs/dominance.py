@@ -35,7 +35,7 @@ def dominance_notes(space: Any, metric: Metric) -> list[str]:
             "dominant_feature",
             f"{space.title_of(column)} makes up nearly all of the distances. ",
             Either(
-                "Scaled features count alike, as with scale=True in assess, rank or explain.",
+                "To give the features equal weight, scale X, or call assess with scale=True.",
                 "With --scale, the features count alike.",
             ),
         )

@@ -62,7 +62,8 @@ class RowOptions(TypedDict, total=False):
             'graph, and counts as 0 against points. "singletons" makes it a cluster of its '
             'own against points too. "drop" leaves it out. "cluster" scores the labels as given.',
             "RULE",
-            "For noise: penalize, singletons, drop or cluster.",
+            "How noise rows count. penalize: against the score. singletons: each as a cluster of "
+            "its own. drop: not at all. cluster: as one ordinary cluster.",
         ),
     ]
     truth_noise: Annotated[
@@ -82,7 +83,8 @@ class RowOptions(TypedDict, total=False):
             'If only some entities are labelled, each of them whole: "uniform" if they were drawn '
             'with equal chances, or "by_size" if they were found by drawing rows.',
             "SCHEME",
-            "Only some entities are labelled: uniform or by_size.",
+            "The reference labels only a sample of entities, drawn with equal chances (uniform) or "
+            "by drawing rows (by_size).",
             needs_reference=True,
         ),
     ]
@@ -94,7 +96,8 @@ class RowOptions(TypedDict, total=False):
             '"drop" treat a row that the clustering leaves blank as `noise_as` treats noise. Each '
             "leaves out a row that lacks its reference label, its batch or a feature.",
             "RULE",
-            "For missing values: penalize, singletons, drop or raise.",
+            "How rows with a missing value count: penalize, singletons or drop, as for noise. "
+            "raise makes them an error.",
             flag_default="penalize",
         ),
     ]
@@ -106,7 +109,8 @@ class RowOptions(TypedDict, total=False):
             '"singletons" and "drop" treat a row that the clustering lacks as `noise_as` treats '
             "noise. Each leaves out a row that the reference or the points lack.",
             "RULE",
-            "For ids that a file lacks: penalize, singletons, drop or raise.",
+            "How ids that one file lacks count: penalize, singletons or drop, as for noise. raise "
+            "makes them an error.",
             flag_default="penalize",
         ),
     ]
@@ -117,7 +121,8 @@ class RowOptions(TypedDict, total=False):
             'What to take exactly as it is, although it looks like something else: "labels", '
             '"features", or in files "ids", "rows" or "pairs". A refusal names the word.',
             "WHAT",
-            "Take labels, ids, features, rows or pairs as they are, despite a doubt.",
+            "After a refusal that names it: take the labels, ids, features, rows or pairs exactly "
+            "as they are.",
             takes_several=True,
         ),
     ]

@@ -43,8 +43,8 @@ def segments_of(task: Task) -> Iterator[tuple[Hashable, Task]]:
 
 def _as_keys(names: Array) -> list[Hashable]:
     """Python's own values. At nanoseconds, NumPy would make integers of times."""
-    is_fine = names.dtype.kind == "M" and np.datetime_data(names.dtype)[0] == "ns"
-    return list((names.astype("M8[us]") if is_fine else names).tolist())
+    is_fine = names.dtype.kind in "Mm" and np.datetime_data(names.dtype)[0] == "ns"
+    return list((names.astype(f"{names.dtype.kind}8[us]") if is_fine else names).tolist())
 
 
 def count_blocks(rows: Rows) -> int:

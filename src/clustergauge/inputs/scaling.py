@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from clustergauge.errors import InputError
-from clustergauge.inputs.metric import Metric
+from clustergauge.inputs.metric import BOOLEAN_METRICS, Metric
 from clustergauge.inputs.points import Points, read_points
 from clustergauge.inputs.rows import Rows
 from clustergauge.inputs.selection import rows_of_test, select
@@ -13,12 +13,13 @@ from clustergauge.kernels import Array
 from clustergauge.messages import Note, Option
 
 _SCALE = Option("scale")
+_ROUNDING_STEPS = 8  # a feature that spans no more steps of its floats is constant
 
 
 def check_scale(metric: Metric) -> None:
     if metric.name == "precomputed":
         raise InputError(_SCALE, " is for features, not for precomputed distances.")
-    if metric.takes_categories:
+    if metric.takes_categories or metric.name in (*BOOLEAN_METRICS, "haversine"):
         raise InputError(f"The metric {metric.name} needs no common scale. Leave out ", _SCALE, ".")
 
 
@@ -48,9 +49,13 @@ def _standardised(points: Array, used: Array, weights: Array | None) -> Array:
         return points
     shares = None if weights is None else weights[used]
     scaled = points.astype(np.float64)
-    scaled -= scaled[used.argmax()].copy()  # a large offset would cost the mean its digits
+    step = np.finfo(points.dtype).eps if points.dtype.kind == "f" else 0
     for feature in scaled.T:
-        feature /= np.abs(feature[used]).max() or 1.0  # squares neither overflow nor vanish
+        offset = feature[used.argmax()]
+        feature -= offset  # a large one would cost the mean its digits
+        reach = np.abs(feature[used]).max()
+        # Then squares neither overflow nor vanish, and mere rounding becomes 0.
+        feature /= reach if reach > _ROUNDING_STEPS * step * abs(offset) else np.inf
         feature -= np.average(feature[used], weights=shares)
         feature /= np.sqrt(np.average(feature[used] ** 2, weights=shares)) or 1.0
     return scaled

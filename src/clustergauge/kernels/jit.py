@@ -1,7 +1,6 @@
 """How kernels are compiled, kept on disk and called, and what they may use inside."""
 
 import hashlib
-import inspect
 import pickle
 import threading
 from collections.abc import Callable
@@ -32,7 +31,7 @@ class CheckedCache(FunctionCache):  # type: ignore[misc]
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file = _SealedFiles(self._cache_file, _sources(inspect.getfile(function)))
+        self._cache_file = _SealedFiles(self._cache_file, _sources())
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
@@ -73,9 +72,9 @@ class _SealedFiles:
 
 
 @cache
-def _sources(file: str) -> bytes:
-    """A digest of a kernel's folder and of this one, whose functions it may have inlined."""
-    files = [path for own in (file, __file__) for path in sorted(Path(own).parent.glob("*.py"))]
+def _sources() -> bytes:
+    """A digest of all the kernels' code, since one may have inlined functions of any other."""
+    files = sorted(Path(__file__).parent.rglob("*.py"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in files)).digest()
 
 

@@ -127,7 +127,8 @@ class Measure:
 
     Attributes:
         name: The function, the result key and the word on the command line.
-        kind: "external" needs reference labels; "internal" needs the points.
+        kind: "external" needs reference labels; "internal" needs the points. The others are
+            named after their input, such as "graph" or "batch".
         family: The group of related measures that it belongs to.
         bounds: The least and the greatest value that it can take.
         better: "higher" or "lower"; None if it describes the data and ranks nothing.

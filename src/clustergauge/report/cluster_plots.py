@@ -82,7 +82,7 @@ def plot_silhouettes(
     axes.set_yticks(tops + heights / 2, [band.name for band in bands])
     axes.axvline(0, color=canvas.MUTED, linewidth=0.6)
     axes.axvline(result.mean, color=canvas.INK, linewidth=1, linestyle="--")
-    heading = short_name(result._column) if isinstance(result._column, str) else "Cluster"
+    heading = short_name(result._column, 28) if isinstance(result._column, str) else "Cluster"
     axes.set(xlabel="Silhouette", ylabel=f"{heading} (rows)", ymargin=0.01)
     axes.set_xlim(min(-0.1, result.values.min() - 0.02), 1)
     axes.invert_yaxis()

@@ -10,6 +10,7 @@ from clustergauge.kernels import Array
 from clustergauge.measures.distinct.evidence import LEVEL
 from clustergauge.report import canvas
 from clustergauge.report.style import (
+    LONGEST,
     PALETTE,
     Colors,
     colours_for,
@@ -79,9 +80,11 @@ def plot_distinct(
     by_group = dict(zip(groups, colours_for(colors, groups), strict=True))
     shades = [by_group.get(node.joined_to, canvas.GREY) for node in nodes]
     radii = _LARGEST * np.sqrt([node.size / nodes[0].size for node in nodes])
-    names = short_names((node.label for node in nodes), 32 if len(nodes) <= 30 else 12)
+    longest = LONGEST if len(nodes) <= 12 else 32 if len(nodes) <= 30 else 12
+    names = short_names((node.label for node in nodes), longest)
 
-    margins = np.array([0.5 + 0.06 * min(max(map(width, names)), 20), 0.7])
+    widest = max(map(width, names))
+    margins = np.array([0.5 + 0.06 * min(widest, 10 + widest / 2), 0.7])
     spans = np.ptp(places, axis=0) + 2 * margins
     inches = min(max(_INCHES, 4.6 / max(spans[0], 4)), _MOST_INCHES / spans.max())
     (axes,) = sheet.panels(0.6 + inches * spans[1], 1.7 + inches * spans[0])

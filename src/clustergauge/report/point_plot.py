@@ -21,6 +21,7 @@ from clustergauge.measures.options import check_seed
 from clustergauge.messages import Option
 from clustergauge.report import canvas
 from clustergauge.report.style import (
+    LONGEST_ON_AXIS,
     Colors,
     axis_name,
     colours_for,
@@ -43,6 +44,7 @@ MOST_NAMED = 24  # clusters in the key
 FEW_NAMED = 12  # beside a pool of the others
 MOST_BY_KEY_ALONE = 6  # more clusters are also named where they lie
 _FEWEST_NAMED = 20  # points, as a name would hide a handful
+_LONGEST_ON_PLOT = 26  # letters, as a longer name would lie across other clusters
 _MOST_SPOTS = 300  # tried for each name
 _NAME_SHAPE = 3  # about how much wider a name is than high
 MOST_DRAWN = 20_000
@@ -181,7 +183,7 @@ def _lay_flat(
             "Clusters that overlap here may still be apart."
         )
     plane = values.toarray() if is_sparse(values) else values
-    names = short_names(names)
+    names = short_names(names, LONGEST_ON_AXIS)
     axes.set_xlabel(names[0])
     if len(names) == 2:
         axes.set_ylabel(names[1])
@@ -259,7 +261,7 @@ def _name_on_plot(axes: "Axes", names: list[str], planes: list[Array]) -> None:
     units = np.where((spans := np.ptp(points, axis=0)) > 0, spans, 1) * (_NAME_SHAPE, 1)
     tree, texts = KDTree((points - origin) / units), []
     for index, (name, plane) in enumerate(zip(names, planes, strict=False)):
-        if len(plane) < _FEWEST_NAMED:
+        if len(plane) < _FEWEST_NAMED or width(name) > _LONGEST_ON_PLOT:
             continue
         spots = plane[:: len(plane) // _MOST_SPOTS + 1]
         nearest = tree.query((spots - origin) / units, min(len(plane) // 2, 40))[1]

@@ -7,7 +7,7 @@ from clustergauge.errors import InputError, check_choice
 from clustergauge.messages import has_code
 from clustergauge.report import canvas
 from clustergauge.report.style import Colors, colours_for, short_names, width
-from clustergauge.results.study import LEVEL, ByPair, Study
+from clustergauge.results.study import LEVEL, ByPair, Study, describe_p
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -39,7 +39,7 @@ def plot_ranks(
     measure = _ranking_measure(study, measure)
     ranks = study.ranks[measure]
     methods = sorted(ranks, key=ranks.__getitem__)
-    bars = groups_alike(methods, study._across(measure))
+    bars = groups_alike(methods, study._across(measure, study._all_pairs))
     names = short_names(methods)
     count, half, top = len(methods), (len(methods) + 1) // 2, _BAR_STEP * len(bars) + 0.9
     (axes,) = sheet.panels(1.3 + 0.24 * (top + half), 4.2 + 0.15 * max(map(width, names)))
@@ -67,12 +67,14 @@ def plot_ranks(
     axes.spines[:].set_visible(False)
     axes.spines["top"].set(visible=True, bounds=(1, count))
     key = "A bar joins methods that cannot be told apart" if bars else "All methods differ"
+    overall = describe_p(study.friedman[measure])
     notes = [
-        f"{key} at the {LEVEL:.0%} level, by Friedman's test (p = {study.friedman[measure]:.2g}) "
-        "and Wilcoxon's with Holm's correction.",
+        f"{key} at the {LEVEL:.0%} level, by Friedman's test ({overall}) "
+        "and Wilcoxon's with Holm's correction over all pairs.",
         *(note for note in study.notes if has_code(note, "too_few_data_sets")),
     ]
-    return sheet.finish(f"Mean rank by {measure} across data sets (1 is best)", notes)
+    basis = study._rank_basis(measure) or " across data sets"
+    return sheet.finish(f"Mean rank by {measure}{basis} (1 is best)", notes)
 
 
 def groups_alike(methods: Sequence[Hashable], p_values: ByPair) -> list[Sequence[Hashable]]:

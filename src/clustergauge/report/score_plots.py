@@ -10,7 +10,15 @@ from clustergauge.errors import InputError, check_choice
 from clustergauge.measures.inference import Interval
 from clustergauge.measures.registry import Measure, find_measure, list_measures
 from clustergauge.report import canvas
-from clustergauge.report.style import PALETTE, Colors, colours_for, short_name, short_names, width
+from clustergauge.report.style import (
+    LONGEST_ON_AXIS,
+    PALETTE,
+    Colors,
+    colours_for,
+    short_name,
+    short_names,
+    width,
+)
 from clustergauge.results.ranking import SHARES, TOTAL, Candidate, Ranking
 from clustergauge.results.scores import Scores
 from clustergauge.results.settings import Setting, settings_of
@@ -98,7 +106,7 @@ def _plot_candidates(
     )
     axis_names = {n: f"{n}\n({better[n]} is better)" if better.get(n) else n for n in names}
     if setting := _setting_to_plot(ranking):
-        title, shown = f"Scores by {short_name(setting.name)}", everyone
+        title, shown = f"Scores by {short_name(setting.name, LONGEST_ON_AXIS)}", everyone
         notes = _draw_against_setting(sheet, ranking, setting, axis_names, colors)
     else:
         order = "" if ranking.best is None else f", best first by {ranking.by}"

@@ -45,7 +45,8 @@ CJK_FONTS = (
     "Malgun Gothic",
 )
 BOX = "□"
-LONGEST = 48  # letters of a name; up to this, a figure widens to fit it
+LONGEST = 72  # letters of a name; up to this, a figure widens to fit it
+LONGEST_ON_AXIS = 44  # for a name that runs along an axis or in a title
 
 
 def colours_for(
@@ -161,15 +162,15 @@ def short_names(labels: Iterable[Any], longest: int = LONGEST) -> list[str]:
 def axis_name(values: Any, default: str) -> str:
     """The name of the column that `values` came in. A mere position, such as 0, is no name."""
     name = values.column if isinstance(values, Labeling) else column_name(values)
-    return short_name(name) if isinstance(name, str) else default
+    return short_name(name, LONGEST_ON_AXIS) if isinstance(name, str) else default
 
 
 def axis_names(table: Contingency, defaults: tuple[str, str]) -> list[str]:
     """For the two sides of a table. Columns of one name keep the defaults beside it."""
     first, second = (name if isinstance(name, str) else "" for name in table._columns)
     if first and first == second:
-        return [f"{default} ({short_name(first)})" for default in defaults]
-    return short_names([first or defaults[0], second or defaults[1]])
+        return [f"{default} ({short_name(first, 28)})" for default in defaults]
+    return short_names([first or defaults[0], second or defaults[1]], LONGEST_ON_AXIS)
 
 
 def _alike(names: Sequence[str]) -> list[list[int]]:

@@ -45,6 +45,12 @@ _NUMBER = re.compile(r"[-+]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 # An underscore inside a word, as in v_measure, means nothing to Markdown.
 _MARKDOWN_MARK = re.compile(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+_SIGNS = "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ≤≥≠≈∞"
+_SIGN_NAMES = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau "
+    "upsilon phi chi psi omega Gamma Delta Theta Lambda Xi Pi Sigma Phi Psi Omega leq geq neq "
+    "approx infty"
+)
 _LATEX = str.maketrans(
     {
         **{mark: f"\\{mark}" for mark in "{}$&#%_"},
@@ -56,6 +62,8 @@ _LATEX = str.maketrans(
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
         '"': r"\texttt{\char34}",
+        # pdflatex stops at these, which are common in the names of methods.
+        **{sign: f"$\\{name}$" for sign, name in zip(_SIGNS, _SIGN_NAMES.split(), strict=True)},
     }
 )
 
@@ -273,6 +281,10 @@ def _csv_cell(value: Any, digits: int | None) -> Any:
         return value
     text = _CONTROL.sub(lambda found: visible(found[0]), str(value))
     return f"'{text}" if _FORMULA.match(text) and not _NUMBER.fullmatch(text) else text
+
+
+def first_changed_in_csv(texts: Iterable[str]) -> str | None:
+    return next((text for text in texts if _csv_cell(text, None) != text), None)
 
 
 def _markdown_cell(value: Any, digits: int) -> str:

@@ -18,7 +18,7 @@ class ClusterStatus(NamedTuple):
     """What became of a cluster."""
 
     cluster: Hashable
-    """Its lasting id: the label of the earlier cluster that it continues, or else a fresh one."""
+    """Its stable id: the label of the earlier cluster that it continues, or else a fresh one."""
     status: str
     """One of "unchanged", "grown", "shrunk", "merged", "split", "new" or "retired"."""
     before: Hashable
@@ -30,7 +30,7 @@ class ClusterStatus(NamedTuple):
 
 
 class StableId(NamedTuple):
-    """A row of the later run, and the lasting id of its cluster; None if it is in none."""
+    """A row of the later run, and the stable id of its cluster; None if it is in none."""
 
     id: Hashable
     cluster: Hashable
@@ -70,8 +70,9 @@ class ChangeExplanation(Explanation):
 
     Attributes:
         shares: Each cluster's size and share before and after; the greatest change first.
-        statuses: Each later cluster, and then each retired one, with its status and lasting id.
-        stable_ids: Each row of the later run under those ids, to be the next earlier run. None
+        statuses: Each later cluster, and then each retired one, with its status and stable id.
+        stable_ids: Each row of the later run under those ids. `dict(stable_ids)` can be the next
+            earlier run; a row in no cluster has None, for which `missing="penalize"` allows. None
             if the rows are not in memory.
         added: The rows that only the later run has, likewise.
         removed: The rows that only the earlier run has, likewise.
@@ -91,7 +92,10 @@ class ChangeExplanation(Explanation):
         return {status: counts[status] for status in STATUSES}
 
     def _totals(self) -> dict[str, Any]:
-        counts = {"n_added": len(self.added or ()), "n_removed": len(self.removed or ())}
+        counts = {
+            f"n_{key}": None if rows is None else len(rows)
+            for key, rows in self._fields("added", "removed").items()
+        }
         return super()._totals() | counts | {"status_counts": self.status_counts}
 
     @property

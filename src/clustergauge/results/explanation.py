@@ -165,7 +165,7 @@ class Explanation(ListResult):
         counts = real_splits(self.table).sum() + real_merges(self.table).sum()
         if counts == len(self.splits) + len(self.merges):
             return ""
-        return f"Stray rows, up to {STRAYS:.0%} of a group, count as neither."
+        return f"A group is not counted if only {STRAYS:.0%} of its rows or fewer stray."
 
     def _matched_table(self) -> Grid:
         """Clusters stand in the order of their classes, so that matches run down the diagonal."""

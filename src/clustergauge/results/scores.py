@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import Any, TypeVar
 
 import numpy as np
@@ -191,7 +191,10 @@ class Scores(Result, ByKey[str, float]):
             **self._fields("classes", "total_weight", "truth_sample", "features", "undefined"),
             blocks=self.blocks,
             by_segment=[
-                {"segment": segment_name(key) if isinstance(key, date) else key, **each.to_dict()}
+                {
+                    "segment": segment_name(key) if isinstance(key, date | timedelta) else key,
+                    **each.to_dict(),
+                }
                 for key, each in self.by_segment.items()
             ],
             overlap=self.overlap,
@@ -335,8 +338,8 @@ class Scores(Result, ByKey[str, float]):
 
 
 def segment_name(segment: Any) -> str:
-    if isinstance(segment, datetime):
-        return str(segment).removesuffix(" 00:00:00")
+    if isinstance(segment, datetime | timedelta):
+        return str(segment).removesuffix(" 00:00:00").removesuffix(", 0:00:00")
     return "(none)" if segment is None else str(segment)
 
 

@@ -53,6 +53,8 @@ class Study(Result):
     friedman: Mapping[str, float]
     wilcoxon: Mapping[str, ByPair]
     against: Hashable = None
+    _all_pairs: Mapping[str, ByPair]  # `wilcoxon` as it is without `against`, for the diagram
+    _ranked_on: Mapping[str, int]  # by measure, the number of data sets behind its ranks
     _runs: Mapping[tuple[Any, Any], tuple[int, int]]  # by data set and method: scored, listed
     _unranked: Collection[tuple[Any, str]] = ()  # data sets and measures that name no best
 
@@ -139,19 +141,20 @@ class Study(Result):
             opening += f" {name}, {self.mean[data_set][leaders[0]][name]:z.3f}."
             tests, gains = self.welch[data_set][name], self._gains(data_set, name)
             return f"{opening} {_verdict(subject, tests, gains)}".strip()
-        opening += f" rank by {name}, {self.ranks[name][leaders[0]]:.2f}."
+        opening += f" rank by {name}{self._rank_basis(name)}, {self.ranks[name][leaders[0]]:.2f}."
         if name not in self._tested_across:
             return opening
         gains = {method: -rank for method, rank in self.ranks[name].items()}
         overall = self.friedman[name]
         finding = "finds that some methods differ" if overall <= LEVEL else "finds no difference"
+        verdict = _verdict(subject, self._across(name, self.wilcoxon), gains)
         sentences = [
-            f"{opening} Across data sets, {_verdict(subject, self._across(name), gains)}",
-            f"Friedman's test {finding} (p = {overall:.2g}).",
+            f"{opening} Across data sets, {verdict}",
+            f"Friedman's test {finding} ({describe_p(overall)}).",
         ]
         if wins := sum(self._beats_the_rest(subject, data_set, name) for data_set in self.mean):
             sentences.append(
-                f"Over seeds, {subject} beats the rest on {wins} of {len(self.mean)} data sets."
+                f"On {wins} of {len(self.mean)} data sets, the runs of {subject} beat the rest."
             )
         return " ".join(sentences)
 
@@ -159,9 +162,13 @@ class Study(Result):
         gains, tests = self._gains(data_set, name), self.welch[data_set][name]
         return {_relation(subject, m, tests, gains) for m in gains if m != subject} == {"beats"}
 
-    def _across(self, name: str) -> ByPair:
+    def _rank_basis(self, name: str) -> str:
+        used = self._ranked_on[name]
+        return "" if used == len(self.mean) else f" on {used} of {len(self.mean)} data sets"
+
+    def _across(self, name: str, tests: Mapping[str, ByPair]) -> ByPair:
         """A pair differs across data sets only if Friedman's test finds a difference too."""
-        return {pair: max(p, self.friedman[name]) for pair, p in self.wilcoxon[name].items()}
+        return {pair: max(p, self.friedman[name]) for pair, p in tests[name].items()}
 
     def _leaders(self, name: str) -> list[Any]:
         ranks = self.ranks[name]
@@ -188,10 +195,12 @@ class Study(Result):
         ]
 
     def _score_table(self, panel: _Panel) -> Grid:
-        columns = [(title, self._scores(*key)) for title, key in panel.columns]
-        if ranks := self.ranks.get(panel.measure or ""):
+        columns: list[tuple[str, Any]] = [(t, self._scores(*key)) for t, key in panel.columns]
+        if panel.measure and (ranks := self.ranks[panel.measure]):
             places = _places({method: -rank for method, rank in ranks.items()})
-            columns.append(("mean rank", [MeanRank(ranks[m], place=places[m]) for m in ranks]))
+            cells = {method: MeanRank(ranks[method], place=places[method]) for method in ranks}
+            heading = f"mean rank{self._rank_basis(panel.measure)}"
+            columns.append((heading, [cells.get(method) for method in self._methods]))
         title = f"Scores by {panel.measure}" if panel.measure else "Scores"
         return self._by_method(title, panel.measure or "method", columns)
 
@@ -231,6 +240,8 @@ class Study(Result):
         """The tables of scores as one, with a block of rows for each measure."""
         tables = [self._score_table(panel) for panel in self._panels()]
         titles = max((table.columns[1:] for table in tables), key=len)
+        if len({table.columns[1:] for table in tables if len(table.columns) > len(titles)}) > 1:
+            titles = (*titles[:-1], "mean rank where comparable")
         if len(tables) == 1:
             return Grid("", ("method", *titles), tables[0].rows)
         rows = [
@@ -239,6 +250,11 @@ class Study(Result):
             for index, row in enumerate(table.rows)
         ]
         return Grid("", ("measure", "method", *titles), rows)
+
+
+def describe_p(p_value: float) -> str:
+    """Permutations cannot tell smaller values apart."""
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
 
 
 def _places(gains: Mapping[Any, float]) -> dict[Any, int]:

@@ -1,4 +1,4 @@
-"""What changed from one run to the next: each cluster's share, its status and its lasting id."""
+"""What changed from one run to the next: each cluster's share, its status and its stable id."""
 
 from hashlib import blake2b
 from numbers import Integral

@@ -167,7 +167,7 @@ def explain(
         X: The points, a graph or a matcher's `Links`, if there is no reference.
         labels: The cluster of each point or node.
         changes: Whether neither labeling is the truth. The result then speaks of before and after,
-            and has each cluster's share, status and lasting id, and the rows of one side only.
+            and has each cluster's share, status and stable id, and the rows of one side only.
         ids: A name for each row. By default its id in the inputs, or else its position from 0.
         feature_names: A name for each column of X, such as the terms of a TF-IDF matrix. By
             default a data frame's own, or else the positions from 0.

@@ -135,7 +135,10 @@ def _early_or_late(
     middle = order[np.searchsorted(below, below[-1] / 2)]
     if ticks[middle] == ticks.max():  # nothing would lie after it
         middle = order[max(np.searchsorted(ticks[order], ticks.max()) - 1, 0)]
-    text = re.sub(r"[T ]00:00:00(\.0+)?$|\.0+$", "", str(time_of(middle)))
+    time = time_of(middle)
+    if isinstance(time, np.timedelta64) and np.datetime_data(time.dtype)[0] not in "YM":
+        time = time.astype("m8[us]").item() or time  # which prints in days and hours
+    text = re.sub(r"([T ]0|, )0:00:00(\.0+)?$|\.0+$", "", str(time))
     names = np.array([f"up to {text}", f"after {text}"], object)
     return (ticks > ticks[middle]).astype(np.intp), names
 

@@ -89,7 +89,8 @@ def count_in_frame(frame: Any, truth: str, pred: str, counts: str | None) -> tup
             "from_frame takes a data frame or a table of pandas, Polars, PyArrow, DuckDB, Dask, "
             f"PySpark or Ibis, not a {type(frame).__name__}."
         ) from None
-    known = lazy.collect_schema().names()
+    schema = lazy.collect_schema()
+    known = schema.names()
     columns = {"truth": truth, "pred": pred} | ({} if counts is None else {"amount": counts})
     for name in (name for name in columns.values() if name not in known):
         names = list(map(str, known))
@@ -107,6 +108,14 @@ def count_in_frame(frame: Any, truth: str, pred: str, counts: str | None) -> tup
     cells = lazy.group_by("truth", "pred").agg(**totals).collect()
     if counts is not None and not (cells["least"].to_numpy() >= 0).all():
         raise InputError(f"The column {counts!r} has a count that is missing or negative.")
+    others = (name for name in known if name not in (truth, pred) and schema[name].is_numeric())
+    unused = next((name for name in others if has_word(str(name), _COUNT_WORDS)), None)
+    if counts is None and unused is not None and (cells["total"].to_numpy() == 1).all():
+        raise InputError(
+            f"Each pair of labels occurs once, so the frame seems to be counted already. If so, "
+            f"pass counts={unused!r}. Otherwise pass only the two columns of labels.",
+            code="unused_number",
+        )
     return cells["truth"].to_native(), cells["pred"].to_native(), cells["total"].to_numpy()
 
 

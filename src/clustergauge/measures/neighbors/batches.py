@@ -136,6 +136,8 @@ def kbet(rows: Neighborhoods, *, neighbors: Count = 49, within_labels: bool = Fa
     """
     if not within_labels:
         return float(_passes(rows, neighbors).mean())
+    if len(rows.labels.names) < 2:
+        raise UndefinedMeasureError("To test within labels, give assess at least two of them.")
     if np.isnan(shares := _passes_by_label(rows, neighbors=neighbors, within_labels=True)).all():
         raise UndefinedMeasureError(
             f"No label has several batches, and {_FEWEST_TESTED} of its rows near each other."
