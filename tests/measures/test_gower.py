@@ -8,6 +8,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from sklearn.metrics import silhouette_score
 
 import clustergauge as cg
 from clustergauge import metrics
@@ -271,3 +272,12 @@ def test_dask_is_refused():
     da = pytest.importorskip("dask.array")
     with pytest.raises(cg.InputError, match="in memory"):
         cg.silhouette(da.eye(60), LABELS, metric="gower")
+
+
+@pytest.mark.parametrize("name", ["category", "product_type", "blood group"])
+def test_an_ordinary_column_of_categories_is_not_taken_for_labels(name):
+    rows = np.arange(60)
+    frame = pd.DataFrame({"price": rows / 7, name: np.array([*"abc"])[rows % 3]})
+    distances = np.abs(rows[:, None] - rows) / 59 + (rows[:, None] % 3 != rows % 3)
+    expected = silhouette_score(distances / 2, rows // 30, metric="precomputed")
+    assert cg.silhouette(frame, rows // 30, metric="gower") == pytest.approx(expected)

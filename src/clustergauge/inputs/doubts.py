@@ -132,7 +132,8 @@ def _check_columns(points: Points, labelings: Collection[Labeling]) -> None:
     """A data frame often still holds its ids, or the labels that were added to it."""
     for name, column in whole_columns(points.values, points.names or ()):
         is_named = headings.names_labels(name) or headings.hints_at_labels(name)
-        is_named |= headings.hints_at_codes(name) and not name.isdigit()
+        if points.categorical is None:  # among categories, a "type" or "category" is a feature
+            is_named |= headings.hints_at_codes(name) and not name.isdigit()
         # Labels that were worked out from a feature, such as bands of age, keep its name.
         counts = (len(each.names) for each in labelings if each.column == name)
         is_copy = any(len(np.unique(column)) <= count for count in counts)
