@@ -30,7 +30,8 @@ nav:
       - From pairs to a release: entities.md
       - Links and trees in Python: thresholds.md
       - A sampled reference: sampled.md
-  - I work with single cells: single-cell.md
+  - I work with single cells:
+      - Resolutions and batches: single-cell.md
   - For any job:
       - Which measure?: choosing.md
       - Uncertainty: uncertainty.md

@@ -147,6 +147,6 @@ class CutSequence:
                 if self.shape._heights is None
                 else "Some merges are lower than earlier ones"
             )
-            text = f"{cause}, so cuts follow the order of merges. Cut by clusters."
+            text = f"{cause}, so cuts follow the order of merges. Name a cut by its clusters."
             notes.append(Note("heights_do_not_rise", text))
         return notes

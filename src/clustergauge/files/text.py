@@ -129,7 +129,8 @@ def _ragged_row(name: str, line: int, cells: list[str], width: int) -> str:
     )
     return (
         f'Line {line:,} of {name}, which starts with "{cells[0][:40]}", has {len(cells):,} '
-        f"cells, where the table has {width:,}. {cause}. Fix or remove that line."
+        f"cell{'s' * (len(cells) > 1)}, where the table has {width:,}. {cause}. "
+        "Fix or remove that line."
     )
 
 

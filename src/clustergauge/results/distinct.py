@@ -37,7 +37,7 @@ class JoinedCluster(NamedTuple):
     joined_to: Hashable
     """Its label after joining, which is that of the largest cluster in its group."""
     too_small: bool
-    """Whether it was joined and has under 30 rows, too few to show any but a wide gap."""
+    """Whether it was joined and has under 30 rows, too few to show a narrow gap."""
 
 
 class _ByPair(ReadOnly):
@@ -133,7 +133,7 @@ class Distinctness(ListResult):
             return ""
         subject = f"Cluster {small[0]} is" if len(small) == 1 else f"Clusters {listing(small)} are"
         rows = "rows" if self.against == "points" else "nodes"
-        return f"{subject} too small, at under {SMALL} {rows}, to show any but a wide gap."
+        return f"{subject} too small to show a narrow gap, with under {SMALL} {rows}."
 
     def _read_withheld(self) -> str:
         if not (count := sum(self.withheld.values())):
