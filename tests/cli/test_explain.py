@@ -29,6 +29,7 @@ def test_large_files_are_only_counted_unless_the_moved_rows_are_asked_for(run, r
     counted = run(f"{runs} --json").json
     assert not counted.get("moved")
     assert "--moved" in counted["notes"][0]
+    assert "those that moved are listed only with" in counted["notes"][0]
     assert all(counted[key] == by_id[key] for key in ("classes", "splits", "merges", "n_moved"))
     assert run(f"{runs} --moved moved.csv --json").json["moved"] == by_id["moved"]
 

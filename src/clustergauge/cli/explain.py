@@ -201,7 +201,5 @@ def _explain_labels(task: Task, top: int) -> Any:
     result: Any = explain_pair(task, None, top)
     if not (task.rows.is_grouped and (result.splits or result.merges)):
         return result
-    text = (
-        f"Past {MOST_ROWS_BY_ID:,} rows, those that moved are moved_table only with --moved FILE."
-    )
+    text = f"Past {MOST_ROWS_BY_ID:,} rows, those that moved are listed only with --moved FILE."
     return with_notes(result, Note("rows_not_listed", text))
