@@ -36,9 +36,8 @@ class Criterion:
     scores: Mapping[Hashable, Scores]
     notes: Sequence[str] = ()
     test: PairedTest | None = None
-    picks: Mapping[str, Hashable] = field(
-        default_factory=dict
-    )  # winners chosen by a rule, as gap's
+    # Winners that a rule chose, as the gap's does.
+    picks: Mapping[str, Hashable] = field(default_factory=dict)
     agreement: Mapping[Hashable, Mapping[Hashable, float]] = field(default_factory=dict)
 
 

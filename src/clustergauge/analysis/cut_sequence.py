@@ -18,9 +18,7 @@ from clustergauge.inputs.task import Task
 from clustergauge.inputs.tree import Tree
 from clustergauge.kernels import Array
 from clustergauge.measures.links.labelled import JudgedPairs
-from clustergauge.measures.registry import (
-    Measure,
-)
+from clustergauge.measures.registry import Measure
 from clustergauge.measures.sampled.summary import EntitySample
 from clustergauge.measures.summary import ScoredRows
 from clustergauge.measures.trees.summary import LabelledMerges, Merges, SampledMerges, scored_leaves

@@ -82,9 +82,8 @@ def of_labels(task: Task) -> Findings:
     }
     if has_labelled_pairs(rows):  # their errors are pairs of ids, which a page of scores omits
         return Findings(plots, off_page=LABEL_PLOTS)
-    if (
-        task.is_sample
-    ):  # the other plots see only the labelled rows, and would hide the false merges
+    # The other plots of a sample see only the labelled rows, and would hide the false merges.
+    if task.is_sample:
         return Findings(plots, off_page=(*_CLASS_PLOTS, "sizes"))
     errors = cache(lambda: explain_pair(task, None, TOP))
     return Findings(plots, errors, _UnsuitedPlots(errors))

@@ -83,7 +83,7 @@ def with_arrivals_absent(rows: Rows) -> Rows:
     before = rows.reference
     if (unlinked := before.rows_marked(Mark.UNLINKED)) is None:
         return rows
-    return replace(rows, truth=before.look_up(np.where(unlinked, -1, np.arange(len(rows)))))
+    return replace(rows, truth=before.look_up(np.where(unlinked, ABSENT, np.arange(len(rows)))))
 
 
 def select_changes(rows: Rows) -> Rows:

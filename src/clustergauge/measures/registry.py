@@ -114,9 +114,8 @@ class Traits:
     note: Callable[[Any, float], str] | None = None  # what a surprising score means; may be empty
     linear: bool = False  # in the one sum that shuffles change, so its chance level is exact
     chance: Callable[..., Any] | None = None  # refines the `ShuffleTest` that its kind gives
-    influence: Callable[..., Influence] | None = (
-        None  # its jackknife, if its kind has no general one
-    )
+    # Its jackknife, if its kind has no general one.
+    influence: Callable[..., Influence] | None = None
     # Given a tolerance, a level and a seed. It gives None if the exact value costs no more.
     estimate: Callable[[Any, float, float, int | None], Estimated | None] | None = None
 

@@ -76,10 +76,10 @@ def explain_changes(task: Task, ids: Any, top: int) -> ChangeExplanation:
         return None if rows.is_grouped else Records(OneSidedRow, *own)
 
     sides = _Run.of(before, chosen.reference, rows), _Run.of(after, chosen.labels, rows)
-    statuses, lasting = _with_lasting_ids(found, *sides, rows)
+    statuses, stable = _with_stable_ids(found, *sides, rows)
     absent = after.rows_marked(Mark.ABSENT)
     listed = np.arange(len(rows)) if absent is None else np.flatnonzero(~absent)
-    own = ids_at(listed, rows.positions, names), lasting[after.codes[listed]]
+    own = ids_at(listed, rows.positions, names), stable[after.codes[listed]]
     return ChangeExplanation(
         **vars(found),
         statuses=statuses,
@@ -137,7 +137,7 @@ def _statuses(found: Explanation, before: _Run, after: _Run, rows: Rows) -> tupl
     return np.select([*cases.values()], [*cases], "shrunk"), predecessor
 
 
-def _with_lasting_ids(
+def _with_stable_ids(
     found: Explanation, before: _Run, after: _Run, rows: Rows
 ) -> tuple[Records[ClusterStatus], Array]:
     """The later clusters and then the retired ones; and the id for each later code."""

@@ -108,14 +108,14 @@ def count_in_frame(frame: Any, truth: str, pred: str, counts: str | None) -> tup
     cells = lazy.group_by("truth", "pred").agg(**totals).collect()
     if counts is not None and not (cells["least"].to_numpy() >= 0).all():
         raise InputError(f"The column {counts!r} has a count that is missing or negative.")
-    others = (name for name in known if name not in (truth, pred) and schema[name].is_numeric())
-    unused = next((name for name in others if has_word(str(name), _COUNT_WORDS)), None)
-    if counts is None and unused is not None and (cells["total"].to_numpy() == 1).all():
-        raise InputError(
-            f"Each pair of labels occurs once, so the frame seems to be counted already. If so, "
-            f"pass counts={unused!r}. Otherwise pass only the two columns of labels.",
-            code="unused_number",
-        )
+    if counts is None and (cells["total"].to_numpy() == 1).all():
+        others = (name for name in known if name not in (truth, pred) and schema[name].is_numeric())
+        if unused := [name for name in others if has_word(str(name), _COUNT_WORDS)]:
+            raise InputError(
+                "Each pair of labels occurs once, so the frame seems to be counted already. If so, "
+                f"pass counts={unused[0]!r}. Otherwise pass only the two columns of labels.",
+                code="unused_number",
+            )
     return cells["truth"].to_native(), cells["pred"].to_native(), cells["total"].to_numpy()
 
 

@@ -62,6 +62,8 @@ def _nesting(table: Contingency, clusters: int) -> Nesting | None:
     fewer, more = sorted((classes, clusters))
     if not 1 < fewer < more <= min(table.n / _LEAST_MEAN_SIZE, _MOST_NESTED):
         return None
+    if 2 * more * cells.counts.max().item() < table.total:  # each part has one cell inside at most
+        return None
     is_finer = clusters > classes
     parts, wholes = (cells.cluster_of, cells.class_of)[:: 1 if is_finer else -1]
     is_inside = 2 * cells.counts > np.bincount(parts, cells.counts)[parts]

@@ -88,10 +88,8 @@ def _passes(rows: Neighborhoods, neighbors: int = 49, within_labels: bool = Fals
         sizes = np.minimum(sizes, np.maximum(label_sizes // (4 * label_batches), _FEWEST_TESTED))
 
     def test(span: slice, nearest: Nearest) -> Array:
-        members, own = (
-            np.column_stack([np.arange(len(labels))[span], nearest.indices]),
-            labels[span],
-        )
+        members = np.column_stack([np.arange(span.start, span.stop), nearest.indices])
+        own = labels[span]
         is_used = labels[members] == own[:, None]
         is_used &= is_used.cumsum(axis=1) <= sizes[own, None]
         used = is_used.sum(axis=1)

@@ -11,7 +11,7 @@ import numpy as np
 from clustergauge.backends.geometry import find_nearest
 from clustergauge.backends.reading import read_task
 from clustergauge.errors import InputError, UndefinedMeasureError
-from clustergauge.inputs.arrays import require_memory
+from clustergauge.inputs.arrays import HOW_TO_FETCH, require_memory
 from clustergauge.inputs.dominance import dominance_notes
 from clustergauge.inputs.joining import line_up
 from clustergauge.inputs.labels import Labeling, Labels
@@ -101,9 +101,7 @@ class Neighborhoods:
             raise InputError("X is None. It must hold the points, or their Neighbors.")
         if not isinstance(space, Points | Neighbors):
             raise InputError(
-                "Neighbours need all rows in memory. Fetch them first: with .compute() from Dask, "
-                ".cpu() in PyTorch or .get() in CuPy.",
-                code="needs_memory",
+                f"Neighbours need all rows in memory. {HOW_TO_FETCH}", code="needs_memory"
             )
         if isinstance(space, Neighbors) and metric.title not in ("euclidean", space._metric_title):
             raise InputError(
